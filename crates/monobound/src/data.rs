@@ -1,0 +1,103 @@
+//! Tables as the library sees them: borrowed columns in, owned columns out.
+
+use crate::{Error, Result};
+
+/// The code of a missing value in a text column.
+pub const NO_LABEL: u32 = u32::MAX;
+
+/// How the library wants a column read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Quantities.
+    Number,
+    /// Labels: categories, grades or the classes of a target.
+    Text,
+}
+
+/// One borrowed column. Either form serves for either [`Kind`]: numbers can be labels, and labels can spell numbers.
+#[derive(Clone, Copy, Debug)]
+pub enum Column<'a> {
+    /// Numbers, with NaN for a missing one.
+    Numbers(&'a [f64]),
+    /// Text, as a dictionary.
+    Text {
+        /// Each row's position in `labels`, or [`NO_LABEL`].
+        codes: &'a [u32],
+        /// The texts that occur.
+        labels: &'a [String],
+    },
+}
+
+impl Column<'_> {
+    fn rows(&self) -> usize {
+        match self {
+            Self::Numbers(numbers) => numbers.len(),
+            Self::Text { codes, .. } => codes.len(),
+        }
+    }
+}
+
+/// Borrowed columns of one length, found by name.
+#[derive(Clone, Debug)]
+pub struct Batch<'a> {
+    columns: Vec<(&'a str, Column<'a>)>,
+}
+
+impl<'a> Batch<'a> {
+    /// Gathers named columns.
+    ///
+    /// # Errors
+    /// When the columns differ in length.
+    pub fn new(columns: impl IntoIterator<Item = (&'a str, Column<'a>)>) -> Result<Self> {
+        let batch = Self { columns: columns.into_iter().collect() };
+        let rows = batch.rows();
+        match batch.columns.iter().find(|(_, column)| column.rows() != rows) {
+            Some((name, column)) => {
+                Err(Error::in_column(name, format!("has {} rows, but the first column has {rows}", column.rows())))
+            }
+            None => Ok(batch),
+        }
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.columns.first().map_or(0, |(_, column)| column.rows())
+    }
+
+    /// The column of this name.
+    ///
+    /// # Errors
+    /// When no column has the name, or several do.
+    pub fn column(&self, name: &str) -> Result<Column<'a>> {
+        let mut matches = self.columns.iter().filter(|(candidate, _)| *candidate == name);
+        match (matches.next(), matches.next()) {
+            (Some(&(_, column)), None) => Ok(column),
+            (Some(_), Some(_)) => Err(Error::in_column(name, "appears twice; rename or drop one of the two")),
+            (None, _) => Err(Error::in_column(name, "is not in the data; add it, or correct its name")),
+        }
+    }
+}
+
+/// One owned column of results.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Series {
+    /// Numbers, with NaN for an empty cell.
+    Numbers(Vec<f64>),
+    /// Counts.
+    Counts(Vec<u64>),
+    /// True or false.
+    Flags(Vec<bool>),
+    /// Text, as a dictionary.
+    Text {
+        /// Each row's position in `labels`, or [`NO_LABEL`] for an empty cell.
+        codes: Vec<u32>,
+        /// The texts that occur.
+        labels: Vec<String>,
+    },
+}
+
+/// Whether a cell's text stands for a missing value: empty, `NA`, `N/A`, `NaN`, `null` or `?`, in any letter case.
+pub fn is_missing(text: &str) -> bool {
+    let text = text.trim();
+    ["", "NA", "N/A", "NaN", "null", "?"].iter().any(|word| text.eq_ignore_ascii_case(word))
+}
