@@ -1,0 +1,191 @@
+//! What the start of a file settles: the delimiter, the header and the decimal mark.
+//!
+//! The head has a fixed length, so none of these depends on how the rest is cut into chunks.
+
+use super::buffer::{Blocks, Buffer};
+use super::records::{Dialect, Records, Row};
+use super::rows::{Layout, TextRows};
+use crate::error::Fault;
+use crate::number::{Mark, Style, evidence};
+use crate::reader::{Selection, Source};
+use crate::request::{Header, Needs, Role, Wanted};
+use crate::{Decimal, MAX_COLUMNS, ReadOptions};
+
+const HEAD_BYTES: usize = 1 << 18;
+const SNIFFED_BYTES: usize = 1 << 15;
+/// The header is sought among this many rows that are not blank.
+const HEADER_CANDIDATES: usize = 100;
+const DELIMITERS: &[u8] = b",;\t|";
+
+/// Delimited text whose header has been found.
+pub(crate) struct TextFile {
+    buffer: Buffer,
+    dialect: Dialect,
+    options: ReadOptions,
+    head_bytes: usize,
+    /// The header's position among the rows of the head.
+    header: usize,
+    names: Vec<String>,
+}
+
+impl TextFile {
+    pub fn delimited(text: impl Blocks + 'static, usual_delimiter: u8, options: &ReadOptions) -> Result<Self, Fault> {
+        let mut buffer = Buffer::new(text);
+        skip_to_header(&mut buffer, Dialect { delimiter: usual_delimiter, quotes: false, sheet: false }, options)?;
+        buffer.fill(SNIFFED_BYTES)?;
+        let sample = &buffer.text.as_bytes()[..buffer.text.len().min(SNIFFED_BYTES)];
+        if sample.iter().take_while(|&&byte| byte != b'\n').any(|&byte| byte == 0) {
+            return Err(Fault::new(
+                "is not plain text; give a Parquet or xlsx file its own extension, unpack a compressed one, or pass \
+                 --encoding utf-16le for UTF-16 without a byte-order mark",
+            ));
+        }
+        let delimiter = options.delimiter.or_else(|| sniff(sample)).unwrap_or(usual_delimiter);
+        if !delimiter.is_ascii() || b"\"\r\n".contains(&delimiter) {
+            return Err(Fault::new("--delimiter must be an ASCII character other than a quote or a line end"));
+        }
+        Self::new(buffer, Dialect { delimiter, quotes: !options.no_quotes, sheet: false }, options)
+    }
+
+    fn new(mut buffer: Buffer, dialect: Dialect, options: &ReadOptions) -> Result<Self, Fault> {
+        let head_bytes = buffer.cut(0, HEAD_BYTES, dialect)?;
+        let head = Records::split(&buffer.text[..head_bytes], dialect);
+        let header = if options.header_row.is_some() { head.rows.first().map(|_| 0) } else { likely_header(&head) };
+        let Some(header) = header else {
+            let empty = match options.header_row {
+                Some(line) => format!("ends before --header-row {line}"),
+                None => "is empty; a table needs a row of column names, with its data below".to_owned(),
+            };
+            return Err(head.fault.map_or(Fault::new(empty), |(fault, _)| fault.below(buffer.lines)));
+        };
+        let names = names(&head, head.rows[header]).map_err(|fault| fault.below(buffer.lines))?;
+        Ok(Self { buffer, dialect, options: options.clone(), head_bytes, header, names })
+    }
+
+    /// The row that has the most needed names. Notes and group names above a table can pass for a header until then.
+    fn best_header(&self, head: &Records, needs: &Needs) -> usize {
+        let found = |index: usize| {
+            let names = names(head, head.rows[index]).unwrap_or_default();
+            let header = Header::new(&names);
+            needs.iter().filter(|(name, _)| !name.is_empty() && !header.matches(name).is_empty()).count()
+        };
+        let likely = found(self.header);
+        if likely == needs.len() || self.options.header_row.is_some() {
+            return self.header;
+        }
+        // A stray match in the data must not turn an error about a name into rows skipped: a rival has every name,
+        // or the likely header has none.
+        let rivals = candidates(head).map(|(index, _)| (found(index), index));
+        let rivals = rivals.filter(|&(count, _)| count == needs.len() || likely == 0 && count > 0);
+        rivals.min_by_key(|&(count, _)| std::cmp::Reverse(count)).map_or(self.header, |(_, index)| index)
+    }
+}
+
+impl Source for TextFile {
+    fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    fn select(mut self: Box<Self>, needs: &Needs) -> Result<Selection, Fault> {
+        let (dialect, above) = (self.dialect, self.buffer.lines);
+        let head = Records::split(&self.buffer.text[..self.head_bytes], dialect);
+        let index = self.best_header(&head, needs);
+        let (header, body) = (head.rows[index], &head.rows[index + 1..]);
+        let names = names(&head, header).map_err(|fault| fault.below(above))?;
+        let wanted = match Header::new(&names).resolve(needs) {
+            Ok(wanted) => wanted,
+            // Broken quoting may have hidden the real header.
+            Err(_) if body.is_empty() && head.fault.is_some() => {
+                return Err(head.fault.expect("checked").0.below(above));
+            }
+            Err(fault) => return Err(fault.on_line(above + u64::from(header.line))),
+        };
+        let style = Style::new(&self.options, || decimal_mark(&head, body, &wanted, dialect));
+
+        // Some programs end each row with a delimiter, but not the header, or the other way round.
+        let first = body.iter().find(|&&row| !head.is_bare(row));
+        let fits = |row: &&Row| head.extent(**row) <= names.len() && row.width as usize >= head.extent(header);
+        let width = first.filter(fits).unwrap_or(&header).width;
+
+        let row_bytes = self.head_bytes.div_ceil(head.rows.len());
+        let (start, lines) = (head.offset(header), u64::from(header.line) - 1);
+        let end = self.buffer.cut(start, 0, dialect)?;
+        let lines = lines + Records::split(&self.buffer.text[start..end], dialect).lines;
+        self.buffer.consume(end, lines);
+        let layout = Layout { dialect, names, width, empty_rows: self.options.empty_rows };
+        let rows = TextRows::new(self.buffer, layout, row_bytes.saturating_mul(self.options.chunk_rows()));
+        Ok(Selection { wanted, style, rows: Box::new(rows) })
+    }
+}
+
+fn skip_to_header(buffer: &mut Buffer, dialect: Dialect, options: &ReadOptions) -> Result<(), Fault> {
+    let mut left = options.header_row.map_or(0, |line| line.get() - 1);
+    while left > 0 && !buffer.is_done() {
+        let (mut end, mut lines) = (0, 0);
+        while lines < left && end < HEAD_BYTES && (end == 0 || end < buffer.text.len()) && lines < HEAD_BYTES as u64 {
+            (end, lines) = (buffer.cut(end, 0, dialect)?, lines + 1);
+        }
+        buffer.consume(end, lines);
+        left -= lines;
+    }
+    Ok(())
+}
+
+/// The delimiter, if it is one of the usual four.
+fn sniff(sample: &[u8]) -> Option<u8> {
+    // The sniffer would also split at spaces, slashes and the like, so it is not shown them.
+    let shown = |&byte: &u8| if byte.is_ascii() && !b" ^~#&/'".contains(&byte) { byte } else { b'x' };
+    let sample: Vec<u8> = sample.iter().map(shown).collect();
+    let delimiter = csv_nose::Sniffer::new().sniff_bytes(&sample).ok()?.dialect.delimiter;
+    (DELIMITERS.contains(&delimiter) && sample.contains(&delimiter)).then_some(delimiter)
+}
+
+/// The first rows that are not blank, each with its extent.
+fn candidates<'a>(head: &'a Records) -> impl Iterator<Item = (usize, usize)> + 'a {
+    let extents = head.rows.iter().map(|&row| head.extent(row)).enumerate();
+    extents.filter(|&(_, extent)| extent > 0).take(HEADER_CANDIDATES)
+}
+
+/// The first row that reaches as far to the right as most rows do. Titles and notes stop short.
+fn likely_header(head: &Records) -> Option<usize> {
+    let mut extents: Vec<_> = candidates(head).map(|(_, extent)| extent).collect();
+    extents.sort_unstable();
+    let usual = *extents.get(extents.len() / 2)?;
+    candidates(head).find(|&(_, extent)| extent >= usual).map(|(index, _)| index)
+}
+
+fn names(head: &Records, row: Row) -> Result<Vec<String>, Fault> {
+    if row.width as usize > MAX_COLUMNS {
+        let problem = format!("has {} columns, and the limit is {MAX_COLUMNS}; remove some", row.width);
+        return Err(Fault::new(problem).on_line(row.line.into()));
+    }
+    Ok((0..row.width as usize).map(|position| head.cell(row, position).trim().to_owned()).collect())
+}
+
+/// The mark that most of the wanted numbers show or, if they show none, the one that all other columns agree on.
+fn decimal_mark(head: &Records, body: &[Row], wanted: &[Wanted], dialect: Dialect) -> Mark {
+    // A sheet's real numbers say nothing of how its text cells spell theirs.
+    if dialect.sheet {
+        return Mark::Customary;
+    }
+    let roles = wanted.iter().filter(|column| matches!(column.role, Role::Number | Role::Survey));
+    let roles: foldhash::HashMap<_, _> = roles.map(|column| (column.position, column.role)).collect();
+    let (mut numeric, mut others) = ([0; 2], [0; 2]);
+    for &row in body {
+        for position in 0..row.width as usize {
+            // Outside a column of numbers, 10.100.200.250 is no evidence of thousands separators.
+            match (evidence(&head.cell(row, position)), roles.get(&position)) {
+                (Some((mark, _)), Some(Role::Number)) | (Some((mark, true)), Some(_)) => numeric[mark as usize] += 1,
+                (Some((mark, true)), None) => others[mark as usize] += 1,
+                _ => {}
+            }
+        }
+    }
+    match (numeric, others) {
+        ([points, commas], _) if commas > points => Mark::Known(Decimal::Comma),
+        ([(1..), _], _) | (_, [(1..), 0]) => Mark::Known(Decimal::Point),
+        (_, [0, 0]) if dialect.delimiter == b',' => Mark::Customary,
+        (_, [0, (1..)]) if dialect.delimiter != b',' => Mark::Known(Decimal::Comma),
+        _ => Mark::Unknown,
+    }
+}

@@ -1,0 +1,113 @@
+//! Writing a table of results in any format.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use monobound::data::Series;
+use monobound::staged::StagedFile;
+
+use crate::Error;
+use crate::error::{Fault, Origin};
+use crate::format::{Format, is_standard_stream};
+use crate::text;
+
+/// A table on its way to a file or to standard output. If it is dropped unfinished, an old file stays as it was.
+pub struct Writer {
+    origin: Origin,
+    sink: Sink,
+    /// The names and types of the first call's columns.
+    header: Option<Vec<(String, std::mem::Discriminant<Series>)>>,
+    failed: bool,
+}
+
+enum Sink {
+    StandardOutput,
+    Text { file: StagedFile, delimiter: u8 },
+}
+
+impl Writer {
+    /// Starts a CSV, TSV or Parquet file, by its extension. `None` or `-` is CSV on standard output.
+    ///
+    /// # Errors
+    /// When the file cannot be created, or its extension names a format that is not written.
+    pub fn create(path: Option<&Path>) -> Result<Self, Error> {
+        let (origin, sink) = match path.filter(|path| !is_standard_stream(path)) {
+            Some(path) => (Origin::new(path.display(), "row"), Sink::create(path)),
+            None => (Origin::new("standard output", "row"), Ok(Sink::StandardOutput)),
+        };
+        let sink = sink.map_err(|fault| origin.writing(fault))?;
+        Ok(Self { origin, sink, header: None, failed: false })
+    }
+
+    /// Appends rows. The first call fixes the columns' names and types, and may have no rows.
+    ///
+    /// # Errors
+    /// When two columns have one name, the columns differ in length or from the first call's, or writing fails.
+    pub fn write(&mut self, columns: &[(&str, &Series)]) -> Result<(), Error> {
+        let outcome = self.append(columns);
+        self.failed |= outcome.is_err();
+        outcome.map_err(|fault| self.origin.writing(fault))
+    }
+
+    /// Completes the table, and puts its file in place.
+    ///
+    /// # Errors
+    /// When writing fails now or failed earlier. An old file is then untouched.
+    pub fn finish(self) -> Result<(), Error> {
+        let outcome = match self.sink {
+            _ if self.failed => Err(Fault::new("is incomplete, because of an earlier error")),
+            Sink::StandardOutput => io::stdout().flush().map_err(Fault::from),
+            Sink::Text { file, .. } => file.commit().map_err(Fault::from),
+        };
+        outcome.map_err(|fault| self.origin.writing(fault))
+    }
+
+    fn append(&mut self, columns: &[(&str, &Series)]) -> Result<(), Fault> {
+        let is_first = self.header.is_none();
+        let rows = self.check(columns)?;
+        match &mut self.sink {
+            Sink::StandardOutput => text::write(&mut io::stdout(), b',', columns, rows, is_first)?,
+            Sink::Text { file, delimiter } => text::write(file, *delimiter, columns, rows, is_first)?,
+        }
+        Ok(())
+    }
+
+    /// The number of rows, if the columns can join the table.
+    fn check(&mut self, columns: &[(&str, &Series)]) -> Result<usize, Fault> {
+        let rows = columns.first().map_or(0, |(_, series)| length(series));
+        let mut names = foldhash::HashSet::default();
+        for (name, series) in columns {
+            if !names.insert(name) {
+                return Err(
+                    Fault::new("would be written twice; rename it in the input, or leave it out").in_column(name)
+                );
+            }
+            if length(series) != rows {
+                return Err(Fault::new("differs in length from the first column").in_column(name));
+            }
+        }
+        let header: Vec<_> = columns.iter().map(|&(name, s)| (name.to_owned(), std::mem::discriminant(s))).collect();
+        if *self.header.get_or_insert_with(|| header.clone()) != header {
+            return Err(Fault::new("the columns differ in name or type from those already written"));
+        }
+        Ok(rows)
+    }
+}
+
+impl Sink {
+    fn create(path: &Path) -> Result<Self, Fault> {
+        match Format::of(path) {
+            Format::Text(delimiter) => Ok(Self::Text { file: StagedFile::create(path)?, delimiter }),
+            _ => Err(Fault::new("is not a format that can be written; end the name in .csv, .tsv or .parquet")),
+        }
+    }
+}
+
+fn length(series: &Series) -> usize {
+    match series {
+        Series::Numbers(numbers) => numbers.len(),
+        Series::Counts(counts) => counts.len(),
+        Series::Flags(flags) => flags.len(),
+        Series::Text { codes, .. } => codes.len(),
+    }
+}
