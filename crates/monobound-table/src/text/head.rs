@@ -191,6 +191,8 @@ fn decimal_mark(head: &Records, body: &[Row], wanted: &[Wanted], dialect: Dialec
     // Commas between cells go with decimal points, so it takes the wanted numbers themselves to show otherwise.
     let is_standard = dialect.delimiter == b',' && !dialect.sheet;
     match (numeric, others) {
+        // Where columns differ in their mark, one column's cannot vouch for another's 1.234.
+        ([(1..), 0], [_, (1..)]) | ([0, (1..)], [(1..), _]) if !is_standard => Mark::Unknown,
         ([points, commas], _) if commas > points => Mark::Known(Decimal::Comma),
         ([(1..), _], _) | (_, [(1..), 0]) => Mark::Known(Decimal::Point),
         (_, [0, 0]) if is_standard => Mark::Customary,

@@ -60,6 +60,7 @@ fn a_number_with_two_readings_is_refused() {
     for text in ["x;y\n1.234;a\n", "x;y\n1,234;a\n", "x,y\n\"1,234\",a\n", "x\ty\n1.234\t10.100.200.250\n"] {
         assert_refused(read(text, &["#x"]), &["line 2, column \"x\"", "--decimal"]);
     }
+    assert_refused(read("x;y;z\n0.5;1.234;2,5\n", &["#x", "#y"]), &["column \"y\"", "--decimal"]);
     assert_refused(read("x;y\n1,5;a\n2.5;b\n3,5;c\n", &["#x"]), &["line 3", "--decimal"]);
 }
 
