@@ -1,7 +1,56 @@
 //! Monotone ensembles that bound the predictions they are unsure of.
+//!
+//! A [`Spec`] says what is known: more late payments never lower risk, and a 90-day delay counts at least as much as
+//! a 30-day one. [`Model::fit`] trains an ensemble that obeys it for every input. [`Model::predict`] flags the rows
+//! where the members disagree or training gives no cover, and bounds each by its tightest *witness*: a confident point
+//! that the spec proves to be no riskier, or no safer.
+//!
+//! ```
+//! use monobound::data::{Batch, Column};
+//! use monobound::order::Side;
+//! use monobound::simulate::LoanBook;
+//! use monobound::{Decision, FitOptions, Model, PredictOptions, Silent, Spec};
+//!
+//! let spec: Spec = r#"
+//!     target = "default"
+//!     strong = [["late_90", "late_30"]]
+//!     features = { late_90 = "increasing", late_30 = "increasing" }
+//! "#.parse()?;
+//! let model = Model::fit(&spec, &LoanBook::simulate(20_000, 0).batch(), &FitOptions::default(), &Silent)?;
+//!
+//! // Nobody in the book was late forty times.
+//! let applicant = Batch::new([("late_90", Column::Numbers(&[40.0])), ("late_30", Column::Numbers(&[0.0]))])?;
+//! let predictions = model.predict(&applicant, &PredictOptions::default(), &Silent)?;
+//! let row = predictions.row(0);
+//! assert!(!row.is_confident());
+//! assert!(row.bound(Side::Lower) > Some(0.3));
+//! assert_eq!(row.decision(0.3), Decision::Above);
+//! # Ok::<(), monobound::Error>(())
+//! ```
+//!
+//! Data flows one way: [`data`] → [`encode`] → [`model`] → [`search`] → [`assess`]. The [`spec`] and its [`order`]
+//! guide each step, and [`train`] makes the model. The search knows a model only as a [`search::Ensemble`], so it
+//! serves other models too.
 
+pub mod assess;
+mod choice;
 pub mod data;
+pub mod encode;
 mod error;
+pub mod lanes;
+pub mod limits;
+pub mod model;
+pub mod order;
+mod progress;
+pub mod search;
+pub mod simulate;
+pub mod spec;
 pub mod staged;
+pub mod train;
 
+pub use assess::{Decision, PredictOptions, Predictor};
 pub use error::{Error, Result};
+pub use model::Model;
+pub use progress::{Progress, Silent};
+pub use spec::Spec;
+pub use train::FitOptions;

@@ -1,0 +1,85 @@
+//! Predictions as the columns that every interface returns.
+
+use indexmap::IndexSet;
+
+use super::{Decision, Prediction, Predictions};
+use crate::data::{NO_LABEL, Series};
+use crate::encode::Value;
+use crate::order::Side;
+use crate::search::Bound;
+
+/// Which optional columns to add.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ColumnOptions {
+    /// Each witness's value of each monotone feature.
+    pub witness: bool,
+    /// Each side's iterations and evaluations.
+    pub stats: bool,
+}
+
+impl Predictions<'_> {
+    /// The named columns, with one entry for each row.
+    pub fn columns(&self, options: ColumnOptions) -> Vec<(String, Series)> {
+        let numbers = |of: &dyn Fn(Prediction<'_>) -> f64| Series::Numbers(self.iter().map(of).collect());
+        let flags = |of: &dyn Fn(Prediction<'_>) -> bool| Series::Flags(self.iter().map(of).collect());
+        let mut columns = vec![
+            ("mean".to_owned(), Series::Numbers(self.iter().map(|row| row.score.mean).collect())),
+            ("variance".to_owned(), Series::Numbers(self.iter().map(|row| row.score.variance).collect())),
+            ("confident".to_owned(), Series::Flags(self.iter().map(|row| row.is_confident()).collect())),
+        ];
+        let sides = if self.options.no_bounds { &[] } else { Side::ALL };
+        columns
+            .extend(sides.iter().map(|&side| (side.to_string(), numbers(&|row| row.bound(side).unwrap_or(f64::NAN)))));
+        columns.extend(sides.iter().map(|&side| (format!("{side}_exact"), flags(&|row| row.is_exact(side)))));
+        if let Some(threshold) = self.options.threshold.filter(|_| !self.options.no_bounds) {
+            let codes = self.iter().map(|row| row.decision(threshold) as u32).collect();
+            let labels = Decision::ALL.iter().map(Decision::to_string).collect();
+            columns.push(("decision".to_owned(), Series::Text { codes, labels }));
+        }
+        columns.push(("reason".to_owned(), self.reasons()));
+        for &side in sides.iter().filter(|_| options.witness) {
+            let features = self.ensemble.encoder().spec().features().iter().enumerate();
+            let monotone = features.filter(|(_, feature)| feature.is_monotone());
+            columns.extend(
+                monotone
+                    .map(|(position, feature)| (format!("{side}:{}", feature.name), self.witnesses(side, position))),
+            );
+        }
+        for &side in sides.iter().filter(|_| options.stats) {
+            let counts =
+                |of: fn(&Bound) -> u64| Series::Counts(self.iter().map(|row| row.search(side).map_or(0, of)).collect());
+            columns.push((format!("{side}_iterations"), counts(|search| search.iterations)));
+            columns.push((format!("{side}_evaluations"), counts(|search| search.evaluations)));
+        }
+        columns
+    }
+
+    fn reasons(&self) -> Series {
+        let mut doubts = IndexSet::<_, foldhash::fast::FixedState>::default();
+        let codes =
+            self.iter().map(|row| row.doubt.map_or(NO_LABEL, |doubt| doubts.insert_full(doubt).0 as u32)).collect();
+        Series::Text {
+            codes,
+            labels: doubts.into_iter().map(|doubt| self.ensemble.encoder().describe(doubt)).collect(),
+        }
+    }
+
+    /// One feature of each row's witness, in the user's units.
+    fn witnesses(&self, side: Side, position: usize) -> Series {
+        let feature = &self.ensemble.encoder().spec().features()[position];
+        let values = self.iter().map(|row| Some(row.search(side)?.witness.as_ref()?.values[position]));
+        if !feature.order.is_empty() {
+            let grade = |value: Value| value.level().is_none().then(|| feature.number(value.height()) as u32);
+            let codes = values.map(|value| value.and_then(grade).unwrap_or(NO_LABEL)).collect();
+            return Series::Text { codes, labels: feature.order.clone() };
+        }
+        // A value that did not move is given as the row has it, not as its cap or its level.
+        let number = |row: usize, value: Value| {
+            let own = self.source.raw_number(row, position);
+            if value == Value::of_number(feature, own) { own } else { feature.number(value.height()) }
+        };
+        Series::Numbers(
+            values.enumerate().map(|(row, value)| value.map_or(f64::NAN, |value| number(row, value))).collect(),
+        )
+    }
+}

@@ -1,0 +1,103 @@
+//! A sample of numbers by rank: the scale on which grids and knots are spread.
+
+/// The distinct values of a sample, ascending, and how many values lie below each.
+#[derive(Clone, Debug)]
+pub(crate) struct Distribution {
+    values: Vec<f64>,
+    /// One entry longer than `values`: the last is the sample's size.
+    below: Vec<usize>,
+}
+
+impl Distribution {
+    /// NaNs are left out.
+    pub fn new(sample: impl Iterator<Item = f64>) -> Self {
+        let mut keys: Vec<i64> = sample.filter(|number| !number.is_nan()).map(sort_key).collect();
+        keys.sort_unstable();
+        let (mut values, mut below) = (Vec::new(), vec![0]);
+        for run in keys.chunk_by(|a, b| a == b) {
+            values.push(f64::from_bits(flip_negative(run[0]) as u64));
+            below.push(below[below.len() - 1] + run.len());
+        }
+        Self { values, below }
+    }
+
+    /// The part of the sample between two ends, both included.
+    pub fn between(&self, [low, high]: [f64; 2]) -> Self {
+        let from = self.values.partition_point(|&value| value < low);
+        let to = self.values.partition_point(|&value| value <= high);
+        let below = self.below[from..=to].iter().map(|below| below - self.below[from]).collect();
+        Self { values: self.values[from..to].to_vec(), below }
+    }
+
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    pub fn size(&self) -> usize {
+        self.below[self.values.len()]
+    }
+
+    pub fn range(&self) -> Option<[f64; 2]> {
+        Some([*self.values.first()?, *self.values.last()?])
+    }
+
+    pub fn quantile(&self, share: f64) -> Option<f64> {
+        let rank = (share * self.size() as f64) as usize;
+        let position = self.below.partition_point(|&below| below <= rank) - 1;
+        self.values.get(position).or(self.values.last()).copied()
+    }
+
+    /// How many values lie below `value`.
+    pub fn count_below(&self, value: f64) -> usize {
+        self.below[self.values.partition_point(|&other| other < value)]
+    }
+
+    /// Where the values from rank `from` up to rank `to` sit, on a scale from 0 to 1.
+    ///
+    /// Plain ranks would squeeze a long tail, where the unsure rows are, into a sliver. The folded fourth root opens
+    /// the tails much as normal scores do.
+    pub fn position_of_ranks(&self, from: usize, to: usize) -> f64 {
+        let share = (from + to) as f64 / (2 * self.size().max(1)) as f64;
+        let folded = share.sqrt().sqrt() - (1.0 - share).sqrt().sqrt();
+        (share + folded + 1.0) / 3.0
+    }
+
+    /// `count` of the distinct values, evenly spread by position, with both ends; or all, if there are no more.
+    pub fn spread(&self, count: usize) -> Vec<f64> {
+        if self.values.len() <= count {
+            return self.values.clone();
+        }
+        let positions: Vec<f64> =
+            self.below.windows(2).map(|ranks| self.position_of_ranks(ranks[0], ranks[1])).collect();
+        let gaps: Vec<f64> = positions.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        // A value that many rows share has wide gaps beside it, but can be picked only once: no gap counts for more
+        // than one step.
+        let mut step = 1.0 / (count - 1) as f64;
+        for _ in 0..6 {
+            let (wide, rest) = gaps
+                .iter()
+                .fold((0, 0.0), |(wide, rest), &gap| if gap > step { (wide + 1, rest) } else { (wide, rest + gap) });
+            step = rest / (count - 1).saturating_sub(wide).max(1) as f64;
+        }
+        let mut picked = vec![self.values[0]];
+        let mut travelled = 0.0;
+        for (position, gap) in gaps.iter().enumerate().take(gaps.len() - 1) {
+            travelled += gap.min(step);
+            let (wanted, left) = (count - 1 - picked.len(), gaps.len() - 1 - position);
+            if wanted > 0 && (travelled >= (picked.len() as f64 - 1e-6) * step || left <= wanted) {
+                picked.push(self.values[position + 1]);
+            }
+        }
+        picked.push(self.values[gaps.len()]);
+        picked
+    }
+}
+
+/// An integer that is ordered as the number is. Integers sort much faster than floats.
+pub(crate) fn sort_key(number: f64) -> i64 {
+    flip_negative((number + 0.0).to_bits() as i64)
+}
+
+fn flip_negative(bits: i64) -> i64 {
+    bits ^ ((bits >> 63) & i64::MAX)
+}

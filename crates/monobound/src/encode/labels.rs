@@ -1,0 +1,140 @@
+//! When two cells hold the same label, and a column as labels or as numbers.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+
+use crate::data::{Column, NO_LABEL, is_missing};
+use crate::{Error, Result, limits};
+
+/// What identifies a label: `1.0` is `1`, and letter case and surrounding spaces do not count.
+///
+/// Decimals are trimmed as text, so that long identifiers never merge by rounding.
+pub fn label_key(label: &str) -> String {
+    let label = label.trim();
+    let unsigned = label.strip_prefix(['-', '+']).unwrap_or(label);
+    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+    let digits = || whole.bytes().chain(fraction.bytes());
+    if digits().next().is_none() || !digits().all(|byte| byte.is_ascii_digit()) {
+        return label.to_lowercase();
+    }
+    let sign = if label.starts_with('-') { "-" } else { "" };
+    match (whole.trim_start_matches('0'), fraction.trim_end_matches('0')) {
+        ("", "") => "0".into(),
+        (whole, "") => format!("{sign}{whole}"),
+        (whole, fraction) => format!("{sign}{whole:0>1}.{fraction}"),
+    }
+}
+
+/// A column as labels, each of which occurs, differs from the others and is not a missing value.
+#[derive(Clone, Debug)]
+pub struct Labels {
+    /// Each row's position in `names`, or [`NO_LABEL`].
+    pub codes: Vec<u32>,
+    /// Each label as it was first spelled, in order of appearance.
+    pub names: Vec<String>,
+}
+
+impl Labels {
+    /// Reads a column of either form.
+    pub fn read(column: Column<'_>) -> Self {
+        let mut names = Vec::new();
+        let mut by_key = HashMap::default();
+        let mut code_of = |text: &str| {
+            if is_missing(text) {
+                return NO_LABEL;
+            }
+            *by_key.entry(label_key(text)).or_insert_with(|| {
+                names.push(text.trim().to_owned());
+                names.len() as u32 - 1
+            })
+        };
+        let codes = match column {
+            Column::Numbers(numbers) => {
+                let mut known = HashMap::default();
+                let code =
+                    |number: &f64| *known.entry(number.to_bits()).or_insert_with(|| code_of(&number.to_string()));
+                numbers.iter().map(code).collect()
+            }
+            Column::Text { codes, labels } => {
+                let mut known = vec![None; labels.len()];
+                let code = |&code: &u32| match known.get_mut(code as usize) {
+                    Some(known) => *known.get_or_insert_with(|| code_of(&labels[code as usize])),
+                    None => NO_LABEL,
+                };
+                codes.iter().map(code).collect()
+            }
+        };
+        Self { codes, names }
+    }
+
+    /// Makes the other rows missing, and forgets the labels that only they held.
+    pub(super) fn keep_rows(&mut self, keep: impl Fn(usize) -> bool) {
+        let old = std::mem::take(&mut self.names);
+        let mut renumbered = vec![None; old.len()];
+        for (row, code) in self.codes.iter_mut().enumerate() {
+            *code = match renumbered.get_mut(*code as usize).filter(|_| keep(row)) {
+                Some(new) => *new.get_or_insert_with(|| {
+                    self.names.push(old[*code as usize].clone());
+                    self.names.len() as u32 - 1
+                }),
+                None => NO_LABEL,
+            };
+        }
+    }
+
+    /// The labels that have any weight, heaviest first.
+    pub(super) fn by_weight(&self, weight: impl Fn(usize) -> f64) -> Vec<&str> {
+        let mut totals: Vec<_> = self.names.iter().map(|name| (0.0, name.as_str())).collect();
+        for (row, &code) in self.codes.iter().enumerate().filter(|(_, code)| **code != NO_LABEL) {
+            totals[code as usize].0 += weight(row);
+        }
+        totals.retain(|(total, _)| *total > 0.0);
+        totals.sort_by(|a, b| b.0.total_cmp(&a.0));
+        totals.into_iter().map(|(_, name)| name).collect()
+    }
+
+    /// Each row's label turned into something else, with the work done once for each label.
+    ///
+    /// # Errors
+    /// The problem that `convert` finds with a label, placed at the first row that holds it.
+    pub fn map<T: Copy>(
+        &self,
+        column: &str,
+        missing: T,
+        convert: impl Fn(&str) -> std::result::Result<T, String>,
+    ) -> Result<Vec<T>> {
+        let convert = |(code, name): (usize, &String)| {
+            convert(name).map_err(|problem| {
+                Error::in_cell(
+                    self.codes.iter().position(|&other| other as usize == code).unwrap_or(0),
+                    column,
+                    problem,
+                )
+            })
+        };
+        let converted = self.names.iter().enumerate().map(convert).collect::<Result<Vec<T>>>()?;
+        Ok(self.codes.iter().map(|&code| converted.get(code as usize).copied().unwrap_or(missing)).collect())
+    }
+}
+
+/// A column of either form as numbers, with NaN for a missing value.
+///
+/// # Errors
+/// When a cell holds text that is not a number, or a number that is infinite or too large.
+pub fn read_numbers<'a>(name: &str, column: Column<'a>) -> Result<Cow<'a, [f64]>> {
+    let numbers = match column {
+        Column::Numbers(numbers) => Cow::Borrowed(numbers),
+        Column::Text { .. } => Cow::Owned(Labels::read(column).map(name, f64::NAN, |text| {
+            text.parse().map_err(|_| format!("{text:?} is not a number; correct it, or declare the column categorical"))
+        })?),
+    };
+    let too_large = |number: &f64| number.abs() > limits::MAGNITUDE;
+    // The fold has no early exit, so it runs in vector lanes.
+    if numbers.iter().fold(false, |any, number| any | too_large(number)) {
+        let row = numbers.iter().position(too_large).unwrap_or(0);
+        let problem = format!("{:e} is too large to be a quantity; correct it, or leave it missing", numbers[row]);
+        return Err(Error::in_cell(row, name, problem));
+    }
+    Ok(numbers)
+}

@@ -1,0 +1,199 @@
+//! From the user's values to a model's inputs: codes, caps, grids and support.
+//!
+//! None of this depends on the model, so an outside ensemble gets it too.
+
+mod bins;
+mod decode;
+mod distribution;
+mod labels;
+mod profile;
+mod source;
+mod support;
+mod target;
+mod value;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+pub use decode::Decoded;
+pub(crate) use distribution::{Distribution, sort_key};
+pub use labels::{Labels, label_key, read_numbers};
+pub use profile::Profile;
+pub use source::Source;
+pub use support::{Doubt, SumRange};
+pub use target::Target;
+pub use value::{Rows, Value};
+
+use crate::data::Batch;
+use crate::order::{Coordinate, Group, Relation};
+use crate::spec::{Feature, Shape, Spec};
+use crate::{Error, Result, limits};
+use source::{Positions, positions};
+
+/// A spec, with what the training data showed of its features.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Stored", into = "Stored")]
+pub struct Encoder {
+    spec: Spec,
+    profiles: Vec<Profile>,
+    sum_ranges: Vec<SumRange>,
+    /// Each feature's training range as heights; empty, as high to low, when it had no numbers.
+    height_ranges: Vec<[f64; 2]>,
+    label_positions: Vec<Positions>,
+}
+
+/// Training data, encoded, without its rows of weight zero.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Sample {
+    /// The features.
+    pub rows: Rows,
+    /// The outcomes and weights.
+    pub target: Target,
+}
+
+impl Encoder {
+    /// Learns the ranges, categories, bins and grids of the training data, and encodes it.
+    ///
+    /// # Errors
+    /// [`Error::Data`] when a column is absent, or holds values that do not suit it.
+    pub fn fit(spec: &Spec, batch: &Batch<'_>) -> Result<(Self, Sample)> {
+        let features = spec.features();
+        let mut target = Target::read(spec, batch, None)?;
+        let with_categories =
+            |feature| Ok(Profile { categories: categories(feature, batch, &target)?, ..Profile::default() });
+        let mut profiles = features.iter().map(with_categories).collect::<Result<Vec<_>>>()?;
+        let mut rows = Source::new(features, &label_positions(features, &profiles), batch)?.encode();
+        if target.weights.contains(&0.0) {
+            rows.retain(|row| target.weights[row] > 0.0);
+            target.drop_weightless_rows();
+        }
+        profiles.par_iter_mut().zip(features).enumerate().for_each(|(position, (profile, feature))| {
+            profile.observe(feature, position, &rows, &target);
+            if feature.is_monotone() || feature.bins.is_some() {
+                let alone = [position];
+                profile.observe_pooled(
+                    feature,
+                    spec.group_of(position).map_or(&alone, Group::features),
+                    &rows,
+                    &target,
+                );
+            }
+        });
+        let mut encoder = Self::assemble(spec.clone(), profiles, Vec::new());
+        encoder.sum_ranges = encoder.sums().into_par_iter().map(|sum| SumRange::observe(sum, &rows)).collect();
+        Ok((encoder, Sample { rows, target }))
+    }
+
+    fn assemble(spec: Spec, profiles: Vec<Profile>, sum_ranges: Vec<SumRange>) -> Self {
+        let heights =
+            |(feature, profile): (&Feature, &Profile)| profile.range.map_or([1.0, 0.0], |range| feature.heights(range));
+        let height_ranges = spec.features().iter().zip(&profiles).map(heights).collect();
+        let label_positions = label_positions(spec.features(), &profiles);
+        Self { spec, profiles, sum_ranges, height_ranges, label_positions }
+    }
+
+    /// The spec.
+    pub fn spec(&self) -> &Spec {
+        &self.spec
+    }
+
+    /// What training showed of each feature.
+    pub fn profiles(&self) -> &[Profile] {
+        &self.profiles
+    }
+
+    /// The training ranges of the strong groups' sums.
+    pub fn sum_ranges(&self) -> &[SumRange] {
+        &self.sum_ranges
+    }
+
+    /// Finds the features in a batch, by name, and checks their values.
+    ///
+    /// # Errors
+    /// [`Error::Data`] when a column is absent, or holds values that do not suit it.
+    pub fn read<'a>(&'a self, batch: &Batch<'a>) -> Result<Source<'a>> {
+        Source::new(self.spec.features(), &self.label_positions, batch)
+    }
+
+    /// Coordinates of a group such that any function that rises in each obeys the group's constraints.
+    pub fn embedding(&self, group: &Group) -> Vec<Coordinate> {
+        group.principal_sets().flat_map(|set| Coordinate::of_set(group, set, self.stand_in(group))).collect()
+    }
+
+    fn stand_in(&self, group: &Group) -> f64 {
+        let first = group.features()[0];
+        self.spec.features()[first].height(self.profiles[first].median.unwrap_or(0.0))
+    }
+
+    fn sums(&self) -> Vec<Coordinate> {
+        let strong = self.spec.groups().iter().filter(|group| group.relation() == Relation::Strong);
+        let sums = strong.flat_map(|group| {
+            let sets = group.closed_sets().filter(|set| set.len() > 1);
+            sets.flat_map(|set| Coordinate::of_set(group, set, self.stand_in(group)))
+        });
+        sums.collect()
+    }
+}
+
+fn categories(feature: &Feature, batch: &Batch<'_>, target: &Target) -> Result<Vec<String>> {
+    if feature.shape != Shape::Categorical {
+        return Ok(Vec::new());
+    }
+    let labels = Labels::read(batch.column(&feature.name)?);
+    let categories = labels.by_weight(|row| target.weights[row]);
+    if categories.len() > limits::CATEGORIES {
+        let (count, most) = (categories.len(), limits::CATEGORIES);
+        let problem = format!("has {count} categories, and the limit is {most}; group them, or drop an identifier");
+        return Err(Error::in_column(&feature.name, problem));
+    }
+    Ok(categories.into_iter().map(str::to_owned).collect())
+}
+
+fn label_positions(features: &[Feature], profiles: &[Profile]) -> Vec<Positions> {
+    let labels = features.iter().zip(profiles);
+    labels
+        .map(|(feature, profile)| {
+            positions(if feature.order.is_empty() { &profile.categories } else { &feature.order })
+        })
+        .collect()
+}
+
+/// The parts of an encoder that are not derived from others.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    spec: Spec,
+    features: indexmap::IndexMap<String, Profile>,
+    sums: Vec<SumRange>,
+}
+
+impl From<Encoder> for Stored {
+    fn from(encoder: Encoder) -> Self {
+        let features = encoder.spec.declared().features.keys().cloned().zip(encoder.profiles).collect();
+        Self { spec: encoder.spec, features, sums: encoder.sum_ranges }
+    }
+}
+
+impl TryFrom<Stored> for Encoder {
+    type Error = String;
+
+    fn try_from(Stored { spec, features, sums }: Stored) -> std::result::Result<Self, String> {
+        if !features.keys().eq(spec.declared().features.keys()) {
+            return Err("its features are not those of its spec".into());
+        }
+        let encoder = Self::assemble(spec, features.into_values().collect(), sums);
+        for (feature, profile) in encoder.spec.features().iter().zip(&encoder.profiles) {
+            let searchable =
+                |&value: &f64| feature.can_move(Value::of_number(feature, value).height()) && value <= feature.cap;
+            let grid_is_sound = profile.grid.is_sorted_by(|a, b| a < b) && profile.grid.iter().all(searchable);
+            let levels_fit = profile.level_rows.len() == profile.level_count(feature);
+            if !(grid_is_sound && levels_fit && profile.grid.len() <= limits::GRID) {
+                return Err(format!("the grid or the levels of {:?} do not fit its spec", feature.name));
+            }
+        }
+        if !encoder.sums().iter().eq(encoder.sum_ranges.iter().map(|sum| &sum.coordinate)) {
+            return Err("its sums are not those of its strong lists".into());
+        }
+        Ok(encoder)
+    }
+}

@@ -1,0 +1,86 @@
+//! The members of an ensemble, side by side in SIMD lanes.
+//!
+//! Every operation here is exactly rounded and works on sixteen lanes whatever the CPU's own width, so results are
+//! the same to the bit on every machine.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, i32x16};
+
+/// Members in one vector.
+pub const LANES: usize = 16;
+
+/// One number for each of sixteen members. An ensemble of M members takes M / 16 of these, rounded up, and leaves
+/// the spare lanes zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(align(64))]
+pub struct Lanes(pub [f32; LANES]);
+
+impl Lanes {
+    /// Lays one number for each member across vectors.
+    pub fn pack(members: &[f32]) -> impl Iterator<Item = Self> {
+        members.chunks(LANES).map(|chunk| Self(std::array::from_fn(|lane| chunk.get(lane).copied().unwrap_or(0.0))))
+    }
+
+    /// The first `members` numbers of these vectors.
+    pub fn unpack(vectors: &[Self], members: usize) -> impl Iterator<Item = f32> {
+        vectors.iter().flat_map(|vector| vector.0).take(members)
+    }
+
+    #[inline(always)]
+    pub(crate) fn load<S: Simd>(&self, simd: S) -> f32x16<S> {
+        f32x16::load_array_ref(simd, &self.0)
+    }
+
+    #[inline(always)]
+    pub(crate) fn store<S: Simd>(&mut self, vector: f32x16<S>) {
+        vector.store_array(&mut self.0);
+    }
+}
+
+/// The logistic function, to about one unit in the last place.
+#[inline(always)]
+pub(crate) fn sigmoid<S: Simd>(simd: S, z: f32x16<S>) -> f32x16<S> {
+    // Beyond this the result is 1 or negligible, and squaring it would give slow denormal numbers.
+    let x = (-z).max(-36.0).min(36.0);
+    // exp(x) = 2^n × exp(r), with ln 2 split in two so that r is exact.
+    let n = (x * std::f32::consts::LOG2_E).round_ties_even();
+    let r = n.mul_add_precise(2.121_944_4e-4, n.mul_add_precise(-355.0 / 512.0, x));
+    let mut series = f32x16::splat(simd, 1.0 / 720.0);
+    for coefficient in [1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0] {
+        series = series.mul_add_precise(r, coefficient);
+    }
+    let power: f32x16<S> = ((n.to_int::<i32x16<S>>() + 127) << 23).bitcast();
+    f32x16::splat(simd, 1.0) / series.mul_add_precise(power, 1.0)
+}
+
+/// The natural logarithm of positive normal numbers, to about 1e-5.
+#[inline(always)]
+pub(crate) fn ln<S: Simd>(x: f32x16<S>) -> f32x16<S> {
+    // x = 2^n × m, with m between √½ and √2.
+    let bits: i32x16<S> = x.bitcast();
+    let n = (bits - std::f32::consts::FRAC_1_SQRT_2.to_bits() as i32) >> 23;
+    let m: f32x16<S> = (bits - (n << 23)).bitcast();
+    let t = (m - 1.0) / (m + 1.0);
+    let series = (t * t * 0.4 + 2.0 / 3.0) * t * t + 2.0;
+    n.to_float::<f32x16<S>>() * std::f32::consts::LN_2 + t * series
+}
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::{Level, dispatch};
+
+    use super::*;
+
+    #[test]
+    fn the_sigmoid_and_the_logarithm_match_the_standard_library() {
+        for step in -4000..4000 {
+            let z = step as f32 / 100.0;
+            let (ours, logarithm) = dispatch!(Level::new(), simd => {
+                (sigmoid(simd, f32x16::splat(simd, z))[0], ln(f32x16::splat(simd, z.exp()))[0])
+            });
+            let exact = 1.0 / (1.0 + (-f64::from(z)).exp());
+            assert!((f64::from(ours) - exact).abs() <= 4e-7 * exact + 1e-15, "sigmoid({z}) = {ours}, not {exact}");
+            assert!((logarithm - z).abs() < 1e-5, "ln(exp({z})) = {logarithm}");
+        }
+    }
+}

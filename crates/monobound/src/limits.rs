@@ -1,0 +1,24 @@
+//! The largest inputs that are accepted. Anything larger is refused before the work starts.
+
+/// Features in a spec.
+pub const FEATURES: usize = 500;
+/// Members of an ensemble.
+pub const MEMBERS: usize = 1024;
+/// Distinct labels of one categorical feature, or grades in one `order`.
+pub const CATEGORIES: usize = 50_000;
+/// Features joined by strong or weak lists.
+pub const LIST: usize = 12;
+/// Features joined by weak lists that do not form one chain. Their order is tested swap by swap.
+pub const BRANCHING_WEAK_LIST: usize = 7;
+/// Features in a grove, with the lists that it takes in.
+pub const GROVE: usize = 8;
+/// Values in a feature's grid.
+pub const GRID: usize = 1000;
+/// Bins of a feature.
+pub const BINS: usize = 200;
+/// Special codes of a feature.
+pub const SPECIAL_CODES: usize = 100;
+/// The magnitude of a number in the data, so that sums and squares stay finite.
+pub const MAGNITUDE: f64 = 1e100;
+/// Evaluations for one side of one row.
+pub const BUDGET: u64 = 1_000_000_000;

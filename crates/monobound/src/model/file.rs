@@ -1,0 +1,133 @@
+//! The model file: JSON with a format number and a checksum, certified again whenever it is opened.
+
+use std::io::Write;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json};
+use sha2::{Digest, Sha256};
+
+use super::{Axis, Head, Link, Model, Term, Training};
+use crate::encode::Encoder;
+use crate::lanes::Lanes;
+use crate::staged::StagedFile;
+use crate::{Error, Result};
+
+/// The format that this release writes, and the newest that it reads.
+pub const FORMAT: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Contents {
+    format: u64,
+    #[serde(flatten)]
+    training: Training,
+    members: usize,
+    link: Link,
+    #[serde(flatten)]
+    encoder: Encoder,
+    terms: Vec<StoredTerm>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StoredTerm {
+    axes: Vec<Axis>,
+    /// For each cell, each member's value.
+    table: Vec<Vec<f32>>,
+}
+
+impl Model {
+    /// The model file's text.
+    pub fn to_json(&self) -> String {
+        let mut fields = self.fields();
+        fields.insert("fingerprint".into(), checksum(&fields).into());
+        // One line to a key, so that `head` shows what the file is.
+        let lines: Vec<String> = fields.iter().map(|(key, value)| format!("\"{key}\": {value}")).collect();
+        format!("{{\n{}\n}}\n", lines.join(",\n"))
+    }
+
+    /// The SHA-256 of the model file's contents, which the file also carries.
+    pub fn fingerprint(&self) -> String {
+        checksum(&self.fields())
+    }
+
+    /// Reads a model file's text.
+    ///
+    /// # Errors
+    /// [`Error::ModelFile`] when it is cut short, was edited, is from a newer release or is not monotone.
+    pub fn from_json(text: &str) -> Result<Self> {
+        let refuse = |problem: String| Error::ModelFile(format!("{problem}; restore the file, or fit the model again"));
+        let mut fields: Map<String, Json> = serde_json::from_str(text).map_err(|error| {
+            refuse(format!(
+                "{} ({error})",
+                if error.is_eof() { "the model file is cut short" } else { "not a model file" }
+            ))
+        })?;
+        match fields.get("format").and_then(Json::as_u64) {
+            Some(FORMAT) => {}
+            Some(newer) if newer > FORMAT => {
+                return Err(Error::ModelFile(format!(
+                    "the model file has format {newer}, and this release reads up to {FORMAT}; upgrade monobound"
+                )));
+            }
+            _ => return Err(refuse("not a model file (it has no known format number)".into())),
+        }
+        if fields.shift_remove("fingerprint") != Some(checksum(&fields).into()) {
+            return Err(refuse("the model file was edited or damaged: it does not match its fingerprint".into()));
+        }
+        let invalid = |problem: String| refuse(format!("the model file is invalid: {problem}"));
+        let contents = Contents::deserialize(fields).map_err(|error| invalid(error.to_string()))?;
+        if contents.terms.iter().flat_map(|term| &term.table).any(|cell| cell.len() != contents.members) {
+            return Err(invalid("a cell does not hold one value for each member".into()));
+        }
+        let term = |StoredTerm { axes, table }| Term {
+            axes,
+            table: table.iter().flat_map(|cell| Lanes::pack(cell)).collect(),
+        };
+        let terms = contents.terms.into_iter().map(term).collect();
+        Self::certified(contents.encoder, contents.link, contents.members, terms, contents.training).map_err(invalid)
+    }
+
+    /// Writes the model file, whole or not at all.
+    ///
+    /// # Errors
+    /// [`Error::Io`] when the file cannot be written. An existing file is then untouched.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let mut file = StagedFile::create(path.as_ref())?;
+        file.write_all(self.to_json().as_bytes())?;
+        Ok(file.commit()?)
+    }
+
+    /// Opens a model file.
+    ///
+    /// # Errors
+    /// [`Error::Io`] when it cannot be read, and those of [`from_json`](Self::from_json).
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::from_json(&String::from_utf8_lossy(&std::fs::read(path)?))
+    }
+
+    fn fields(&self) -> Map<String, Json> {
+        let contents = Contents {
+            format: FORMAT,
+            training: self.training.clone(),
+            members: self.head.members(),
+            link: self.head.link(),
+            encoder: self.encoder.clone(),
+            terms: self.terms.iter().map(|term| stored(term, &self.head)).collect(),
+        };
+        // Going through text gives each f32 its own shortest digits, not those of the f64 that it widens to.
+        let text = serde_json::to_string(&contents).expect("a model has only text keys");
+        serde_json::from_str(&text).expect("a model is written as an object")
+    }
+}
+
+fn stored(term: &Term, head: &Head) -> StoredTerm {
+    let table = term.table.chunks(head.width()).map(|cell| Lanes::unpack(cell, head.members()).collect()).collect();
+    StoredTerm { axes: term.axes.clone(), table }
+}
+
+/// Taken over compact JSON, so that a change of line endings or indentation is not an edit.
+fn checksum(fields: &Map<String, Json>) -> String {
+    let digest = Sha256::digest(serde_json::to_vec(fields).expect("JSON has only text keys"));
+    digest.iter().map(|byte| format!("{byte:02x}")).collect()
+}

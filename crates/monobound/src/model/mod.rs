@@ -1,0 +1,220 @@
+//! The fitted ensemble: a sum of tabulated terms under a link, for every member at once.
+
+mod axis;
+pub(crate) mod certificate;
+mod file;
+mod head;
+mod overview;
+pub(crate) mod term;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
+use serde::{Deserialize, Serialize};
+
+pub use axis::Axis;
+pub use file::FORMAT;
+pub use head::{Head, Link};
+pub use overview::Overview;
+pub use term::Term;
+
+use crate::encode::{Encoder, Rows, Value};
+use crate::lanes::Lanes;
+use crate::order::merge_overlapping;
+use crate::search::{Additive, Ensemble, Measure, Score};
+use crate::spec::{Spec, Task};
+use crate::train::Recipe;
+use crate::{Result, limits};
+
+/// Vectors of running sums kept at a time: 16 kB, which leaves the first-level cache room for a term's table.
+const SUMS: usize = 256;
+
+/// An ensemble of additive models, each certified to obey its spec for every input.
+#[derive(Clone, Debug)]
+pub struct Model {
+    encoder: Encoder,
+    head: Head,
+    terms: Vec<Term>,
+    training: Training,
+    /// Monotone features that a list or a term joins.
+    blocks: Vec<Vec<usize>>,
+    /// The terms that read each block; and last, those that read none.
+    block_terms: Vec<Vec<usize>>,
+    simd: Level,
+}
+
+/// How a model was fitted, and on what.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Training {
+    /// The recipe.
+    pub recipe: Recipe,
+    /// The seed.
+    pub seed: u64,
+    /// The number of rows with a positive weight.
+    pub rows: usize,
+    /// For classification, the other label and then the positive one.
+    pub labels: Option<[String; 2]>,
+    /// The target's weighted mean.
+    pub target_mean: f64,
+    /// The target's weighted variance.
+    pub target_variance: f64,
+}
+
+impl Model {
+    /// The only way to make a model, so that none exists without its certificate.
+    pub(crate) fn certified(
+        encoder: Encoder,
+        link: Link,
+        members: usize,
+        terms: Vec<Term>,
+        training: Training,
+    ) -> std::result::Result<Self, String> {
+        if !(2..=limits::MEMBERS).contains(&members) {
+            return Err(format!("it has {members} members"));
+        }
+        match (encoder.spec().task(), link, &training.labels) {
+            (Task::Classification, Link::Logistic, Some(_)) => {}
+            (Task::Regression, Link::Linear { scale, .. }, None) if scale > 0.0 => {}
+            _ => return Err("its link does not suit its task".into()),
+        }
+        let head = Head::new(link, members);
+        for (position, term) in terms.iter().enumerate() {
+            term.certify(&encoder, head.width()).map_err(|problem| format!("term {position}: {problem}"))?;
+        }
+        let (blocks, block_terms) = blocks(encoder.spec(), &terms);
+        Ok(Self { encoder, head, terms, training, blocks, block_terms, simd: Level::new() })
+    }
+
+    /// The spec.
+    pub fn spec(&self) -> &Spec {
+        self.encoder.spec()
+    }
+
+    /// The number of members.
+    pub fn members(&self) -> usize {
+        self.head.members()
+    }
+
+    /// The terms whose sum each member predicts from.
+    pub fn terms(&self) -> &[Term] {
+        &self.terms
+    }
+
+    /// How it was fitted.
+    pub fn training(&self) -> &Training {
+        &self.training
+    }
+
+    /// Each member's sum of some of the terms, point by point: log odds, or the standardised target.
+    pub fn member_sums(&self, terms: impl IntoIterator<Item = usize>, points: &Rows) -> Vec<Lanes> {
+        let mut sums = vec![Lanes::default(); points.len() * self.head.width()];
+        for term in terms {
+            dispatch!(self.simd, simd => self.add_term(simd, &self.terms[term], points.iter(), &mut sums));
+        }
+        sums
+    }
+
+    #[inline(always)]
+    fn add_term<'a, S: Simd>(&self, simd: S, term: &Term, rows: impl Iterator<Item = &'a [Value]>, sums: &mut [Lanes]) {
+        for (sums, row) in sums.chunks_exact_mut(self.head.width()).zip(rows) {
+            term.add(simd, row, sums);
+        }
+    }
+
+    /// The one scoring path: every prediction and every witness goes through it.
+    #[inline(always)]
+    fn score_with<S: Simd>(&self, simd: S, points: &Rows, measure: Measure, scores: &mut Vec<Score>) {
+        let width = self.head.width();
+        let mut sums = Vec::new();
+        for first in (0..points.len()).step_by(SUMS / width) {
+            sums.clear();
+            sums.resize((points.len() - first).min(SUMS / width) * width, Lanes::default());
+            for term in &self.terms {
+                self.add_term(simd, term, points.iter().skip(first), &mut sums);
+            }
+            for sums in sums.chunks_exact_mut(width) {
+                scores.push(self.head.score(simd, sums, measure));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add_block_with<S: Simd>(&self, simd: S, terms: &[usize], point: &[Value], sums: &mut [Lanes]) {
+        for &term in terms {
+            self.terms[term].add(simd, point, sums);
+        }
+    }
+}
+
+fn blocks(spec: &Spec, terms: &[Term]) -> (Vec<Vec<usize>>, Vec<Vec<usize>>) {
+    let monotone = |term: &Term| term.features().filter(|&at| spec.features()[at].is_monotone()).collect::<Vec<_>>();
+    let groups = spec.groups().iter().map(|group| group.features().to_vec());
+    let blocks = merge_overlapping(groups.chain(terms.iter().map(monotone).filter(|read| !read.is_empty())));
+    let mut block_terms = vec![Vec::new(); blocks.len() + 1];
+    for (position, term) in terms.iter().enumerate() {
+        let block = blocks.iter().position(|block| term.features().any(|feature| block.contains(&feature)));
+        block_terms[block.unwrap_or(blocks.len())].push(position);
+    }
+    (blocks, block_terms)
+}
+
+impl Ensemble for Model {
+    fn encoder(&self) -> &Encoder {
+        &self.encoder
+    }
+
+    fn target_variance(&self) -> f64 {
+        self.training.target_variance
+    }
+
+    fn score(&self, points: &Rows, measure: Measure, scores: &mut Vec<Score>) -> Result<()> {
+        dispatch!(self.simd, simd => self.score_with(simd, points, measure, scores));
+        Ok(())
+    }
+
+    fn additive(&self) -> Option<&dyn Additive> {
+        Some(self)
+    }
+}
+
+impl Additive for Model {
+    fn head(&self) -> &Head {
+        &self.head
+    }
+
+    fn blocks(&self) -> &[Vec<usize>] {
+        &self.blocks
+    }
+
+    fn add_block(&self, block: Option<usize>, point: &[Value], sums: &mut [Lanes]) {
+        let terms = &self.block_terms[block.unwrap_or(self.blocks.len())];
+        dispatch!(self.simd, simd => self.add_block_with(simd, terms, point, sums));
+    }
+}
+
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests {
+    use super::*;
+    use crate::simulate::LoanBook;
+    use crate::{FitOptions, Silent};
+
+    #[test]
+    fn scores_are_the_same_to_the_bit_at_every_vector_width() {
+        let book = LoanBook::simulate(2000, 0);
+        let options = FitOptions { members: Some(21), ..FitOptions::default() };
+        let mut model = Model::fit(&LoanBook::spec(), &book.batch(), &options, &Silent).unwrap();
+        let rows = model.encoder.read(&book.batch()).unwrap().encode();
+        let best = Level::new();
+        let levels = [best.as_sse4_2().map(Level::Sse4_2), best.as_avx2().map(Level::Avx2), Some(best)];
+        let mut score = |level| {
+            let mut scores = Vec::new();
+            model.simd = level;
+            model.score(&rows, Measure::LogitVariance, &mut scores).unwrap();
+            scores
+        };
+        let narrowest = score(Level::baseline());
+        for level in levels.into_iter().flatten() {
+            assert_eq!(score(level), narrowest, "{level:?}");
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Coordinates in which the declared order is plain "greater in every one".
+
+use serde::{Deserialize, Serialize};
+
+use super::{Group, Relation};
+use crate::encode::Value;
+use crate::limits;
+
+/// A number read from a row. No downward move raises a coordinate of a group's embedding, so a function that rises
+/// in each of them obeys the group's constraints.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Coordinate {
+    /// One feature's value.
+    Feature(usize),
+    /// The sum of the heights of a closed set of a strong group.
+    Sum {
+        /// The set.
+        features: Vec<usize>,
+        /// The height read for a missing value or a special code. These never move, so any height keeps the order.
+        stand_in: f64,
+    },
+    /// One of the sorted heights of a closed set of a weak group.
+    Ranked {
+        /// The set.
+        features: Vec<usize>,
+        /// 0 for the highest.
+        rank: usize,
+        /// The height read for a missing value or a special code.
+        stand_in: f64,
+    },
+}
+
+impl Coordinate {
+    /// The coordinates that one closed set of a group gives.
+    pub fn of_set(group: &Group, features: Vec<usize>, stand_in: f64) -> Vec<Self> {
+        match group.relation() {
+            Relation::Alone => vec![Self::Feature(features[0])],
+            Relation::Strong => vec![Self::Sum { features, stand_in }],
+            Relation::Weak => {
+                (0..features.len()).map(|rank| Self::Ranked { features: features.clone(), rank, stand_in }).collect()
+            }
+        }
+    }
+
+    /// The features that it reads.
+    pub fn features(&self) -> &[usize] {
+        match self {
+            Self::Feature(feature) => std::slice::from_ref(feature),
+            Self::Sum { features, .. } | Self::Ranked { features, .. } => features,
+        }
+    }
+
+    /// Its value in a row. Only a [`Feature`](Self::Feature) can be a level.
+    #[inline(always)]
+    pub fn read(&self, row: &[Value]) -> Value {
+        match self {
+            Self::Feature(feature) => row[*feature],
+            Self::Sum { features, stand_in } => {
+                Value::from_height(features.iter().map(|&feature| row[feature].height_or(*stand_in)).sum())
+            }
+            Self::Ranked { features, rank, stand_in } => {
+                // An insertion sort without branches: the lists are short and their order is unpredictable.
+                let mut highest = [f64::NEG_INFINITY; limits::LIST];
+                for &feature in features {
+                    let mut carried = row[feature].height_or(*stand_in);
+                    for kept in &mut highest[..=*rank] {
+                        (*kept, carried) = (kept.max(carried), kept.min(carried));
+                    }
+                }
+                Value::from_height(highest[*rank])
+            }
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The declared order on rows: which rows are provably no riskier than which.
+//!
+//! Three moves take a row down: lower a monotone feature's height; move an amount from a more to a less important
+//! feature of a strong list; swap two values of a weak list when the more important is the higher. The moves are the
+//! definition. [`Cone`] tests whether they reach a point, and [`Coordinate`]s embed the order for a learner.
+
+mod cone;
+mod embedding;
+mod group;
+
+pub use cone::Cone;
+pub use embedding::Coordinate;
+pub use group::{Group, Relation};
+
+use crate::choice::choice;
+use crate::encode::Value;
+use crate::spec::Spec;
+
+choice! {
+    /// Which kinds of pairwise monotonicity a search may use.
+    Pairs, "pairs" {
+        /// All that the spec declares.
+        Declared = "declared",
+        /// Strong lists count only as weak ones.
+        Weak = "weak",
+        /// Individual monotonicity alone.
+        None = "none",
+    }
+}
+
+choice! {
+    /// Which way from a row.
+    Side, "side" {
+        /// Points whose prediction is no higher.
+        Lower = "lower",
+        /// Points whose prediction is no lower.
+        Upper = "upper",
+    }
+}
+
+impl Side {
+    /// 1 or −1. Heights and means times this sign make either side a lower one, where greater is tighter.
+    pub fn sign(self) -> f64 {
+        match self {
+            Self::Lower => 1.0,
+            Self::Upper => -1.0,
+        }
+    }
+
+    /// Whether a bound on this side decides a row: a lower one at or above the threshold, or an upper one below it.
+    pub fn settles(self, bound: f64, threshold: f64) -> bool {
+        match self {
+            Self::Lower => bound >= threshold,
+            Self::Upper => bound < threshold,
+        }
+    }
+}
+
+/// Whether the declared moves take `row` to `point`, on this side.
+pub fn reaches(spec: &Spec, row: &[Value], point: &[Value], side: Side, pairs: Pairs) -> bool {
+    let kept_or_moved =
+        spec.features().iter().zip(row.iter().zip(point)).all(|(feature, (from, to))| {
+            from == to || (feature.can_move(from.height()) && feature.can_move(to.height()))
+        });
+    kept_or_moved
+        && spec.groups().iter().all(|group| Cone::new(group, spec.features(), row, side, pairs).contains(point))
+}
+
+/// Joins sets that share a member until none do. Each result is ascending, and so is their list.
+pub(crate) fn merge_overlapping(sets: impl IntoIterator<Item = Vec<usize>>) -> Vec<Vec<usize>> {
+    let mut merged: Vec<Vec<usize>> = Vec::new();
+    for mut set in sets {
+        let overlapping: Vec<_> = merged.extract_if(.., |other| other.iter().any(|item| set.contains(item))).collect();
+        set.extend(overlapping.into_iter().flatten());
+        set.sort_unstable();
+        set.dedup();
+        merged.push(set);
+    }
+    merged.sort_unstable();
+    merged
+}

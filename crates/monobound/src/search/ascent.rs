@@ -1,0 +1,46 @@
+//! A first witness, by coordinate ascent on the mean less a rising penalty for doubt.
+//!
+//! It asks only for the scores of one coordinate's choices at a time, so it needs no additive model.
+
+use super::Score;
+
+/// Which coordinate to sweep next, and which of its choices to take.
+pub(super) struct Ascent {
+    coordinates: usize,
+    sign: f64,
+    spread: f64,
+    /// The gain that one unit of standard deviation is worth at first.
+    exchange_rate: f64,
+    penalty: f64,
+    swept: usize,
+    /// Sweeps since the point last moved or was in doubt.
+    calm: usize,
+}
+
+impl Ascent {
+    /// A point is confident when the root of its uncertainty is under `spread`. `unit` is the gain that a whole
+    /// `spread` of excess costs at first.
+    pub fn new(coordinates: usize, sign: f64, spread: f64, unit: f64) -> Self {
+        Self { coordinates, sign, spread, exchange_rate: unit / spread, penalty: 1.0, swept: 0, calm: 0 }
+    }
+
+    /// `None` once the point is confident and cannot be improved, or the penalty has risen in vain.
+    pub fn coordinate(&self) -> Option<usize> {
+        (self.calm < self.coordinates && self.penalty < 100.0).then(|| self.swept % self.coordinates)
+    }
+
+    /// The best of the coordinate's choices, given their scores with the other coordinates held.
+    pub fn choose(&mut self, current: usize, scores: &[Score]) -> usize {
+        let excess = |score: &Score| (score.uncertainty.sqrt() - self.spread).max(0.0);
+        let worth = |score: &Score| self.sign * score.mean - self.penalty * self.exchange_rate * excess(score);
+        let keep_better =
+            |best: (usize, f64), (choice, worth): (usize, f64)| if worth > best.1 { (choice, worth) } else { best };
+        let (choice, _) = scores.iter().map(worth).enumerate().fold((current, worth(&scores[current])), keep_better);
+        self.calm = if choice == current && excess(&scores[choice]) == 0.0 { self.calm + 1 } else { 0 };
+        self.swept += 1;
+        if self.swept.is_multiple_of(self.coordinates) {
+            self.penalty *= 1.5;
+        }
+        choice
+    }
+}

@@ -1,0 +1,231 @@
+//! Algorithm 1 of the paper: visit the domain from the tightest mean down, and stop at the first confident point.
+//!
+//! It needs only that the mean is monotone, and so suits any ensemble. It visits every point that is tighter than the
+//! answer, which is hopeless on wide tables.
+
+use std::collections::BinaryHeap;
+use std::hash::BuildHasher;
+use std::ops::ControlFlow;
+
+use foldhash::fast::FixedState;
+use hashbrown::HashTable;
+
+use super::domain::Domain;
+use super::quest::{EVALUATION, Quest};
+use super::{Bound, Method, Resumable, Score, Visit};
+use crate::encode::{Rows, Value};
+use crate::order::Group;
+
+/// Points proposed at a time, so that a huge boundary is not held as rows all at once.
+const PROPOSAL: usize = 1024;
+
+pub(super) struct March<'a> {
+    domain: Domain<'a>,
+    quest: Quest<'a>,
+    /// The features that have more than one value.
+    moving: Vec<usize>,
+    /// Every point met, in order, as each moving feature's number of steps down from its tightest value.
+    steps: Vec<u16>,
+    met: HashTable<u32>,
+    /// The scores of the first points met. The others wait for theirs.
+    scores: Vec<Score>,
+    frontier: Frontier,
+    /// Whether the whole boundary was met. Without that the march proves nothing.
+    complete: bool,
+    /// Whether the march has run to its end.
+    ended: bool,
+    point: Vec<Value>,
+    pub trace: Option<Vec<Visit>>,
+}
+
+/// Tightest first; among equals, a confident point and then the earliest met.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Entry {
+    tightness: i64,
+    confident: bool,
+    earliness: std::cmp::Reverse<u32>,
+}
+
+/// The one difference between the march and the fast march.
+enum Frontier {
+    Scan(Vec<Entry>),
+    Heap(BinaryHeap<Entry>),
+}
+
+impl<'a> March<'a> {
+    pub fn new(domain: Domain<'a>, quest: Quest<'a>, groups: &[Group]) -> Self {
+        let moving = (0..domain.row.len()).filter(|&feature| domain.whole[feature].len() > 1).collect();
+        let frontier = if quest.settings.method == Method::March {
+            Frontier::Scan(Vec::new())
+        } else {
+            Frontier::Heap(BinaryHeap::new())
+        };
+        let point = domain.top(&domain.whole);
+        let (steps, met, scores) = (Vec::new(), HashTable::new(), Vec::new());
+        let mut march = Self {
+            domain,
+            quest,
+            moving,
+            steps,
+            met,
+            scores,
+            frontier,
+            complete: true,
+            ended: false,
+            point,
+            trace: None,
+        };
+        march.meet_boundary(groups);
+        march.advance();
+        march
+    }
+
+    /// Meets the points that no single step can tighten: one from each group's boundary, in every combination.
+    fn meet_boundary(&mut self, groups: &[Group]) {
+        let most = self.quest.evaluations_left() as usize;
+        let mut points = vec![vec![0; self.moving.len()]];
+        for group in groups.iter().filter(|group| group.features().len() > 1) {
+            let boundary = self.boundary(group.features(), most);
+            let combine = |(point, part): (&Vec<u16>, &Vec<u16>)| point.iter().zip(part).map(|(a, b)| a + b).collect();
+            self.complete &= points.len().saturating_mul(boundary.len()) <= most;
+            let combinations = points.iter().flat_map(|point| boundary.iter().map(move |part| (point, part)));
+            points = combinations.take(most).map(combine).collect();
+        }
+        points.iter().for_each(|point| self.meet(point));
+    }
+
+    /// A list's boundary, as steps that are zero outside it. A list too large for the budget gives only a part.
+    fn boundary(&mut self, features: &[usize], most: usize) -> Vec<Vec<u16>> {
+        let (domain, last) = (&self.domain, features[features.len() - 1]);
+        let step =
+            |feature: usize, value| domain.whole[feature].clone().position(|at| domain.value(at) == value).unwrap_or(0);
+        let (mut boundary, mut lines) = (Vec::new(), 0);
+        let walk =
+            domain.for_each_line(features, &domain.whole, &mut domain.bottom(&domain.whole), &mut |point, open| {
+                if !open.is_empty() {
+                    point[last] = domain.value(open.start);
+                    let can_tighten = features[..features.len() - 1].iter().any(|&feature| {
+                        let own = point[feature];
+                        step(feature, own).checked_sub(1).is_some_and(|tighter| {
+                            point[feature] = domain.value(domain.whole[feature].start + tighter);
+                            let is_under = domain.is_under(feature, point);
+                            point[feature] = own;
+                            is_under
+                        })
+                    });
+                    if !can_tighten {
+                        let steps = |&at: &usize| if features.contains(&at) { step(at, point[at]) as u16 } else { 0 };
+                        boundary.push(self.moving.iter().map(steps).collect());
+                    }
+                }
+                lines += 1;
+                if lines > most { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            });
+        self.complete &= walk.is_continue();
+        boundary
+    }
+
+    fn meet(&mut self, steps: &[u16]) {
+        let hash = |steps: &[u16]| FixedState::default().hash_one(steps);
+        let known = |id: &u32| &self.steps[*id as usize * steps.len()..][..steps.len()];
+        let id = self.met.len() as u32;
+        if let hashbrown::hash_table::Entry::Vacant(entry) =
+            self.met.entry(hash(steps), |id| known(id) == steps, |id| hash(known(id)))
+        {
+            entry.insert(id);
+            self.steps.extend_from_slice(steps);
+        }
+    }
+
+    fn load(&mut self, id: usize) {
+        for (&feature, &steps) in self.moving.iter().zip(&self.steps[id * self.moving.len()..]) {
+            self.point[feature] = self.domain.value(self.domain.whole[feature].start + usize::from(steps));
+        }
+    }
+
+    /// Visits points until one needs new scores, or the march ends.
+    fn advance(&mut self) {
+        while !self.ended && self.scores.len() == self.met.len() {
+            let Some(entry) = self.frontier.pop() else { return self.ended = true };
+            let id = entry.earliness.0 as usize;
+            let score = self.scores[id];
+            self.load(id);
+            self.quest.iterations += 1;
+            if let Some(trace) = &mut self.trace {
+                trace.push(Visit { values: self.point.clone(), score });
+            }
+            if entry.confident || self.quest.side.sign() * score.mean < self.quest.bar() {
+                return self.ended = true;
+            }
+            self.meet_neighbours(id);
+        }
+    }
+
+    /// Meets the points one step looser than the loaded one.
+    fn meet_neighbours(&mut self, id: usize) {
+        let mut steps = self.steps[id * self.moving.len()..][..self.moving.len()].to_vec();
+        for slot in 0..steps.len() {
+            let feature = self.moving[slot];
+            let (own, looser) = (self.point[feature], self.domain.whole[feature].start + usize::from(steps[slot]) + 1);
+            if looser < self.domain.whole[feature].end {
+                self.point[feature] = self.domain.value(looser);
+                if self.domain.is_over(feature, &self.point) {
+                    steps[slot] += 1;
+                    self.meet(&steps);
+                    steps[slot] -= 1;
+                }
+                self.point[feature] = own;
+            }
+        }
+    }
+}
+
+impl Resumable for March<'_> {
+    fn propose(&mut self, points: &mut Rows) {
+        if !self.ended && !self.quest.is_over() {
+            let count = (self.met.len() - self.scores.len()).min(PROPOSAL).min(self.quest.evaluations_left() as usize);
+            for id in self.scores.len()..self.scores.len() + count {
+                self.load(id);
+                points.push(&self.point);
+            }
+        }
+    }
+
+    fn resume(&mut self, scores: &[Score]) {
+        self.quest.spend(scores.len() as u64 * EVALUATION);
+        for score in scores {
+            let id = self.scores.len();
+            self.scores.push(*score);
+            if self.quest.is_bettered_by(score) {
+                self.load(id);
+                self.quest.accept(&self.point, score);
+            }
+            self.frontier.push(Entry {
+                tightness: crate::encode::sort_key(self.quest.side.sign() * score.mean),
+                confident: score.uncertainty < self.quest.settings.epsilon,
+                earliness: std::cmp::Reverse(id as u32),
+            });
+        }
+        self.advance();
+    }
+
+    fn finish(self) -> Bound {
+        self.quest.finish(self.complete && self.ended)
+    }
+}
+
+impl Frontier {
+    fn push(&mut self, entry: Entry) {
+        match self {
+            Self::Scan(entries) => entries.push(entry),
+            Self::Heap(entries) => entries.push(entry),
+        }
+    }
+
+    fn pop(&mut self) -> Option<Entry> {
+        match self {
+            Self::Scan(entries) => (0..entries.len()).max_by_key(|&at| entries[at]).map(|at| entries.swap_remove(at)),
+            Self::Heap(entries) => entries.pop(),
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! Stage two: the tightest confident point on each side of a row.
+//!
+//! A search may stop early, but what it returns is always a point of the row's domain that plain scoring calls
+//! confident. Budgets count work, never time, so an answer does not depend on the machine.
+
+mod ascent;
+mod domain;
+mod ensemble;
+mod march;
+mod pruned;
+mod quest;
+
+pub use ensemble::{Additive, Ensemble, Measure, Score};
+
+use crate::choice::choice;
+use crate::encode::{Rows, Value};
+use crate::order::{Pairs, Side};
+use crate::progress::Meter;
+use crate::spec::Task;
+use crate::{Error, Result, Silent, limits};
+use domain::Domain;
+use march::March;
+use quest::Quest;
+
+choice! {
+    /// How the domain is searched. Given the budget, all find the same bound.
+    Method, "search" {
+        /// A good witness at once, then branch and bound on the mean and the variance.
+        Pruned = "pruned",
+        /// The paper's march, with a heap.
+        FastMarch = "fast-march",
+        /// The paper's march, with a linear scan.
+        March = "march",
+    }
+}
+
+/// The default number of evaluations for one side of one row.
+pub const DEFAULT_BUDGET: u64 = 100_000;
+
+/// What counts as confident, and how to search.
+#[derive(Clone, Debug)]
+pub struct SearchOptions {
+    /// A point is confident when its uncertainty is below this. `None` is the [default](default_epsilon).
+    pub epsilon: Option<f64>,
+    /// What is compared with ε.
+    pub measure: Measure,
+    /// How the domain is searched.
+    pub method: Method,
+    /// Which kinds of pairwise monotonicity may be used.
+    pub pairs: Pairs,
+    /// Evaluations for one side of one row: a point scored, or as much work in a bounding step.
+    pub budget: u64,
+}
+
+impl Default for SearchOptions {
+    fn default() -> Self {
+        let (measure, method, pairs) = Default::default();
+        Self { epsilon: None, measure, method, pairs, budget: DEFAULT_BUDGET }
+    }
+}
+
+/// The ε used when none is given: a standard deviation of about 0.03 in a probability, of 6% of a target's own, or
+/// of 20% in the odds.
+pub fn default_epsilon(ensemble: &dyn Ensemble, measure: Measure) -> f64 {
+    match (ensemble.encoder().spec().task(), measure) {
+        (Task::Regression, _) => 0.004 * ensemble.target_variance(),
+        (Task::Classification, Measure::Variance) => 1e-3,
+        (Task::Classification, Measure::LogitVariance) => 0.04,
+    }
+}
+
+/// Checked options.
+#[derive(Clone, Debug)]
+struct Settings {
+    epsilon: f64,
+    measure: Measure,
+    method: Method,
+    pairs: Pairs,
+    budget: u64,
+    /// A threshold, when only the decision at it is wanted.
+    settle: Option<f64>,
+}
+
+/// A confident point that is ordered against a row.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Witness {
+    /// Its value of every feature.
+    pub values: Vec<Value>,
+    /// Its mean, which is the bound.
+    pub mean: f64,
+    /// Its variance.
+    pub variance: f64,
+}
+
+/// The outcome of the search on one side of one row. The default is that of no search.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Bound {
+    /// The tightest witness found.
+    pub witness: Option<Witness>,
+    /// Whether it is proven that the domain holds no tighter one.
+    pub exact: bool,
+    /// Points that a march visited, or branches that the pruned search opened.
+    pub iterations: u64,
+    /// The work spent, in evaluations.
+    pub evaluations: u64,
+}
+
+/// One point that a march visited.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Visit {
+    /// Its value of every feature.
+    pub values: Vec<Value>,
+    /// Its score.
+    pub score: Score,
+}
+
+/// Searches the rows of one ensemble.
+pub struct Searcher<'a> {
+    ensemble: &'a dyn Ensemble,
+    settings: Settings,
+}
+
+/// A search that hands out points and is handed their scores, so that many can share each call to an ensemble.
+trait Resumable {
+    /// Appends the points that it needs scored next; none when it has ended.
+    fn propose(&mut self, points: &mut Rows);
+    fn resume(&mut self, scores: &[Score]);
+    fn finish(self) -> Bound;
+}
+
+impl<'a> Searcher<'a> {
+    /// Checks the options against the ensemble.
+    ///
+    /// # Errors
+    /// [`Error::Option`] when one is out of range, or does not suit the task.
+    pub fn new(ensemble: &'a dyn Ensemble, options: &SearchOptions) -> Result<Self> {
+        let SearchOptions { epsilon, measure, method, pairs, budget } = *options;
+        let epsilon = epsilon.unwrap_or_else(|| default_epsilon(ensemble, measure));
+        if measure == Measure::LogitVariance && ensemble.encoder().spec().task() == Task::Regression {
+            return Err(Error::Option("logit-variance is for classification; a regression takes variance".into()));
+        }
+        if !(epsilon > 0.0 && epsilon.is_finite()) {
+            return Err(Error::Option(format!("epsilon must be a positive number; got {epsilon}")));
+        }
+        if !(1..=limits::BUDGET).contains(&budget) {
+            return Err(Error::Option(format!("budget must be from 1 to {}; got {budget}", limits::BUDGET)));
+        }
+        Ok(Self { ensemble, settings: Settings { epsilon, measure, method, pairs, budget, settle: None } })
+    }
+
+    /// Makes each search stop once it has settled the decision at this threshold, or shown that it cannot.
+    pub fn settling(mut self, threshold: f64) -> Self {
+        self.settings.settle = Some(threshold);
+        self
+    }
+
+    /// The ε in force.
+    pub fn epsilon(&self) -> f64 {
+        self.settings.epsilon
+    }
+
+    /// Searches one side of one row.
+    ///
+    /// # Errors
+    /// Those of [`Ensemble::score`].
+    pub fn bound(&self, row: &[Value], side: Side) -> Result<Bound> {
+        Ok(self.bound_all(&[(row, side)], &Meter::new(&Silent, 1))?.remove(0))
+    }
+
+    /// Marches on one side of one row, and also returns the points visited, in order: the paper's tables 4 and 5.
+    ///
+    /// # Errors
+    /// Those of [`Ensemble::score`].
+    pub fn trace(&self, row: &[Value], side: Side) -> Result<(Bound, Vec<Visit>)> {
+        let Some(domain) = self.domain(row, side) else { return Ok((NO_DOMAIN, Vec::new())) };
+        let mut march = self.march(domain, side);
+        march.trace = Some(Vec::new());
+        self.drive(vec![&mut march], &Meter::new(&Silent, 1))?;
+        let trace = march.trace.take().unwrap_or_default();
+        Ok((march.finish(), trace))
+    }
+
+    /// Runs these searches on this thread. `meter` is only asked whether to go on.
+    pub(crate) fn bound_all(&self, tasks: &[(&[Value], Side)], meter: &Meter<'_>) -> Result<Vec<Bound>> {
+        let domains = tasks.iter().map(|&(row, side)| Some((self.domain(row, side)?, side)));
+        if let (Method::Pruned, Some(additive)) = (self.settings.method, self.ensemble.additive()) {
+            let search = |(domain, side)| {
+                pruned::search(self.ensemble, additive, &domain, Quest::new(&self.settings, side), meter)
+            };
+            return domains.map(|domain| domain.map_or(Ok(NO_DOMAIN), search)).collect();
+        }
+        let mut marches: Vec<_> = domains.map(|domain| domain.map(|(domain, side)| self.march(domain, side))).collect();
+        self.drive(marches.iter_mut().flatten().collect(), meter)?;
+        Ok(marches.into_iter().map(|march| march.map_or(NO_DOMAIN, March::finish)).collect())
+    }
+
+    fn domain<'b>(&'b self, row: &'b [Value], side: Side) -> Option<Domain<'b>> {
+        Domain::new(self.ensemble.encoder(), row, side, self.settings.pairs)
+    }
+
+    fn march<'b>(&'b self, domain: Domain<'b>, side: Side) -> March<'b> {
+        March::new(domain, Quest::new(&self.settings, side), self.ensemble.encoder().spec().groups())
+    }
+
+    /// Runs searches to their end, with one call to the ensemble for each round of all of them.
+    fn drive(&self, mut searches: Vec<&mut impl Resumable>, meter: &Meter<'_>) -> Result<()> {
+        let mut points = Rows::new(self.ensemble.encoder().spec().features().len());
+        let (mut scores, mut ends) = (Vec::new(), Vec::new());
+        for round in 1_u64.. {
+            points.clear();
+            ends.clear();
+            ends.push(0);
+            searches.retain_mut(|search| {
+                search.propose(&mut points);
+                let proposed = Some(&points.len()) != ends.last();
+                ends.extend(proposed.then_some(points.len()));
+                proposed
+            });
+            if searches.is_empty() {
+                break;
+            }
+            scores.clear();
+            self.ensemble.score(&points, self.settings.measure, &mut scores)?;
+            for (search, span) in searches.iter_mut().zip(ends.windows(2)) {
+                search.resume(&scores[span[0]..span[1]]);
+            }
+            if searches.len() > 2 || round.is_multiple_of(1024) {
+                meter.advance(0)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// No supported point is ordered against the row, which proves that it has no witness.
+const NO_DOMAIN: Bound = Bound { witness: None, exact: true, iterations: 0, evaluations: 0 };

@@ -1,0 +1,134 @@
+//! An additive ensemble over part of a domain: a point is one choice from each block's menu, and each choice adds a
+//! vector of one number for each member.
+
+use std::ops::{ControlFlow, Range};
+
+use crate::encode::{Rows, Value};
+use crate::lanes::Lanes;
+use crate::search::Additive;
+use crate::search::domain::{Domain, Region};
+
+pub(super) struct Board<'a> {
+    additive: &'a dyn Additive,
+    domain: &'a Domain<'a>,
+    sign: f32,
+    /// Vectors to a choice.
+    pub width: usize,
+    /// What the features that never move add.
+    pub base: Vec<Lanes>,
+    /// Each block's choices, tightest first by the members' total.
+    pub menus: Vec<Vec<u32>>,
+    vectors: Vec<Lanes>,
+    /// Each choice's total over the members, times the side's sign.
+    totals: Vec<f32>,
+    /// Where each choice's values of its block's features start in `values`.
+    starts: Vec<u32>,
+    values: Vec<Value>,
+}
+
+impl<'a> Board<'a> {
+    pub fn new(additive: &'a dyn Additive, domain: &'a Domain<'a>, sign: f64) -> Self {
+        let width = additive.head().width();
+        let mut base = vec![Lanes::default(); width];
+        additive.add_block(None, domain.row, &mut base);
+        let (menus, vectors, totals, starts, values) = Default::default();
+        Self { additive, domain, sign: sign as f32, width, base, menus, vectors, totals, starts, values }
+    }
+
+    #[inline(always)]
+    pub fn vector(&self, choice: u32) -> &[Lanes] {
+        &self.vectors[choice as usize * self.width..][..self.width]
+    }
+
+    pub fn total(&self, choice: u32) -> f32 {
+        self.totals[choice as usize]
+    }
+
+    pub fn choice_count(&self) -> usize {
+        self.starts.len()
+    }
+
+    /// The point that has one choice from each block.
+    pub fn point(&self, choices: &[u32]) -> Rows {
+        let mut rows = Rows::new(self.domain.row.len());
+        let point = rows.push(self.domain.row);
+        for (features, &choice) in self.additive.blocks().iter().zip(choices) {
+            let values = &self.values[self.starts[choice as usize] as usize..];
+            features.iter().zip(values).for_each(|(&feature, &value)| point[feature] = value);
+        }
+        rows
+    }
+
+    /// Lists every point of a region. With an `anchor`, a block that is `too_large` lists only the anchor and the
+    /// points that differ from it in one feature. Returns whether every menu has a choice.
+    pub fn list(&mut self, region: &Region, anchor: Option<&[Value]>) -> bool {
+        self.menus.clear();
+        self.vectors.clear();
+        self.totals.clear();
+        self.starts.clear();
+        self.values.clear();
+        let domain = self.domain;
+        let mut point = domain.bottom(region);
+        for (block, features) in self.additive.blocks().iter().enumerate() {
+            let first = self.choice_count() as u32;
+            match anchor.filter(|_| too_large(features, region)) {
+                Some(anchor) => {
+                    for &feature in features {
+                        let mut point = anchor.to_vec();
+                        let open = domain.line(feature, region[feature].clone(), &mut point);
+                        self.push_line(block, feature, open, &mut point);
+                    }
+                }
+                None => {
+                    let _ = domain.for_each_line(features, region, &mut point, &mut |point, open| {
+                        self.push_line(block, features[features.len() - 1], open, point);
+                        ControlFlow::Continue(())
+                    });
+                }
+            }
+            let mut menu: Vec<u32> = (first..self.choice_count() as u32).collect();
+            if features.len() > 1 {
+                menu.sort_by(|&a, &b| self.total(b).total_cmp(&self.total(a)));
+            }
+            if menu.is_empty() {
+                return false;
+            }
+            self.menus.push(menu);
+        }
+        true
+    }
+
+    fn push_line(&mut self, block: usize, feature: usize, positions: Range<usize>, point: &mut [Value]) {
+        let mut previous = None;
+        for position in positions {
+            point[feature] = self.domain.value(position);
+            let start = self.vectors.len();
+            self.vectors.resize(start + self.width, Lanes::default());
+            self.additive.add_block(Some(block), point, &mut self.vectors[start..]);
+            // Where every member is flat, the tighter value stands for the looser ones.
+            if previous.is_some_and(|previous| self.vectors[previous..start] == self.vectors[start..]) {
+                self.vectors.truncate(start);
+                continue;
+            }
+            previous = Some(start);
+            self.totals.push(self.sign * total(&self.vectors[start..]));
+            self.starts.push(self.values.len() as u32);
+            self.values.extend(self.additive.blocks()[block].iter().map(|&feature| point[feature]));
+        }
+    }
+}
+
+/// Whether a block has too many combinations in a region to list them.
+pub(super) fn too_large(features: &[usize], region: &Region) -> bool {
+    const MOST_COMBINATIONS: usize = 4096;
+    features.iter().fold(1_usize, |count, &feature| count.saturating_mul(region[feature].len())) > MOST_COMBINATIONS
+}
+
+/// Summed in a fixed order that vectorises.
+fn total(vectors: &[Lanes]) -> f32 {
+    let mut quarters = [0.0; 4];
+    for quarter in vectors.iter().flat_map(|vector| vector.0.chunks_exact(4)) {
+        quarters.iter_mut().zip(quarter).for_each(|(sum, value)| *sum += value);
+    }
+    quarters.iter().sum()
+}

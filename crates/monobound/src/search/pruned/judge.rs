@@ -1,0 +1,109 @@
+//! Scoring combinations of choices cheaply, and confirming the promising ones by plain scoring.
+
+use fearless_simd::prelude::*;
+
+use super::board::Board;
+use crate::lanes::Lanes;
+use crate::model::{Head, Link};
+use crate::progress::Meter;
+use crate::search::quest::{EVALUATION, Quest};
+use crate::search::{Bound, Ensemble, Score};
+use crate::{Error, Result};
+
+/// Sums built up here round differently from plain scoring's, by less than this in a mean or a standard deviation.
+const ROUNDING: f64 = 2e-6;
+/// Means closer than this are tied. Without it a flat stretch would be searched for a gain in the last bit.
+const TIE: f64 = 1e-7;
+
+pub(super) struct Judge<'a> {
+    pub quest: Quest<'a>,
+    pub head: &'a Head,
+    /// The side's sign. A mean times this is a *gain*: greater is tighter.
+    pub sign: f64,
+    /// The gain that a point has to exceed.
+    pub bar: f64,
+    /// The standard deviation that a point has to stay under, with room for rounding.
+    pub spread: f64,
+    /// What one unit of a member's sum is worth: 1, or a regression's scale.
+    pub scale: f64,
+    /// The choices of the best witness, if it came from the current board.
+    pub best: Vec<u32>,
+    ensemble: &'a dyn Ensemble,
+    meter: &'a Meter<'a>,
+    sums: Vec<Lanes>,
+    failure: Option<Error>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(ensemble: &'a dyn Ensemble, head: &'a Head, quest: Quest<'a>, meter: &'a Meter<'a>) -> Self {
+        let scale = if let Link::Linear { scale, .. } = head.link() { scale } else { 1.0 };
+        let (sign, spread) = (quest.side.sign(), quest.settings.epsilon.sqrt() + ROUNDING * scale);
+        // A threshold may be met exactly, so it is lowered where a witness's mean is raised.
+        let bar = quest.bar() - ROUNDING * scale;
+        let sums = vec![Lanes::default(); head.width()];
+        Self { quest, head, sign, bar, spread, scale, best: Vec::new(), ensemble, meter, sums, failure: None }
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.quest.is_over() || self.failure.is_some()
+    }
+
+    /// Counts a branch, and now and then asks whether to go on.
+    pub fn iterate(&mut self) {
+        self.quest.iterations += 1;
+        if self.quest.iterations.is_multiple_of(4096) {
+            self.failure = self.meter.advance(0).err();
+        }
+    }
+
+    /// The score of the point whose members' sums are `rest` plus `last`.
+    #[inline(always)]
+    pub fn estimate<S: Simd>(&mut self, simd: S, rest: &[Lanes], last: &[Lanes]) -> Score {
+        self.quest.spend(EVALUATION);
+        for (sum, (rest, last)) in self.sums.iter_mut().zip(rest.iter().zip(last)) {
+            sum.store(rest.load(simd) + last.load(simd));
+        }
+        self.head.score(simd, &mut self.sums, self.quest.settings.measure)
+    }
+
+    #[inline(always)]
+    pub fn is_promising(&self, estimate: &Score) -> bool {
+        self.sign * estimate.mean > self.bar && estimate.uncertainty < self.spread * self.spread
+    }
+
+    /// Scores these choices plainly, and keeps them if they are the best witness so far.
+    pub fn confirm(&mut self, board: &Board<'_>, choices: &[u32]) -> bool {
+        let point = board.point(choices);
+        self.quest.spend(EVALUATION);
+        let mut scores = Vec::new();
+        if let Err(failure) = self.ensemble.score(&point, self.quest.settings.measure, &mut scores) {
+            self.failure = Some(failure);
+        }
+        let Some(score) = scores.pop().filter(|score| self.quest.is_bettered_by(score)) else { return false };
+        self.quest.accept(point.row(0), &score);
+        self.bar = self.bar.max(self.sign * score.mean + TIE * self.scale);
+        self.best.clear();
+        self.best.extend(choices);
+        true
+    }
+
+    pub fn finish(self, exhausted: bool) -> Result<Bound> {
+        self.failure.map_or_else(|| Ok(self.quest.finish(exhausted)), Err)
+    }
+}
+
+/// Sets `sums` to the base plus every choice but the `skipped` block's.
+#[inline(always)]
+pub(super) fn sum_choices<S: Simd>(simd: S, board: &Board<'_>, choices: &[u32], skipped: usize, sums: &mut [Lanes]) {
+    sums.copy_from_slice(&board.base);
+    for (_, &choice) in choices.iter().enumerate().filter(|(block, _)| *block != skipped) {
+        add_scaled(simd, sums, board.vector(choice), 1.0);
+    }
+}
+
+#[inline(always)]
+pub(super) fn add_scaled<S: Simd>(simd: S, sums: &mut [Lanes], vector: &[Lanes], factor: f32) {
+    for (sum, vector) in sums.iter_mut().zip(vector) {
+        sum.store(vector.load(simd).mul_add_precise(factor, sum.load(simd)));
+    }
+}

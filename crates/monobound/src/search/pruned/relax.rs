@@ -1,0 +1,247 @@
+//! Showing that a branch holds no confident point above the bar, or which of its choices cannot be part of one.
+//!
+//! For a unit vector d whose entries sum to zero, √((M − 1) × variance) ≥ d·p, where p holds the members'
+//! predictions. Over a branch each member's link lies in a narrow band around a line, which makes d·p and the mean
+//! sums over the blocks, up to a known error. The least d·p among points whose mean clears the bar is then bounded by
+//! a small linear programme, and a few Frank-Wolfe steps choose a d that makes the bound high.
+
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
+
+use super::board::Board;
+use super::branch::Branch;
+use super::judge::{Judge, add_scaled};
+use super::knapsack::Knapsack;
+use crate::lanes::{Lanes, ln, sigmoid};
+use crate::model::Link;
+use crate::search::Measure;
+
+/// Added to every band, for the rounding of the sums here.
+const MARGIN: f32 = 2e-6;
+
+pub(super) enum Verdict {
+    /// The branch holds nothing of use.
+    Closed,
+    /// It may; `block` is the widest, and `lead` is the place in it that the relaxation prefers.
+    Open { block: usize, lead: usize },
+}
+
+/// For each member, slope × sum + intercept, give or take `error`. All are zero in the spare lanes.
+#[derive(Clone, Copy, Default)]
+struct Band {
+    slope: Lanes,
+    intercept: Lanes,
+    error: Lanes,
+}
+
+/// Working space, kept from one branch to the next.
+pub(super) struct Relaxation {
+    /// For each place in the branch, whether its choice may be part of a better witness.
+    pub alive: Vec<bool>,
+    knapsack: Knapsack,
+    /// Each member's least and greatest sum over the branch.
+    extremes: [Vec<Lanes>; 2],
+    /// The bands around the predictions, and around what the measure takes the variance of.
+    mean_bands: Vec<Band>,
+    spread_bands: Vec<Band>,
+    weights: Vec<Lanes>,
+    target: Vec<Lanes>,
+    direction: Vec<Lanes>,
+}
+
+impl Relaxation {
+    pub fn new(width: usize) -> Self {
+        let (vectors, bands) = (vec![Lanes::default(); width], vec![Band::default(); width]);
+        Self {
+            alive: Vec::new(),
+            knapsack: Knapsack::default(),
+            extremes: [vectors.clone(), vectors.clone()],
+            mean_bands: bands.clone(),
+            spread_bands: bands,
+            weights: vectors.clone(),
+            target: vectors.clone(),
+            direction: vectors,
+        }
+    }
+
+    #[inline(always)]
+    pub fn bound<S: Simd>(
+        &mut self,
+        simd: S,
+        board: &Board<'_>,
+        branch: &mut Branch,
+        judge: &mut Judge<'_>,
+    ) -> Verdict {
+        let pass = branch.choices.len() as u64 + 8;
+        judge.quest.spend(pass);
+        let widest = self.find_extremes(simd, board, branch);
+        self.target.fill(Lanes::default());
+        let tightest = &self.extremes[usize::from(judge.sign > 0.0)];
+        if judge.sign * judge.estimate(simd, tightest, &self.target).mean <= judge.bar {
+            return Verdict::Closed;
+        }
+        if branch.guess.is_empty() {
+            branch.guess.clone_from(tightest);
+        }
+        self.find_bands(simd, judge);
+
+        // The gain, in units of a member's prediction, is at most `constant` plus the sum of the choices' gains.
+        judge.quest.spend(pass);
+        let (sign, members) = (judge.sign as f32, judge.head.members() as f32);
+        let mut constant = f32x16::splat(simd, 0.0);
+        for ((weight, band), base) in self.weights.iter_mut().zip(&self.mean_bands).zip(&board.base) {
+            weight.store(band.slope.load(simd) * (sign / members));
+            constant +=
+                (band.slope.load(simd) * base.load(simd) + band.intercept.load(simd)) * sign + band.error.load(simd);
+        }
+        dot_each(simd, board, branch, &self.weights, &mut self.knapsack.gains);
+        let offset = if let Link::Linear { offset, .. } = judge.head.link() { offset } else { 0.0 };
+        let needed = ((judge.bar - judge.sign * offset) / judge.scale) as f32 - constant.reduce_sum() / members;
+        self.alive.clear();
+        self.alive.resize(branch.choices.len(), true);
+        if !self.knapsack.require_gain(&branch.blocks, needed, &mut self.alive) {
+            return Verdict::Closed;
+        }
+
+        let radius = (judge.spread / judge.scale) as f32 * (members - 1.0).sqrt();
+        for _ in 0..3 {
+            judge.quest.spend(2 * pass);
+            let length = self.aim(simd, judge, &branch.guess);
+            // d·p is at least `constant` plus the sum of the choices' costs.
+            let (mut constant, mut error) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 0.0));
+            for (vector, band) in self.spread_bands.iter().enumerate() {
+                let direction = self.direction[vector].load(simd);
+                self.weights[vector].store(direction * band.slope.load(simd));
+                constant +=
+                    direction * (band.slope.load(simd) * board.base[vector].load(simd) + band.intercept.load(simd));
+                error += direction.abs() * band.error.load(simd);
+            }
+            dot_each(simd, board, branch, &self.weights, &mut self.knapsack.costs);
+            let affordable = radius + error.reduce_sum() - constant.reduce_sum();
+            if !self.knapsack.require_cost(&branch.blocks, needed, affordable, &mut self.alive) {
+                return Verdict::Closed;
+            }
+            self.step(simd, board, branch, judge, length);
+            if length < radius + error.reduce_sum() {
+                break;
+            }
+        }
+        Verdict::Open { block: widest, lead: self.knapsack.lead(widest) }
+    }
+
+    /// Returns the block over which the members' sums vary most.
+    #[inline(always)]
+    fn find_extremes<S: Simd>(&mut self, simd: S, board: &Board<'_>, branch: &Branch) -> usize {
+        let [least, greatest] = &mut self.extremes;
+        least.copy_from_slice(&board.base);
+        greatest.copy_from_slice(&board.base);
+        let mut widest = (0, -1.0);
+        for (block, places) in branch.blocks.iter().enumerate() {
+            let mut width = f32x16::splat(simd, 0.0);
+            for vector in 0..board.width {
+                let (mut low, mut high) = (f32x16::splat(simd, f32::MAX), f32x16::splat(simd, f32::MIN));
+                for &choice in &branch.choices[places.clone()] {
+                    let values = board.vector(choice)[vector].load(simd);
+                    (low, high) = (low.min(values), high.max(values));
+                }
+                let sums = (least[vector].load(simd) + low, greatest[vector].load(simd) + high);
+                least[vector].store(sums.0);
+                greatest[vector].store(sums.1);
+                width += high - low;
+            }
+            if places.len() > 1 && width.reduce_sum() > widest.1 {
+                widest = (block, width.reduce_sum());
+            }
+        }
+        widest.0
+    }
+
+    #[inline(always)]
+    fn find_bands<S: Simd>(&mut self, simd: S, judge: &Judge<'_>) {
+        for (vector, mask) in judge.head.mask().iter().enumerate() {
+            let [low, high] = [&self.extremes[0][vector], &self.extremes[1][vector]];
+            let mut exact = Band { slope: *mask, ..Band::default() };
+            exact.error.store(mask.load(simd) * MARGIN);
+            let link = if judge.head.link() == Link::Logistic {
+                sigmoid_band(simd, low.load(simd), high.load(simd), mask.load(simd))
+            } else {
+                exact
+            };
+            self.mean_bands[vector] = link;
+            self.spread_bands[vector] = if judge.quest.settings.measure == Measure::Variance { link } else { exact };
+        }
+    }
+
+    /// Points the direction at the deviations of the members at `sums`, and returns their length.
+    #[inline(always)]
+    fn aim<S: Simd>(&mut self, simd: S, judge: &Judge<'_>, sums: &[Lanes]) -> f32 {
+        for ((direction, band), sum) in self.direction.iter_mut().zip(&self.spread_bands).zip(sums) {
+            direction.store(band.slope.load(simd) * sum.load(simd) + band.intercept.load(simd));
+        }
+        // The bound needs entries that sum to zero, so what rounding leaves of their mean is taken out again.
+        let (mut length, members) = (1.0, judge.head.members() as f32);
+        for pass in 0..2 {
+            let (mean, variance) = judge.head.moments(simd, &self.direction);
+            let norm = (variance * (members - 1.0)).sqrt().max(1e-12);
+            for (direction, mask) in self.direction.iter_mut().zip(judge.head.mask()) {
+                direction.store((direction.load(simd) - mean) * mask.load(simd) / norm);
+            }
+            length = if pass == 0 { norm } else { length };
+        }
+        length
+    }
+
+    /// Moves the guess toward the programme's solution, as far as shortens its deviations most.
+    #[inline(always)]
+    fn step<S: Simd>(&mut self, simd: S, board: &Board<'_>, branch: &mut Branch, judge: &Judge<'_>, length: f32) {
+        self.target.copy_from_slice(&board.base);
+        for (place, share) in self.knapsack.solution() {
+            add_scaled(simd, &mut self.target, board.vector(branch.choices[place]), share);
+        }
+        add_scaled(simd, &mut self.target, &branch.guess, -1.0);
+        let mut along = f32x16::splat(simd, 0.0);
+        for (vector, band) in self.spread_bands.iter().enumerate() {
+            let change = band.slope.load(simd) * self.target[vector].load(simd);
+            self.weights[vector].store(change);
+            along += change * self.direction[vector].load(simd);
+        }
+        let squared = judge.head.moments(simd, &self.weights).1 * (judge.head.members() - 1) as f32;
+        // The guess comes from the parent and may lie outside this branch, so it always moves a little.
+        let share = (-length * along.reduce_sum() / squared.max(1e-12)).clamp(0.2, 1.0);
+        add_scaled(simd, &mut branch.guess, &self.target, share);
+    }
+}
+
+/// The band around the sigmoid's chord from `low` to `high`.
+#[inline(always)]
+fn sigmoid_band<S: Simd>(simd: S, low: f32x16<S>, high: f32x16<S>, mask: f32x16<S>) -> Band {
+    let (at_low, at_high) = (sigmoid(simd, low), sigmoid(simd, high));
+    let slope = ((at_high - at_low) / (high - low).max(1e-4)).max(1e-12).min(0.25);
+    // The gap between the sigmoid and a line is extreme at an end, or where their slopes are equal: at ±`turn`.
+    let root = (slope * -4.0 + 1.0).sqrt() + 1.0;
+    let turn = ln(root * root / (slope * 4.0));
+    let gaps = (at_low - slope * low, at_high - slope * high);
+    let (mut least, mut greatest) = (gaps.0.min(gaps.1), gaps.0.max(gaps.1));
+    for turn in [turn, -turn] {
+        let sum = turn.max(low).min(high);
+        let gap = sigmoid(simd, sum) - slope * sum;
+        (least, greatest) = (least.min(gap), greatest.max(gap));
+    }
+    let mut band = Band::default();
+    band.slope.store(slope * mask);
+    band.intercept.store((least + greatest) * 0.5 * mask);
+    band.error.store(((greatest - least) * 0.5 + MARGIN) * mask);
+    band
+}
+
+#[inline(always)]
+fn dot_each<S: Simd>(simd: S, board: &Board<'_>, branch: &Branch, weights: &[Lanes], dots: &mut Vec<f32>) {
+    dots.resize(branch.choices.len(), 0.0);
+    for (dot, &choice) in dots.iter_mut().zip(&branch.choices) {
+        let mut sum = f32x16::splat(simd, 0.0);
+        for (values, weight) in board.vector(choice).iter().zip(weights) {
+            sum = values.load(simd).mul_add_precise(weight.load(simd), sum);
+        }
+        *dot = sum.reduce_sum();
+    }
+}

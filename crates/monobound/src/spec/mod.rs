@@ -1,0 +1,126 @@
+//! What the user knows, checked once into a type that cannot be invalid.
+
+mod declaration;
+mod feature;
+mod lists;
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+pub use declaration::{BinMethod, Bins, Declaration, FeatureDeclaration, Grid, Label, Shape, Task};
+pub use feature::Feature;
+use feature::{check_numbers, require};
+
+use crate::data::Kind;
+use crate::order::Group;
+use crate::{Error, Result, limits};
+
+/// A [`Declaration`] that makes sense. Parse one from TOML with [`str::parse`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Declaration", into = "Declaration")]
+pub struct Spec {
+    declared: Declaration,
+    features: Vec<Feature>,
+    groups: Vec<Group>,
+    groves: Vec<Vec<usize>>,
+}
+
+impl Spec {
+    /// Checks a declaration.
+    ///
+    /// # Errors
+    /// [`Error::Spec`] when its keys contradict each other or pass one of the [`limits`].
+    pub fn new(declared: Declaration) -> Result<Self> {
+        Self::check(declared).map_err(Error::Spec)
+    }
+
+    fn check(declared: Declaration) -> std::result::Result<Self, String> {
+        let count = declared.features.len();
+        require((1..=limits::FEATURES).contains(&count), || {
+            format!("[features] must list from 1 to {} features; got {count}", limits::FEATURES)
+        })?;
+        require(!declared.features.contains_key(&declared.target), || {
+            format!("the target {:?} is also a feature; remove it from [features]", declared.target)
+        })?;
+        require(declared.weight.as_ref() != Some(&declared.target), || "`weight` names the target; change it".into())?;
+        require(declared.task == Task::Classification || declared.positive.is_none(), || {
+            "`positive` does not apply to regression; remove it".into()
+        })?;
+        check_numbers("special", &declared.special, limits::SPECIAL_CODES)?;
+        let feature = |(name, keys): (&String, _)| {
+            Feature::new(name, keys, &declared.special).map_err(|problem| format!("feature {name:?}: {problem}"))
+        };
+        let features = declared.features.iter().map(feature).collect::<std::result::Result<Vec<_>, _>>()?;
+        let groups = lists::groups(&declared, &features)?;
+        let groves = lists::groves(&declared, &groups)?;
+        Ok(Self { declared, features, groups, groves })
+    }
+
+    /// The keys as the user wrote them.
+    pub fn declared(&self) -> &Declaration {
+        &self.declared
+    }
+
+    /// What kind of target is predicted.
+    pub fn task(&self) -> Task {
+        self.declared.task
+    }
+
+    /// The features, in the order declared. Everywhere else a feature is its position here.
+    pub fn features(&self) -> &[Feature] {
+        &self.features
+    }
+
+    /// The monotone features, each in one group. The declared order is the product of the groups' orders.
+    pub fn groups(&self) -> &[Group] {
+        &self.groups
+    }
+
+    /// The group of a monotone feature.
+    pub fn group_of(&self, feature: usize) -> Option<&Group> {
+        self.groups.iter().find(|group| group.features().contains(&feature))
+    }
+
+    /// Sets of features that may interact, each with the whole of every list that it touches.
+    pub fn groves(&self) -> &[Vec<usize>] {
+        &self.groves
+    }
+
+    /// The columns that scoring reads.
+    pub fn feature_columns(&self) -> Vec<(String, Kind)> {
+        self.features.iter().map(|feature| (feature.name.clone(), feature.kind())).collect()
+    }
+
+    /// The columns that fitting reads: the features, the target and the weights.
+    pub fn training_columns(&self) -> Vec<(String, Kind)> {
+        let target = if self.task() == Task::Classification { Kind::Text } else { Kind::Number };
+        let weight = self.declared.weight.iter().filter(|name| !self.declared.features.contains_key(*name));
+        let mut columns = self.feature_columns();
+        columns.push((self.declared.target.clone(), target));
+        columns.extend(weight.map(|name| (name.clone(), Kind::Number)));
+        columns
+    }
+}
+
+impl FromStr for Spec {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::new(toml::from_str(text).map_err(|error| Error::Spec(error.to_string().trim_end().to_owned()))?)
+    }
+}
+
+impl TryFrom<Declaration> for Spec {
+    type Error = Error;
+
+    fn try_from(declared: Declaration) -> Result<Self> {
+        Self::new(declared)
+    }
+}
+
+impl From<Spec> for Declaration {
+    fn from(spec: Spec) -> Self {
+        spec.declared
+    }
+}

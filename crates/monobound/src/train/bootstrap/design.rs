@@ -1,0 +1,94 @@
+//! The fit's unknowns, which are the cells of the terms' tables, and the cells that each row touches.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use crate::encode::{Encoder, Rows};
+use crate::model::certificate::rising_pairs;
+use crate::model::term::{Tap, cell_count, for_each_tap, tap_count};
+use crate::train::layout::Layout;
+
+/// At most about this many levels, over all terms, are [coupled](Design::coupled).
+const COUPLED_LEVELS: usize = 768;
+
+/// The rows as a sparse matrix over the unknowns.
+pub(super) struct Design {
+    pub terms: Vec<Placed>,
+    /// The first unknowns, whose correlations the solver knows. The rest are unseen or rare levels, of which there
+    /// may be very many; it knows only their own curvature.
+    pub coupled: usize,
+    /// The number of unknowns.
+    pub unknowns: usize,
+    /// Pairs of unknowns, lower then higher, whose order the spec demands.
+    pub rising: Vec<[usize; 2]>,
+    /// Row after row, `taps_per_row` each. A tap's cell is an unknown, and so is the next, or else a spare one.
+    pub taps: Vec<Tap>,
+    pub taps_per_row: usize,
+}
+
+/// Where one term lies in the design.
+pub(super) struct Placed {
+    /// The unknown of each cell.
+    pub unknowns: Vec<usize>,
+    /// Its coupled unknowns.
+    pub coupled: Range<usize>,
+    /// Its taps among a row's.
+    pub taps: Range<usize>,
+}
+
+impl Design {
+    pub fn new(encoder: &Encoder, layouts: &[Layout], rows: &Rows) -> Self {
+        let is_coupled = coupled_cells(encoder, layouts);
+        let coupled = is_coupled.iter().flatten().filter(|&&coupled| coupled).count();
+        let (mut next, mut taps_per_row) = ([coupled, 0], 0);
+        let mut terms = Vec::new();
+        let mut rising = Vec::new();
+        for (layout, is_coupled) in layouts.iter().zip(is_coupled) {
+            let (first_coupled, first_tap) = (next[1], taps_per_row);
+            let number = |coupled: bool| {
+                next[usize::from(coupled)] += 1;
+                next[usize::from(coupled)] - 1
+            };
+            let unknowns: Vec<usize> = is_coupled.into_iter().map(number).collect();
+            taps_per_row += tap_count(&layout.axes);
+            rising
+                .extend(rising_pairs(encoder.spec(), &layout.axes).iter().map(|pair| pair.map(|cell| unknowns[cell])));
+            terms.push(Placed { unknowns, coupled: first_coupled..next[1], taps: first_tap..taps_per_row });
+        }
+
+        const CHUNK: usize = 256;
+        let mut taps = vec![Tap::default(); rows.len() * taps_per_row];
+        taps.par_chunks_mut(CHUNK * taps_per_row).enumerate().for_each(|(chunk, taps)| {
+            for (layout, term) in layouts.iter().zip(&terms) {
+                for (taps, row) in taps.chunks_exact_mut(taps_per_row).zip(rows.iter().skip(chunk * CHUNK)) {
+                    let mut slot = term.taps.start;
+                    for_each_tap(&layout.axes, row, |tap| {
+                        taps[slot] = Tap { cell: term.unknowns[tap.cell as usize] as u32, ..tap };
+                        slot += 1;
+                    });
+                }
+            }
+        });
+        Self { terms, coupled, unknowns: next[0], rising, taps, taps_per_row }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.taps.len() / self.taps_per_row
+    }
+}
+
+/// For each term, whether each cell is coupled: all are, but a curve's unseen levels and all past its commonest.
+fn coupled_cells(encoder: &Encoder, layouts: &[Layout]) -> Vec<Vec<bool>> {
+    let wide = layouts.iter().filter(|layout| matches!(&layout.axes[..], [axis] if axis.slots > 16)).count();
+    let most_slots = (COUPLED_LEVELS / wide.max(3)).max(4);
+    let of_layout = |layout: &Layout| match &layout.axes[..] {
+        [axis] => {
+            let level_rows = &encoder.profiles()[axis.coordinate.features()[0]].level_rows;
+            let slots = (0..axis.slots).map(|slot| level_rows[slot] > 0 && slot < most_slots);
+            axis.knots.iter().map(|_| true).chain(slots).collect()
+        }
+        axes => vec![true; cell_count(axes)],
+    };
+    layouts.iter().map(of_layout).collect()
+}

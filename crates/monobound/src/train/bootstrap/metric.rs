@@ -1,0 +1,110 @@
+//! Newton steps that keep the tables monotone.
+//!
+//! All members share the pooled fit's curvature H. A step minimises g·d + d·Hd / 2α subject to the rising pairs, and
+//! is found through its dual: one non-negative force for each pair, by coordinate descent (Hildreth's method).
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x16};
+
+use super::Column;
+use super::precision::Covariance;
+use crate::lanes::{LANES, Lanes};
+
+/// Sweeps over the forces in one step. They carry over, so the next step takes up what is left.
+const SWEEPS: usize = 60;
+/// The forces are settled when no sweep moves a pair by more than this many of its standard errors.
+const SETTLED: f32 = 2e-3;
+
+pub(super) struct Metric<'a> {
+    pub covariance: Covariance,
+    rising: &'a [[usize; 2]],
+    /// The standard error of each pair's rise.
+    errors: Vec<f64>,
+    /// The correlations between the rises, row by row.
+    correlations: Vec<f32>,
+}
+
+/// A proposed move for each lane.
+pub(super) struct Step {
+    pub change: Vec<Column>,
+    /// d·Hd: the squared length of the move, in standard errors.
+    pub length: Column,
+}
+
+impl<'a> Metric<'a> {
+    pub fn new(covariance: Covariance, rising: &'a [[usize; 2]]) -> Self {
+        let between = |&[a, b]: &[usize; 2], &[c, d]: &[usize; 2]| {
+            covariance.get(d, b) - covariance.get(c, b) - covariance.get(d, a) + covariance.get(c, a)
+        };
+        let errors: Vec<f64> = rising.iter().map(|pair| between(pair, pair).max(1e-20).sqrt()).collect();
+        let pairs = || rising.iter().zip(&errors);
+        let correlations = pairs()
+            .flat_map(|(pair, error)| {
+                pairs().map(move |(other, other_error)| (between(pair, other) / (error * other_error)) as f32)
+            })
+            .collect();
+        Self { covariance, rising, errors, correlations }
+    }
+
+    /// The step from `point` at each lane's `rate`. It starts from the last step's `forces`, and updates them.
+    pub fn step(&self, point: &[Column], gradient: &[Column], rate: Column, forces: &mut [Column]) -> Step {
+        let free = self.unconstrained(gradient, rate, forces);
+        if self.rising.is_empty() {
+            return free;
+        }
+        // In these units a force moves its own pair's rise by its own amount.
+        let in_errors = |of: &dyn Fn(usize, usize) -> f64| -> Vec<Lanes> {
+            (0..self.rising.len()).map(|pair| Lanes(std::array::from_fn(|lane| of(pair, lane) as f32))).collect()
+        };
+        let mut rises = in_errors(&|pair, lane| {
+            let [low, high] = self.rising[pair].map(|cell| point[cell][lane] + free.change[cell][lane]);
+            (high - low) / self.errors[pair]
+        });
+        let held = in_errors(&|pair, lane| forces[pair][lane] * rate[lane] * self.errors[pair]);
+        let added = dispatch!(Level::new(), simd => self.settle(simd, &held, &mut rises));
+        for ((force, added), error) in forces.iter_mut().zip(added).zip(&self.errors) {
+            *force =
+                std::array::from_fn(|lane| (force[lane] + f64::from(added.0[lane]) / (rate[lane] * error)).max(0.0));
+        }
+        self.unconstrained(gradient, rate, forces)
+    }
+
+    fn unconstrained(&self, gradient: &[Column], rate: Column, forces: &[Column]) -> Step {
+        let mut push: Vec<Column> =
+            gradient.iter().map(|slope| std::array::from_fn(|lane| -rate[lane] * slope[lane])).collect();
+        for (&[low, high], force) in self.rising.iter().zip(forces) {
+            for lane in 0..LANES {
+                push[low][lane] -= rate[lane] * force[lane];
+                push[high][lane] += rate[lane] * force[lane];
+            }
+        }
+        let change = self.covariance.times(&push);
+        Step { length: super::dot(&change, &push), change }
+    }
+
+    /// What to add to each force so that no rise is negative, and only a rise of zero is held by one.
+    #[inline(always)]
+    fn settle<S: Simd>(&self, simd: S, held: &[Lanes], rises: &mut [Lanes]) -> Vec<Lanes> {
+        // Overshooting speeds up long flat stretches, where each pair pulls against its neighbours.
+        const OVERSHOOT: f32 = 1.5;
+        let mut added = vec![Lanes::default(); held.len()];
+        for _ in 0..SWEEPS {
+            let mut settled = true;
+            for (pair, correlations) in self.correlations.chunks_exact(held.len()).enumerate() {
+                let before = added[pair].load(simd);
+                let change: f32x16<S> = (rises[pair].load(simd) * -OVERSHOOT).max(-held[pair].load(simd) - before);
+                if change.abs().simd_gt(SETTLED).any_true() {
+                    settled = false;
+                    added[pair].store(before + change);
+                    for (rise, &correlation) in rises.iter_mut().zip(correlations) {
+                        rise.store(change.mul_add(correlation, rise.load(simd)));
+                    }
+                }
+            }
+            if settled {
+                break;
+            }
+        }
+        added
+    }
+}

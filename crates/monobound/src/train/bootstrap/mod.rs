@@ -1,0 +1,190 @@
+//! The default recipe: monotone by construction, with a spread that tracks the estimation error.
+//!
+//! Each term is a network with one hard-sigmoid unit between each pair of knots. The data's ranks place the units, so
+//! only their output weights are trained: non-negative ones on the order's embedding. That is a convex problem in the
+//! cells of the term's table, which Newton's method solves in a few passes over the rows.
+//!
+//! A pooled fit first chooses how smooth each term is. Every member then starts from it, with its own Bayesian-bootstrap
+//! row weights and its own draw from the prior. The weights give the sampling error where there are rows, and the draw
+//! keeps the members apart where there are few.
+
+mod descent;
+mod design;
+mod loss;
+mod metric;
+mod precision;
+mod prior;
+
+use rand::SeedableRng;
+use rand::rngs::ChaCha8Rng;
+use rand_distr::{Distribution, Exp1};
+use rayon::prelude::*;
+
+use super::layout;
+use crate::encode::{Encoder, Sample};
+use crate::lanes::{LANES, Lanes};
+use crate::model::{Link, Term};
+use crate::progress::Meter;
+use crate::{Error, Progress, Result};
+use descent::Descent;
+use design::Design;
+use loss::Loss;
+use metric::Metric;
+use precision::Precision;
+use prior::Prior;
+
+/// One unknown, in each lane.
+type Column = [f64; LANES];
+
+/// Rounds of the pooled fit, each with a new choice of smoothness.
+const ROUNDS: usize = 5;
+/// Steps in a round.
+const POOLED_STEPS: usize = 4;
+/// Steps for a vector of members, which usually need about ten.
+const MEMBER_STEPS: usize = 100;
+/// The least noise that regression assumes, as a share of the target's variance, so that a perfect fit stays solvable.
+const LEAST_NOISE: f64 = 1e-5;
+
+pub(super) fn fit(
+    encoder: &Encoder,
+    Sample { rows, target }: Sample,
+    link: Link,
+    members: usize,
+    seed: u64,
+    progress: &dyn Progress,
+) -> Result<Vec<Term>> {
+    let width = members.div_ceil(LANES);
+    let meter = Meter::new(progress, ROUNDS + width);
+    let layouts = layout::layouts(encoder, &rows);
+    let design = Design::new(encoder, &layouts, &rows);
+    drop(rows);
+
+    let (offset, scale) = if let Link::Linear { offset, scale } = link { (offset, scale) } else { (0.0, 1.0) };
+    let targets = target.values.iter().map(|value| ((value - offset) / scale) as f32).collect();
+    // The weights sum to Kish's effective number of rows, which is what the prior is weighed against.
+    let unit = target.weights.iter().sum::<f64>() / target.weights.iter().map(|weight| weight * weight).sum::<f64>();
+    let mut problem = Problem {
+        loss: Loss { design: &design, targets, logistic: link == Link::Logistic },
+        weights: target.weights.iter().map(|weight| (unit * weight) as f32).collect(),
+        noise: 1.0,
+        prior: Prior::new(&layouts, &design),
+        meter: &meter,
+    };
+    let (pooled, metric) = problem.fit_pooled(target.moments().0)?;
+    let points = (0..width).into_par_iter().map(|vector| problem.fit_members(&pooled, &metric, seed, vector));
+    let points = points.collect::<Result<Vec<_>>>()?;
+
+    let term = |(layout, placed): (layout::Layout, &design::Placed)| {
+        let cell = |&unknown: &usize| {
+            let values = points.iter().flat_map(|point| point[unknown]).take(members);
+            Lanes::pack(&values.map(|value| value as f32).collect::<Vec<_>>()).collect::<Vec<_>>()
+        };
+        let mut term = Term { axes: layout.axes, table: placed.unknowns.iter().flat_map(cell).collect() };
+        term.level_up(encoder.spec());
+        term
+    };
+    Ok(layouts.into_iter().zip(&design.terms).map(term).collect())
+}
+
+/// The objective: the weighted loss over the noise, plus the prior.
+struct Problem<'a> {
+    loss: Loss<'a>,
+    weights: Vec<f32>,
+    /// The variance of a regression's residuals; 1 for classification.
+    noise: f64,
+    prior: Prior,
+    meter: &'a Meter<'a>,
+}
+
+impl<'a> Problem<'a> {
+    /// The fit to the rows as they are, in every lane, and its curvature.
+    fn fit_pooled(&mut self, target_mean: f64) -> Result<(Descent, Metric<'a>)> {
+        let design = self.loss.design;
+        let mut descent = Descent::new(design.unknowns, design.rising.len());
+        if self.loss.logistic {
+            descent.point[0] = [(target_mean / (1.0 - target_mean)).ln().clamp(-20.0, 20.0); LANES];
+        }
+        let mut curvature = self.loss.curvature(&self.row_curvatures(&descent.point));
+        let mut metric = self.metric(&curvature)?;
+        for round in 0..ROUNDS {
+            descent
+                .run(&metric, POOLED_STEPS, |point| self.gradient(point, |row| Lanes([self.weights[row]; LANES])))?;
+            if !self.loss.logistic {
+                self.noise = self.residual_variance(&descent.point, &metric);
+            } else if round.is_multiple_of(2) {
+                curvature = self.loss.curvature(&self.row_curvatures(&descent.point));
+            }
+            if round > 0 {
+                self.prior.adapt(design, &descent.point, &metric.covariance);
+            }
+            metric = self.metric(&curvature)?;
+            self.meter.advance(1)?;
+        }
+        Ok((descent, metric))
+    }
+
+    /// Sixteen members.
+    fn fit_members(&self, pooled: &Descent, metric: &Metric<'_>, seed: u64, vector: usize) -> Result<Vec<Column>> {
+        let random = |part: usize| {
+            let mut random = ChaCha8Rng::seed_from_u64(seed);
+            random.set_stream((vector as u64) << 32 | part as u64);
+            random
+        };
+        let pull = self.prior.draw(pooled.point.len(), &mut random(0));
+        let mut weights = vec![Lanes::default(); self.weights.len()];
+        let chunk_rows = self.loss.chunk_rows();
+        weights.par_chunks_mut(chunk_rows).zip(self.weights.par_chunks(chunk_rows)).enumerate().for_each(
+            |(chunk, (drawn, given))| {
+                let mut random = random(1 + chunk);
+                for (drawn, given) in drawn.iter_mut().zip(given) {
+                    drawn.0 = std::array::from_fn(|_| given * Distribution::<f32>::sample(&Exp1, &mut random));
+                }
+            },
+        );
+        let mut descent = pooled.clone();
+        descent.run(metric, MEMBER_STEPS, |point| {
+            let mut gradient = self.gradient(point, |row| weights[row])?;
+            gradient.as_flattened_mut().iter_mut().zip(pull.as_flattened()).for_each(|(slope, pull)| *slope += pull);
+            Ok(gradient)
+        })?;
+        self.meter.advance(1)?;
+        Ok(descent.point)
+    }
+
+    fn gradient(&self, point: &[Column], weights: impl Fn(usize) -> Lanes + Sync) -> Result<Vec<Column>> {
+        self.meter.advance(0)?;
+        let mut gradient = self.loss.gradient(point, weights);
+        gradient.as_flattened_mut().iter_mut().for_each(|slope| *slope /= self.noise);
+        self.prior.add_gradient(point, &mut gradient);
+        Ok(gradient)
+    }
+
+    fn row_curvatures(&self, point: &[Column]) -> Vec<f32> {
+        if !self.loss.logistic {
+            return self.weights.clone();
+        }
+        self.loss.predictions(point).iter().zip(&self.weights).map(|(p, weight)| weight * p * (1.0 - p)).collect()
+    }
+
+    fn metric(&self, curvature: &Precision) -> Result<Metric<'a>> {
+        let mut precision = curvature.scaled(self.noise.recip());
+        self.prior.add_curvature(&mut precision);
+        let failed = || Error::in_table("the fit lost its precision; look for extreme values or weights");
+        Ok(Metric::new(precision.invert().ok_or_else(failed)?, &self.loss.design.rising))
+    }
+
+    /// Counted over the degrees of freedom that the fit has left.
+    fn residual_variance(&self, point: &[Column], metric: &Metric<'_>) -> f64 {
+        let rows = self.loss.predictions(point).into_iter().zip(&self.loss.targets).zip(&self.weights);
+        let squares: f64 =
+            rows.map(|((prediction, target), weight)| f64::from(weight * (prediction - target).powi(2))).sum();
+        let rows: f64 = self.weights.iter().copied().map(f64::from).sum();
+        let spent = point.len() as f64 - self.prior.determined(&metric.covariance);
+        (squares / (rows - spent).max(1.0)).max(LEAST_NOISE)
+    }
+}
+
+/// Lane by lane.
+fn dot(first: &[Column], second: &[Column]) -> Column {
+    first.iter().zip(second).fold([0.0; LANES], |sum, (a, b)| std::array::from_fn(|lane| sum[lane] + a[lane] * b[lane]))
+}

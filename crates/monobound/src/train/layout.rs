@@ -1,0 +1,106 @@
+//! Which terms a model has, and where their knots lie.
+
+use rayon::prelude::*;
+
+use crate::encode::{Distribution, Encoder, Rows};
+use crate::model::Axis;
+use crate::order::{Coordinate, Relation};
+
+/// About this many knots are shared out over the curves: the cost of a fit grows with the cube of their number.
+const ALL_KNOTS: usize = 1600;
+/// About this many cells are shared out over the pairs of a grove.
+const GROVE_CELLS: usize = 400;
+
+/// A term before its fit.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Layout {
+    pub axes: Vec<Axis>,
+    /// For each axis, each knot's place on the rank-like scale over which the term is smooth.
+    pub positions: Vec<Vec<f64>>,
+}
+
+impl FromIterator<(Axis, Vec<f64>)> for Layout {
+    fn from_iter<I: IntoIterator<Item = (Axis, Vec<f64>)>>(axes: I) -> Self {
+        let (axes, positions) = axes.into_iter().unzip();
+        Self { axes, positions }
+    }
+}
+
+/// The intercept; a curve for each input; the levels of the features of lists; and a surface for each pair of inputs
+/// in a grove.
+pub(super) fn layouts(encoder: &Encoder, rows: &Rows) -> Vec<Layout> {
+    let spec = encoder.spec();
+    let inputs = inputs(encoder);
+    let knots = (rows.len() as f64).cbrt().clamp(12.0, 40.0) as usize;
+    let knots = knots.min(ALL_KNOTS / inputs.len()).max(6);
+    let curve = |input: &Coordinate| Layout::from_iter([axis(encoder, rows, input, knots, usize::MAX)]);
+
+    let mut layouts = vec![Layout::default()];
+    layouts.par_extend(inputs.par_iter().map(curve));
+    let listed =
+        spec.groups().iter().filter(|group| group.relation() != Relation::Alone).flat_map(|group| group.features());
+    for &feature in listed {
+        let level_rows = &encoder.profiles()[feature].level_rows;
+        if level_rows.iter().any(|&rows| rows > 0) {
+            let coordinate = Coordinate::Feature(feature);
+            let axis = Axis { coordinate, knots: vec![0.0], binned: false, slots: level_rows.len() };
+            layouts.push(Layout::from_iter([(axis, vec![0.5])]));
+        }
+    }
+    for grove in spec.groves() {
+        let inside: Vec<_> = inputs.iter().filter(|input| grove.contains(&input.features()[0])).collect();
+        // The order statistics of a long weak list would make far more pairs than the data can tell apart.
+        let inside: Vec<_> =
+            inside.into_iter().filter(|input| !matches!(input, Coordinate::Ranked { rank: 1.., .. })).collect();
+        let pairs = inside.len() * (inside.len() - 1) / 2;
+        let side = (GROVE_CELLS / pairs).isqrt().clamp(4, knots);
+        let axes: Vec<_> = inside.par_iter().map(|input| axis(encoder, rows, input, side, side)).collect();
+        for (position, first) in axes.iter().enumerate() {
+            layouts
+                .extend(axes[position + 1..].iter().map(|second| Layout::from_iter([first.clone(), second.clone()])));
+        }
+    }
+    layouts
+}
+
+/// Each free or categorical feature, and each coordinate of the order's embedding.
+fn inputs(encoder: &Encoder) -> Vec<Coordinate> {
+    let spec = encoder.spec();
+    let of_feature = |feature| match spec.group_of(feature) {
+        None => vec![Coordinate::Feature(feature)],
+        Some(group) if group.features()[0] == feature => encoder.embedding(group),
+        Some(_) => Vec::new(),
+    };
+    (0..spec.features().len()).flat_map(of_feature).collect()
+}
+
+/// An axis with about `knots` knots and at most `slots` slots, and its knots' positions.
+fn axis(encoder: &Encoder, rows: &Rows, coordinate: &Coordinate, knots: usize, slots: usize) -> (Axis, Vec<f64>) {
+    let first = coordinate.features()[0];
+    let (feature, profile) = (&encoder.spec().features()[first], &encoder.profiles()[first]);
+    let heights = Distribution::new(rows.iter().map(|row| coordinate.read(row).height()));
+    let binned = !profile.edges.is_empty();
+    let mut knots = match heights.range() {
+        _ if feature.shape == crate::spec::Shape::Categorical => Vec::new(),
+        None => vec![0.0],
+        Some([least, _]) if binned => {
+            // An edge opens its bin in the user's units, so for a decreasing feature it closes one in heights.
+            let opening = |&edge: &f64| if feature.sign() > 0.0 { edge } else { (-edge).next_up() };
+            let openings = profile.edges.iter().map(opening);
+            openings.clone().chain([openings.fold(least, f64::min).next_down()]).collect()
+        }
+        Some([least, most]) => {
+            let ends = feature.heights(feature.within).into_iter().filter(|&end| least < end && end < most);
+            heights.spread(knots).into_iter().chain(ends).collect()
+        }
+    };
+    knots.sort_by(f64::total_cmp);
+    knots.dedup();
+    let position = |(at, &knot): (usize, &f64)| {
+        let end = if binned { knots.get(at + 1).copied().unwrap_or(f64::INFINITY) } else { knot.next_up() };
+        heights.position_of_ranks(heights.count_below(knot), heights.count_below(end))
+    };
+    let positions = knots.iter().enumerate().map(position).collect();
+    let slots = if matches!(coordinate, Coordinate::Feature(_)) { profile.level_rows.len().min(slots) } else { 0 };
+    (Axis { coordinate: coordinate.clone(), knots, binned, slots }, positions)
+}
