@@ -9,7 +9,6 @@ use monobound::staged::StagedFile;
 use crate::Error;
 use crate::error::{Fault, Origin};
 use crate::format::{Format, is_standard_stream};
-use crate::parquet::ParquetWriter;
 use crate::text;
 
 /// A table on its way to a file or to standard output. If it is dropped unfinished, an old file stays as it was.
@@ -24,7 +23,6 @@ pub struct Writer {
 enum Sink {
     StandardOutput,
     Text { file: StagedFile, delimiter: u8 },
-    Parquet { file: StagedFile, encoder: Box<ParquetWriter> },
 }
 
 impl Writer {
@@ -60,7 +58,6 @@ impl Writer {
             _ if self.failed => Err(Fault::new("is incomplete, because of an earlier error")),
             Sink::StandardOutput => io::stdout().flush().map_err(Fault::from),
             Sink::Text { file, .. } => file.commit().map_err(Fault::from),
-            Sink::Parquet { mut file, encoder } => encoder.finish(&mut file).and_then(|()| Ok(file.commit()?)),
         };
         outcome.map_err(|fault| self.origin.writing(fault))
     }
@@ -71,7 +68,6 @@ impl Writer {
         match &mut self.sink {
             Sink::StandardOutput => text::write(&mut io::stdout(), b',', columns, rows, is_first)?,
             Sink::Text { file, delimiter } => text::write(file, *delimiter, columns, rows, is_first)?,
-            Sink::Parquet { file, encoder } => encoder.write(file, columns, rows)?,
         }
         Ok(())
     }
@@ -102,10 +98,7 @@ impl Sink {
     fn create(path: &Path) -> Result<Self, Fault> {
         match Format::of(path) {
             Format::Text(delimiter) => Ok(Self::Text { file: StagedFile::create(path)?, delimiter }),
-            Format::Parquet => Ok(Self::Parquet { file: StagedFile::create(path)?, encoder: Box::default() }),
-            Format::Workbook | Format::Foreign => {
-                Err(Fault::new("is not a format that can be written; end the name in .csv, .tsv or .parquet"))
-            }
+            _ => Err(Fault::new("is not a format that can be written; end the name in .csv, .tsv or .parquet")),
         }
     }
 }

@@ -1,0 +1,109 @@
+"""What the benchmarks share: the datasets, their specs, the command line, timing and tables."""
+
+import argparse
+import functools
+import io
+import os
+import subprocess
+import time
+import tomllib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@dataclass
+class Dataset:
+    """A public dataset, prepared as its spec in `examples/` asks."""
+
+    name: str
+    frame: pd.DataFrame
+    spec_path: Path
+
+    @classmethod
+    def load(cls, folder: Path, name: str) -> "Dataset":
+        """`name` is a spec's; variants such as `gmsc-paper` read the file of the part before the hyphen."""
+        file = folder / f"{name}.csv"
+        frame = pd.read_csv(file if file.exists() else folder / f"{name.split('-')[0]}.csv", na_values=["?"])
+        if name.startswith("gmsc-paper"):
+            frame = frame.dropna()
+            frame = frame[frame["NumberOfTimes90DaysLate"] < 20]
+        if name.startswith("houses"):
+            frame["log_price"] = np.log(frame["price"])
+        return cls(name, frame.reset_index(drop=True), ROOT / "examples" / f"{name}.toml")
+
+    @functools.cached_property
+    def spec(self) -> dict[str, Any]:
+        return tomllib.loads(self.spec_path.read_text())
+
+    @property
+    def is_regression(self) -> bool:
+        return self.spec.get("task") == "regression"
+
+    def target(self, frame: pd.DataFrame) -> np.ndarray:
+        """The outcomes as numbers: 1 for the positive label."""
+        column = frame[self.spec["target"]]
+        return (column if self.is_regression else column == self.spec.get("positive", 1)).to_numpy(dtype=float)
+
+    def split(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Training and test rows: row i, from 0, is a test row when i % 10 < 3."""
+        is_test = np.arange(len(self.frame)) % 10 < 3
+        return self.frame[~is_test].reset_index(drop=True), self.frame[is_test].reset_index(drop=True)
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    """A parser that takes the folder of datasets."""
+    result = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    result.add_argument("data", type=Path, help="the folder of datasets (see docs/datasets.md)")
+    return result
+
+
+@functools.cache
+def binary() -> str:
+    """The command named by MONOBOUND, or else a fresh release build."""
+    if chosen := os.environ.get("MONOBOUND"):
+        return chosen
+    subprocess.run(["cargo", "build", "--release", "--quiet", "--locked"], cwd=ROOT, check=True)
+    return str(ROOT / "target" / "release" / "monobound")
+
+
+def run(*arguments: object, frame: pd.DataFrame | None = None) -> str:
+    """Runs the command, with `frame` as CSV on standard input, and returns its standard output."""
+    text = None if frame is None else frame.to_csv(index=False)
+    done = subprocess.run([binary(), *map(str, arguments)], input=text, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    return done.stdout
+
+
+def fit(frame: pd.DataFrame, spec: Path, model: Path, *options: object) -> Path:
+    run("fit", "-", "--spec", spec, "-o", model, *options, frame=frame)
+    return model
+
+
+def predict(model: Path, frame: pd.DataFrame, *options: object) -> pd.DataFrame:
+    return pd.read_csv(io.StringIO(run("predict", model, "-", *options, frame=frame)), float_precision="round_trip")
+
+
+def seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    """The least wall time over some runs."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Prints Markdown, a row at a time."""
+    print(f"\n### {title}\n")
+    for lines in ([header, ["---"] * len(header)], rows):
+        for cells in lines:
+            print("|", " | ".join(map(str, cells)), "|", flush=True)

@@ -1,0 +1,133 @@
+//! `monobound demo`
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use monobound::assess::{Predictions, Summary};
+use monobound::order::Side;
+use monobound::search::Ensemble;
+use monobound::simulate::LoanBook;
+use monobound::{Decision, FitOptions, Model, PredictOptions};
+use monobound_table::Writer;
+
+use crate::files::Output;
+use crate::progress::Bar;
+
+const LOANS: usize = 20_000;
+const APPLICANTS: usize = 5_000;
+const THRESHOLD: f64 = 0.3;
+const FILES: [&str; 4] = ["loans.csv", "applicants.csv", "spec.toml", "model.json"];
+
+#[derive(Args)]
+pub struct Demo {
+    /// A folder in which to leave the data, the spec and the model
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+impl Demo {
+    pub fn run(self) -> Result<()> {
+        let mut page = io::stdout().lock();
+        let (loans, applicants) = (LoanBook::simulate(LOANS, 1), LoanBook::simulate(APPLICANTS, 2));
+        let model = Model::fit(
+            &LoanBook::spec(),
+            &loans.batch(),
+            &FitOptions::default(),
+            &Bar::new("Fitting").between(0.0, 1.0),
+        )?;
+        let options = PredictOptions { threshold: Some(THRESHOLD), ..PredictOptions::default() };
+        let predictions = model.predict(&applicants.batch(), &options, &Bar::new("Scoring").between(0.0, 1.0))?;
+        let mut summary = Summary::default();
+        summary.add(&predictions);
+        // The files come first, so that they are there even if nobody reads the page to its end.
+        self.out.iter().try_for_each(|folder| leave_files(folder, &loans, &applicants, &model))?;
+
+        writeln!(page, "1. A lender has {LOANS} past loans (simulated, so the true risk is known), and knows this:\n")?;
+        LoanBook::SPEC.lines().try_for_each(|line| writeln!(page, "{}", format!("   {line}").trim_end()))?;
+        writeln!(
+            page,
+            "\n2. {} models are fitted, each certain to obey those rules. New applicants are scored,",
+            model.members()
+        )?;
+        writeln!(page, "   and a risk of {THRESHOLD} or more is to be declined.\n")?;
+        summary.to_string().lines().try_for_each(|line| writeln!(page, "   {line}"))?;
+        walk_through(&mut page, &model, &predictions, &applicants.truth)?;
+        match &self.out {
+            Some(folder) => {
+                let [loans, applicants, spec, model] = FILES.map(|name| folder.join(name).display().to_string());
+                writeln!(page, "\nTo do the same yourself:\n")?;
+                writeln!(page, "   monobound fit {loans} --spec {spec} -o {model}")?;
+                writeln!(
+                    page,
+                    "   monobound predict {model} {applicants} --threshold {THRESHOLD} --witness -o scored.csv"
+                )?;
+            }
+            None => writeln!(page, "\nTo keep the data, the spec and the model, run: monobound demo --out DIR")?,
+        }
+        Ok(())
+    }
+}
+
+/// Tells of the applicant whom the members disagree on most, among those whom a lower bound decides.
+fn walk_through(page: &mut impl Write, model: &Model, predictions: &Predictions<'_>, truth: &[f64]) -> Result<()> {
+    let settled = predictions.iter().enumerate().filter(|(_, row)| row.decision(THRESHOLD) == Decision::Above);
+    let with_witness =
+        settled.filter_map(|(index, row)| Some((index, row.score, row.search(Side::Lower)?.witness.as_ref()?)));
+    let (index, score, witness) = with_witness
+        .max_by(|a, b| a.1.variance.total_cmp(&b.1.variance))
+        .context("no applicant was decided by a bound")?;
+    let (encoder, applicant) = (model.encoder(), predictions.source().encode_row(index));
+
+    writeln!(
+        page,
+        "\n3. Applicant {} is unusual, and the models disagree. So the search looks for a witness: a case",
+        index + 1
+    )?;
+    writeln!(page, "   that they do agree on, and that the rules prove to be no riskier.\n")?;
+    writeln!(page, "   {:<14}{:>15}{:>15}", "", "applicant", "witness")?;
+    for (position, feature) in model.spec().features().iter().enumerate() {
+        let [own, moved] = [applicant.row(0), &witness.values].map(|values| encoder.decode(position, values[position]));
+        let moved = if moved == own { "same".into() } else { moved.to_string() };
+        writeln!(page, "   {:<14}{own:>15}{moved:>15}", feature.name)?;
+    }
+    let risk = |mean: f64, variance: f64| format!("{mean:.2} ± {:.2}", 2.0 * variance.sqrt());
+    writeln!(
+        page,
+        "   {:<14}{:>15}{:>15}",
+        "risk, ± 2 sd",
+        risk(score.mean, score.variance),
+        risk(witness.mean, witness.variance)
+    )?;
+    writeln!(
+        page,
+        "\n   The applicant is at least as risky as the witness, whose {:.2} is above {THRESHOLD}: the case is",
+        witness.mean
+    )?;
+    writeln!(
+        page,
+        "   decided without a person. The true risk, which only a simulation can know, is {:.2}.",
+        truth[index]
+    )?;
+    Ok(())
+}
+
+fn leave_files(folder: &Path, loans: &LoanBook, applicants: &LoanBook, model: &Model) -> Result<()> {
+    let [loans_file, applicants_file, spec_file, model_file] = FILES.map(|name| folder.join(name));
+    // The names are common ones, so they may be the user's own files. An untouched demo may be written over.
+    let is_demo = std::fs::read_to_string(&spec_file).is_ok_and(|spec| spec == LoanBook::SPEC);
+    let taken = FILES.iter().find(|name| folder.join(name).exists());
+    if let Some(name) = taken {
+        ensure!(is_demo, "{} exists and would be lost; choose an empty folder", folder.join(name).display());
+    }
+    std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    Output::create(&spec_file)?.save(LoanBook::SPEC)?;
+    Output::create(&model_file)?.save(&model.to_json())?;
+    for (book, file) in [(loans, loans_file), (applicants, applicants_file)] {
+        let mut writer = Writer::create(Some(&file))?;
+        writer.write(&book.columns.iter().map(|(name, series)| (name.as_str(), series)).collect::<Vec<_>>())?;
+        writer.finish()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,60 @@
+//! `monobound fit`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use monobound::assess::Summary;
+use monobound::train::Recipe;
+use monobound::{FitOptions, Model, PredictOptions, Silent};
+use monobound_table::Request;
+
+use crate::arguments::{Data, one_of};
+use crate::files::{self, Output};
+use crate::progress::Bar;
+use crate::tell;
+
+#[derive(Args)]
+pub struct Fit {
+    #[command(flatten)]
+    data: Data,
+    /// A TOML file that says what is known
+    #[arg(long)]
+    spec: PathBuf,
+    /// The model file to write
+    #[arg(short, long, value_name = "MODEL")]
+    output: PathBuf,
+    /// Members of the ensemble [default: 64]
+    #[arg(long, value_name = "N")]
+    members: Option<usize>,
+    /// The same data, spec and seed give the same model file
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// How the members are trained
+    #[arg(long, default_value_t, value_parser = one_of(Recipe::ALL, Recipe::name))]
+    recipe: Recipe,
+}
+
+impl Fit {
+    pub fn run(self) -> Result<()> {
+        files::keep_inputs(&self.output, &[&self.data.path, &self.spec])?;
+        let spec = files::read_spec(&self.spec)?;
+        let output = Output::create(&self.output)?;
+        let table = self.data.open()?.read_all(&Request { columns: spec.training_columns(), keep: Vec::new() })?;
+        let options = FitOptions { members: self.members, seed: self.seed, recipe: self.recipe };
+        let model = Model::fit(&spec, &table.batch(), &options, &Bar::new("Fitting").between(0.0, 1.0));
+        let model = model.map_err(|error| table.locate(error))?;
+
+        let mut summary = Summary::default();
+        summary.add(&model.predict(
+            &table.batch(),
+            &PredictOptions { no_bounds: true, ..Default::default() },
+            &Silent,
+        )?);
+        output.save(&model.to_json())?;
+        let (members, rows) = (model.members(), model.training().rows);
+        tell(format_args!("Fitted {members} members to {rows} rows, and wrote {}.", self.output.display()));
+        tell(format_args!("The training data's {summary}"));
+        Ok(())
+    }
+}

@@ -1,0 +1,81 @@
+//! `monobound predict`
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use clap::Args;
+use monobound::assess::{ColumnOptions, Summary};
+use monobound::{PredictOptions, Predictor};
+use monobound_table::{Request, Writer};
+
+use crate::arguments::{Data, Search};
+use crate::progress::Bar;
+use crate::{files, tell};
+
+#[derive(Args)]
+pub struct Predict {
+    /// A model file from `fit`
+    model: PathBuf,
+    #[command(flatten)]
+    data: Data,
+    /// A CSV, TSV or Parquet file to write [default: CSV on standard output]
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// Decide each row: above when its lower bound is at least this, below when its upper bound is less
+    #[arg(long, value_name = "T", allow_negative_numbers = true)]
+    threshold: Option<f64>,
+    /// Add each witness's value of each monotone feature
+    #[arg(long)]
+    witness: bool,
+    /// Columns of the data to copy to the output, such as an identifier
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    keep: Vec<String>,
+    /// Write only the mean, the variance, the confidence and the reason
+    #[arg(long)]
+    no_bounds: bool,
+    /// Stop each search once the decision is settled; bounds stay valid but need not be the tightest
+    #[arg(long, requires = "threshold")]
+    decide_only: bool,
+    /// Add each side's iterations and evaluations
+    #[arg(long)]
+    stats: bool,
+    #[command(flatten)]
+    search: Search,
+}
+
+impl Predict {
+    pub fn run(self) -> Result<()> {
+        self.output.iter().try_for_each(|output| files::keep_inputs(output, &[&self.data.path, &self.model]))?;
+        let model = files::read_model(&self.model)?;
+        let Self { threshold, no_bounds, decide_only, witness, stats, .. } = self;
+        let predictor = Predictor::new(
+            &model,
+            &PredictOptions { threshold, no_bounds, decide_only, search: self.search.options() },
+        )?;
+        let mut chunks =
+            self.data.open()?.chunks(&Request { columns: model.spec().feature_columns(), keep: self.keep })?;
+        let mut writer = Writer::create(self.output.as_deref())?;
+
+        let (bar, mut summary, mut read) = (Bar::new("Scoring"), Summary::default(), 0.0);
+        while let Some(table) = chunks.next() {
+            let table = table?;
+            // A pipe has no known length, so the bar runs once for each chunk.
+            let (from, to) = chunks.fraction_read().map_or((0.0, 1.0), |now| (std::mem::replace(&mut read, now), now));
+            let predictions =
+                predictor.predict(&table.batch(), &bar.between(from, to)).map_err(|error| table.locate(error))?;
+            let results = predictions.columns(ColumnOptions { witness, stats });
+            if let Some((name, _)) = table.kept().iter().find(|(kept, _)| results.iter().any(|(name, _)| name == kept))
+            {
+                bail!("--keep {name:?} has the name of an output column; rename it in the data");
+            }
+            let columns = table.kept().iter().chain(&results).map(|(name, series)| (name.as_str(), series));
+            writer.write(&columns.collect::<Vec<_>>())?;
+            summary.add(&predictions);
+            bar.say(format!("{} rows", summary.rows));
+        }
+        writer.finish()?;
+        drop(bar);
+        tell(summary);
+        Ok(())
+    }
+}

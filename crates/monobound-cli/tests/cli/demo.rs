@@ -1,0 +1,28 @@
+use crate::support::{Scratch, assert_holds, column};
+
+#[test]
+fn the_demo_needs_no_files_and_walks_through_a_witness() {
+    let scratch = Scratch::new();
+    assert_holds(&scratch.run("demo").out, &["decided by a bound", "witness", "The true risk"]);
+    assert_eq!(std::fs::read_dir(scratch.path(".")).unwrap().count(), 0);
+}
+
+#[test]
+fn the_commands_that_the_demo_prints_reproduce_it() {
+    let scratch = Scratch::new();
+    let page = scratch.run("demo --out demo").out;
+    let model = scratch.read("demo/model.json");
+    let commands = page.lines().filter_map(|line| line.trim().strip_prefix("monobound "));
+    let summaries: Vec<_> = commands.map(|command| scratch.run(command).err).collect();
+    assert_eq!(scratch.read("demo/model.json"), model);
+    assert_holds(&page, &[summaries.last().unwrap().lines().next().unwrap()]);
+    assert!(column(&scratch.read("scored.csv"), "decision").contains(&"refer"));
+}
+
+#[test]
+fn the_demo_does_not_write_over_a_users_files() {
+    let scratch = Scratch::with_demo();
+    scratch.write("spec.toml", "mine");
+    scratch.refuses("demo --out .", &["would be lost"]);
+    assert_eq!(scratch.read("spec.toml"), "mine");
+}

@@ -1,0 +1,5 @@
+//! The command line, run as a user runs it.
+
+mod support;
+
+mod demo;
