@@ -37,16 +37,7 @@ pub(super) fn layouts(encoder: &Encoder, rows: &Rows) -> Vec<Layout> {
 
     let mut layouts = vec![Layout::default()];
     layouts.par_extend(inputs.par_iter().map(curve));
-    let listed =
-        spec.groups().iter().filter(|group| group.relation() != Relation::Alone).flat_map(|group| group.features());
-    for &feature in listed {
-        let level_rows = &encoder.profiles()[feature].level_rows;
-        if level_rows.iter().any(|&rows| rows > 0) {
-            let coordinate = Coordinate::Feature(feature);
-            let axis = Axis { coordinate, knots: vec![0.0], binned: false, slots: level_rows.len() };
-            layouts.push(Layout::from_iter([(axis, vec![0.5])]));
-        }
-    }
+    layouts.extend(listed_levels(encoder).map(|axis| Layout::from_iter([(axis, vec![0.5])])));
     for grove in spec.groves() {
         let inside: Vec<_> = inputs.iter().filter(|input| grove.contains(&input.features()[0])).collect();
         // The order statistics of a long weak list would make far more pairs than the data can tell apart.
@@ -63,8 +54,18 @@ pub(super) fn layouts(encoder: &Encoder, rows: &Rows) -> Vec<Layout> {
     layouts
 }
 
+/// An axis that reads only the levels, for each feature of a list that had any. The embedding does not show them.
+pub(super) fn listed_levels(encoder: &Encoder) -> impl Iterator<Item = Axis> {
+    let lists = encoder.spec().groups().iter().filter(|group| group.relation() != Relation::Alone);
+    lists.flat_map(|group| group.features()).filter_map(|&feature| {
+        let level_rows = &encoder.profiles()[feature].level_rows;
+        let (coordinate, slots) = (Coordinate::Feature(feature), level_rows.len());
+        level_rows.iter().any(|&rows| rows > 0).then(|| Axis { coordinate, knots: vec![0.0], binned: false, slots })
+    })
+}
+
 /// Each free or categorical feature, and each coordinate of the order's embedding.
-fn inputs(encoder: &Encoder) -> Vec<Coordinate> {
+pub(super) fn inputs(encoder: &Encoder) -> Vec<Coordinate> {
     let spec = encoder.spec();
     let of_feature = |feature| match spec.group_of(feature) {
         None => vec![Coordinate::Feature(feature)],
@@ -76,9 +77,24 @@ fn inputs(encoder: &Encoder) -> Vec<Coordinate> {
 
 /// An axis with about `knots` knots and at most `slots` slots, and its knots' positions.
 fn axis(encoder: &Encoder, rows: &Rows, coordinate: &Coordinate, knots: usize, slots: usize) -> (Axis, Vec<f64>) {
+    axis_over(encoder, &heights(rows, coordinate), coordinate, knots, slots)
+}
+
+/// A coordinate's heights in the rows.
+pub(super) fn heights(rows: &Rows, coordinate: &Coordinate) -> Distribution {
+    Distribution::new(rows.iter().map(|row| coordinate.read(row).height()))
+}
+
+/// An [`axis`] whose knots are spread over these heights.
+pub(super) fn axis_over(
+    encoder: &Encoder,
+    heights: &Distribution,
+    coordinate: &Coordinate,
+    knots: usize,
+    slots: usize,
+) -> (Axis, Vec<f64>) {
     let first = coordinate.features()[0];
     let (feature, profile) = (&encoder.spec().features()[first], &encoder.profiles()[first]);
-    let heights = Distribution::new(rows.iter().map(|row| coordinate.read(row).height()));
     let binned = !profile.edges.is_empty();
     let mut knots = match heights.range() {
         _ if feature.shape == crate::spec::Shape::Categorical => Vec::new(),
