@@ -64,6 +64,18 @@ impl<'a> Batch<'a> {
         self.columns.first().map_or(0, |(_, column)| column.rows())
     }
 
+    /// Just these rows.
+    ///
+    /// # Panics
+    /// When they pass the end of the batch.
+    pub fn slice(&self, rows: std::ops::Range<usize>) -> Self {
+        let slice = |&(name, column): &(&'a str, Column<'a>)| match column {
+            Column::Numbers(numbers) => (name, Column::Numbers(&numbers[rows.clone()])),
+            Column::Text { codes, labels } => (name, Column::Text { codes: &codes[rows.clone()], labels }),
+        };
+        Self { columns: self.columns.iter().map(slice).collect() }
+    }
+
     /// The column of this name.
     ///
     /// # Errors
