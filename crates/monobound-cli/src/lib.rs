@@ -23,8 +23,15 @@ struct Cli {
     threads: Option<u16>,
 }
 
+/// The exit status when a check fails.
+const CHECK_FAILED: u8 = 1;
 /// The exit status for bad usage or input.
 const BAD_INPUT: u8 = 2;
+
+/// Ends a command that has already said which check failed.
+#[derive(Debug, thiserror::Error)]
+#[error("a check failed")]
+struct CheckFailed;
 
 /// Runs the command line, whose first argument is the program's name, and returns its exit status.
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
@@ -38,6 +45,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
     let pool = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, usize::from)).build();
     match pool.map_err(anyhow::Error::from).and_then(|pool| pool.install(|| cli.command.run())) {
         Ok(()) => 0,
+        Err(error) if error.is::<CheckFailed>() => CHECK_FAILED,
         Err(error) if is_closed_pipe(&error) => 0,
         Err(error) => {
             tell(format_args!("error: {error:#}"));

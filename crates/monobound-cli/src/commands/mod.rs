@@ -1,9 +1,13 @@
 //! One module for each command.
 
 mod demo;
+mod evaluate;
+mod explain;
 mod fit;
 mod inspect;
 mod predict;
+mod review;
+mod verify;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -16,6 +20,12 @@ pub enum Command {
     Fit(fit::Fit),
     /// Score a table, bound its unsure rows, and decide
     Predict(predict::Predict),
+    /// Say why one row got its answer, or which features matter most
+    Explain(explain::Explain),
+    /// Measure accuracy, calibration and referrals on a table with outcomes
+    Evaluate(evaluate::Evaluate),
+    /// Re-check a file scored with --witness, without searching
+    Verify(verify::Verify),
     /// Describe a model file
     Inspect(inspect::Inspect),
 }
@@ -26,6 +36,9 @@ impl Command {
             Self::Demo(command) => command.run(),
             Self::Fit(command) => command.run(),
             Self::Predict(command) => command.run(),
+            Self::Explain(command) => command.run(),
+            Self::Evaluate(command) => command.run(),
+            Self::Verify(command) => command.run(),
             Self::Inspect(command) => command.run(),
         }
     }

@@ -1,0 +1,44 @@
+//! `monobound evaluate`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use monobound::assess::EvaluateOptions;
+use monobound_table::Request;
+
+use super::review::{add_grouping, print};
+use crate::arguments::{Data, Search};
+use crate::files;
+use crate::progress::Bar;
+
+#[derive(Args)]
+pub struct Evaluate {
+    /// A model file from `fit`
+    model: PathBuf,
+    #[command(flatten)]
+    data: Data,
+    /// Repeat every figure for each value of this column
+    #[arg(long, value_name = "COLUMN")]
+    by: Option<String>,
+    /// Your own threshold, to add to the usual range
+    #[arg(long, value_name = "T", allow_negative_numbers = true)]
+    threshold: Option<f64>,
+    /// Write JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    search: Search,
+}
+
+impl Evaluate {
+    pub fn run(self) -> Result<()> {
+        let model = files::read_model(&self.model)?;
+        let mut columns = model.spec().training_columns();
+        let by = self.by.map(|by| add_grouping(&mut columns, by));
+        let table = self.data.open()?.read_all(&Request { columns, keep: Vec::new() })?;
+        let options = EvaluateOptions { threshold: self.threshold, by, search: self.search.options() };
+        let evaluation = model.evaluate(&table.batch(), &options, &Bar::new("Scoring").between(0.0, 1.0));
+        print(&evaluation.map_err(|error| table.locate(error))?, self.json)
+    }
+}

@@ -1,0 +1,48 @@
+//! What `explain`, `evaluate`, `verify` and `report` share.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anyhow::Result;
+use clap::Args;
+use monobound::assess::ShapleyOptions;
+use monobound::data::Kind;
+use serde::Serialize;
+
+/// What rows are compared with.
+#[derive(Args)]
+pub struct Baseline {
+    /// Set one feature of the Shapley baseline; may be repeated [default: the training mean, or the commonest category]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = name_and_value)]
+    baseline: Vec<(String, String)>,
+    /// Fixes the samples behind Shapley values that are not exact
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+}
+
+impl Baseline {
+    pub fn options(&self) -> ShapleyOptions {
+        ShapleyOptions { baseline: self.baseline.clone(), seed: self.seed, ..ShapleyOptions::default() }
+    }
+}
+
+fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((name.trim().to_owned(), value.to_owned()))
+}
+
+/// Adds the column to group by, unless it is read anyway, and returns the name that it will have.
+pub fn add_grouping(columns: &mut Vec<(String, Kind)>, by: String) -> String {
+    let names = || columns.iter().map(|(name, _)| name);
+    let known = names().find(|name| **name == by).or_else(|| names().find(|name| name.eq_ignore_ascii_case(&by)));
+    known.cloned().unwrap_or_else(|| {
+        columns.push((by.clone(), Kind::Text));
+        by
+    })
+}
+
+/// Writes a result to standard output, in words or as JSON.
+pub fn print(result: &(impl Display + Serialize), json: bool) -> Result<()> {
+    let text = if json { serde_json::to_string_pretty(result)? } else { result.to_string() };
+    Ok(writeln!(io::stdout(), "{}", text.trim_end())?)
+}

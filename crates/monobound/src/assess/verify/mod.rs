@@ -1,0 +1,102 @@
+//! Re-checking scored rows without searching: scoring and the declared order are all that it trusts.
+//!
+//! A verified bound is valid. That no tighter one exists is a claim about every other point, and takes a search.
+
+mod row;
+mod verification;
+
+use rayon::prelude::*;
+
+pub use verification::{Failure, Verification};
+
+use super::{PredictOptions, Predictor};
+use crate::data::{Batch, Kind};
+use crate::order::Side;
+use crate::search::{Ensemble, Measure, SearchOptions};
+use crate::{Error, Result, Silent};
+use row::Claims;
+
+/// Rows checked in one piece of work.
+const CHUNK: usize = 4096;
+
+/// The settings that the rows were scored with.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct VerifyOptions {
+    /// Needed exactly when the rows have decisions.
+    pub threshold: Option<f64>,
+    /// `None` is the default ε.
+    pub epsilon: Option<f64>,
+    /// What is compared with ε.
+    pub measure: Measure,
+}
+
+/// An ensemble with checked settings, ready to verify what `predict` wrote with its witness columns.
+pub struct Verifier<'a> {
+    ensemble: &'a dyn Ensemble,
+    /// Stage one alone.
+    scorer: Predictor<'a>,
+    threshold: Option<f64>,
+}
+
+impl<'a> Verifier<'a> {
+    /// Checks the settings against the ensemble.
+    ///
+    /// # Errors
+    /// Those of [`Predictor::new`].
+    pub fn new(ensemble: &'a dyn Ensemble, options: VerifyOptions) -> Result<Self> {
+        let VerifyOptions { threshold, epsilon, measure } = options;
+        let search = SearchOptions { epsilon, measure, ..SearchOptions::default() };
+        let scorer =
+            Predictor::new(ensemble, &PredictOptions { threshold, no_bounds: true, decide_only: false, search })?;
+        Ok(Self { ensemble, scorer, threshold })
+    }
+
+    /// The columns to read from a scored table, given a test of whether it has one.
+    ///
+    /// # Errors
+    /// [`Error::Option`] when it lacks the bounds or the witnesses, or has decisions without a threshold or the reverse.
+    pub fn columns(&self, has: impl Fn(&str) -> bool) -> Result<Vec<(String, Kind)>> {
+        let mut columns: Vec<_> =
+            ["mean", "variance", "lower", "upper"].map(|name| (name.to_owned(), Kind::Number)).into();
+        columns.push(("confident".into(), Kind::Text));
+        for side in Side::ALL {
+            let monotone = self.ensemble.encoder().spec().features().iter().filter(|feature| feature.is_monotone());
+            columns.extend(monotone.map(|feature| (format!("{side}:{}", feature.name), feature.kind())));
+        }
+        let problem = match (columns.iter().find(|(name, _)| !has(name)), has("decision"), self.threshold) {
+            (Some((name, _)), ..) => {
+                format!("the scored rows have no column {name:?}; score them with this model and --witness")
+            }
+            (None, true, None) => "the scored rows have decisions; give the --threshold that they were made at".into(),
+            (None, false, Some(_)) => "the scored rows have no \"decision\" column; leave out --threshold".into(),
+            _ => {
+                let optional =
+                    ["decision", "reason", "lower_exact", "upper_exact"].into_iter().filter(|name| has(name));
+                columns.extend(optional.map(|name| (name.to_owned(), Kind::Text)));
+                return Ok(columns);
+            }
+        };
+        Err(Error::Option(problem))
+    }
+
+    /// Checks each scored row against the same row of the data, on the current rayon thread pool.
+    ///
+    /// # Errors
+    /// Those of [`Self::columns`], and [`Error::Data`] when a column cannot be read. A row that is wrong is no error,
+    /// but a [`Failure`].
+    pub fn verify(&self, data: &Batch<'_>, scored: &Batch<'_>) -> Result<Verification> {
+        self.columns(|name| scored.column(name).is_ok())?;
+        let mut verification =
+            Verification::new(data.rows(), scored.rows(), self.scorer.epsilon(), self.scorer.measure());
+        let both = 0..data.rows().min(scored.rows());
+        let (data, scored) = (data.slice(both.clone()), scored.slice(both.clone()));
+        let own = self.scorer.predict(&data, &Silent)?;
+        let claims = Claims::read(self, &data, &scored)?;
+        let chunks = both.clone().into_par_iter().step_by(CHUNK).map(|first| {
+            let mut part = Verification::new(0, 0, 0.0, self.scorer.measure());
+            claims.check(&own, first..both.end.min(first + CHUNK), &mut part).map(|()| part)
+        });
+        chunks.collect::<Result<Vec<_>>>()?.into_iter().for_each(|part| verification.absorb(part));
+        Ok(verification)
+    }
+}
