@@ -1,6 +1,8 @@
 //! What can go wrong with a table, and where in the file.
 
-use std::{fmt, io};
+use std::cell::Cell;
+use std::sync::Once;
+use std::{fmt, io, panic};
 
 /// Why a table could not be read or written. Each message names the place, the cause and the remedy.
 #[derive(Debug, thiserror::Error)]
@@ -63,9 +65,11 @@ impl Fault {
     }
 
     /// Turns a line counted within a piece of the file into a line of the file.
-    pub fn below(self, lines: u64) -> Self {
-        let line = self.line();
-        self.on_line(lines + line)
+    pub fn below(mut self, lines: u64) -> Self {
+        if let Self::Table { line: Some(line), .. } = &mut self {
+            *line += lines;
+        }
+        self
     }
 
     pub fn line(&self) -> u64 {
@@ -133,4 +137,33 @@ pub(crate) fn list(names: &[String]) -> String {
 /// The refusal of a cell or a row that is over its limit.
 pub(crate) fn too_long(what: &str, limit: usize) -> Fault {
     Fault::new(format!("a {what} is longer than the limit of {} MiB; shorten it or remove its column", limit >> 20))
+}
+
+/// The refusal of a file that its format's decoder cannot make sense of.
+pub(crate) fn damaged(format: &str, cause: impl fmt::Display) -> Fault {
+    Fault::new(format!("is damaged, cut short or not really {format} ({cause}); copy or export it again"))
+}
+
+/// Runs a decoder that may panic on a damaged file, and turns the panic into a refusal.
+pub(crate) fn guarded<T>(format: &str, decode: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
+    thread_local!(static GUARDED: Cell<bool> = const { Cell::new(false) });
+    // The refusal is the whole report, so these panics, and only these, are not printed.
+    static QUIET: Once = Once::new();
+    QUIET.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !GUARDED.get() {
+                report(info)
+            }
+        }));
+    });
+    let outer = GUARDED.replace(true);
+    let outcome = panic::catch_unwind(panic::AssertUnwindSafe(decode));
+    GUARDED.set(outer);
+    outcome.unwrap_or_else(|_| Err(damaged(format, "its contents contradict each other")))
+}
+
+/// The refusal of a file with nothing in it.
+pub(crate) fn empty() -> Fault {
+    Fault::new("is empty; a table needs a row of column names, with its data below")
 }

@@ -18,10 +18,12 @@ mod error;
 mod format;
 mod number;
 mod options;
+mod parquet;
 mod reader;
 mod request;
 mod table;
 mod text;
+mod workbook;
 mod writer;
 
 pub use error::Error;
@@ -35,5 +37,5 @@ pub use writer::Writer;
 pub const MAX_CELL_BYTES: usize = 1 << 20;
 /// The most bytes that one row of a text file or a sheet may hold.
 pub const MAX_ROW_BYTES: usize = 8 << 20;
-/// The most columns that a table may have.
+/// The most columns that a text file may have.
 pub const MAX_COLUMNS: usize = 100_000;

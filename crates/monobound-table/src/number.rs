@@ -129,6 +129,15 @@ impl Style {
         }
     }
 
+    /// A number that has a decimal point, spelled so that this style cannot mistake it.
+    pub fn respell(self, number: &str) -> String {
+        match (self.mark, self.number(number)) {
+            (Mark::Known(Decimal::Comma), _) => number.replace('.', ","),
+            (_, Err(Refusal::Ambiguous)) => format!("{number}0"),
+            _ => number.to_owned(),
+        }
+    }
+
     /// The one reading that this style allows, in Rust's spelling.
     fn reading(self, written: &Written) -> Result<String, Refusal> {
         let (point, comma) = (written.with(Decimal::Point), written.with(Decimal::Comma));

@@ -34,6 +34,16 @@ pub struct ReadOptions {
 }
 
 impl ReadOptions {
+    /// The options for reading back what a [`Writer`](crate::Writer) wrote, which leave no room for doubt.
+    pub fn as_written() -> Self {
+        Self {
+            decimal: Some(Decimal::Point),
+            encoding: Some("utf-8".to_owned()),
+            empty_rows: Some(EmptyRows::Keep),
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn chunk_rows(&self) -> usize {
         self.chunk_rows.unwrap_or(1 << 16).max(1)
     }

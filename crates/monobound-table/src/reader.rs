@@ -4,12 +4,14 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use crate::error::{Fault, Origin};
+use crate::error::{Fault, Origin, quote};
 use crate::format::{Format, is_standard_stream};
 use crate::number::Style;
+use crate::parquet::ParquetFile;
 use crate::request::{Needs, Role, Wanted};
 use crate::table::{Assembly, Part};
 use crate::text::{Decoded, TextFile};
+use crate::workbook::Sheet;
 use crate::{Error, ReadOptions, Request, Table};
 
 /// A file of some format, whose header has been read.
@@ -121,7 +123,7 @@ fn open_source(
     path: &Path,
     format: Format,
     options: &ReadOptions,
-    _origin: &mut Origin,
+    origin: &mut Origin,
 ) -> Result<Box<dyn Source>, Fault> {
     let file = File::open(path)?;
     let metadata = file.metadata()?;
@@ -131,7 +133,15 @@ fn open_source(
     let size = metadata.is_file().then_some(metadata.len());
     match format {
         Format::Text(delimiter) => open_text(file, size, delimiter, options),
-        _ => Err(Fault::new("is not a format that can be read; unpack it, or save it as CSV, Parquet or xlsx")),
+        Format::Parquet => Ok(Box::new(ParquetFile::open(file, options)?)),
+        Format::Workbook => {
+            let sheet = Sheet::open(file, options)?;
+            origin.file = format!("{}, sheet {}", origin.file, quote(&sheet.name));
+            Ok(Box::new(TextFile::sheet(sheet, options)?))
+        }
+        Format::Foreign => {
+            Err(Fault::new("is not a format that can be read; unpack it, or save it as CSV, Parquet or xlsx"))
+        }
     }
 }
 

@@ -97,13 +97,16 @@ impl<'a> Header<'a> {
         let absent = needs.iter().map(|(other, _)| other).filter(|other| self.matches(other).is_empty());
         let others: Vec<_> = absent.filter(|other| *other != name).cloned().collect();
         let also = if others.is_empty() { String::new() } else { format!(" (nor {})", list(&others)) };
-        let remedy = match self.near_miss(name, needs) {
-            Some(near) => format!("did you mean {}?", quote(near)),
-            None if self.names.len() == 1 => format!(
-                "the only column is {}. If the file has more, name their separator with --delimiter",
-                list(self.names)
-            ),
-            None => format!("add it, or correct its name. The columns are {}", list(self.names)),
+        let has_it = |whole: &&String| {
+            whole.split([',', ';', '\t', '|', ' ', ':', '~', '^']).any(|part| fold(part) == fold(name))
+        };
+        let is_unsplit = |whole: &&String| whole.contains([',', ';', '\t', '|']) || self.names.len() == 1;
+        let remedy = match (self.names.iter().filter(is_unsplit).find(has_it), self.near_miss(name, needs)) {
+            (Some(whole), _) => {
+                format!("if {} is several names, say what separates them with --delimiter", quote(whole))
+            }
+            (_, Some(near)) => format!("did you mean {}?", quote(near)),
+            _ => format!("add it, or correct its name. The columns are {}", list(self.names)),
         };
         Fault::new(format!("there is no column {}{also}; {remedy}", quote(name)))
     }
@@ -121,8 +124,12 @@ impl<'a> Header<'a> {
     }
 }
 
-/// A name without its letter case, its spaces and the way in which its accents are stored.
+/// A name without its letter case, its spaces or underscores, and the way in which its accents are stored.
 pub(crate) fn fold(name: &str) -> String {
     // Through upper case, so that ß meets SS and ς meets Σ.
-    name.nfkc().filter(|c| !c.is_whitespace()).flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
+    name.nfkc()
+        .filter(|&c| !c.is_whitespace() && c != '_')
+        .flat_map(char::to_uppercase)
+        .flat_map(char::to_lowercase)
+        .collect()
 }

@@ -9,6 +9,7 @@ use monobound::staged::StagedFile;
 use crate::Error;
 use crate::error::{Fault, Origin};
 use crate::format::{Format, is_standard_stream};
+use crate::parquet::ParquetWriter;
 use crate::text;
 
 /// A table on its way to a file or to standard output. If it is dropped unfinished, an old file stays as it was.
@@ -23,6 +24,7 @@ pub struct Writer {
 enum Sink {
     StandardOutput,
     Text { file: StagedFile, delimiter: u8 },
+    Parquet { file: StagedFile, encoder: Box<ParquetWriter> },
 }
 
 impl Writer {
@@ -58,6 +60,7 @@ impl Writer {
             _ if self.failed => Err(Fault::new("is incomplete, because of an earlier error")),
             Sink::StandardOutput => io::stdout().flush().map_err(Fault::from),
             Sink::Text { file, .. } => file.commit().map_err(Fault::from),
+            Sink::Parquet { mut file, encoder } => encoder.finish(&mut file).and_then(|()| Ok(file.commit()?)),
         };
         outcome.map_err(|fault| self.origin.writing(fault))
     }
@@ -68,6 +71,7 @@ impl Writer {
         match &mut self.sink {
             Sink::StandardOutput => text::write(&mut io::stdout(), b',', columns, rows, is_first)?,
             Sink::Text { file, delimiter } => text::write(file, *delimiter, columns, rows, is_first)?,
+            Sink::Parquet { file, encoder } => encoder.write(file, columns, rows)?,
         }
         Ok(())
     }
@@ -98,7 +102,10 @@ impl Sink {
     fn create(path: &Path) -> Result<Self, Fault> {
         match Format::of(path) {
             Format::Text(delimiter) => Ok(Self::Text { file: StagedFile::create(path)?, delimiter }),
-            _ => Err(Fault::new("is not a format that can be written; end the name in .csv, .tsv or .parquet")),
+            Format::Parquet => Ok(Self::Parquet { file: StagedFile::create(path)?, encoder: Box::default() }),
+            Format::Workbook | Format::Foreign => {
+                Err(Fault::new("is not a format that can be written; end the name in .csv, .tsv or .parquet"))
+            }
         }
     }
 }

@@ -31,7 +31,7 @@ impl Buffer {
         while self.more && self.text.len() < bytes {
             // A block that fails has appended all that was good, so the fault is on the last line.
             let outcome = self.blocks.append_to(&mut self.text);
-            self.more = outcome.map_err(|fault| fault.on_line(self.lines + line_breaks(self.text.as_bytes()) + 1))?;
+            self.more = outcome.map_err(|fault| fault.below(self.lines + line_breaks(self.text.as_bytes())))?;
         }
         Ok(())
     }

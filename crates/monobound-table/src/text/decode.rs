@@ -64,7 +64,8 @@ impl<R: Read + Send> Blocks for Decoded<R> {
             _ => Err(Fault::new(format!(
                 "the text is not valid {}; name its encoding with --encoding, or save the file as UTF-8",
                 decoder.encoding().name()
-            ))),
+            ))
+            .on_line(1)),
         }
     }
 

@@ -3,9 +3,10 @@
 //! The head has a fixed length, so none of these depends on how the rest is cut into chunks.
 
 use super::buffer::{Blocks, Buffer};
+use super::layout::Layout;
 use super::records::{Dialect, Records, Row};
-use super::rows::{Layout, TextRows};
-use crate::error::Fault;
+use super::rows::TextRows;
+use crate::error::{Fault, empty};
 use crate::number::{Mark, Style, evidence};
 use crate::reader::{Selection, Source};
 use crate::request::{Header, Needs, Role, Wanted};
@@ -47,16 +48,21 @@ impl TextFile {
         Self::new(buffer, Dialect { delimiter, quotes: !options.no_quotes, sheet: false }, options)
     }
 
+    /// A sheet, spelled as comma-separated text with one row for each of its own.
+    pub fn sheet(text: impl Blocks + 'static, options: &ReadOptions) -> Result<Self, Fault> {
+        let (mut buffer, dialect) = (Buffer::new(text), Dialect { delimiter: b',', quotes: true, sheet: true });
+        skip_to_header(&mut buffer, dialect, options)?;
+        Self::new(buffer, dialect, options)
+    }
+
     fn new(mut buffer: Buffer, dialect: Dialect, options: &ReadOptions) -> Result<Self, Fault> {
         let head_bytes = buffer.cut(0, HEAD_BYTES, dialect)?;
         let head = Records::split(&buffer.text[..head_bytes], dialect);
         let header = if options.header_row.is_some() { head.rows.first().map(|_| 0) } else { likely_header(&head) };
         let Some(header) = header else {
-            let empty = match options.header_row {
-                Some(line) => format!("ends before --header-row {line}"),
-                None => "is empty; a table needs a row of column names, with its data below".to_owned(),
-            };
-            return Err(head.fault.map_or(Fault::new(empty), |(fault, _)| fault.below(buffer.lines)));
+            let nothing =
+                options.header_row.map_or(empty(), |line| Fault::new(format!("ends before --header-row {line}")));
+            return Err(head.fault.map_or(nothing, |(fault, _)| fault.below(buffer.lines)));
         };
         let names = names(&head, head.rows[header]).map_err(|fault| fault.below(buffer.lines))?;
         Ok(Self { buffer, dialect, options: options.clone(), head_bytes, header, names })
@@ -122,7 +128,7 @@ fn skip_to_header(buffer: &mut Buffer, dialect: Dialect, options: &ReadOptions) 
     let mut left = options.header_row.map_or(0, |line| line.get() - 1);
     while left > 0 && !buffer.is_done() {
         let (mut end, mut lines) = (0, 0);
-        while lines < left && end < HEAD_BYTES && (end == 0 || end < buffer.text.len()) && lines < HEAD_BYTES as u64 {
+        while lines < left && end < HEAD_BYTES && (lines == 0 || end < buffer.text.len()) {
             (end, lines) = (buffer.cut(end, 0, dialect)?, lines + 1);
         }
         buffer.consume(end, lines);
@@ -151,7 +157,11 @@ fn likely_header(head: &Records) -> Option<usize> {
     let mut extents: Vec<_> = candidates(head).map(|(_, extent)| extent).collect();
     extents.sort_unstable();
     let usual = *extents.get(extents.len() / 2)?;
-    candidates(head).find(|&(_, extent)| extent >= usual).map(|(index, _)| index)
+    let (first, extent) = candidates(head).find(|&(_, extent)| extent >= usual)?;
+    // A header stops short too when its last name is empty, and the row found is then the first of the data.
+    let numbers = (0..extent).filter(|&position| head.cell(head.rows[first], position).parse::<f64>().is_ok()).count();
+    let above = candidates(head).take_while(|&(index, _)| index < first).last();
+    Some(above.filter(|&(_, short)| 2 * numbers > extent && short + 1 == extent).map_or(first, |(index, _)| index))
 }
 
 fn names(head: &Records, row: Row) -> Result<Vec<String>, Fault> {
@@ -164,15 +174,12 @@ fn names(head: &Records, row: Row) -> Result<Vec<String>, Fault> {
 
 /// The mark that most of the wanted numbers show or, if they show none, the one that all other columns agree on.
 fn decimal_mark(head: &Records, body: &[Row], wanted: &[Wanted], dialect: Dialect) -> Mark {
-    // A sheet's real numbers say nothing of how its text cells spell theirs.
-    if dialect.sheet {
-        return Mark::Customary;
-    }
     let roles = wanted.iter().filter(|column| matches!(column.role, Role::Number | Role::Survey));
     let roles: foldhash::HashMap<_, _> = roles.map(|column| (column.position, column.role)).collect();
     let (mut numeric, mut others) = ([0; 2], [0; 2]);
     for &row in body {
-        for position in 0..row.width as usize {
+        // A sheet's real numbers say nothing of how its text cells spell theirs.
+        for position in (0..row.width as usize).filter(|&position| !head.is_typed(row, position)) {
             // Outside a column of numbers, 10.100.200.250 is no evidence of thousands separators.
             match (evidence(&head.cell(row, position)), roles.get(&position)) {
                 (Some((mark, _)), Some(Role::Number)) | (Some((mark, true)), Some(_)) => numeric[mark as usize] += 1,
@@ -181,11 +188,15 @@ fn decimal_mark(head: &Records, body: &[Row], wanted: &[Wanted], dialect: Dialec
             }
         }
     }
+    // Commas between cells go with decimal points, so it takes the wanted numbers themselves to show otherwise.
+    let is_standard = dialect.delimiter == b',' && !dialect.sheet;
     match (numeric, others) {
+        // Where columns differ in their mark, one column's cannot vouch for another's 1.234.
+        ([(1..), 0], [_, (1..)]) | ([0, (1..)], [(1..), _]) if !is_standard => Mark::Unknown,
         ([points, commas], _) if commas > points => Mark::Known(Decimal::Comma),
         ([(1..), _], _) | (_, [(1..), 0]) => Mark::Known(Decimal::Point),
-        (_, [0, 0]) if dialect.delimiter == b',' => Mark::Customary,
-        (_, [0, (1..)]) if dialect.delimiter != b',' => Mark::Known(Decimal::Comma),
+        (_, [0, 0]) if is_standard => Mark::Customary,
+        (_, [0, (1..)]) if !is_standard => Mark::Known(Decimal::Comma),
         _ => Mark::Unknown,
     }
 }

@@ -2,12 +2,16 @@
 
 mod buffer;
 mod decode;
+mod ending;
 mod head;
+mod layout;
 mod protect;
 mod records;
 mod rows;
 mod write;
 
+pub(crate) use buffer::Blocks;
 pub(crate) use decode::Decoded;
 pub(crate) use head::TextFile;
-pub(crate) use write::write;
+pub(crate) use layout::UNCALCULATED;
+pub(crate) use write::{push_number, push_quoted, write};

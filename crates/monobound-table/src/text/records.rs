@@ -26,10 +26,7 @@ impl Dialect {
     pub fn row_end(self, text: &[u8], start: usize, target: usize) -> Option<usize> {
         let line_end = |from: usize| Some(from + memchr2(b'\n', b'\r', text.get(from..)?)?);
         let (mut at, mut end) = (start, line_end(target)?);
-        while let Some(found) = text[at..end].iter().take(4).position(|&byte| byte == b'"').or_else(|| {
-            // In a file of quoted cells, the look just ahead saves a call.
-            memchr(b'"', &text[at..end])
-        }) {
+        while let Some(found) = memchr(b'"', &text[at..end]) {
             let quote = at + found;
             at = if self.opens_cell(text, quote) { closing_quote(text, quote)? } else { quote } + 1;
             if at > end {
@@ -231,14 +228,23 @@ impl<'a> Records<'a> {
         }
     }
 
+    /// Whether a cell is a sheet's own number, and not text.
+    #[inline]
+    pub fn is_typed(&self, row: Row, position: usize) -> bool {
+        self.dialect.sheet && !self.raw(row, position).starts_with(b"\"")
+    }
+
     /// The number of cells up to the last one that is not blank.
     pub fn extent(&self, row: Row) -> usize {
         (0..row.width as usize).rfind(|&position| !self.cell(row, position).trim().is_empty()).map_or(0, |at| at + 1)
     }
 
-    /// Whether a row has nothing but delimiters and spaces. A written `""` is something.
+    /// Whether a row has nothing but delimiters and spaces. In text, a written `""` is something.
     #[inline]
     pub fn is_bare(&self, row: Row) -> bool {
+        if self.dialect.sheet {
+            return self.extent(row) == 0;
+        }
         (0..row.width as usize).all(|position| self.raw(row, position).trim_ascii().is_empty())
     }
 }

@@ -79,16 +79,21 @@ pub(crate) fn push_number(text: &mut Vec<u8>, number: f64) {
 }
 
 /// Text as one cell that stays text. Every usual delimiter is quoted, since a spreadsheet may split at any of them.
-pub(crate) fn push_text(text: &mut Vec<u8>, cell: &str) {
+fn push_text(text: &mut Vec<u8>, cell: &str) {
     let is_special = |byte| matches!(byte, b',' | b';' | b'\t' | b'|' | b'"' | b'\n' | b'\r');
-    let quoted =
-        cell.bytes().fold(cell.starts_with([' ', '\u{feff}', '\u{c}']), |found, byte| found | is_special(byte));
-    text.extend(quoted.then_some(b'"'));
-    text.extend(needs_protection(cell).then_some(b'\''));
-    if quoted && cell.contains('"') {
-        text.extend_from_slice(cell.replace('"', "\"\"").as_bytes());
-    } else {
-        text.extend_from_slice(cell.as_bytes());
+    if cell.bytes().fold(cell.starts_with([' ', '\u{feff}', '\u{c}']), |found, byte| found | is_special(byte)) {
+        return push_quoted(text, cell);
     }
-    text.extend(quoted.then_some(b'"'));
+    text.extend(needs_protection(cell).then_some(b'\''));
+    text.extend_from_slice(cell.as_bytes());
+}
+
+pub(crate) fn push_quoted(text: &mut Vec<u8>, cell: &str) {
+    text.push(b'"');
+    text.extend(needs_protection(cell).then_some(b'\''));
+    for part in cell.split_inclusive('"') {
+        text.extend_from_slice(part.as_bytes());
+        text.extend(part.ends_with('"').then_some(b'"'));
+    }
+    text.push(b'"');
 }
