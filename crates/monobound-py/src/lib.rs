@@ -1,0 +1,34 @@
+//! `monobound._core`: the library's calls, with the GIL released. `python/monobound` makes estimators of them.
+
+mod error;
+mod job;
+mod model;
+mod predict;
+mod table;
+
+#[pyo3::pymodule]
+mod _core {
+    use std::ffi::OsString;
+
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::model::{Model, read_spec};
+    #[pymodule_export]
+    use crate::predict::{means, predict};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// What identifies a label.
+    #[pyfunction]
+    fn label_key(label: &str) -> String {
+        monobound::encode::label_key(label)
+    }
+
+    /// Runs the command line, and returns its exit status.
+    #[pyfunction]
+    fn run(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+        py.detach(|| monobound_cli::run(arguments))
+    }
+}

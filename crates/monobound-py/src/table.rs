@@ -1,0 +1,73 @@
+//! numpy arrays in, borrowed where they are contiguous; and numpy arrays out, never copied.
+
+use std::borrow::Cow;
+
+use monobound::data::{Batch, Column, Series};
+use numpy::ndarray::ArrayView1;
+use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
+use pyo3::types::PyTuple;
+
+use crate::error::OrRaise;
+
+/// `monobound._tables.Table`: names, and a matrix or a list of columns.
+#[derive(FromPyObject)]
+pub struct Table<'py>(Vec<PyBackedStr>, Bound<'py, PyAny>);
+
+enum Array<'py> {
+    Numbers(PyReadonlyArray1<'py, f64>),
+    Text(PyReadonlyArray1<'py, u32>, Vec<String>),
+}
+
+impl Table<'_> {
+    /// Lends the table to the library.
+    pub fn lend<T>(&self, work: impl FnOnce(&Batch<'_>) -> PyResult<T>) -> PyResult<T> {
+        let Self(names, data) = self;
+        let work =
+            |columns: Vec<Column<'_>>| work(&Batch::new(names.iter().map(|name| &**name).zip(columns)).or_raise()?);
+        if let Ok(matrix) = data.extract::<PyReadonlyArray2<'_, f64>>() {
+            let matrix = matrix.as_array();
+            let columns: Vec<_> = matrix.columns().into_iter().map(contiguous).collect();
+            return work(columns.iter().map(|numbers| Column::Numbers(numbers)).collect());
+        }
+        let arrays = data.try_iter()?.map(|column| Array::new(&column?)).collect::<PyResult<Vec<_>>>()?;
+        work(arrays.iter().map(Array::column).collect::<PyResult<_>>()?)
+    }
+}
+
+impl<'py> Array<'py> {
+    fn new(column: &Bound<'py, PyAny>) -> PyResult<Self> {
+        if column.is_instance_of::<PyTuple>() {
+            column.extract().map(|(codes, labels)| Self::Text(codes, labels))
+        } else {
+            Ok(Self::Numbers(column.extract()?))
+        }
+    }
+
+    fn column(&self) -> PyResult<Column<'_>> {
+        Ok(match self {
+            Self::Numbers(numbers) => Column::Numbers(numbers.as_slice()?),
+            Self::Text(codes, labels) => Column::Text { codes: codes.as_slice()?, labels },
+        })
+    }
+}
+
+fn contiguous(numbers: ArrayView1<'_, f64>) -> Cow<'_, [f64]> {
+    numbers.to_slice().map_or_else(|| numbers.to_vec().into(), Cow::Borrowed)
+}
+
+/// An array; or for text, its codes and labels, with −1 for an empty cell.
+pub fn to_python(py: Python<'_>, series: Series) -> PyResult<Bound<'_, PyAny>> {
+    match series {
+        Series::Numbers(numbers) => numbers.into_pyarray(py).into_bound_py_any(py),
+        Series::Flags(flags) => flags.into_pyarray(py).into_bound_py_any(py),
+        Series::Counts(counts) => {
+            counts.into_iter().map(u64::cast_signed).collect::<Vec<_>>().into_pyarray(py).into_bound_py_any(py)
+        }
+        Series::Text { codes, labels } => {
+            (codes.into_iter().map(u32::cast_signed).collect::<Vec<_>>().into_pyarray(py), labels).into_bound_py_any(py)
+        }
+    }
+}

@@ -1,0 +1,33 @@
+"""Monotone ensembles that bound the predictions they are unsure of."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from monobound._core import VERSION as __version__
+from monobound.errors import DataError, ModelFileError, SpecError
+
+if TYPE_CHECKING:
+    from monobound._native import MonotoneClassifier, MonotoneRegressor, load
+
+__all__ = [
+    "DataError",
+    "ModelFileError",
+    "MonotoneClassifier",
+    "MonotoneRegressor",
+    "SpecError",
+    "__version__",
+    "load",
+]
+
+# Importing scikit-learn takes a second, which the `monobound` command should not wait for.
+_HOMES = {"MonotoneClassifier": "_native", "MonotoneRegressor": "_native", "load": "_native"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

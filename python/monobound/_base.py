@@ -1,0 +1,225 @@
+"""What every estimator shares: reading tables against a spec, and asking Rust for predictions and bounds."""
+
+import sys
+import warnings
+from numbers import Integral
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags, check_random_state
+
+from monobound import _core, _spec, _tables, _target
+from monobound._job import Job
+from monobound._spec import Declaration, FilePath
+from monobound._tables import Column, Frame, Table
+from monobound.errors import DataError, SpecError
+
+Measure: TypeAlias = Literal["variance", "logit-variance"]
+Method: TypeAlias = Literal["pruned", "fast-march", "march"]
+Pairs: TypeAlias = Literal["declared", "weak", "none"]
+Seed: TypeAlias = int | np.random.RandomState | None
+
+
+class Bounded(BaseEstimator):
+    """An estimator whose mean obeys a spec, so that its unsure rows can be bounded."""
+
+    spec: FilePath | None
+    random_state: Seed
+    n_jobs: int | None
+    verbose: bool | None
+
+    def predict_bounds(
+        self,
+        X: Any,
+        *,
+        threshold: float | None = None,
+        witness: bool = False,
+        bounds: bool = True,
+        decide_only: bool = False,
+        stats: bool = False,
+        epsilon: float | None = None,
+        measure: Measure = "variance",
+        search: Method = "pruned",
+        pairs: Pairs = "declared",
+        budget: int | None = None,
+    ) -> Any:
+        """Score each row, flag those in doubt, and bound each of them by a witness.
+
+        Parameters
+        ----------
+        X : pandas, polars or pyarrow table, or array of shape (n_rows, n_features)
+            Columns are matched by name, and others are ignored.
+        threshold : float, optional
+            Adds `decision`: "above" when `lower` is at least this, "below" when `upper` is less, otherwise "refer".
+        witness : bool, default=False
+            Adds `lower:NAME` and `upper:NAME`: each witness's value of each monotone feature.
+        bounds : bool, default=True
+            With False, only `mean`, `variance`, `confident` and `reason` are worked out.
+        decide_only : bool, default=False
+            Stop each search once the decision is settled. Bounds stay valid but need not be the tightest.
+        stats : bool, default=False
+            Adds each side's iterations and evaluations.
+        epsilon : float, optional
+            A row is confident when its uncertainty is below this. The default is 0.001; 0.04 for "logit-variance";
+            and 0.004 times the target's variance for regression.
+        measure : {"variance", "logit-variance"}, default="variance"
+            What is compared with `epsilon`: the variance of the members' predictions, or of their log odds.
+        search : {"pruned", "fast-march", "march"}, default="pruned"
+            How to search for witnesses. Given the budget, all find the same bound.
+        pairs : {"declared", "weak", "none"}, default="declared"
+            Which kinds of pairwise monotonicity the search may use.
+        budget : int, optional
+            Evaluations for one side of one row.
+
+        Returns
+        -------
+        table
+            The columns of `monobound predict`, one row for each of `X`, in the same kind of table. pandas keeps its
+            index, and an array gives a structured array. An empty cell is NaN or None, and null in polars and pyarrow.
+        """
+        frame = self._frame(X)
+        wanted = (threshold, bounds, decide_only, witness, stats, bool(self.verbose))
+        with Job("Scoring", self.n_jobs, self.verbose) as job:
+            options = (epsilon, measure, search, pairs, count("budget", budget))
+            columns, summary = _core.predict(*self._subject(frame), wanted, options, job)
+        if summary:
+            print(summary, file=sys.stderr)
+        return frame.results(columns)
+
+    def _subject(self, frame: Frame) -> tuple[Any, Table]:
+        """The ensemble that Rust should ask, and the table's features."""
+        raise NotImplementedError
+
+    def _means(self, X: Any) -> NDArray[np.float64]:
+        frame = self._frame(X)
+        with Job("Scoring", self.n_jobs, self.verbose) as job:
+            return _core.means(*self._subject(frame), job)
+
+    def _probabilities(self, X: Any) -> NDArray[np.float64]:
+        means = self._means(X)
+        both = np.empty((len(means), 2))
+        both[:, self._event] = means
+        both[:, 1 - self._event] = 1.0 - means
+        return both
+
+    def _labels(self, X: Any) -> NDArray[Any]:
+        likelier = self._probabilities(X).argmax(axis=1)
+        labels: NDArray[Any] = self.classes_[likelier]
+        return labels
+
+    def _frame(self, X: Any) -> Frame:
+        """A table to score, whose names are the model's."""
+        self._check_fitted()
+        frame = _tables.read(X, self)
+        is_named = hasattr(self, "feature_names_in_")
+        if frame.is_named and (is_named or set(self._is_text) <= set(frame.names)):
+            return frame
+        if len(frame.names) != self.n_features_in_:
+            raise DataError(
+                f"X has {len(frame.names)} features, but {type(self).__name__} is expecting {self.n_features_in_} "
+                "features as input"
+            )
+        frame.names = list(self._is_text)
+        if not self._takes_arrays:
+            raise DataError(
+                "X has no column names, and the spec lists the features in another order than the training table; "
+                f"pass a data frame, or fit on the columns {frame.names}"
+            )
+        if is_named:
+            warnings.warn("X does not have valid feature names; it is read as feature_names_in_", stacklevel=3)
+        return frame
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet; call fit first")
+
+    def _declare(self, frame: Frame, y: Any, task: str) -> Declaration:
+        arguments = {key: getattr(self, key, None) for key in _spec.ARGUMENTS}
+        if self.spec is None:
+            name = getattr(y, "name", None)
+            target = name if isinstance(name, str) and name else unused("target", frame.names)
+            if target in frame.names:
+                raise DataError("has the name of y; drop the target from X, or rename one of the two", None, target)
+            return _spec.from_arguments(arguments, frame, task, target)
+        declared = _spec.from_file(self.spec, arguments)
+        if declared["task"] != task:
+            raise SpecError(f"{self.spec} declares {declared['task']}, but this estimator is for {task}")
+        if not frame.is_named:
+            if len(frame.names) != len(declared["features"]):
+                raise DataError(f"X has no column names, so it must hold the spec's {list(declared['features'])}")
+            frame.names = list(declared["features"])
+        return declared
+
+    def _outcomes(
+        self, declared: Declaration, frame: Frame, y: Any, sample_weight: Any
+    ) -> tuple[dict[str, Column], NDArray[Any] | None]:
+        """The target and weight columns, and the classes. It completes `declared` with what they show."""
+        target, weight = declared["target"], declared.get("weight")
+        if y is None and target not in frame.names:
+            raise DataError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        y = _target.vector(frame.values(target) if y is None else y)
+        if len(y) != len(frame):
+            raise DataError(f"X and y have inconsistent numbers of samples: {len(frame)} and {len(y)}")
+        is_text = declared["task"] == "classification"
+        columns, weights = {target: _target.column(y, is_text)}, None
+        if sample_weight is not None:
+            if weight is None or weight in declared["features"]:
+                weight = declared["weight"] = unused("sample_weight", [*declared["features"], target])
+            columns[weight] = weights = _target.weights(sample_weight, len(frame))
+        elif weight is not None:
+            columns[weight], weights = frame.column(weight, False), frame.numbers(weight)
+        return columns, _target.classes(y, target, weights) if is_text else None
+
+    def _adopt(self, declared: Declaration, frame: Frame | None, classes: NDArray[Any] | None, event: str) -> None:
+        """Sets the fitted attributes, once nothing can fail."""
+        self.spec_ = declared
+        self._is_text = _spec.text_columns(declared)
+        names = list(self._is_text)
+        self.n_features_in_ = len(names)
+        self._takes_arrays = frame is None or [name for name in frame.names if name in self._is_text] == names
+        self.__dict__.pop("feature_names_in_", None)
+        if names != _tables.unnamed(len(names)) and (frame is None or frame.is_named):
+            self.feature_names_in_ = np.array(names, dtype=object)
+        if classes is not None:
+            self.classes_ = classes
+            self._event = _target.position(classes, event)
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return count("random_state", int(self.random_state)) or 0
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "spec_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+def count(name: str, value: int | None) -> int | None:
+    if value is not None and not (isinstance(value, Integral) and 0 <= value < 2**64):
+        raise ValueError(f"{name} must be a whole number, and not negative; got {value!r}")
+    return value
+
+
+def unused(name: str, taken: list[str]) -> str:
+    return unused(f"{name}_", taken) if name in taken else name
+
+
+def training_frame(X: Any, estimator: BaseEstimator) -> Frame:
+    frame = _tables.read(X, estimator)
+    if len(frame) < 2:
+        raise DataError(f"X has {len(frame)} sample(s), and fitting takes at least 2")
+    return frame
+
+
+def joined(features: Table, outcomes: dict[str, Column]) -> Table:
+    names, data = features
+    columns: list[Column] = data if isinstance(data, list) else [_tables.floats(column) for column in data.T]
+    others = {name: column for name, column in outcomes.items() if name not in names}
+    return [*names, *others], [*columns, *others.values()]

@@ -1,0 +1,95 @@
+"""An estimator's arguments, or its spec file, as the declaration that Rust checks."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from monobound import _core
+from monobound._tables import Frame
+from monobound.errors import DataError, SpecError
+
+# A column's name, or its position in an array.
+Name: TypeAlias = str | int
+Features: TypeAlias = Mapping[Any, str | Mapping[str, Any]]
+Lists: TypeAlias = Sequence[Sequence[Name]]
+FilePath: TypeAlias = str | PathLike[str]
+# The keys of a spec file.
+Declaration: TypeAlias = dict[str, Any]
+
+LISTS = ("strong", "weak", "groves")
+ARGUMENTS = ("features", *LISTS, "special", "positive")
+
+
+def from_file(path: FilePath, arguments: Mapping[str, Any]) -> Declaration:
+    if given := [key for key in ARGUMENTS if arguments.get(key) is not None]:
+        raise SpecError(f"spec is an alternative to {', '.join(given)}; give one or the other")
+    try:
+        declared: Declaration = json.loads(_core.read_spec(Path(path).read_text(encoding="utf-8-sig")))
+    except (SpecError, UnicodeDecodeError) as error:
+        raise SpecError(f"{path}: {error}") from None
+    return declared
+
+
+def from_arguments(arguments: Mapping[str, Any], frame: Frame, task: str, target: str) -> Declaration:
+    """Features stand in the order of the table's columns, so that a saved model reads an array in that order too."""
+
+    def name(key: Name) -> str:
+        return str(key) if isinstance(key, str) or str(key) in frame.names else f"x{key}"
+
+    if not isinstance(arguments["features"] or {}, Mapping):
+        raise SpecError("features must map each name to its shape, as in {'income': 'decreasing'}")
+    features = {name(key): _keys(value) for key, value in (arguments["features"] or {}).items()}
+    for feature in features:
+        frame.position(feature)
+    declared: Declaration = {
+        "target": target,
+        "task": task,
+        "features": with_other_columns(features, frame, frame.names),
+    }
+    for key in LISTS:
+        lists = [] if arguments.get(key) is None else arguments[key]
+        if any(isinstance(names, str | int) for names in lists):
+            raise SpecError(f"{key} must be a list of lists of features, as in {key}=[{list(lists)!r}]")
+        declared[key] = [[name(feature) for feature in names] for names in lists]
+    return declared | {key: arguments[key] for key in ("special", "positive") if arguments.get(key) is not None}
+
+
+def with_other_columns(features: Mapping[str, Any], frame: Frame, names: Sequence[str]) -> dict[str, Any]:
+    """A feature for each of these columns: as declared, or else free or categorical by its type."""
+
+    def undeclared(name: str) -> dict[str, str]:
+        if frame.is_time(name):
+            raise DataError("holds dates or times; turn them into numbers, or drop the column", None, name)
+        return {"shape": "categorical" if frame.numbers(name) is None else "free"}
+
+    return {name: features[name] if name in features else undeclared(name) for name in names}
+
+
+def _keys(feature: str | Mapping[str, Any]) -> dict[str, Any]:
+    keys: dict[str, Any] = dict(feature) if isinstance(feature, Mapping) else {"shape": feature}
+    if "within" in keys and np.shape(keys["within"]) == (2,):
+        # JSON has no infinity.
+        ends = zip(keys["within"], (-math.inf, math.inf), strict=True)
+        keys["within"] = [None if end == open_end else end for end, open_end in ends]
+    return keys
+
+
+def to_json(declared: Declaration) -> str:
+    try:
+        return json.dumps(declared, allow_nan=False, default=lambda value: np.asarray(value).tolist())
+    except ValueError as error:
+        raise SpecError(f"a spec holds only text, finite numbers, lists and dicts ({error})") from None
+
+
+def text_columns(declared: Declaration) -> dict[str, bool]:
+    """For each feature, whether its values are labels."""
+    return {name: keys.get("shape") == "categorical" or "order" in keys for name, keys in declared["features"].items()}
+
+
+def is_monotone(keys: Mapping[str, Any]) -> bool:
+    return keys.get("shape") in ("increasing", "decreasing")

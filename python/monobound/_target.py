@@ -1,0 +1,91 @@
+"""Targets and weights as columns, and which of two labels is the event."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import column_or_1d
+from sklearn.utils.multiclass import type_of_target
+
+from monobound import _core
+from monobound._spec import Declaration, is_monotone
+from monobound._tables import Array, Column, floats
+from monobound.errors import DataError, SpecError
+
+# Labels whose second is plainly the event. Rust needs no `positive` for the first two.
+PLAIN = (("0", "1"), ("false", "true"), ("-1", "1"), ("no", "yes"), ("n", "y"))
+
+
+def vector(y: Any) -> NDArray[Any]:
+    if hasattr(y, "to_numpy") and not hasattr(y, "iloc"):
+        y = np.asarray(y)
+    values: NDArray[Any] = column_or_1d(y, warn=True)
+    return values
+
+
+def column(y: NDArray[Any], is_text: bool) -> Column:
+    if y.dtype.kind in "iuf" and not (is_text and y.dtype == np.float32) and np.all(~(np.abs(y) > 2**53)):
+        return floats(y)
+    return Array(y[:, None]).column("x0", is_text)
+
+
+def weights(sample_weight: Any, rows: int) -> NDArray[np.float64]:
+    values = floats(sample_weight)
+    if values.shape != (rows,):
+        raise DataError(f"sample_weight must hold one number for each of the {rows} rows; got shape {values.shape}")
+    return values
+
+
+def classes(y: NDArray[Any], name: str, row_weights: NDArray[np.float64] | None) -> NDArray[Any]:
+    """The labels that have any weight, sorted."""
+    kept = y if row_weights is None else y[row_weights != 0]
+    if y.dtype == object:
+        _, labels = Array(kept[:, None]).coded("x0")
+        kept = np.array(labels, dtype=object if any(isinstance(label, str) for label in labels) else None)
+    found = np.unique(kept)
+    if found.dtype.kind == "f":
+        found = found[~np.isnan(found)]
+    if len(found) > 2:
+        kind = type_of_target(found, input_name="y")
+        raise DataError(
+            f"Only binary classification is supported, and this target is {kind}: it holds {len(found)} values, "
+            f"such as {found[:3].tolist()}; merge them into two labels, or fit a regressor",
+            None,
+            name,
+        )
+    return found
+
+
+def name_event(declared: Declaration, labels: NDArray[Any]) -> None:
+    """Sets `positive` where the choice is plain or has no effect. Otherwise a guess could reverse every constraint."""
+    keys = tuple(sorted(_core.label_key(str(label)) for label in labels))
+    if "positive" in declared or len(keys) != 2 or keys in PLAIN[:2]:
+        return
+    if keys in PLAIN:
+        declared["positive"] = next(str(label) for label in labels if _core.label_key(str(label)) == keys[1])
+    elif any(map(is_monotone, declared["features"].values())):
+        first, second = labels.tolist()
+        raise SpecError(
+            f'the labels are {first!r} and {second!r}; say whose probability "increasing" and "decreasing" speak of, '
+            f"with positive={first!r} or positive={second!r}"
+        )
+    else:
+        declared["positive"] = str(labels[1])
+
+
+def parse_labels(labels: list[str]) -> NDArray[Any]:
+    """A model file's labels, as the booleans or numbers that they spell, or else as text."""
+    if sorted(label.lower() for label in labels) == ["false", "true"]:
+        return np.array([False, True])
+    for kind in (int, float):
+        try:
+            numbers = [kind(label) for label in labels]
+        except ValueError:
+            continue
+        if [str(number) for number in numbers] == labels:
+            return np.sort(numbers)
+    return np.sort(np.array(labels, dtype=object))
+
+
+def position(labels: NDArray[Any], label: str) -> int:
+    return [_core.label_key(str(other)) for other in labels].index(_core.label_key(label))

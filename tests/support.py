@@ -1,0 +1,59 @@
+"""A loan book with a known, monotone risk."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+DECLARED = {
+    "features": {"late_90": "increasing", "late_30": "increasing", "income": "decreasing"},
+    "strong": [["late_90", "late_30"]],
+}
+
+SPEC = """
+target = "default"
+strong = [["late_90", "late_30"]]
+
+[features]
+late_90 = "increasing"
+late_30 = "increasing"
+income = "decreasing"
+age = "free"
+purpose = "categorical"
+"""
+
+
+def loan_book(rows, seed=0):
+    random = np.random.default_rng(seed)
+    stress = random.normal(size=rows)
+    X = pd.DataFrame(
+        {
+            "late_90": random.poisson(0.15 * np.exp(0.8 * stress)),
+            "late_30": random.poisson(0.4 * np.exp(0.8 * stress)),
+            "income": np.where(random.random(rows) < 0.05, np.nan, np.round(random.lognormal(3.7, 0.5, rows), 1)),
+            "age": random.integers(20, 80, rows),
+            "purpose": random.choice(["car", "home", "study"], rows),
+        }
+    )
+    late = 0.9 * np.log1p(X.late_90) + 1.1 * np.log1p(X.late_90 + X.late_30)
+    log_odds = -2.6 + late - 0.8 * np.log(X.income.fillna(35) / 40) + 0.5 * (X.purpose == "study")
+    return X, (random.random(rows) < 1 / (1 + np.exp(-log_odds))).astype(int).rename("default")
+
+
+def skip_outside_ci(reason):
+    """For a test that needs a program which a developer may lack, but CI has."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def assert_same_table(found, expected):
+    """The same columns and exactly the same cells, whichever way each spells an empty one."""
+
+    def cells(frame):
+        return {name: [None if pd.isna(cell) else cell for cell in frame[name].tolist()] for name in frame.columns}
+
+    assert list(found.columns) == list(expected.columns)
+    assert cells(found) == cells(expected)

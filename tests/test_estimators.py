@@ -1,0 +1,171 @@
+"""The estimators as scikit-learn's users meet them."""
+
+import pickle
+
+import monobound
+import numpy as np
+import pandas as pd
+import pytest
+from monobound import DataError, ModelFileError, MonotoneClassifier, MonotoneRegressor, SpecError
+from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from support import DECLARED, SPEC, assert_same_table, loan_book
+
+EXPECTED_FAILURES = {
+    "check_sample_weight_equivalence_on_dense_data": "a weight is relative importance, not a count of copies",
+}
+
+
+@parametrize_with_checks(
+    [MonotoneClassifier(members=4), MonotoneRegressor(members=4)], expected_failed_checks=lambda _: EXPECTED_FAILURES
+)
+def test_scikit_learns_checks_pass(estimator, check):
+    check(estimator)
+
+
+def test_the_classifier_learns_the_risk(model):
+    X, y = loan_book(5000, seed=2)
+    assert roc_auc_score(y, model.predict_proba(X)[:, 1]) > 0.72
+    assert np.array_equal(model.predict(X), model.predict_proba(X)[:, 1] > 0.5)
+
+
+def test_the_regressor_obeys_its_direction_and_bounds_a_row_beyond_training():
+    random = np.random.default_rng(0)
+    X = random.uniform(0, 10, (1000, 2))
+    model = MonotoneRegressor({0: "decreasing"}, members=16).fit(X, X[:, 1] - 2 * X[:, 0] + random.normal(size=1000))
+    assert np.all(np.diff(model.predict(np.c_[np.linspace(-5, 15, 200), np.full(200, 5.0)])) <= 0)
+    [far] = model.predict_bounds([[100.0, 5.0]], witness=True)
+    assert not far["confident"] and np.isnan(far["lower"])
+    assert far["upper"] == model.predict([[far["upper:x0"], 5.0]])[0] < -10
+
+
+@pytest.mark.parametrize(("safe", "event"), [("good", "bad"), (2, 1), (1.5, 2.5), ("paid", "written off")])
+def test_any_two_labels_give_the_same_model(model, book, applicants, safe, event, tmp_path):
+    X, y = book
+    named = clone(model).set_params(positive=event).fit(X, y.map({0: safe, 1: event}))
+    named.save(tmp_path / "model.json")
+    for fitted in (named, monobound.load(tmp_path / "model.json")):
+        assert fitted.classes_.tolist() == sorted([safe, event])
+        risk = fitted.predict_proba(applicants)[:, fitted.classes_.tolist().index(event)]
+        assert np.array_equal(risk, model.predict_proba(applicants)[:, 1])
+        assert fitted.predict(applicants).tolist() == [(safe, event)[label] for label in model.predict(applicants)]
+
+
+@pytest.mark.parametrize("labels", [(False, True), (-1, 1), ("No", "Yes"), (0.0, 1.0)])
+def test_plain_labels_need_no_positive(model, book, applicants, labels):
+    named = clone(model).fit(book[0], book[1].map(dict(enumerate(labels))))
+    assert np.array_equal(named.predict_proba(applicants), model.predict_proba(applicants))
+
+
+def test_the_event_is_never_guessed(book):
+    with pytest.raises(SpecError, match="positive='bad' or positive='good'"):
+        MonotoneClassifier(**DECLARED).fit(book[0], book[1].map({0: "good", 1: "bad"}))
+
+
+def test_rows_of_weight_zero_are_dropped_and_other_weights_count(model, book, applicants):
+    X, y = book
+    kept = np.arange(len(X)) % 3 > 0
+    weighted = clone(model).fit(X, y.where(kept, 7), sample_weight=2.0 * kept)
+    assert np.array_equal(
+        weighted.predict_proba(applicants), clone(model).fit(X[kept], y[kept]).predict_proba(applicants)
+    )
+    tilted = clone(model).fit(X, y, sample_weight=1 + 9 * y)
+    assert tilted.predict_proba(X)[:, 1].mean() > 2 * y.mean()
+
+
+def test_a_pickled_or_saved_model_answers_the_same(model, applicants, tmp_path):
+    model.save(tmp_path / "model.json")
+    for copy in (pickle.loads(pickle.dumps(model)), monobound.load(tmp_path / "model.json")):
+        assert_same_table(copy.predict_bounds(applicants, witness=True), model.predict_bounds(applicants, witness=True))
+
+
+def test_a_loaded_model_refits_to_itself(model, book, tmp_path):
+    model.save(tmp_path / "model.json")
+    assert clone(monobound.load(tmp_path / "model.json")).fit(*book).inspect() == model.inspect()
+
+
+def test_it_works_in_a_pipeline_under_a_grid_search(book):
+    scale = ColumnTransformer([("scale", StandardScaler(), ["income"])], remainder="passthrough")
+    scale.set_params(verbose_feature_names_out=False).set_output(transform="pandas")
+    backward = DECLARED["features"] | {"late_90": "decreasing", "late_30": "decreasing"}
+    grid = {"monotoneclassifier__features": [backward, DECLARED["features"]]}
+    pipeline = make_pipeline(scale, MonotoneClassifier(**DECLARED, members=4))
+    search = GridSearchCV(pipeline, grid, scoring="roc_auc", cv=2, n_jobs=2, error_score="raise").fit(*book)
+    assert search.best_index_ == 1
+
+
+def test_a_spec_file_ignores_other_columns_and_finds_its_target(model, book, tmp_path):
+    (tmp_path / "spec.toml").write_text(SPEC, encoding="utf-8-sig")
+    table = book[0].assign(default=book[1], opened=pd.Timestamp("2020-01-01")).iloc[:, ::-1]
+    from_file = MonotoneClassifier(spec=tmp_path / "spec.toml", members=16).fit(table)
+    assert from_file.inspect()["fingerprint"] == model.inspect()["fingerprint"]
+    with pytest.raises(DataError, match="another order"):
+        from_file.predict(book[0].to_numpy())
+
+
+def test_every_key_of_a_feature_reaches_the_model(book):
+    X = book[0].assign(grade=np.resize(["C", "A", "B"], len(book[0])))
+    features = {
+        "late_90": {"shape": "increasing", "cap": 3, "special": [np.int64(98)], "why": "It is late."},
+        "income": {"shape": "decreasing", "within": (-np.inf, 100), "grid": np.array([20, 50])},
+        "age": {"shape": "free", "bins": [30, 50]},
+        "grade": {"shape": "increasing", "order": ["A", "B", "C"]},
+    }
+    found = MonotoneClassifier(features, members=2).fit(X, book[1]).inspect()["features"]
+    assert (found["late_90"]["range"], found["late_90"]["why"]) == ([0, 3], "It is late.")
+    assert (found["income"]["grid"], found["age"]["edges"]) == ([20, 50], [30, 50])
+    assert found["grade"]["grid"] == ["A", "B", "C"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"features": {"incme": "decreasing"}}, DataError, "column 'incme': is not in the data"),
+        ({"features": {"income": "down"}}, SpecError, "`down`.*`decreasing`"),
+        ({"features": {"income": {"shape": "free", "kap": 3}}}, SpecError, "unknown field `kap`"),
+        ({"features": ["income"]}, SpecError, "must map each name"),
+        (
+            {"features": {"purpose": "increasing"}, "strong": []},
+            DataError,
+            "position 0, column 'purpose'.*not a number",
+        ),
+        ({"strong": ["late_90", "late_30"]}, SpecError, "list of lists"),
+        ({"strong": [["late_90", "income"]]}, SpecError, "both must be increasing"),
+        ({"spec": "spec.toml"}, SpecError, "one or the other"),
+        ({"members": 1}, ValueError, "from 2 to"),
+        ({"members": -3}, ValueError, "whole number"),
+        ({"recipe": "forest"}, ValueError, "one of bootstrap"),
+        ({"n_jobs": 0}, ValueError, "n_jobs"),
+    ],
+)
+def test_a_bad_argument_is_named(book, arguments, error, message):
+    with pytest.raises(error, match=message):
+        MonotoneClassifier(**DECLARED | arguments).fit(*book)
+
+
+def test_bad_data_is_located(model, book):
+    X, y = book
+    with pytest.raises(DataError, match="too large") as raised:
+        model.predict(X.assign(income=X.income.mask(X.index == 7, np.inf)))
+    assert (raised.value.row, raised.value.column) == (7, "income")
+    assert str(pickle.loads(pickle.dumps(raised.value))) == str(raised.value)
+    with pytest.raises(DataError, match="drop the target from X"):
+        clone(model).fit(X.assign(default=y), y)
+    with pytest.raises(DataError, match="dates or times"):
+        clone(model).fit(X.assign(opened=pd.Timestamp("2020-01-01")), y)
+    with pytest.raises(DataError, match="position 3.*target is missing"):
+        clone(model).fit(X, y.mask(y.index == 3))
+
+
+def test_bad_files_raise_their_own_errors(model, tmp_path):
+    with pytest.raises(FileNotFoundError, match="absent"):
+        model.save(tmp_path / "absent" / "model.json")
+    model.save(path := tmp_path / "model.json")
+    path.write_text(path.read_text().replace('"seed": 0', '"seed": 1'))
+    with pytest.raises(ModelFileError, match="model.json.*edited"):
+        monobound.load(path)

@@ -1,0 +1,130 @@
+"""Every kind of table gives the command line's answer, in its own kind."""
+
+from decimal import Decimal
+
+import monobound
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from monobound import DataError, MonotoneClassifier
+from sklearn.base import clone
+from support import DECLARED, SPEC, assert_same_table
+
+OPTIONS = {"threshold": 0.3, "witness": True, "stats": True}
+
+
+def decimals(X):
+    return X.assign(income=[None if np.isnan(income) else Decimal(str(income)) for income in X.income])
+
+
+KINDS = {
+    "pandas objects": lambda X: X.astype(object),
+    "pandas nullable": lambda X: X.convert_dtypes(),
+    "pandas arrow": lambda X: X.convert_dtypes(dtype_backend="pyarrow"),
+    "pandas categories": lambda X: X.astype({"purpose": "category", "late_30": "category"} if len(X) < 999 else {}),
+    "pandas decimals": decimals,
+    "pandas strided": lambda X: X.loc[X.index.repeat(2)].iloc[::2],
+    "polars": pl.from_pandas,
+    "polars categories": lambda X: pl.from_pandas(X).cast({"purpose": pl.Categorical}),
+    "polars decimals": lambda X: pl.from_pandas(decimals(X)),
+    "pyarrow": pa.Table.from_pandas,
+    "pyarrow chunks": lambda X: pa.concat_tables(
+        pa.Table.from_pandas(part.astype({"purpose": "category"})) for part in (X[:100], X[100:])
+    ),
+    "pyarrow decimals": lambda X: pa.Table.from_pandas(decimals(X)),
+    "pyarrow batch": pa.RecordBatch.from_pandas,
+    "numpy records": lambda X: np.asarray(X.to_records(index=False)),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_table_gives_the_same_model_and_gets_its_own_kind_back(model, book, applicants, kind):
+    fitted = clone(model).fit(KINDS[kind](book[0]), book[1])
+    assert fitted.inspect()["fingerprint"] == model.inspect()["fingerprint"]
+    table = KINDS[kind](applicants)
+    found = fitted.predict_bounds(table, **OPTIONS)
+    assert type(found) is type(table)
+    found = found.to_pandas() if hasattr(found, "to_pandas") else pd.DataFrame(found)
+    assert_same_table(found, model.predict_bounds(applicants, **OPTIONS))
+
+
+@pytest.mark.parametrize("kind", ["pandas nullable", "polars", "pyarrow", "numpy records"])
+def test_no_rows_give_no_rows(model, applicants, kind):
+    assert len(model.predict_bounds(KINDS[kind](applicants)[:0], **OPTIONS)) == 0
+
+
+@pytest.mark.parametrize("column", [list, np.array, pl.Series, pa.array, lambda labels: pa.chunked_array([labels])])
+def test_the_target_and_the_weights_may_be_any_column(model, book, column):
+    X, y = book
+    fitted = clone(model).fit(X, column(y.map({0: "no", 1: "yes"}).tolist()), column([2] * len(y)))
+    assert np.array_equal(fitted.predict_proba(X), model.predict_proba(X))
+
+
+def test_an_empty_bound_is_null_in_polars(model, applicants):
+    found = model.predict_bounds(pl.from_pandas(applicants))
+    assert found["lower"][1] is None and not found["lower"].is_nan().any()
+
+
+@pytest.mark.parametrize(
+    "layout", [np.ascontiguousarray, np.asfortranarray, np.ndarray.tolist, lambda X: X.astype(object)]
+)
+def test_an_array_goes_by_position(book, layout):
+    X, y = book[0].drop(columns="purpose"), book[1]
+    named = MonotoneClassifier(**DECLARED, members=4).fit(X, y)
+    unnamed = MonotoneClassifier({2: "decreasing", 0: "increasing", 1: "increasing"}, strong=[[0, 1]], members=4)
+    found = unnamed.fit(layout(X.to_numpy()), y).predict_bounds(layout(X.to_numpy()[:200]))
+    assert_same_table(pd.DataFrame(found), named.predict_bounds(X[:200]))
+    with pytest.warns(UserWarning, match="feature names"):
+        assert np.array_equal(named.predict_proba(layout(X.to_numpy())), named.predict_proba(X))
+
+
+def test_columns_go_by_name_and_the_index_is_kept(model, applicants):
+    shuffled = applicants.assign(note="hello").iloc[::-1, ::-1].rename(index="applicant {}".format)
+    found = model.predict_bounds(shuffled, **OPTIONS)
+    assert found.index.equals(shuffled.index)
+    assert_same_table(found[::-1], model.predict_bounds(applicants, **OPTIONS))
+    with pytest.raises(DataError, match="'age': is not in the data"):
+        model.predict(applicants.drop(columns="age"))
+    with pytest.raises(DataError, match="'age': appears twice"):
+        model.predict(pd.concat([applicants, applicants.age], axis=1))
+
+
+def test_numbered_columns_go_by_their_numbers(book):
+    X = pd.DataFrame(book[0].drop(columns="purpose").to_numpy())
+    model = MonotoneClassifier({2: "decreasing"}, members=2).fit(X, book[1])
+    assert np.array_equal(model.predict_proba(X.iloc[:, ::-1]), model.predict_proba(X))
+
+
+def test_long_identifiers_stay_apart():
+    X = pd.DataFrame({"branch": np.resize([2**60, 2**60 + 1], 400)})
+    model = MonotoneClassifier({"branch": "categorical"}, members=2).fit(X, np.resize([0, 1], 400))
+    assert model.predict(X[:2]).tolist() == [0, 1]
+
+
+def test_python_and_the_command_line_write_the_same_model_file(model, book, run, tmp_path):
+    book[0].assign(default=book[1]).to_csv(tmp_path / "book.csv", index=False)
+    (tmp_path / "spec.toml").write_text(SPEC)
+    run("fit", tmp_path / "book.csv", "--spec", tmp_path / "spec.toml", "-o", tmp_path / "cli.json", "--members", 16)
+    model.save(tmp_path / "python.json")
+    assert (tmp_path / "python.json").read_bytes() == (tmp_path / "cli.json").read_bytes()
+    assert repr(model.inspect()) == run("inspect", tmp_path / "cli.json").rstrip("\n")
+
+
+@pytest.mark.parametrize(
+    ("options", "flags"),
+    [
+        (OPTIONS, "--threshold 0.3 --witness --stats"),
+        ({"bounds": False, "epsilon": 1e-4}, "--no-bounds --epsilon 1e-4"),
+        ({"threshold": 0.2, "decide_only": True}, "--threshold 0.2 --decide-only"),
+        ({"measure": "logit-variance", "pairs": "weak"}, "--measure logit-variance --pairs weak"),
+        ({"search": "march", "budget": 5, "stats": True}, "--search march --budget 5 --stats"),
+    ],
+)
+def test_python_and_the_command_line_give_the_same_results(model, applicants, predict, tmp_path, options, flags):
+    model.save(tmp_path / "model.json")
+    applicants.to_csv(tmp_path / "new.csv", index=False)
+    expected = predict(tmp_path / "model.json", tmp_path / "new.csv", *flags.split())
+    assert 10 < expected.confident.sum() < len(expected) - 10
+    assert_same_table(monobound.load(tmp_path / "model.json").predict_bounds(applicants, **options), expected)
