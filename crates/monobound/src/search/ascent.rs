@@ -3,6 +3,7 @@
 //! It asks only for the scores of one coordinate's choices at a time, so it needs no additive model.
 
 use super::Score;
+use super::quest::Quest;
 
 /// Which coordinate to sweep next, and which of its choices to take.
 pub(super) struct Ascent {
@@ -18,10 +19,9 @@ pub(super) struct Ascent {
 }
 
 impl Ascent {
-    /// A point is confident when the root of its uncertainty is under `spread`. `unit` is the gain that a whole
-    /// `spread` of excess costs at first.
-    pub fn new(coordinates: usize, sign: f64, spread: f64, unit: f64) -> Self {
-        Self { coordinates, sign, spread, exchange_rate: unit / spread, penalty: 1.0, swept: 0, calm: 0 }
+    pub fn new(coordinates: usize, quest: &Quest<'_>) -> Self {
+        let (sign, spread) = (quest.side.sign(), quest.settings.epsilon.sqrt());
+        Self { coordinates, sign, spread, exchange_rate: quest.settings.unit / spread, penalty: 1.0, swept: 0, calm: 0 }
     }
 
     /// `None` once the point is confident and cannot be improved, or the penalty has risen in vain.

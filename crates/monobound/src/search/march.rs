@@ -17,13 +17,13 @@ use crate::encode::{Rows, Value};
 use crate::order::Group;
 
 /// Points proposed at a time, so that a huge boundary is not held as rows all at once.
-const PROPOSAL: usize = 1024;
+const PROPOSAL: usize = 2048;
 
 pub(super) struct March<'a> {
-    domain: Domain<'a>,
-    quest: Quest<'a>,
+    pub domain: Domain<'a>,
+    pub quest: Quest<'a>,
     /// The features that have more than one value.
-    moving: Vec<usize>,
+    pub moving: Vec<usize>,
     /// Every point met, in order, as each moving feature's number of steps down from its tightest value.
     steps: Vec<u16>,
     met: HashTable<u32>,
@@ -33,7 +33,9 @@ pub(super) struct March<'a> {
     /// Whether the whole boundary was met. Without that the march proves nothing.
     complete: bool,
     /// Whether the march has run to its end.
-    ended: bool,
+    pub ended: bool,
+    /// Whether to visit more points between scorings as the march grows long. That wastes at most an eighth of them.
+    pub strides: bool,
     point: Vec<Value>,
     pub trace: Option<Vec<Visit>>,
 }
@@ -72,6 +74,7 @@ impl<'a> March<'a> {
             frontier,
             complete: true,
             ended: false,
+            strides: false,
             point,
             trace: None,
         };
@@ -143,21 +146,36 @@ impl<'a> March<'a> {
         }
     }
 
-    /// Visits points until one needs new scores, or the march ends.
+    /// A point of the domain's boundary.
+    pub fn first_point(&mut self) -> Option<Vec<Value>> {
+        (!self.met.is_empty()).then(|| {
+            self.load(0);
+            self.point.clone()
+        })
+    }
+
+    /// Visits points until some need scores, or the march ends.
     fn advance(&mut self) {
-        while !self.ended && self.scores.len() == self.met.len() {
-            let Some(entry) = self.frontier.pop() else { return self.ended = true };
+        if self.scores.len() < self.met.len() {
+            return;
+        }
+        let stride = if self.strides { (self.scores.len() / 8).max(1) } else { 1 };
+        while !self.ended && self.met.len() - self.scores.len() < stride {
+            // Points that wait for their scores may be tighter than any in the frontier.
+            let is_tightest = self.scores.len() == self.met.len();
+            let Some(entry) = self.frontier.pop() else { return self.ended = is_tightest };
             let id = entry.earliness.0 as usize;
             let score = self.scores[id];
+            let is_of_use = self.quest.could_use(score.mean);
+            if !is_of_use && !is_tightest {
+                return self.frontier.push(entry);
+            }
             self.load(id);
             self.quest.iterations += 1;
             if let Some(trace) = &mut self.trace {
                 trace.push(Visit { values: self.point.clone(), score });
             }
-            if entry.confident || self.quest.side.sign() * score.mean < self.quest.bar() {
-                return self.ended = true;
-            }
-            self.meet_neighbours(id);
+            if is_of_use { self.meet_neighbours(id) } else { self.ended = true }
         }
     }
 

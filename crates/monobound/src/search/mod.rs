@@ -6,6 +6,7 @@
 mod ascent;
 mod domain;
 mod ensemble;
+mod guided;
 mod march;
 mod pruned;
 mod quest;
@@ -19,13 +20,15 @@ use crate::progress::Meter;
 use crate::spec::Task;
 use crate::{Error, Result, Silent, limits};
 use domain::Domain;
+use guided::Guided;
 use march::March;
 use quest::Quest;
 
 choice! {
     /// How the domain is searched. Given the budget, all find the same bound.
     Method, "search" {
-        /// A good witness at once, then branch and bound on the mean and the variance.
+        /// A good witness at once, then branch and bound on the mean and the variance. An ensemble that is not
+        /// [`Additive`] gets the witness, then a march.
         Pruned = "pruned",
         /// The paper's march, with a heap.
         FastMarch = "fast-march",
@@ -77,6 +80,8 @@ struct Settings {
     method: Method,
     pairs: Pairs,
     budget: u64,
+    /// The standard deviation that the default ε allows in a prediction: the scale on which means differ.
+    unit: f64,
     /// A threshold, when only the decision at it is wanted.
     settle: Option<f64>,
 }
@@ -145,7 +150,8 @@ impl<'a> Searcher<'a> {
         if !(1..=limits::BUDGET).contains(&budget) {
             return Err(Error::Option(format!("budget must be from 1 to {}; got {budget}", limits::BUDGET)));
         }
-        Ok(Self { ensemble, settings: Settings { epsilon, measure, method, pairs, budget, settle: None } })
+        let unit = default_epsilon(ensemble, Measure::Variance).sqrt();
+        Ok(Self { ensemble, settings: Settings { epsilon, measure, method, pairs, budget, unit, settle: None } })
     }
 
     /// Makes each search stop once it has settled the decision at this threshold, or shown that it cannot.
@@ -183,15 +189,22 @@ impl<'a> Searcher<'a> {
     /// Runs these searches on this thread. `meter` is only asked whether to go on.
     pub(crate) fn bound_all(&self, tasks: &[(&[Value], Side)], meter: &Meter<'_>) -> Result<Vec<Bound>> {
         let domains = tasks.iter().map(|&(row, side)| Some((self.domain(row, side)?, side)));
-        if let (Method::Pruned, Some(additive)) = (self.settings.method, self.ensemble.additive()) {
-            let search = |(domain, side)| {
-                pruned::search(self.ensemble, additive, &domain, Quest::new(&self.settings, side), meter)
-            };
-            return domains.map(|domain| domain.map_or(Ok(NO_DOMAIN), search)).collect();
+        match (self.settings.method, self.ensemble.additive()) {
+            (Method::Pruned, Some(additive)) => {
+                let quest = |side| Quest::new(&self.settings, side);
+                let search = |(domain, side)| pruned::search(self.ensemble, additive, &domain, quest(side), meter);
+                domains.map(|domain| domain.map_or(Ok(NO_DOMAIN), search)).collect()
+            }
+            (Method::Pruned, None) => self
+                .run(domains.map(|domain| domain.map(|(domain, side)| Guided::new(self.march(domain, side)))), meter),
+            _ => self.run(domains.map(|domain| domain.map(|(domain, side)| self.march(domain, side))), meter),
         }
-        let mut marches: Vec<_> = domains.map(|domain| domain.map(|(domain, side)| self.march(domain, side))).collect();
-        self.drive(marches.iter_mut().flatten().collect(), meter)?;
-        Ok(marches.into_iter().map(|march| march.map_or(NO_DOMAIN, March::finish)).collect())
+    }
+
+    fn run<R: Resumable>(&self, searches: impl Iterator<Item = Option<R>>, meter: &Meter<'_>) -> Result<Vec<Bound>> {
+        let mut searches: Vec<_> = searches.collect();
+        self.drive(searches.iter_mut().flatten().collect(), meter)?;
+        Ok(searches.into_iter().map(|search| search.map_or(NO_DOMAIN, R::finish)).collect())
     }
 
     fn domain<'b>(&'b self, row: &'b [Value], side: Side) -> Option<Domain<'b>> {

@@ -47,11 +47,18 @@ impl<'a> Quest<'a> {
             .fold(f64::NEG_INFINITY, f64::max)
     }
 
+    /// Whether a witness with this mean would be tighter than the best so far, and settle what is to be settled.
+    pub fn could_use(&self, mean: f64) -> bool {
+        self.is_tighter(mean) && self.settings.settle.is_none_or(|threshold| self.side.settles(mean, threshold))
+    }
+
+    fn is_tighter(&self, mean: f64) -> bool {
+        self.best.as_ref().is_none_or(|best| self.side.sign() * mean > self.side.sign() * best.mean)
+    }
+
     /// Whether a point of the domain with this score, from plain scoring, would be the best witness so far.
     pub fn is_bettered_by(&self, score: &Score) -> bool {
-        let sign = self.side.sign();
-        score.uncertainty < self.settings.epsilon
-            && self.best.as_ref().is_none_or(|best| sign * score.mean > sign * best.mean)
+        score.uncertainty < self.settings.epsilon && self.is_tighter(score.mean)
     }
 
     pub fn accept(&mut self, point: &[Value], score: &Score) {

@@ -5,15 +5,13 @@ use fearless_simd::prelude::*;
 use super::board::Board;
 use super::judge::{Judge, add_scaled, sum_choices};
 use crate::lanes::Lanes;
-use crate::model::Link;
 use crate::search::ascent::Ascent;
 
 /// Ascends from these places in the menus, and returns the choices where it ends.
 #[inline(always)]
 pub(super) fn ascend<S: Simd>(simd: S, board: &Board<'_>, judge: &mut Judge<'_>, mut places: Vec<usize>) -> Vec<u32> {
     let mut choices: Vec<u32> = board.menus.iter().zip(&places).map(|(menu, &place)| menu[place]).collect();
-    let unit = if judge.head.link() == Link::Logistic { 0.03 } else { 0.06 * judge.scale };
-    let mut ascent = Ascent::new(choices.len(), judge.sign, judge.spread, unit);
+    let mut ascent = Ascent::new(choices.len(), &judge.quest);
     let mut sums = vec![Lanes::default(); board.width];
     sum_choices(simd, board, &choices, usize::MAX, &mut sums);
     let mut scores = Vec::new();
