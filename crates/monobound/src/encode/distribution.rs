@@ -8,6 +8,33 @@ pub(crate) struct Distribution {
     below: Vec<usize>,
 }
 
+/// Where values sit for the purpose of smoothing them and spreading points over them: the sum of a part for their
+/// ranks and a part for their size.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Scale {
+    size: usize,
+    median: f64,
+    width: f64,
+}
+
+impl Scale {
+    /// From −½ to ½, for the values from rank `from` up to rank `to`.
+    ///
+    /// Plain ranks would squeeze a tail, where the unsure rows are, into a sliver. The folded fourth root opens the
+    /// tails much as normal scores do.
+    pub fn of_ranks(&self, from: usize, to: usize) -> f64 {
+        let share = (from + to) as f64 / (2 * self.size) as f64;
+        0.25 * (share - 0.5) + 0.15 * (share.sqrt().sqrt() - (1.0 - share).sqrt().sqrt())
+    }
+
+    /// Grows with the logarithm of the distance from the median. Values far apart may differ in their effect however
+    /// few rows lie between them, and by ranks alone the members would agree across such a gap.
+    pub fn of_size(&self, value: f64) -> f64 {
+        let distance = (value - self.median) / self.width;
+        0.2 * (1.0 + distance.abs()).ln().copysign(distance)
+    }
+}
+
 impl Distribution {
     /// NaNs are left out.
     pub fn new(sample: impl Iterator<Item = f64>) -> Self {
@@ -42,7 +69,10 @@ impl Distribution {
     }
 
     pub fn quantile(&self, share: f64) -> Option<f64> {
-        let rank = (share * self.size() as f64) as usize;
+        self.at_rank((share * self.size() as f64) as usize)
+    }
+
+    fn at_rank(&self, rank: usize) -> Option<f64> {
         let position = self.below.partition_point(|&below| below <= rank) - 1;
         self.values.get(position).or(self.values.last()).copied()
     }
@@ -52,27 +82,27 @@ impl Distribution {
         self.below[self.values.partition_point(|&other| other < value)]
     }
 
-    /// Where the values from rank `from` up to rank `to` sit, on a scale from 0 to 1.
-    ///
-    /// Plain ranks would squeeze a long tail, where the unsure rows are, into a sliver. The folded fourth root opens
-    /// the tails much as normal scores do.
-    pub fn position_of_ranks(&self, from: usize, to: usize) -> f64 {
-        let share = (from + to) as f64 / (2 * self.size().max(1)) as f64;
-        let folded = share.sqrt().sqrt() - (1.0 - share).sqrt().sqrt();
-        (share + folded + 1.0) / 3.0
+    /// The scale on which the sample is about even.
+    pub fn scale(&self) -> Scale {
+        let median = self.quantile(0.5).unwrap_or(0.0);
+        // The quartiles, less the rows that share the median, which may be nearly all of them.
+        let ranks = [self.count_below(median) / 2, (self.count_below(median.next_up()) + self.size()) / 2];
+        let [low, high] = ranks.map(|rank| self.at_rank(rank).unwrap_or(0.0));
+        Scale { size: self.size().max(1), median, width: (high - low).max(1e-100) }
     }
 
-    /// `count` of the distinct values, evenly spread by position, with both ends; or all, if there are no more.
+    /// `count` of the distinct values, evenly spread over the scale, with both ends; or all, if there are no more.
     pub fn spread(&self, count: usize) -> Vec<f64> {
         if self.values.len() <= count {
             return self.values.clone();
         }
-        let positions: Vec<f64> =
-            self.below.windows(2).map(|ranks| self.position_of_ranks(ranks[0], ranks[1])).collect();
+        let scale = self.scale();
+        let position = |(ranks, &value): (&[usize], _)| scale.of_ranks(ranks[0], ranks[1]) + scale.of_size(value);
+        let positions: Vec<f64> = self.below.windows(2).zip(&self.values).map(position).collect();
         let gaps: Vec<f64> = positions.windows(2).map(|pair| pair[1] - pair[0]).collect();
         // A value that many rows share has wide gaps beside it, but can be picked only once: no gap counts for more
         // than one step.
-        let mut step = 1.0 / (count - 1) as f64;
+        let mut step = (positions[gaps.len()] - positions[0]) / (count - 1) as f64;
         for _ in 0..6 {
             let (wide, rest) = gaps
                 .iter()

@@ -121,6 +121,7 @@ impl Encoder {
         group.principal_sets().flat_map(|set| Coordinate::of_set(group, set, self.stand_in(group))).collect()
     }
 
+    /// The height that a group's coordinates read for a missing value or a special code.
     pub(crate) fn stand_in(&self, group: &Group) -> f64 {
         let first = group.features()[0];
         self.spec.features()[first].height(self.profiles[first].median.unwrap_or(0.0))

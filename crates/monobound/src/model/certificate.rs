@@ -75,6 +75,9 @@ fn certify_axis(spec: &Spec, axis: &Axis) -> Result<(), &'static str> {
         // A feature of a list may be read alone only for its levels, which never move.
         Coordinate::Feature(_) => group.is_none() || is_closed_in(Relation::Alone) || axis.knots.len() == 1,
         Coordinate::Sum { .. } => is_closed_in(Relation::Strong),
+        Coordinate::Blend { stand_in, .. } => group.is_some_and(|group| {
+            group.relation() == Relation::Strong && axis.coordinate == Coordinate::blend(group, stand_in)
+        }),
         Coordinate::Ranked { rank, .. } => is_closed_in(Relation::Weak) && rank < features.len(),
     };
     if embeds { Ok(()) } else { Err("it reads a list in a way that is not monotone") }

@@ -20,6 +20,15 @@ pub enum Coordinate {
         /// The height read for a missing value or a special code. These never move, so any height keeps the order.
         stand_in: f64,
     },
+    /// A weighted sum of all of a strong group's heights, in which no feature outweighs one that outranks it.
+    Blend {
+        /// The group's features.
+        features: Vec<usize>,
+        /// The weight of each.
+        weights: Vec<u8>,
+        /// The height read for a missing value or a special code.
+        stand_in: f64,
+    },
     /// One of the sorted heights of a closed set of a weak group.
     Ranked {
         /// The set.
@@ -43,11 +52,21 @@ impl Coordinate {
         }
     }
 
+    /// The total of a strong group's principal sums: for a chain of three, 3a + 2b + c.
+    pub(crate) fn blend(group: &Group, stand_in: f64) -> Self {
+        let weight = |feature| group.principal_sets().filter(|set| set.contains(feature)).count() as u8;
+        Self::Blend {
+            features: group.features().to_vec(),
+            weights: group.features().iter().map(weight).collect(),
+            stand_in,
+        }
+    }
+
     /// The features that it reads.
     pub fn features(&self) -> &[usize] {
         match self {
             Self::Feature(feature) => std::slice::from_ref(feature),
-            Self::Sum { features, .. } | Self::Ranked { features, .. } => features,
+            Self::Sum { features, .. } | Self::Blend { features, .. } | Self::Ranked { features, .. } => features,
         }
     }
 
@@ -58,6 +77,11 @@ impl Coordinate {
             Self::Feature(feature) => row[*feature],
             Self::Sum { features, stand_in } => {
                 Value::from_height(features.iter().map(|&feature| row[feature].height_or(*stand_in)).sum())
+            }
+            Self::Blend { features, weights, stand_in } => {
+                let weighted =
+                    |(&feature, &weight): (&usize, &u8)| f64::from(weight) * row[feature].height_or(*stand_in);
+                Value::from_height(features.iter().zip(weights).map(weighted).sum())
             }
             Self::Ranked { features, rank, stand_in } => {
                 // An insertion sort without branches: the lists are short and their order is unpredictable.

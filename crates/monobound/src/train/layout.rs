@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use crate::encode::{Distribution, Encoder, Rows};
 use crate::model::Axis;
 use crate::order::{Coordinate, Relation};
+use crate::spec::{Shape, Task};
 
 /// About this many knots are shared out over the curves: the cost of a fit grows with the cube of their number.
 const ALL_KNOTS: usize = 1600;
@@ -15,7 +16,7 @@ const GROVE_CELLS: usize = 400;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Layout {
     pub axes: Vec<Axis>,
-    /// For each axis, each knot's place on the rank-like scale over which the term is smooth.
+    /// For each axis, each knot's place on the scale over which the term is smooth. The median is near zero.
     pub positions: Vec<Vec<f64>>,
 }
 
@@ -31,13 +32,15 @@ impl FromIterator<(Axis, Vec<f64>)> for Layout {
 pub(super) fn layouts(encoder: &Encoder, rows: &Rows) -> Vec<Layout> {
     let spec = encoder.spec();
     let inputs = inputs(encoder);
-    let knots = (rows.len() as f64).cbrt().clamp(12.0, 40.0) as usize;
+    // A number says more than a label does, and with little noise the gaps between knots would be the main error.
+    let detail = if spec.task() == Task::Regression { 2.0 } else { 1.0 };
+    let knots = (detail * (rows.len() as f64).cbrt().clamp(16.0, 40.0)).min(64.0) as usize;
     let knots = knots.min(ALL_KNOTS / inputs.len()).max(6);
     let curve = |input: &Coordinate| Layout::from_iter([axis(encoder, rows, input, knots, usize::MAX)]);
 
     let mut layouts = vec![Layout::default()];
     layouts.par_extend(inputs.par_iter().map(curve));
-    layouts.extend(listed_levels(encoder).map(|axis| Layout::from_iter([(axis, vec![0.5])])));
+    layouts.extend(listed_levels(encoder).map(|axis| Layout::from_iter([(axis, vec![0.0])])));
     for grove in spec.groves() {
         let inside: Vec<_> = inputs.iter().filter(|input| grove.contains(&input.features()[0])).collect();
         // The order statistics of a long weak list would make far more pairs than the data can tell apart.
@@ -69,7 +72,12 @@ pub(super) fn inputs(encoder: &Encoder) -> Vec<Coordinate> {
     let spec = encoder.spec();
     let of_feature = |feature| match spec.group_of(feature) {
         None => vec![Coordinate::Feature(feature)],
-        Some(group) if group.features()[0] == feature => encoder.embedding(group),
+        Some(group) if group.features()[0] == feature => {
+            // Curves of the sums alone could not show diminishing returns in a weighted total, which is common.
+            let blend =
+                (group.relation() == Relation::Strong).then(|| Coordinate::blend(group, encoder.stand_in(group)));
+            encoder.embedding(group).into_iter().chain(blend).collect()
+        }
         Some(_) => Vec::new(),
     };
     (0..spec.features().len()).flat_map(of_feature).collect()
@@ -97,7 +105,7 @@ pub(super) fn axis_over(
     let (feature, profile) = (&encoder.spec().features()[first], &encoder.profiles()[first]);
     let binned = !profile.edges.is_empty();
     let mut knots = match heights.range() {
-        _ if feature.shape == crate::spec::Shape::Categorical => Vec::new(),
+        _ if feature.shape == Shape::Categorical => Vec::new(),
         None => vec![0.0],
         Some([least, _]) if binned => {
             // An edge opens its bin in the user's units, so for a decreasing feature it closes one in heights.
@@ -112,9 +120,13 @@ pub(super) fn axis_over(
     };
     knots.sort_by(f64::total_cmp);
     knots.dedup();
+    let scale = heights.scale();
     let position = |(at, &knot): (usize, &f64)| {
-        let end = if binned { knots.get(at + 1).copied().unwrap_or(f64::INFINITY) } else { knot.next_up() };
-        heights.position_of_ranks(heights.count_below(knot), heights.count_below(end))
+        let ranks_until = |end| scale.of_ranks(heights.count_below(knot), heights.count_below(end));
+        match binned {
+            true => ranks_until(knots.get(at + 1).copied().unwrap_or(f64::INFINITY)),
+            false => ranks_until(knot.next_up()) + scale.of_size(knot),
+        }
     };
     let positions = knots.iter().enumerate().map(position).collect();
     let slots = if matches!(coordinate, Coordinate::Feature(_)) { profile.level_rows.len().min(slots) } else { 0 };

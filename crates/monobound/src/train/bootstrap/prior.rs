@@ -110,7 +110,7 @@ fn families(layout: &Layout, unknowns: &[usize]) -> Vec<Family> {
         [axis] => {
             let (knots, slots) = unknowns.split_at(axis.knots.len());
             // A curve is pinned at its middle, so that its levels are measured from a typical value.
-            let middle = layout.positions[0].partition_point(|&position| position < 0.45);
+            let middle = layout.positions[0].partition_point(|&position| position < -0.05);
             families.push(fixed(each(knots.get(middle).or(knots.last()).map_or(&[], std::slice::from_ref)), 0.02));
             families.push(adaptive(each(slots), 0.7));
         }
