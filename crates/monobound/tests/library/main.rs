@@ -1,0 +1,10 @@
+//! The library, through its public API.
+
+mod support;
+
+mod fit;
+mod model_file;
+mod order;
+mod paper_examples;
+mod search;
+mod spec;
