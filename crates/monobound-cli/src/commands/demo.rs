@@ -9,7 +9,8 @@ use monobound::assess::{Predictions, Summary};
 use monobound::order::Side;
 use monobound::search::Ensemble;
 use monobound::simulate::LoanBook;
-use monobound::{Decision, FitOptions, Model, PredictOptions};
+use monobound::{Decision, FitOptions, Model, PredictOptions, Silent};
+use monobound_report::{Report, ReportOptions};
 use monobound_table::Writer;
 
 use crate::files::Output;
@@ -18,11 +19,11 @@ use crate::progress::Bar;
 const LOANS: usize = 20_000;
 const APPLICANTS: usize = 5_000;
 const THRESHOLD: f64 = 0.3;
-const FILES: [&str; 4] = ["loans.csv", "applicants.csv", "spec.toml", "model.json"];
+const FILES: [&str; 5] = ["loans.csv", "applicants.csv", "spec.toml", "model.json", "report.html"];
 
 #[derive(Args)]
 pub struct Demo {
-    /// A folder in which to leave the data, the spec and the model
+    /// A folder in which to leave the data, the spec, the model and a report
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 }
@@ -56,15 +57,22 @@ impl Demo {
         walk_through(&mut page, &model, &predictions, &applicants.truth)?;
         match &self.out {
             Some(folder) => {
-                let [loans, applicants, spec, model] = FILES.map(|name| folder.join(name).display().to_string());
-                writeln!(page, "\nTo do the same yourself:\n")?;
+                let [loans, applicants, spec, model, report] =
+                    FILES.map(|name| folder.join(name).display().to_string());
+                writeln!(page, "\nFor the whole picture, open {report} in a browser. To do the same yourself:\n")?;
                 writeln!(page, "   monobound fit {loans} --spec {spec} -o {model}")?;
+                writeln!(
+                    page,
+                    "   monobound report {model} {applicants} --threshold {THRESHOLD} --reference {loans} -o {report}"
+                )?;
                 writeln!(
                     page,
                     "   monobound predict {model} {applicants} --threshold {THRESHOLD} --witness -o scored.csv"
                 )?;
             }
-            None => writeln!(page, "\nTo keep the data, the spec and the model, run: monobound demo --out DIR")?,
+            None => {
+                writeln!(page, "\nTo keep the data, the spec, the model and a report, run: monobound demo --out DIR")?
+            }
         }
         Ok(())
     }
@@ -114,7 +122,7 @@ fn walk_through(page: &mut impl Write, model: &Model, predictions: &Predictions<
 }
 
 fn leave_files(folder: &Path, loans: &LoanBook, applicants: &LoanBook, model: &Model) -> Result<()> {
-    let [loans_file, applicants_file, spec_file, model_file] = FILES.map(|name| folder.join(name));
+    let [loans_file, applicants_file, spec_file, model_file, report_file] = FILES.map(|name| folder.join(name));
     // The names are common ones, so they may be the user's own files. An untouched demo may be written over.
     let is_demo = std::fs::read_to_string(&spec_file).is_ok_and(|spec| spec == LoanBook::SPEC);
     let taken = FILES.iter().find(|name| folder.join(name).exists());
@@ -124,6 +132,9 @@ fn leave_files(folder: &Path, loans: &LoanBook, applicants: &LoanBook, model: &M
     std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
     Output::create(&spec_file)?.save(LoanBook::SPEC)?;
     Output::create(&model_file)?.save(&model.to_json())?;
+    let options = ReportOptions { threshold: Some(THRESHOLD), data_name: Some(FILES[1].into()), ..Default::default() };
+    let report = Report::new(model, &applicants.batch(), Some(&loans.batch()), &options, &Silent)?;
+    Output::create(&report_file)?.save(&report.html()?)?;
     for (book, file) in [(loans, loans_file), (applicants, applicants_file)] {
         let mut writer = Writer::create(Some(&file))?;
         writer.write(&book.columns.iter().map(|(name, series)| (name.as_str(), series)).collect::<Vec<_>>())?;

@@ -6,6 +6,7 @@ mod explain;
 mod fit;
 mod inspect;
 mod predict;
+mod report;
 mod review;
 mod verify;
 
@@ -24,6 +25,8 @@ pub enum Command {
     Explain(explain::Explain),
     /// Measure accuracy, calibration and referrals on a table with outcomes
     Evaluate(evaluate::Evaluate),
+    /// Write one HTML page for a manager and a validator
+    Report(report::Report),
     /// Re-check a file scored with --witness, without searching
     Verify(verify::Verify),
     /// Describe a model file
@@ -38,6 +41,7 @@ impl Command {
             Self::Predict(command) => command.run(),
             Self::Explain(command) => command.run(),
             Self::Evaluate(command) => command.run(),
+            Self::Report(command) => command.run(),
             Self::Verify(command) => command.run(),
             Self::Inspect(command) => command.run(),
         }

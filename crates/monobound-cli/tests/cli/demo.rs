@@ -11,10 +11,11 @@ fn the_demo_needs_no_files_and_walks_through_a_witness() {
 fn the_commands_that_the_demo_prints_reproduce_it() {
     let scratch = Scratch::new();
     let page = scratch.run("demo --out demo").out;
-    let model = scratch.read("demo/model.json");
+    let (model, report) = (scratch.read("demo/model.json"), scratch.read("demo/report.html"));
     let commands = page.lines().filter_map(|line| line.trim().strip_prefix("monobound "));
     let summaries: Vec<_> = commands.map(|command| scratch.run(command).err).collect();
     assert_eq!(scratch.read("demo/model.json"), model);
+    assert!(scratch.read("demo/report.html") == report && report.contains("Worked cases"));
     assert_holds(&page, &[summaries.last().unwrap().lines().next().unwrap()]);
     assert!(column(&scratch.read("scored.csv"), "decision").contains(&"refer"));
 }

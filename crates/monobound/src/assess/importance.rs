@@ -2,18 +2,15 @@
 
 use std::fmt;
 
-use rand::SeedableRng;
-use rand::rngs::ChaCha8Rng;
-use rand::seq::SliceRandom;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::shapley::mean_and_error;
+use super::sampling::{mean_and_error, require_rows, sample};
 use super::words::{self, Table, percent, short};
 use super::{Attribution, Contribution, Shapley};
 use crate::encode::Source;
 use crate::progress::Meter;
-use crate::{Error, Progress, Result};
+use crate::{Progress, Result};
 
 /// The points scored for each row of a table, unless the options say otherwise.
 const POINTS: usize = 2048;
@@ -115,16 +112,4 @@ impl fmt::Display for Importance<'_> {
         let header = ["feature", "baseline", "prediction", "std. error", "share", "variance", "std. error", "share"];
         write!(formatter, "{}\n{}", self.basis(), Table::new(header, features.into_iter().map(cells)))
     }
-}
-
-/// At most `most` of the numbers below `count`, drawn at random and ascending.
-pub fn sample(count: usize, most: usize, seed: u64) -> Vec<usize> {
-    let mut all: Vec<usize> = (0..count).collect();
-    let mut drawn = all.partial_shuffle(&mut ChaCha8Rng::seed_from_u64(seed), most).0.to_vec();
-    drawn.sort_unstable();
-    drawn
-}
-
-pub(super) fn require_rows(rows: usize) -> Result<usize> {
-    if rows == 0 { Err(Error::in_table("there are no rows below the header")) } else { Ok(rows) }
 }

@@ -8,6 +8,7 @@ use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 use serde::Serialize;
 
+use super::sampling::mean_and_error;
 use crate::data::{Batch, Column};
 use crate::encode::{Decoded, Encoder, Rows, Value};
 use crate::search::{Ensemble, Measure, Score};
@@ -211,14 +212,6 @@ impl<'a> Shapley<'a> {
         }
         Ok(worths[0])
     }
-}
-
-/// The mean of independent draws, and its standard error.
-pub(super) fn mean_and_error(draws: impl ExactSizeIterator<Item = f64> + Clone) -> (f64, f64) {
-    let count = draws.len() as f64;
-    let mean = draws.clone().sum::<f64>() / count;
-    let squares: f64 = draws.map(|draw| (draw - mean).powi(2)).sum();
-    (mean, (squares / (count * (count - 1.0).max(1.0))).sqrt())
 }
 
 fn training_baseline(encoder: &Encoder) -> Vec<Value> {

@@ -10,7 +10,7 @@ use serde::Serialize;
 pub use groups::Groups;
 pub use metrics::{Band, Metrics};
 
-use super::importance::require_rows;
+use super::sampling::require_rows;
 use super::words::short;
 use super::{Decision, PredictOptions, Prediction, Predictions, Predictor};
 use crate::data::Batch;

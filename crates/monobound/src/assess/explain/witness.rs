@@ -19,6 +19,9 @@ pub struct ExplainedBound<'a> {
     pub bound: Option<f64>,
     /// Whether it is proven that the search domain holds no tighter witness, or none at all.
     pub exact: bool,
+    /// The witness, encoded.
+    #[serde(skip)]
+    pub witness: Option<Vec<Value>>,
     /// The witness's variance.
     pub variance: Option<f64>,
     /// The fields in which the witness differs from the row.
@@ -109,6 +112,7 @@ impl<'a> ExplainedBound<'a> {
             side,
             bound: prediction.bound(side),
             exact: prediction.is_exact(side),
+            witness: witness.map(|witness| witness.values.clone()),
             variance: witness.map(|witness| witness.variance),
             changes,
             rows_alike: witness.map(|_| alike_in_all.iter().filter(|&&is_alike| is_alike).count()),

@@ -1,0 +1,130 @@
+//! From numbers to places along an axis, which run from 0 to 1.
+
+use monobound::assess::words::digits;
+
+use super::Axis;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Scale {
+    low: f64,
+    high: f64,
+    bend: Bend,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Bend {
+    Linear,
+    Log,
+    /// Linear within this distance of zero, and logarithmic beyond.
+    Soft(f64),
+}
+
+impl Scale {
+    pub fn linear(low: f64, high: f64) -> Self {
+        let room = if high - low > 1e-12 * low.abs() { 0.0 } else { 0.5_f64.max(0.01 * low.abs()) };
+        Self { low: low - room, high: high + room, bend: Bend::Linear }
+    }
+
+    /// From a round number at or below these to one at or above them.
+    pub fn around(numbers: impl IntoIterator<Item = f64>) -> Self {
+        let widen = |[low, high]: [f64; 2], number: f64| [low.min(number), high.max(number)];
+        let [low, high] = numbers.into_iter().fold([f64::INFINITY, f64::NEG_INFINITY], widen);
+        let tight =
+            if low == 0.0 && high == 0.0 || low > high { Self::linear(0.0, 1.0) } else { Self::linear(low, high) };
+        let step = tight.step();
+        Self::linear((tight.low / step).floor() * step, (tight.high / step).ceil() * step)
+    }
+
+    pub fn log(low: f64, high: f64) -> Self {
+        Self { low, high, bend: Bend::Log }
+    }
+
+    pub fn soft(low: f64, high: f64, softness: f64) -> Self {
+        Self { low, high, bend: Bend::Soft(softness) }
+    }
+
+    pub fn is_linear(&self) -> bool {
+        matches!(self.bend, Bend::Linear)
+    }
+
+    pub fn ends(&self) -> [f64; 2] {
+        [self.low, self.high]
+    }
+
+    fn bent(&self, number: f64) -> f64 {
+        match self.bend {
+            Bend::Linear => number,
+            Bend::Log => number.ln(),
+            Bend::Soft(softness) => (number / softness).asinh(),
+        }
+    }
+
+    /// Numbers beyond the ends are placed at them.
+    pub fn place(&self, number: f64) -> f64 {
+        let [low, high, number] = [self.low, self.high, number.clamp(self.low, self.high)].map(|at| self.bent(at));
+        (number - low) / (high - low)
+    }
+
+    pub fn number_at(&self, place: f64) -> f64 {
+        let bent = self.bent(self.low) * (1.0 - place) + self.bent(self.high) * place;
+        match self.bend {
+            Bend::Linear => bent,
+            Bend::Log => bent.exp(),
+            Bend::Soft(softness) => softness * bent.sinh(),
+        }
+    }
+
+    fn step(&self) -> f64 {
+        let rough = (self.high - self.low) / 5.5;
+        let decade = 10_f64.powf(rough.log10().floor());
+        [1.0, 2.0, 5.0].map(|times| times * decade).into_iter().find(|&step| step >= rough).unwrap_or(10.0 * decade)
+    }
+
+    /// Round numbers with room between them, ascending.
+    pub fn ticks(&self) -> Vec<f64> {
+        if self.is_linear() {
+            let step = self.step();
+            let (first, last) = ((self.low / step - 1e-9).ceil(), (self.high / step + 1e-9).floor());
+            return (0..=(last - first) as usize).map(|tick| (first + tick as f64) * step).collect();
+        }
+        // Each candidate is kept if there is room for it, the roundest first.
+        let decades = (-120..=120).map(|power| 10_f64.powi(power));
+        let multiples = [1.0, -1.0, 3.0, -3.0].into_iter().flat_map(|times| decades.clone().map(move |at| times * at));
+        let mut ticks: Vec<f64> = Vec::new();
+        for tick in std::iter::once(0.0).chain(multiples).filter(|tick| (self.low..=self.high).contains(tick)) {
+            if ticks.iter().all(|&other| (self.place(other) - self.place(tick)).abs() > 0.135) {
+                ticks.push(tick);
+            }
+        }
+        ticks.sort_by(f64::total_cmp);
+        ticks
+    }
+
+    pub fn axis(&self, title: impl Into<String>) -> Axis {
+        self.axis_with(title, compact)
+    }
+
+    /// For shares from 0 to 1.
+    pub fn percent_axis(&self, title: impl Into<String>) -> Axis {
+        self.axis_with(title, |share| format!("{}%", digits(100.0 * share, 6)))
+    }
+
+    fn axis_with(&self, title: impl Into<String>, label: impl Fn(f64) -> String) -> Axis {
+        Axis {
+            title: title.into(),
+            ticks: self.ticks().into_iter().map(|tick| (self.place(tick), label(tick))).collect(),
+        }
+    }
+}
+
+/// A number in few characters: 2.5M, 30k, 2500, 0.001 or 1e-5.
+pub fn compact(number: f64) -> String {
+    let rounded: f64 = digits(number, 8).parse().unwrap_or(number);
+    match rounded.abs() {
+        0.0 => "0".into(),
+        size if !(1e-3..1e9).contains(&size) => format!("{rounded:e}"),
+        size if size >= 1e6 => format!("{}M", digits(rounded / 1e6, 8)),
+        size if size >= 1e4 => format!("{}k", digits(rounded / 1e3, 8)),
+        _ => rounded.to_string(),
+    }
+}

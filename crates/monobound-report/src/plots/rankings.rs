@@ -1,0 +1,86 @@
+//! Features ranked by a figure: importance, one row's Shapley values, and drift.
+
+use maud::Markup;
+use monobound::Result;
+use monobound::assess::words::{self, percent};
+use monobound::assess::{Contribution, Explanation};
+
+use crate::Report;
+use crate::draw::{BLUE, Bar, GREY, Key, ORANGE, RED, TEAL, bars, clip};
+
+/// The most features in a ranking.
+const SHOWN: usize = 25;
+/// The customary marks of a moderate and a large shift.
+pub const SHIFTS: [f64; 2] = [0.1, 0.25];
+
+fn part(contribution: &Contribution<'_>, of_variance: bool) -> f64 {
+    if of_variance { contribution.variance } else { contribution.mean }
+}
+
+/// Each feature's position and its share of the absolute values, the largest first.
+fn shares(contributions: &[Contribution<'_>], of_variance: bool) -> Vec<(usize, f64)> {
+    let parts = contributions.iter().map(|contribution| part(contribution, of_variance));
+    let total = parts.clone().map(f64::abs).sum::<f64>().max(f64::MIN_POSITIVE);
+    let mut shares: Vec<_> = parts.map(|part| part / total).enumerate().collect();
+    shares.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+    shares
+}
+
+/// Bars of shares, the smallest of them summed in one.
+fn ranking<'a>(shares: &[(usize, f64)], most: usize, bar: impl Fn(usize, f64) -> (String, &'a str)) -> Vec<Bar<'a>> {
+    let (shown, rest) = shares.split_at(if shares.len() > most.saturating_add(1) { most } else { shares.len() });
+    let others = (format!("{} others", rest.len()), GREY);
+    let others = (!rest.is_empty()).then(|| (others, rest.iter().map(|(_, share)| share).sum()));
+    let named = shown.iter().map(|&(position, share)| (bar(position, share), share)).chain(others);
+    let sign = |share: f64| if share <= -5e-4 { "−" } else { "" };
+    named
+        .map(|((name, colour), length)| Bar {
+            name,
+            length,
+            label: format!("{}{}", sign(length), percent(length.abs())),
+            colour,
+        })
+        .collect()
+}
+
+impl Report<'_> {
+    /// The features' positions, the most important first.
+    pub(crate) fn by_importance(&self, of_variance: bool) -> Result<Vec<usize>> {
+        Ok(shares(&self.importance()?.features, of_variance).into_iter().map(|(position, _)| position).collect())
+    }
+
+    pub(crate) fn importance_bars(&self, of_variance: bool) -> Result<Markup> {
+        let features = &self.importance()?.features;
+        let (title, colour) =
+            if of_variance { ("What drives the doubt", ORANGE) } else { ("What drives the prediction", BLUE) };
+        let ranking = ranking(&shares(features, of_variance), SHOWN, |at, _| (features[at].feature.to_owned(), colour));
+        Ok(bars(title, &ranking, 0.0, &[]))
+    }
+
+    pub(crate) fn shapley_bars(&self, case: &Explanation<'_>, of_variance: bool, most: usize) -> Markup {
+        let (title, raising) = if of_variance { ("doubt", ORANGE) } else { ("prediction", BLUE) };
+        let bar = |at: usize, share: f64| {
+            let (name, value) = (case.shapley.features[at].feature, words::typical(case.values[at]));
+            (
+                format!("{} = {}", clip(name, 40 - value.len().min(14)), clip(&value, 14)),
+                if share > 0.0 { raising } else { TEAL },
+            )
+        };
+        let ranking = ranking(&shares(&case.shapley.features, of_variance), most.min(SHOWN), bar);
+        let keys = [Key::Patch(raising, "raises it"), Key::Patch(TEAL, "lowers it")];
+        bars(&format!("Row {}: what drives its {title}", case.row), &ranking, 0.0, &keys)
+    }
+
+    pub(crate) fn stability_bars(&self) -> Option<Markup> {
+        let stability = self.stability.as_ref()?;
+        let mut features = stability.features.clone();
+        features.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let bar = |(name, psi): (&str, f64)| {
+            let colour = [TEAL, ORANGE, RED][SHIFTS.iter().filter(|&&mark| psi >= mark).count()];
+            Bar { name: name.to_owned(), length: psi, label: format!("{psi:.3}"), colour }
+        };
+        let shown = std::iter::once(("The prediction", stability.prediction)).chain(features.into_iter().take(SHOWN));
+        let keys = [Key::Patch(TEAL, "under 0.1"), Key::Patch(ORANGE, "0.1 to 0.25"), Key::Patch(RED, "0.25 or more")];
+        Some(bars("Population stability index", &shown.map(bar).collect::<Vec<_>>(), SHIFTS[1], &keys))
+    }
+}

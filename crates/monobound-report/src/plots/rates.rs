@@ -1,0 +1,76 @@
+//! Shares of rows against the threshold and ε, and outcomes against predictions.
+
+use maud::Markup;
+use monobound::{Decision, Result};
+
+use crate::Report;
+use crate::draw::{BLUE, Chart, INK, Key, LIGHT_BLUE, MUTED, ORANGE, RED, Scale};
+
+const HEIGHT: f64 = 170.0;
+const THRESHOLDS: usize = 200;
+
+impl Report<'_> {
+    pub(crate) fn referrals_by_threshold(&self) -> Result<Markup> {
+        let unsure: Vec<_> = self.bounded()?.iter().filter(|row| !row.is_confident()).collect();
+        let rows = self.rows.len() as f64;
+        let referred =
+            |threshold| unsure.iter().filter(|row| row.decision(threshold) == Decision::Refer).count() as f64 / rows;
+        let means = self.scored.iter().map(|row| row.score.mean).chain(self.options.threshold);
+        let x = if self.is_probability() { Scale::linear(0.0, 1.0) } else { Scale::around(means) };
+        let y = Scale::around([0.0, (1.05 * unsure.len() as f64 / rows).min(1.0)]);
+        let axes = (x.axis("threshold"), y.percent_axis("share of all rows"));
+        let mut chart = Chart::new("Referrals against the threshold", axes.0, axes.1, HEIGHT).ruled();
+        let all_unsure = y.place(unsure.len() as f64 / rows);
+        chart.line([[0.0, all_unsure], [1.0, all_unsure]], ORANGE, 2.0);
+        let places = (0..=THRESHOLDS).map(|step| step as f64 / THRESHOLDS as f64);
+        chart.line(places.map(|place| [place, y.place(referred(x.number_at(place)))]), RED, 2.0);
+        let mut keys = vec![Key::Line(ORANGE, "unsure"), Key::Line(RED, "referred")];
+        if let Some(threshold) = self.options.threshold {
+            chart.dashes([0.0, 1.0].map(|y| [x.place(threshold), y]), INK);
+            chart.dots([[x.place(threshold), y.place(referred(threshold))]], RED, 7.0);
+            keys.push(Key::Dashes(INK, "in force"));
+        }
+        Ok(chart.finish(&keys))
+    }
+
+    pub(crate) fn referrals_by_epsilon(&self) -> Result<Markup> {
+        let (unsure, referred) = (&self.evaluation()?.overall.epsilons, self.referrals()?);
+        let x = Scale::log(unsure[0].epsilon / 1.2, unsure[unsure.len() - 1].epsilon * 1.2);
+        let y = Scale::around([0.0, unsure[0].unsure_share]);
+        let title = if referred.is_empty() { "Unsure rows against ε" } else { "Referrals against ε" };
+        let mut chart = Chart::new(title, x.axis("ε (log scale)"), y.percent_axis("share of all rows"), HEIGHT).ruled();
+        chart.dashes([0.0, 1.0].map(|y| [x.place(self.scored.epsilon()), y]), INK);
+        let at = |epsilon: f64, share: f64| [x.place(epsilon), y.place(share)];
+        for rate in referred.iter().filter(|rate| rate.error > 0.0) {
+            chart.line([-2.0, 2.0].map(|errors| at(rate.epsilon, rate.share + errors * rate.error)), RED, 1.0);
+        }
+        let unsure: Vec<_> = unsure.iter().map(|rate| at(rate.epsilon, rate.unsure_share)).collect();
+        let referred: Vec<_> = referred.iter().map(|rate| at(rate.epsilon, rate.share)).collect();
+        let mut keys = Vec::new();
+        for (points, colour, name) in [(unsure, ORANGE, "unsure"), (referred, RED, "referred")] {
+            keys.extend(points.first().map(|_| Key::Line(colour, name)));
+            chart.line(points.clone(), colour, 2.0);
+            chart.dots(points, colour, 5.0);
+        }
+        keys.push(Key::Dashes(INK, "in force"));
+        Ok(chart.finish(&keys))
+    }
+
+    /// `None` without outcomes.
+    pub(crate) fn calibration(&self) -> Result<Option<Markup>> {
+        let bands = &self.evaluation()?.overall.calibration;
+        if bands.is_empty() {
+            return Ok(None);
+        }
+        let scale = Scale::around(bands.iter().flat_map(|band| [band.predicted, band.interval[0], band.interval[1]]));
+        let mut chart = Chart::new("Calibration", scale.axis("predicted"), scale.axis("observed"), 220.0).ruled();
+        chart.dashes([[0.0, 0.0], [1.0, 1.0]], MUTED);
+        for band in bands {
+            chart.line(band.interval.map(|end| [band.predicted, end].map(|at| scale.place(at))), LIGHT_BLUE, 5.0);
+        }
+        chart.dots(bands.iter().map(|band| [band.predicted, band.observed].map(|at| scale.place(at))), BLUE, 6.0);
+        let keys =
+            [Key::Patch(BLUE, "a band of rows"), Key::Patch(LIGHT_BLUE, "95% interval"), Key::Dashes(MUTED, "ideal")];
+        Ok(Some(chart.finish(&keys)))
+    }
+}

@@ -1,0 +1,195 @@
+//! What a report is about, and its figures: each worked out when first needed, and only once.
+
+use std::sync::OnceLock;
+
+use monobound::assess::{
+    Evaluation, ExplainOptions, Explanation, Groups, Importance, Predictions, Referrals, Shapley, ShapleyOptions,
+    Stability, explain,
+};
+use monobound::data::Batch;
+use monobound::encode::{Encoder, Labels, Rows, Target};
+use monobound::search::{Ensemble, Measure, SearchOptions};
+use monobound::spec::{Spec, Task};
+use monobound::{Error, Model, PredictOptions, Predictor, Progress, Result, Silent};
+
+/// What to report on.
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    /// A fitted model, which has a certificate and a fingerprint.
+    Model(&'a Model),
+    /// Any other ensemble.
+    Outside {
+        /// The ensemble.
+        ensemble: &'a dyn Ensemble,
+        /// A classifier's other label and then its positive one.
+        labels: Option<&'a [String; 2]>,
+    },
+}
+
+impl<'a> From<&'a Model> for Subject<'a> {
+    fn from(model: &'a Model) -> Self {
+        Self::Model(model)
+    }
+}
+
+/// How to report.
+#[derive(Clone, Debug, Default)]
+pub struct ReportOptions {
+    /// The prediction at which the decision changes.
+    pub threshold: Option<f64>,
+    /// A column of the data by whose values to repeat the figures.
+    pub by: Option<String>,
+    /// The two features of the heat map. `None` is a declared pair, or else the two most important.
+    pub pair: Option<[String; 2]>,
+    /// What to call the data, such as its file's name.
+    pub data_name: Option<String>,
+    /// What counts as confident, and how to search.
+    pub search: SearchOptions,
+    /// The baseline for Shapley values, curves and the heat map.
+    pub shapley: ShapleyOptions,
+}
+
+/// A model and a table, ready for [`html`](Self::html) or any number of [`svg`](Self::svg) plots.
+pub struct Report<'a> {
+    pub(crate) ensemble: &'a dyn Ensemble,
+    pub(crate) model: Option<&'a Model>,
+    pub(crate) labels: Option<&'a [String; 2]>,
+    pub(crate) options: ReportOptions,
+    pub(crate) shapley: Shapley<'a>,
+    /// Stage one: every row's score, without bounds.
+    pub(crate) scored: Predictions<'a>,
+    pub(crate) rows: Rows,
+    pub(crate) stability: Option<Stability<'a>>,
+    batch: Batch<'a>,
+    target: Option<Target>,
+    groups: Option<Groups>,
+    progress: &'a dyn Progress,
+    bounded: OnceLock<Predictions<'a>>,
+    evaluation: OnceLock<Evaluation>,
+    importance: OnceLock<Importance<'a>>,
+    referrals: OnceLock<Vec<Referrals>>,
+}
+
+impl<'a> Report<'a> {
+    /// Checks the options and scores the data; the search waits until something needs it. Data that has no target
+    /// column, or an empty one, gets everything but the figures on outcomes. With a `reference`, such as the training
+    /// data, drift is measured too.
+    ///
+    /// # Errors
+    /// [`Error::Option`] for an option that does not suit the model, and [`Error::Data`] for such data.
+    pub fn new(
+        subject: impl Into<Subject<'a>>,
+        data: &Batch<'a>,
+        reference: Option<&Batch<'_>>,
+        options: &ReportOptions,
+        progress: &'a dyn Progress,
+    ) -> Result<Self> {
+        let (ensemble, model, labels): (&dyn Ensemble, _, _) = match subject.into() {
+            Subject::Model(model) => (model, Some(model), model.training().labels.as_ref()),
+            Subject::Outside { ensemble, labels } => (ensemble, None, labels),
+        };
+        let spec = ensemble.encoder().spec();
+        let scorer = Predictor::new(ensemble, &PredictOptions { no_bounds: true, ..options.prediction() })?;
+        let scored = scorer.predict(data, &Silent)?;
+        if scored.is_empty() {
+            return Err(Error::in_table("there are no rows to report on"));
+        }
+        let has_target =
+            data.column(&spec.declared().target).is_ok_and(|column| !Labels::read(column).names.is_empty());
+        let report = Self {
+            ensemble,
+            model,
+            labels,
+            options: options.clone(),
+            shapley: Shapley::new(ensemble, options.search.measure, &options.shapley)?,
+            rows: scored.source().encode(),
+            stability: reference.map(|batch| scored.stability(&scorer.predict(batch, &Silent)?)).transpose()?,
+            scored,
+            batch: data.clone(),
+            target: has_target.then(|| Target::read(spec, data, labels)).transpose()?,
+            groups: options.by.as_ref().map(|column| Groups::read(data, column)).transpose()?,
+            progress,
+            bounded: OnceLock::new(),
+            evaluation: OnceLock::new(),
+            importance: OnceLock::new(),
+            referrals: OnceLock::new(),
+        };
+        options.pair.iter().try_for_each(|[first, second]| report.positions(first, second).map(drop))?;
+        Ok(report)
+    }
+
+    pub(crate) fn encoder(&self) -> &'a Encoder {
+        self.ensemble.encoder()
+    }
+
+    pub(crate) fn spec(&self) -> &'a Spec {
+        self.encoder().spec()
+    }
+
+    pub(crate) fn is_probability(&self) -> bool {
+        self.spec().task() == Task::Classification
+    }
+
+    pub(crate) fn variance_name(&self) -> &'static str {
+        if self.options.search.measure == Measure::Variance { "variance" } else { "variance of the log odds" }
+    }
+
+    pub(crate) fn position(&self, name: &str) -> Result<usize> {
+        let names = || self.spec().features().iter().map(|feature| &feature.name);
+        names().position(|other| other == name).ok_or_else(|| {
+            Error::Option(format!("there is no feature {name:?}; choose from {:?}", names().collect::<Vec<_>>()))
+        })
+    }
+
+    pub(crate) fn positions(&self, first: &str, second: &str) -> Result<[usize; 2]> {
+        if first == second {
+            return Err(Error::Option(format!("a pair needs two features; got {first:?} twice")));
+        }
+        Ok([self.position(first)?, self.position(second)?])
+    }
+
+    /// Both stages. This is the one search of the whole table.
+    pub(crate) fn bounded(&self) -> Result<&Predictions<'a>> {
+        once(&self.bounded, || {
+            Predictor::new(self.ensemble, &self.options.prediction())?.predict(&self.batch, &self.stage(0.0, 0.6))
+        })
+    }
+
+    pub(crate) fn evaluation(&self) -> Result<&Evaluation> {
+        once(&self.evaluation, || self.bounded()?.evaluate(self.target.as_ref(), self.groups.as_ref()))
+    }
+
+    pub(crate) fn importance(&self) -> Result<&Importance<'a>> {
+        once(&self.importance, || self.shapley.importance(self.scored.source(), &self.stage(0.6, 0.7)))
+    }
+
+    /// Empty without a threshold.
+    pub(crate) fn referrals(&self) -> Result<&Vec<Referrals>> {
+        once(&self.referrals, || match self.options.threshold {
+            Some(threshold) => self.bounded()?.referrals(threshold, &self.stage(0.7, 1.0)),
+            None => Ok(Vec::new()),
+        })
+    }
+
+    pub(crate) fn explain(&self, row: usize) -> Result<Explanation<'a>> {
+        let ReportOptions { threshold, search, shapley, .. } = self.options.clone();
+        explain(self.ensemble, &self.batch, row, &ExplainOptions { threshold, trace: false, search, shapley })
+    }
+
+    fn stage(&self, from: f64, to: f64) -> impl Progress {
+        move |share: f64| self.progress.report(from + share * (to - from))
+    }
+}
+
+impl ReportOptions {
+    fn prediction(&self) -> PredictOptions {
+        PredictOptions { threshold: self.threshold, search: self.search.clone(), ..PredictOptions::default() }
+    }
+}
+
+fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(made) => Ok(made),
+        None => make().map(|made| cell.get_or_init(|| made)),
+    }
+}
