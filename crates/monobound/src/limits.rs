@@ -22,3 +22,7 @@ pub const SPECIAL_CODES: usize = 100;
 pub const MAGNITUDE: f64 = 1e100;
 /// Evaluations for one side of one row.
 pub const BUDGET: u64 = 1_000_000_000;
+/// Under the paper recipe, cells in the table of a strong group or a grove.
+pub const PAPER_CELLS: usize = 10_000;
+/// Under the paper recipe, categories over all features: every minibatch steps the weights of each.
+pub const PAPER_CATEGORIES: usize = 2000;

@@ -2,11 +2,12 @@
 
 mod bootstrap;
 mod layout;
+pub mod paper;
 
 use crate::choice::choice;
 use crate::data::Batch;
 use crate::encode::{Encoder, Sample};
-use crate::model::{Link, Model, Training};
+use crate::model::{Link, Model, Term, Training};
 use crate::spec::{Spec, Task};
 use crate::{Error, Progress, Result, limits};
 
@@ -15,6 +16,8 @@ choice! {
     Recipe, "recipe" {
         /// Monotone by construction, each member on its own reweighting of the rows.
         Bootstrap = "bootstrap",
+        /// The source paper's: sigmoid networks on the same rows, made monotone by penalties. See [`paper`].
+        Paper = "paper",
     }
 }
 
@@ -24,6 +27,7 @@ impl Recipe {
         match self {
             // With fewer, a wide search finds points where they agree by luck.
             Self::Bootstrap => 64,
+            Self::Paper => 10,
         }
     }
 }
@@ -46,6 +50,19 @@ impl Model {
     /// [`Error::Data`] when the batch does not suit the spec, [`Error::Option`] when an option is out of range, and
     /// [`Error::Cancelled`] when `progress` asks to stop.
     pub fn fit(spec: &Spec, batch: &Batch<'_>, options: &FitOptions, progress: &dyn Progress) -> Result<Self> {
+        Self::fit_by(spec, batch, options, |encoder, sample, link, members| match options.recipe {
+            Recipe::Bootstrap => bootstrap::fit(encoder, sample, link, members, options.seed, progress),
+            Recipe::Paper => Ok(paper::train(encoder, sample, link, members, options.seed, progress)?.0),
+        })
+    }
+
+    /// Checks and encodes the input, has `train` make the terms, and certifies them.
+    fn fit_by(
+        spec: &Spec,
+        batch: &Batch<'_>,
+        options: &FitOptions,
+        train: impl FnOnce(&Encoder, Sample, Link, usize) -> Result<Vec<Term>>,
+    ) -> Result<Self> {
         let FitOptions { members, seed, recipe } = *options;
         let members = members.unwrap_or(recipe.default_members());
         if !(2..=limits::MEMBERS).contains(&members) {
@@ -56,9 +73,7 @@ impl Model {
         let link = link(spec, &sample, target_mean, target_variance)?;
         let labels = sample.target.labels.clone();
         let training = Training { recipe, seed, rows: sample.rows.len(), labels, target_mean, target_variance };
-        let terms = match recipe {
-            Recipe::Bootstrap => bootstrap::fit(&encoder, sample, link, members, seed, progress)?,
-        };
+        let terms = train(&encoder, sample, link, members)?;
         Self::certified(encoder, link, members, terms, training).map_err(|problem| {
             Error::in_table(format!("the fit failed ({problem}); look for extreme values or weights"))
         })
