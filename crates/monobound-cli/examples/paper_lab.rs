@@ -1,4 +1,4 @@
-//! The two things that `bench/paper` needs and the command line does not give. Each prints JSON.
+//! What `bench/reproduce.py` needs and the command line does not give. Each command prints JSON.
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -6,19 +6,24 @@ use std::time::Instant;
 use anyhow::Result;
 use clap::Parser;
 use monobound::data::Kind;
+use monobound::encode::Rows;
 use monobound::order::{Pairs, Side};
 use monobound::search::{Ensemble, Method, SearchOptions, Searcher};
-use monobound::train::{Recipe, paper};
+use monobound::train::Recipe;
+use monobound::train::paper::{self, History, Member, Smooth};
 use monobound::{FitOptions, Model, Silent, Spec};
 use monobound_table::{ReadOptions, Reader, Request, Table};
+use rayon::prelude::*;
 use serde_json::{json, to_string};
 
 #[derive(Parser)]
 enum Command {
     /// Fit by the paper recipe, save the model, and print the smooth networks before and after the penalties
     Fit { data: PathBuf, spec: PathBuf, model: PathBuf, seed: u64 },
+    /// Print each member's log odds for each row, from the networks that `fit` printed
+    Sums { data: PathBuf, model: PathBuf, history: PathBuf },
     /// Print the seconds that one thread takes to find every row's lower bound: the least of three runs
-    Time { data: PathBuf, model: PathBuf, method: Method, pairs: Pairs },
+    Time { data: PathBuf, model: PathBuf, epsilon: f64, method: Method, pairs: Pairs },
 }
 
 fn main() -> Result<()> {
@@ -31,10 +36,22 @@ fn main() -> Result<()> {
             fitted.save(model)?;
             println!("{}", to_string(&history)?);
         }
-        Command::Time { data, model, method, pairs } => {
-            let model = Model::load(model)?;
-            let rows = model.encoder().read(&read(&data, model.spec().feature_columns())?.batch())?.encode();
-            let searcher = Searcher::new(&model, &SearchOptions { method, pairs, ..SearchOptions::default() })?;
+        Command::Sums { data, model, history } => {
+            let (_, rows) = load(&model, &data)?;
+            let History { networks, members, .. } = serde_json::from_slice(&std::fs::read(history)?)?;
+            let sums = |stage: fn(&Member) -> &Smooth| {
+                let of_member = |member| rows.iter().map(|row| stage(member).sum(&networks, row)).collect();
+                members.par_iter().map(of_member).collect::<Vec<Vec<f64>>>()
+            };
+            let (before, after) = (sums(|member| &member.pretrained), sums(|member| &member.penalised));
+            println!("{}", json!({ "pretrained": before, "penalised": after }));
+        }
+        Command::Time { data, model, epsilon, method, pairs } => {
+            let (model, rows) = load(&model, &data)?;
+            let searcher = Searcher::new(
+                &model,
+                &SearchOptions { epsilon: Some(epsilon), method, pairs, ..SearchOptions::default() },
+            )?;
             let mut least = f64::INFINITY;
             for _ in 0..3 {
                 let start = Instant::now();
@@ -47,6 +64,12 @@ fn main() -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn load(model: &Path, data: &Path) -> Result<(Model, Rows)> {
+    let model = Model::load(model)?;
+    let rows = model.encoder().read(&read(data, model.spec().feature_columns())?.batch())?.encode();
+    Ok((model, rows))
 }
 
 fn read(path: &Path, columns: Vec<(String, Kind)>) -> Result<Table> {

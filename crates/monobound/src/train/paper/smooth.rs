@@ -1,6 +1,6 @@
 //! The networks as plain numbers, for study. The model file does not keep them.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::plan::{BIAS, INPUTS, INTERCEPT, NEURONS, OUTPUT, Plan};
 use crate::encode::Value;
@@ -8,7 +8,7 @@ use crate::lanes::Lanes;
 use crate::model::Axis;
 
 /// How each member was trained.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct History {
     /// What each network reads, which is the same in every member.
@@ -18,7 +18,7 @@ pub struct History {
 }
 
 /// One member, stage by stage.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Member {
     /// Its weights before the penalties.
@@ -34,7 +34,7 @@ pub struct Member {
 }
 
 /// The inputs of one network.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Network {
     /// One for each axis of its table.
     pub inputs: Vec<Input>,
@@ -44,7 +44,7 @@ pub struct Network {
 }
 
 /// One input: a number, scaled, or else a one-hot level.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Input {
     /// What is read from the row, and the knots at which the network is tabulated.
@@ -54,7 +54,7 @@ pub struct Input {
 }
 
 /// One member's weights.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Smooth {
     /// Added to the sum of the networks.
@@ -64,7 +64,7 @@ pub struct Smooth {
 }
 
 /// Adds `output` × sigmoid(`bias` + the weighted inputs).
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Neuron {
     /// The bias.
