@@ -68,7 +68,7 @@ pub(super) fn listed_levels(encoder: &Encoder) -> impl Iterator<Item = Axis> {
 }
 
 /// Each free or categorical feature, and each coordinate of the order's embedding.
-pub(super) fn inputs(encoder: &Encoder) -> Vec<Coordinate> {
+fn inputs(encoder: &Encoder) -> Vec<Coordinate> {
     let spec = encoder.spec();
     let of_feature = |feature| match spec.group_of(feature) {
         None => vec![Coordinate::Feature(feature)],
