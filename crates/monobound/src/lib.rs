@@ -41,6 +41,7 @@ pub mod lanes;
 pub mod limits;
 pub mod model;
 pub mod order;
+pub mod outside;
 mod progress;
 pub mod search;
 pub mod simulate;

@@ -13,6 +13,8 @@ use crate::{Error, Model, Progress, Result};
 
 /// Rows scored in one piece of work.
 const CHUNK: usize = 512;
+/// The budgets of the rows that are searched together, at most. A march remembers every point that it scores.
+const SHARED_BUDGET: u64 = 1 << 22;
 
 choice! {
     /// Which side of the threshold a row is shown to lie on.
@@ -204,7 +206,8 @@ impl<'a> Predictor<'a> {
                 |row, side| if is_wanted(row, side) { found.next().unwrap_or_default() } else { Bound::default() };
             Ok(together.iter().map(|&row| (row, [next(row, Side::Lower), next(row, Side::Upper)])).collect::<Vec<_>>())
         };
-        let bounds = unsure.par_chunks(self.ensemble.rows_at_once()).with_max_len(8).map(bound_together);
+        let together = self.ensemble.rows_at_once().min((SHARED_BUDGET / self.options.search.budget) as usize).max(1);
+        let bounds = unsure.par_chunks(together).with_max_len(8).map(bound_together);
         Ok(bounds.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 }

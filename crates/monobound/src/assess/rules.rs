@@ -23,7 +23,7 @@ const ROUNDING: f64 = 1e-5;
 #[derive(Clone, Copy, Debug)]
 pub struct Rule<'a> {
     spec: &'a Spec,
-    feature: usize,
+    pub(crate) feature: usize,
     /// For a pair, the less important feature.
     outranked: Option<usize>,
 }
@@ -43,6 +43,13 @@ pub struct RuleCheck<'a> {
 }
 
 impl<'a> Rule<'a> {
+    /// Each monotone feature's rule, and then each pair's.
+    pub(crate) fn all(spec: &'a Spec) -> impl Iterator<Item = Self> {
+        let monotone = (0..spec.features().len()).filter(|&at| spec.features()[at].is_monotone());
+        let pairs = spec.groups().iter().flat_map(|group| group.pairs()).map(|pair| Self::pair(spec, pair));
+        monotone.map(|feature| Self::alone(spec, feature)).chain(pairs)
+    }
+
     pub(super) fn alone(spec: &'a Spec, feature: usize) -> Self {
         Self { spec, feature, outranked: None }
     }
@@ -61,7 +68,7 @@ impl<'a> Rule<'a> {
     }
 
     /// Sets two copies of a row so that the rule puts the first no higher. `low` is less than `high`.
-    fn stage(&self, [low, high]: [f64; 2], under: &mut [Value], over: &mut [Value]) {
+    pub(crate) fn stage(&self, [low, high]: [f64; 2], under: &mut [Value], over: &mut [Value]) {
         [under[self.feature], over[self.feature]] = [low, high].map(Value::from_height);
         if let Some(less) = self.outranked {
             // A weak pair is swapped. A strong one moves that amount from wherever the less important stands.
@@ -110,8 +117,6 @@ pub fn check_rules<'a>(ensemble: &'a dyn Ensemble, source: &Source<'_>) -> Resul
     let scale = if spec.task() == Task::Regression { ensemble.target_variance().sqrt() } else { 1.0 };
     let rows: Vec<Rows> = sample(source.rows(), TRIALS, 0).into_iter().map(|row| source.encode_row(row)).collect();
     let mut random = ChaCha8Rng::seed_from_u64(0);
-    let monotone = (0..spec.features().len()).filter(|&at| spec.features()[at].is_monotone());
-    let pairs = spec.groups().iter().flat_map(|group| group.pairs()).map(|pair| Rule::pair(spec, pair));
     let check = |rule: Rule<'a>| {
         let (feature, grid) = (&spec.features()[rule.feature], &encoder.profiles()[rule.feature].grid);
         let mut points = Rows::new(spec.features().len());
@@ -131,5 +136,5 @@ pub fn check_rules<'a>(ensemble: &'a dyn Ensemble, source: &Source<'_>) -> Resul
         let why = rule.why().filter(|_| rule.outranked.is_none());
         Ok(RuleCheck { rule, why, trials: scores.len() / 2, violations })
     };
-    monotone.map(|feature| Rule::alone(spec, feature)).chain(pairs).map(check).collect()
+    Rule::all(spec).map(check).collect()
 }

@@ -58,8 +58,11 @@ impl Encoder {
     /// # Errors
     /// [`Error::Data`] when a column is absent, or holds values that do not suit it.
     pub fn fit(spec: &Spec, batch: &Batch<'_>) -> Result<(Self, Sample)> {
+        Self::fit_to(spec, batch, Target::read(spec, batch, None)?)
+    }
+
+    pub(crate) fn fit_to(spec: &Spec, batch: &Batch<'_>, mut target: Target) -> Result<(Self, Sample)> {
         let features = spec.features();
-        let mut target = Target::read(spec, batch, None)?;
         let with_categories =
             |feature| Ok(Profile { categories: categories(feature, batch, &target)?, ..Profile::default() });
         let mut profiles = features.iter().map(with_categories).collect::<Result<Vec<_>>>()?;
@@ -83,6 +86,19 @@ impl Encoder {
         let mut encoder = Self::assemble(spec.clone(), profiles, Vec::new());
         encoder.sum_ranges = encoder.sums().into_par_iter().map(|sum| SumRange::observe(sum, &rows)).collect();
         Ok((encoder, Sample { rows, target }))
+    }
+
+    /// Also tells apart the categories of this batch that training did not see. They remain unsupported.
+    pub(crate) fn with_categories_of(&self, batch: &Batch<'_>) -> Result<Self> {
+        let mut profiles = self.profiles.clone();
+        for ((feature, profile), known) in self.spec.features().iter().zip(&mut profiles).zip(&self.label_positions) {
+            if feature.shape == Shape::Categorical {
+                let labels = Labels::read(batch.column(&feature.name)?).names;
+                profile.categories.extend(labels.into_iter().filter(|label| !known.contains_key(&label_key(label))));
+                profile.level_rows.resize(profile.level_count(feature), 0);
+            }
+        }
+        Ok(Self::assemble(self.spec.clone(), profiles, self.sum_ranges.clone()))
     }
 
     fn assemble(spec: Spec, profiles: Vec<Profile>, sum_ranges: Vec<SumRange>) -> Self {

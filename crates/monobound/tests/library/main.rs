@@ -5,6 +5,7 @@ mod support;
 mod fit;
 mod model_file;
 mod order;
+mod outside;
 mod paper_examples;
 mod search;
 mod spec;

@@ -1,0 +1,134 @@
+//! Bounds for models that were trained elsewhere.
+//!
+//! The search needs only a monotone mean and some measure of uncertainty. A [`Reference`] supplies the grids and the
+//! training ranges, and [`Outside`] makes an [`Ensemble`] of any function from points to its members' predictions.
+//! Nothing certifies such a function, so [`Outside::probe`] tests it. To train members that are sure to pass, give a
+//! learner with plain monotone constraints the [`Inputs`], and each copy its own [`bootstrap_weights`].
+//!
+//! ```
+//! use monobound::data::{Batch, Column};
+//! use monobound::encode::{Encoder, Rows};
+//! use monobound::order::Side;
+//! use monobound::outside::{Answers, Outside, Reference};
+//! use monobound::{PredictOptions, Silent, Spec};
+//!
+//! // Three members, which drift apart as the load grows.
+//! let members = |_: &Encoder, points: &Rows| {
+//!     let member = |slope: f64| points.iter().map(move |point| slope * point[0].height());
+//!     Ok(Answers { predictions: [0.9, 1.0, 1.1].into_iter().flat_map(member).collect(), uncertainty: None })
+//! };
+//! let spec: Spec = "target = 'wear'\ntask = 'regression'\nfeatures = { load = 'increasing' }".parse()?;
+//! let loads = Batch::new([("load", Column::Numbers(&[0.0, 1.0, 2.0, 3.0, 4.0]))])?;
+//! let (reference, sample) = Reference::without_target(&spec, &loads, members)?;
+//! let ensemble = Outside::new(&reference, members);
+//! ensemble.probe(&sample.rows, &Silent)?;
+//!
+//! let mut options = PredictOptions::default();
+//! options.search.epsilon = Some(0.05);
+//! assert_eq!(ensemble.predict(&loads, &options, &Silent)?.row(4).bound(Side::Lower), Some(2.0));
+//! # Ok::<(), monobound::Error>(())
+//! ```
+
+mod answers;
+mod inputs;
+mod probe;
+mod reference;
+
+use std::borrow::Cow;
+
+pub use answers::Answers;
+pub use inputs::{Input, Inputs, bootstrap_weights};
+pub use probe::Violation;
+pub use reference::{Reference, columns};
+
+use crate::assess::Predictions;
+use crate::data::Batch;
+use crate::encode::{Encoder, Rows, Value};
+use crate::search::{Ensemble, Measure, Score};
+use crate::{PredictOptions, Predictor, Progress, Result};
+
+/// A budget that suits a model whose every evaluation is costly.
+pub const DEFAULT_BUDGET: u64 = 10_000;
+/// The most points in one call to the function.
+const CALL: usize = 1 << 16;
+/// Rows whose searches share each call.
+const ROWS_AT_ONCE: usize = 1024;
+
+/// A function from encoded points to what each member predicts for them. The encoder says what the points mean.
+pub trait Members: Fn(&Encoder, &Rows) -> Result<Answers> + Sync {}
+
+impl<F: Fn(&Encoder, &Rows) -> Result<Answers> + Sync> Members for F {}
+
+/// An ensemble that is known only by its predictions.
+pub struct Outside<'a, F> {
+    encoder: Cow<'a, Encoder>,
+    target_variance: f64,
+    members: F,
+}
+
+impl<'a, F: Members> Outside<'a, F> {
+    /// The function is called with many points at a time, from any thread of the current rayon pool.
+    pub fn new(reference: &'a Reference, members: F) -> Self {
+        Self { encoder: Cow::Borrowed(&reference.encoder), target_variance: reference.target_variance, members }
+    }
+
+    /// Lets the function see this batch's own categories, where the reference data lacks them: its members may well
+    /// know them. Such rows are still never confident.
+    ///
+    /// # Errors
+    /// [`Error::Data`](crate::Error::Data) when the batch lacks a categorical feature.
+    pub fn with_categories_of(self, batch: &Batch<'_>) -> Result<Self> {
+        Ok(Self { encoder: Cow::Owned(self.encoder.with_categories_of(batch)?), ..self })
+    }
+
+    /// Scores and bounds a batch, and refuses the results if they show that the mean is not monotone after all.
+    ///
+    /// # Errors
+    /// A [`Violation`], as [`Error::Ensemble`](crate::Error::Ensemble), and those of [`Predictor`].
+    pub fn predict<'b>(
+        &'b self,
+        batch: &Batch<'b>,
+        options: &PredictOptions,
+        progress: &dyn Progress,
+    ) -> Result<Predictions<'b>> {
+        let predictions = Predictor::new(self, options)?.predict(batch, progress)?;
+        self.check_bounds(&predictions)?;
+        Ok(predictions)
+    }
+
+    fn ask(&self, points: &Rows) -> Result<Answers> {
+        (self.members)(&self.encoder, points)?.checked(points.len(), self.encoder.spec().task())
+    }
+}
+
+impl<F: Members> Ensemble for Outside<'_, F> {
+    fn encoder(&self) -> &Encoder {
+        &self.encoder
+    }
+
+    fn target_variance(&self) -> f64 {
+        self.target_variance
+    }
+
+    fn score(&self, points: &Rows, measure: Measure, scores: &mut Vec<Score>) -> Result<()> {
+        for first in (0..points.len()).step_by(CALL) {
+            let part = self.rows(points.iter().skip(first).take(CALL));
+            self.ask(&part)?.score(part.len(), measure, scores);
+        }
+        Ok(())
+    }
+
+    fn rows_at_once(&self) -> usize {
+        ROWS_AT_ONCE
+    }
+}
+
+impl<F> Outside<'_, F> {
+    fn rows<'b>(&self, points: impl IntoIterator<Item = &'b [Value]>) -> Rows {
+        let mut rows = Rows::new(self.encoder.spec().features().len());
+        for point in points {
+            rows.push(point);
+        }
+        rows
+    }
+}

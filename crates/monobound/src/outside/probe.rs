@@ -1,0 +1,174 @@
+//! Looking for two rows that a model puts in the wrong order. Finding none is evidence, not proof.
+
+use rand::rngs::ChaCha8Rng;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+
+use super::{Members, Outside, columns};
+use crate::assess::{Predictions, Rule, sample, words};
+use crate::data::Series;
+use crate::encode::{Rows, Value};
+use crate::order::{Pairs, Side, reaches};
+use crate::progress::Meter;
+use crate::spec::{Feature, Task};
+use crate::{Error, Progress, Result};
+
+/// Pairs of rows tried for each rule.
+const TRIALS: usize = 4000;
+/// Rows whose values join the grid as the steps to try, since a model can dip between grid values.
+const STEP_ROWS: usize = 1000;
+/// Rows scored twice, among different neighbours.
+const REPEATED_ROWS: usize = 256;
+/// A difference of less than this share of a prediction's size is rounding: many models work in single precision.
+const ROUNDING: f64 = 1e-6;
+
+/// Two rows that a model orders against its spec.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{description}")]
+#[non_exhaustive]
+pub struct Violation {
+    /// Each feature's two values. The spec puts the first row no higher than the second.
+    pub rows: Vec<Series>,
+    /// The predictions for the two, of which the first is the higher.
+    pub predictions: [f64; 2],
+    /// The member that made them; `None` for the mean.
+    pub member: Option<usize>,
+    description: String,
+}
+
+impl<F: Members> Outside<'_, F> {
+    /// Tries every declared move on every member, from these rows and from mixtures of them with grid values, where
+    /// witnesses lie. Only points that the reference data supports are scored.
+    ///
+    /// # Errors
+    /// The worst [`Violation`] of the first rule that is broken, as [`Error::Ensemble`]; and [`Error::Option`] when a
+    /// row's prediction changes from one call to the next.
+    pub fn probe(&self, rows: &Rows, progress: &dyn Progress) -> Result<()> {
+        self.check_repeatable(rows)?;
+        let rules: Vec<Rule<'_>> = Rule::all(self.encoder.spec()).collect();
+        let (meter, mut random) = (Meter::new(progress, rules.len()), ChaCha8Rng::seed_from_u64(0));
+        for rule in rules {
+            let points = self.trials(rule, rows, &mut random);
+            let predictions = if points.is_empty() { Vec::new() } else { self.ask(&points)?.predictions };
+            let wrong = predictions.chunks(2).enumerate().filter(|(_, pair)| self.exceeds(pair[0], pair[1]));
+            if let Some((trial, pair)) = wrong.max_by(|(_, a), (_, b)| (a[0] - a[1]).total_cmp(&(b[0] - b[1]))) {
+                let (member, first) = (2 * trial / points.len(), 2 * trial % points.len());
+                let heading = format!("member {member} breaks a declared rule. {rule}");
+                return Err(self.violation(
+                    heading,
+                    [points.row(first), points.row(first + 1)],
+                    [pair[0], pair[1]],
+                    Some(member),
+                ));
+            }
+            meter.advance(1)?;
+        }
+        Ok(())
+    }
+
+    /// A bound that passes its row's own mean is a violation that the probe missed.
+    pub(super) fn check_bounds(&self, predictions: &Predictions<'_>) -> Result<()> {
+        for (row, prediction) in predictions.iter().enumerate() {
+            for &side in Side::ALL {
+                let Some(witness) = prediction.search(side).and_then(|search| search.witness.as_ref()) else {
+                    continue;
+                };
+                let own = predictions.source().encode_row(row);
+                let mut pair = [(&witness.values[..], witness.mean), (own.row(0), prediction.score.mean)];
+                pair.rotate_left(side as usize);
+                if self.exceeds(pair[0].1, pair[1].1) {
+                    let heading = "the members' mean is not monotone as declared.".into();
+                    return Err(self.violation(
+                        heading,
+                        pair.map(|(point, _)| point),
+                        pair.map(|(_, mean)| mean),
+                        None,
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn check_repeatable(&self, rows: &Rows) -> Result<()> {
+        let chosen = sample(rows.len(), REPEATED_ROWS, 0);
+        let half: Vec<usize> = (0..chosen.len()).rev().step_by(2).collect();
+        let first = self.ask(&self.rows(chosen.iter().map(|&row| rows.row(row))))?.predictions;
+        let again = self.ask(&self.rows(half.iter().map(|&at| rows.row(chosen[at]))))?.predictions;
+        let expected = first.chunks(chosen.len()).flat_map(|member| half.iter().map(|&at| member[at]));
+        match expected.zip(again).find(|&(a, b)| self.exceeds(a, b) || self.exceeds(b, a)) {
+            None => Ok(()),
+            Some((a, b)) => Err(Error::Option(format!(
+                "a member predicted {a} for a row, and then {b} for the same row among others; a witness needs a \
+                 prediction that depends on its row alone, so turn off dropout and any scaling by the batch"
+            ))),
+        }
+    }
+
+    /// Pairs of points, of which the rule puts the first no higher.
+    fn trials(&self, rule: Rule<'_>, rows: &Rows, random: &mut ChaCha8Rng) -> Rows {
+        let (encoder, features) = (&*self.encoder, self.encoder.spec().features());
+        let (steps, mut points) = (self.steps(rule.feature, rows), self.rows([]));
+        for trial in 0..if steps.len() < 2 { 0 } else { TRIALS } {
+            let mut under = rows.row(random.random_range(0..rows.len())).to_vec();
+            for (at, value) in under.iter_mut().enumerate().filter(|_| trial % 4 >= 2) {
+                if let Some(&number) = encoder.profiles()[at].grid.choose(random).filter(|_| random.random_bool(0.3)) {
+                    *value = Value::from_height(features[at].height(number));
+                }
+            }
+            // Every single step in turn finds a local dip, and longer moves find a slow decline.
+            let (low, length) = if trial % 2 == 0 {
+                (trial / 2 % (steps.len() - 1), 1)
+            } else {
+                let length = ((steps.len() as f64).powf(random.random()) as usize).min(steps.len() - 1);
+                (random.random_range(0..steps.len() - length), length)
+            };
+            let mut over = under.clone();
+            rule.stage([steps[low], steps[low + length]], &mut under, &mut over);
+            let is_real = |point: &[Value]| {
+                let is_code =
+                    |(feature, value): (&Feature, &Value)| feature.special.contains(&feature.number(value.height()));
+                encoder.unsupported(point).is_none() && !features.iter().zip(point).any(is_code)
+            };
+            if is_real(&under) && is_real(&over) && reaches(encoder.spec(), &over, &under, Side::Lower, Pairs::Declared)
+            {
+                points.push(&under);
+                points.push(&over);
+            }
+        }
+        points
+    }
+
+    /// The heights that a feature is moved between, ascending.
+    fn steps(&self, at: usize, rows: &Rows) -> Vec<f64> {
+        let feature = &self.encoder.spec().features()[at];
+        let grid = self.encoder.profiles()[at].grid.iter().map(|&number| feature.height(number));
+        let seen = (0..rows.len()).step_by(rows.len().div_ceil(STEP_ROWS)).map(|row| rows.row(row)[at].height());
+        let mut steps: Vec<f64> = grid.chain(seen).filter(|&height| feature.can_move(height)).collect();
+        steps.sort_by(f64::total_cmp);
+        steps.dedup();
+        steps
+    }
+
+    fn exceeds(&self, high: f64, low: f64) -> bool {
+        let scale = if self.encoder.spec().task() == Task::Regression { self.target_variance.sqrt() } else { 1.0 };
+        high - low > ROUNDING * scale.max(high.abs())
+    }
+
+    fn violation(&self, heading: String, pair: [&[Value]; 2], predictions: [f64; 2], member: Option<usize>) -> Error {
+        let line = |(at, feature): (usize, &Feature)| {
+            let [first, second] = pair.map(|point| self.encoder.decode(at, point[at]).to_string());
+            [feature.name.clone(), first, second]
+        };
+        let [high, low] = predictions;
+        let last = ["prediction".into(), words::apart(high, Some(low)), words::apart(low, Some(high))];
+        let lines = self.encoder.spec().features().iter().enumerate().map(line).chain([last]);
+        let description = format!(
+            "{heading} The first row below must not be predicted above the second, but it is:\n{}\n\
+             Train the model under that constraint, or do not declare it.",
+            words::Table::new(["", "first", "second"], lines).to_string().trim_end(),
+        );
+        let rows = columns(&self.encoder, &self.rows(pair));
+        Error::Ensemble(Box::new(Violation { rows, predictions, member, description }))
+    }
+}

@@ -1,0 +1,81 @@
+//! What the data tells of an outside model's features, and points back in the user's terms.
+
+use serde::{Deserialize, Serialize};
+
+use super::answers::moments;
+use super::{Members, Outside};
+use crate::assess::sample;
+use crate::data::{Batch, Kind, NO_LABEL, Series};
+use crate::encode::{Decoded, Encoder, Rows, Sample, Target, Value};
+use crate::search::{Ensemble, Measure};
+use crate::spec::{Feature, Spec, Task};
+use crate::{Error, Result};
+
+/// Rows whose predictions stand in for an absent target.
+const SPREAD_ROWS: usize = 10_000;
+
+/// The grids and training ranges of an outside model, from data like that which it was trained on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Reference {
+    /// The spec, grids and ranges.
+    pub encoder: Encoder,
+    /// For classification with a target, the other label and then the positive one.
+    pub labels: Option<[String; 2]>,
+    /// It sets the default ε of a regression.
+    pub target_variance: f64,
+}
+
+impl Reference {
+    /// Learns from a batch that holds the spec's target, and encodes it.
+    ///
+    /// # Errors
+    /// Those of [`Encoder::fit`].
+    pub fn new(spec: &Spec, batch: &Batch<'_>) -> Result<(Self, Sample)> {
+        let (encoder, sample) = Encoder::fit(spec, batch)?;
+        let (labels, target_variance) = (sample.target.labels.clone(), sample.target.moments().1);
+        Ok((Self { encoder, labels, target_variance }, sample))
+    }
+
+    /// Learns from features alone. For regression, the variance of the predictions stands in for the target's.
+    ///
+    /// # Errors
+    /// Those of [`Encoder::fit`], and of the members.
+    pub fn without_target(spec: &Spec, batch: &Batch<'_>, members: impl Members) -> Result<(Self, Sample)> {
+        let rows = batch.rows();
+        if rows == 0 {
+            return Err(Error::in_table("the reference data has no rows"));
+        }
+        let target = Target { task: spec.task(), values: vec![0.0; rows], weights: vec![1.0; rows], labels: None };
+        let (encoder, encoded) = Encoder::fit_to(spec, batch, target)?;
+        let mut reference = Self { encoder, labels: None, target_variance: 0.0 };
+        if spec.task() == Task::Regression {
+            let (ensemble, mut scores) = (Outside::new(&reference, members), Vec::new());
+            let points = ensemble.rows(sample(rows, SPREAD_ROWS, 0).into_iter().map(|row| encoded.rows.row(row)));
+            ensemble.score(&points, Measure::Variance, &mut scores)?;
+            reference.target_variance = moments(scores.iter().map(|score| score.mean)).1;
+        }
+        Ok((reference, encoded))
+    }
+}
+
+/// Points as one column for each feature, in the user's units and after any cap.
+pub fn columns(encoder: &Encoder, points: &Rows) -> Vec<Series> {
+    let column = |(at, feature): (usize, &Feature)| {
+        let values = points.iter().map(|point| point[at]);
+        let code = |position: Option<usize>| position.map_or(NO_LABEL, |position| position as u32);
+        if feature.kind() == Kind::Number {
+            let number =
+                |value| if let Decoded::Number(number) = encoder.decode(at, value) { number } else { f64::NAN };
+            Series::Numbers(values.map(number).collect())
+        } else if feature.order.is_empty() {
+            let labels = encoder.profiles()[at].categories.clone();
+            let category = |value: Value| value.level()?.checked_sub(1).filter(|&position| position < labels.len());
+            Series::Text { codes: values.map(category).map(code).collect(), labels }
+        } else {
+            let grade = |value: Value| value.level().is_none().then(|| feature.number(value.height()).round() as usize);
+            Series::Text { codes: values.map(grade).map(code).collect(), labels: feature.order.clone() }
+        }
+    };
+    encoder.spec().features().iter().enumerate().map(column).collect()
+}
