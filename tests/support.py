@@ -26,6 +26,11 @@ age = "free"
 purpose = "categorical"
 """
 
+# Of scikit-learn's checks.
+EXPECTED_FAILURES = {
+    "check_sample_weight_equivalence_on_dense_data": "a weight is relative importance, not a count of copies",
+}
+
 
 def loan_book(rows, seed=0):
     random = np.random.default_rng(seed)

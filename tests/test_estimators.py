@@ -14,11 +14,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import DECLARED, SPEC, assert_same_table, loan_book
-
-EXPECTED_FAILURES = {
-    "check_sample_weight_equivalence_on_dense_data": "a weight is relative importance, not a count of copies",
-}
+from support import DECLARED, EXPECTED_FAILURES, SPEC, assert_same_table, loan_book
 
 
 @parametrize_with_checks(

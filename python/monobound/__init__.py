@@ -4,23 +4,33 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from monobound._core import VERSION as __version__
-from monobound.errors import DataError, ModelFileError, SpecError
+from monobound.errors import DataError, DirectionWarning, EpsilonWarning, ModelFileError, NotMonotoneError, SpecError
 
 if TYPE_CHECKING:
+    from monobound._bounded import BoundedEnsemble
     from monobound._native import MonotoneClassifier, MonotoneRegressor, load
 
 __all__ = [
+    "BoundedEnsemble",
     "DataError",
+    "DirectionWarning",
+    "EpsilonWarning",
     "ModelFileError",
     "MonotoneClassifier",
     "MonotoneRegressor",
+    "NotMonotoneError",
     "SpecError",
     "__version__",
     "load",
 ]
 
 # Importing scikit-learn takes a second, which the `monobound` command should not wait for.
-_HOMES = {"MonotoneClassifier": "_native", "MonotoneRegressor": "_native", "load": "_native"}
+_HOMES = {
+    "BoundedEnsemble": "_bounded",
+    "MonotoneClassifier": "_native",
+    "MonotoneRegressor": "_native",
+    "load": "_native",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any, Literal, TypeAlias
 
@@ -15,7 +16,7 @@ from monobound import _core, _spec, _tables, _target
 from monobound._job import Job
 from monobound._spec import Declaration, FilePath
 from monobound._tables import Column, Frame, Table
-from monobound.errors import DataError, SpecError
+from monobound.errors import DataError, EpsilonWarning, SpecError
 
 Measure: TypeAlias = Literal["variance", "logit-variance"]
 Method: TypeAlias = Literal["pruned", "fast-march", "march"]
@@ -72,7 +73,7 @@ class Bounded(BaseEstimator):
         pairs : {"declared", "weak", "none"}, default="declared"
             Which kinds of pairwise monotonicity the search may use.
         budget : int, optional
-            Evaluations for one side of one row.
+            Evaluations for one side of one row: by default 100,000, or 10,000 for a `BoundedEnsemble`.
 
         Returns
         -------
@@ -82,21 +83,36 @@ class Bounded(BaseEstimator):
         """
         frame = self._frame(X)
         wanted = (threshold, bounds, decide_only, witness, stats, bool(self.verbose))
-        with Job("Scoring", self.n_jobs, self.verbose) as job:
-            options = (epsilon, measure, search, pairs, count("budget", budget))
-            columns, summary = _core.predict(*self._subject(frame), wanted, options, job)
-        if summary:
-            print(summary, file=sys.stderr)
+        options = self._search(epsilon, measure, search, pairs, budget)
+        columns, notes = self._ask("Scoring", _core.predict, *self._subject(frame), wanted, options)
+        for note in notes:
+            if self.verbose:
+                print(note, file=sys.stderr)
+            elif getattr(self, "uncertainty", None) is None:
+                warnings.warn(note, EpsilonWarning, stacklevel=2)
         return frame.results(columns)
+
+    def _search(
+        self,
+        epsilon: float | None = None,
+        measure: str = "variance",
+        search: str = "pruned",
+        pairs: str = "declared",
+        budget: int | None = None,
+    ) -> tuple[Any, ...]:
+        return epsilon, measure, search, pairs, count("budget", budget)
+
+    def _ask(self, activity: str, call: Callable[..., Any], *arguments: Any) -> Any:
+        with Job(activity, self.n_jobs, self.verbose) as job:
+            return call(*arguments, job)
 
     def _subject(self, frame: Frame) -> tuple[Any, Table]:
         """The ensemble that Rust should ask, and the table's features."""
         raise NotImplementedError
 
     def _means(self, X: Any) -> NDArray[np.float64]:
-        frame = self._frame(X)
-        with Job("Scoring", self.n_jobs, self.verbose) as job:
-            return _core.means(*self._subject(frame), job)
+        means: NDArray[np.float64] = self._ask("Scoring", _core.means, *self._subject(self._frame(X)))
+        return means
 
     def _probabilities(self, X: Any) -> NDArray[np.float64]:
         means = self._means(X)
@@ -140,9 +156,9 @@ class Bounded(BaseEstimator):
         arguments = {key: getattr(self, key, None) for key in _spec.ARGUMENTS}
         if self.spec is None:
             name = getattr(y, "name", None)
-            target = name if isinstance(name, str) and name else unused("target", frame.names)
-            if target in frame.names:
-                raise DataError("has the name of y; drop the target from X, or rename one of the two", None, target)
+            if name in frame.names and np.array_equal(frame.values(name), y):
+                raise DataError("is y itself; drop the target from X", None, name)
+            target = unused(name if isinstance(name, str) and name else "target", frame.names)
             return _spec.from_arguments(arguments, frame, task, target)
         declared = _spec.from_file(self.spec, arguments)
         if declared["task"] != task:
@@ -173,19 +189,20 @@ class Bounded(BaseEstimator):
             columns[weight], weights = frame.column(weight, False), frame.numbers(weight)
         return columns, _target.classes(y, target, weights) if is_text else None
 
-    def _adopt(self, declared: Declaration, frame: Frame | None, classes: NDArray[Any] | None, event: str) -> None:
+    def _adopt(self, declared: Declaration, frame: Frame | None, classes: NDArray[Any] | None) -> None:
         """Sets the fitted attributes, once nothing can fail."""
         self.spec_ = declared
         self._is_text = _spec.text_columns(declared)
         names = list(self._is_text)
         self.n_features_in_ = len(names)
         self._takes_arrays = frame is None or [name for name in frame.names if name in self._is_text] == names
-        self.__dict__.pop("feature_names_in_", None)
+        for stale in ("feature_names_in_", "classes_"):
+            self.__dict__.pop(stale, None)
         if names != _tables.unnamed(len(names)) and (frame is None or frame.is_named):
             self.feature_names_in_ = np.array(names, dtype=object)
         if classes is not None:
             self.classes_ = classes
-            self._event = _target.position(classes, event)
+            self._event = _target.event(declared, classes)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):
@@ -207,7 +224,7 @@ def count(name: str, value: int | None) -> int | None:
     return value
 
 
-def unused(name: str, taken: list[str]) -> str:
+def unused(name: str, taken: Sequence[str | None]) -> str:
     return unused(f"{name}_", taken) if name in taken else name
 
 

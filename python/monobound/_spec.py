@@ -39,7 +39,7 @@ def from_arguments(arguments: Mapping[str, Any], frame: Frame, task: str, target
     """Features stand in the order of the table's columns, so that a saved model reads an array in that order too."""
 
     def name(key: Name) -> str:
-        return str(key) if isinstance(key, str) or str(key) in frame.names else f"x{key}"
+        return column_name(key, frame.names)
 
     if not isinstance(arguments["features"] or {}, Mapping):
         raise SpecError("features must map each name to its shape, as in {'income': 'decreasing'}")
@@ -57,6 +57,10 @@ def from_arguments(arguments: Mapping[str, Any], frame: Frame, task: str, target
             raise SpecError(f"{key} must be a list of lists of features, as in {key}=[{list(lists)!r}]")
         declared[key] = [[name(feature) for feature in names] for names in lists]
     return declared | {key: arguments[key] for key in ("special", "positive") if arguments.get(key) is not None}
+
+
+def column_name(key: Name, names: Sequence[str]) -> str:
+    return str(key) if isinstance(key, str) or str(key) in names else f"x{key}"
 
 
 def with_other_columns(features: Mapping[str, Any], frame: Frame, names: Sequence[str]) -> dict[str, Any]:

@@ -87,5 +87,10 @@ def parse_labels(labels: list[str]) -> NDArray[Any]:
     return np.sort(np.array(labels, dtype=object))
 
 
-def position(labels: NDArray[Any], label: str) -> int:
-    return [_core.label_key(str(other)) for other in labels].index(_core.label_key(label))
+def event(declared: Declaration, labels: NDArray[Any]) -> int:
+    """The position of the positive label."""
+    keys = [_core.label_key(str(label)) for label in labels]
+    positive = _core.label_key(str(declared.get("positive", "true" if "true" in keys else "1")))
+    if positive in keys:
+        return keys.index(positive)
+    raise SpecError(f"`positive` is {positive!r}, but the labels are {labels.tolist()}; name one of them")

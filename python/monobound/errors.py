@@ -1,4 +1,6 @@
-"""What monobound raises. Each is a `ValueError`, as is an option out of range."""
+"""What monobound raises and warns of. Each error is a `ValueError`, as is an option out of range."""
+
+from typing import Any
 
 
 class SpecError(ValueError):
@@ -29,3 +31,34 @@ class DataError(ValueError):
 
 class ModelFileError(ValueError):
     """A model file is damaged, edited or from a newer release."""
+
+
+class NotMonotoneError(ValueError):
+    """An outside model breaks the declared order.
+
+    Attributes
+    ----------
+    rows : table
+        Two rows, in the kind of table that `fit` was given. The spec puts the first no higher than the second.
+    predictions : tuple of float
+        The predictions for them, of which the first is the higher.
+    member : int or None
+        The position of the member that made them; None for the members' mean.
+    """
+
+    def __init__(self, message: str, rows: Any, predictions: tuple[float, float], member: int | None) -> None:
+        super().__init__(message)
+        self.rows = rows
+        self.predictions = predictions
+        self.member = member
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return type(self), (str(self), self.rows, self.predictions, self.member)
+
+
+class EpsilonWarning(UserWarning):
+    """Epsilon is too coarse for the threshold, or too fine for the training data. The message names one that suits."""
+
+
+class DirectionWarning(UserWarning):
+    """The training data goes against a declared direction. The model obeys the declaration all the same."""

@@ -1,12 +1,16 @@
 //! The library's errors as Python's exceptions.
 
 use monobound::Error;
+use monobound::outside::Violation;
 use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyValueError};
-use pyo3::{PyErr, PyResult, import_exception};
+use pyo3::{PyErr, PyResult, Python, import_exception};
+
+use crate::table::to_python;
 
 import_exception!(monobound.errors, SpecError);
 import_exception!(monobound.errors, DataError);
 import_exception!(monobound.errors, ModelFileError);
+import_exception!(monobound.errors, NotMonotoneError);
 
 pub trait OrRaise<T> {
     fn or_raise(self) -> PyResult<T>;
@@ -20,11 +24,20 @@ impl<T> OrRaise<T> for monobound::Result<T> {
             Error::Option(problem) => PyValueError::new_err(problem),
             Error::ModelFile(problem) => ModelFileError::new_err(problem),
             Error::Io(error) => error.into(),
-            Error::Ensemble(error) => match error.downcast::<PyErr>() {
-                Ok(raised) => *raised,
+            Error::Ensemble(error) => match error.downcast::<Violation>() {
+                Ok(violation) => not_monotone(*violation),
                 Err(error) => PyRuntimeError::new_err(error.to_string()),
             },
             Error::Cancelled => PyKeyboardInterrupt::new_err(()),
         })
+    }
+}
+
+fn not_monotone(violation: Violation) -> PyErr {
+    let (message, Violation { rows, predictions: [first, second], member, .. }) = (violation.to_string(), violation);
+    let column = |series| Python::attach(|py| to_python(py, series).map(|column| column.unbind()));
+    match rows.into_iter().map(column).collect::<PyResult<Vec<_>>>() {
+        Ok(columns) => NotMonotoneError::new_err((message, columns, (first, second), member)),
+        Err(error) => error,
     }
 }

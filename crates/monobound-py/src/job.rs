@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-use monobound::{Error, Progress};
+use monobound::{Error, Progress, Result};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -45,14 +45,22 @@ enum Message {
 }
 
 impl Job {
-    /// Runs work on a table of this many rows. One row stays on this thread: waking another takes longer than scoring it.
-    pub fn run<T: Send>(
+    /// Runs work on a pool.
+    pub fn run<T: Send>(&self, py: Python<'_>, work: impl FnOnce(&Caller<'_>) -> Result<T> + Send) -> PyResult<T> {
+        self.run_on(py, Some(pool(py, self.threads)?), work)
+    }
+
+    /// Runs work that does nothing in parallel.
+    pub fn run_here<T: Send>(&self, py: Python<'_>, work: impl FnOnce(&Caller<'_>) -> Result<T> + Send) -> PyResult<T> {
+        self.run_on(py, None, work)
+    }
+
+    fn run_on<T: Send>(
         &self,
         py: Python<'_>,
-        rows: usize,
-        work: impl FnOnce(&Caller<'_>) -> monobound::Result<T> + Send,
+        pool: Option<Arc<ThreadPool>>,
+        work: impl FnOnce(&Caller<'_>) -> Result<T> + Send,
     ) -> PyResult<T> {
-        let pool = if rows == 1 { None } else { Some(pool(py, self.threads)?) };
         let (messages, inbox) = mpsc::channel();
         let caller = Caller {
             thread: thread::current().id(),
@@ -83,11 +91,7 @@ impl Job {
 
 impl Caller<'_> {
     /// Runs Python code on the calling thread, and waits for its answer.
-    #[allow(dead_code)]
-    pub fn call<T: Send + 'static>(
-        &self,
-        code: impl FnOnce(Python<'_>) -> PyResult<T> + Send + 'static,
-    ) -> monobound::Result<T> {
+    pub fn call<T: Send + 'static>(&self, code: impl FnOnce(Python<'_>) -> PyResult<T> + Send + 'static) -> Result<T> {
         let answer = if thread::current().id() == self.thread {
             Python::attach(code)
         } else {

@@ -3,7 +3,11 @@
 mod error;
 mod job;
 mod model;
+mod outside;
 mod predict;
+mod report;
+mod review;
+mod subject;
 mod table;
 
 #[pyo3::pymodule]
@@ -15,7 +19,13 @@ mod _core {
     #[pymodule_export]
     use crate::model::{Model, read_spec};
     #[pymodule_export]
+    use crate::outside::{Reference, Sample};
+    #[pymodule_export]
     use crate::predict::{means, predict};
+    #[pymodule_export]
+    use crate::report::{draw, write};
+    #[pymodule_export]
+    use crate::review::{evaluate, explain, importance, verify};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -24,6 +34,12 @@ mod _core {
     #[pyfunction]
     fn label_key(label: &str) -> String {
         monobound::encode::label_key(label)
+    }
+
+    /// Whether a label is read as a missing value.
+    #[pyfunction]
+    fn is_missing(label: &str) -> bool {
+        monobound::data::is_missing(label)
     }
 
     /// Runs the command line, and returns its exit status.

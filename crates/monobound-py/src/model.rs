@@ -1,13 +1,12 @@
 //! Specs and fitted models. Specs cross as JSON, so that their keys are known in one place.
 
-use std::path::PathBuf;
-
 use monobound::{FitOptions, Spec};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
 use crate::error::{OrRaise, SpecError};
 use crate::job::Job;
+use crate::review::{Findings, findings};
 use crate::table::Table;
 
 /// A fitted ensemble.
@@ -32,11 +31,11 @@ impl Model {
         job: Job,
     ) -> PyResult<Self> {
         let (spec, options) = (parse_spec(spec)?, FitOptions { members, seed, recipe: recipe.parse().or_raise()? });
-        table.lend(|batch| job.run(py, 0, |caller| monobound::Model::fit(&spec, batch, &options, caller).map(Self)))
+        table.lend(|batch| job.run(py, |caller| monobound::Model::fit(&spec, batch, &options, caller).map(Self)))
     }
 
-    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        py.detach(|| self.0.save(path)).or_raise()
+    fn text(&self) -> String {
+        self.0.to_json()
     }
 
     fn spec(&self) -> String {
@@ -47,9 +46,8 @@ impl Model {
         self.0.training().labels.clone()
     }
 
-    fn overview(&self) -> (String, String) {
-        let overview = self.0.overview();
-        (to_json(&overview), overview.to_string())
+    fn overview(&self) -> Findings {
+        findings(&self.0.overview())
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (String,)) {

@@ -1,33 +1,13 @@
 //! Scoring and bounding.
 
+use monobound::PredictOptions;
 use monobound::assess::{ColumnOptions, Summary};
-use monobound::search::{DEFAULT_BUDGET, SearchOptions};
-use monobound::{PredictOptions, Predictor};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedStr;
 
-use crate::error::OrRaise;
 use crate::job::Job;
-use crate::model::Model;
+use crate::subject::{Search, Subject};
 use crate::table::{Table, to_python};
-
-/// `monobound._options.Search`: epsilon, measure, method, pairs and budget.
-#[derive(FromPyObject)]
-pub struct Search(Option<f64>, PyBackedStr, PyBackedStr, PyBackedStr, Option<u64>);
-
-impl Search {
-    pub fn options(&self) -> PyResult<SearchOptions> {
-        let Self(epsilon, measure, method, pairs, budget) = self;
-        Ok(SearchOptions {
-            epsilon: *epsilon,
-            measure: measure.parse().or_raise()?,
-            method: method.parse().or_raise()?,
-            pairs: pairs.parse().or_raise()?,
-            budget: budget.unwrap_or(DEFAULT_BUDGET),
-        })
-    }
-}
 
 /// The threshold, then whether to give bounds, only the decision, witnesses, statistics and a summary.
 #[derive(FromPyObject)]
@@ -36,42 +16,36 @@ pub struct Wanted(Option<f64>, bool, bool, bool, bool, bool);
 /// Named columns.
 type Columns<'py> = Vec<(String, Bound<'py, PyAny>)>;
 
-/// The columns of `monobound predict`, and its summary if that is wanted.
+/// The columns of `monobound predict`, and its summary; or without that, only the advice on ε that it ends with.
 #[pyfunction]
 pub fn predict<'py>(
-    model: &Bound<'py, Model>,
-    table: Table<'_>,
+    subject: Subject,
+    table: Table<'py>,
     wanted: Wanted,
     search: Search,
     job: Job,
-) -> PyResult<(Columns<'py>, Option<String>)> {
-    let (py, model) = (model.py(), &model.get().0);
+) -> PyResult<(Columns<'py>, Vec<String>)> {
     let Wanted(threshold, bounds, decide_only, witness, stats, summarise) = wanted;
-    let options = PredictOptions { threshold, no_bounds: !bounds, decide_only, search: search.options()? };
-    let (columns, summary) = table.lend(|batch| {
-        job.run(py, batch.rows(), |caller| {
-            let predictions = Predictor::new(model, &options)?.predict(batch, caller)?;
-            let summary = summarise.then(|| {
-                let mut summary = Summary::default();
-                summary.add(&predictions);
-                summary.to_string()
-            });
-            Ok((predictions.columns(ColumnOptions { witness, stats }), summary))
-        })
+    let (columns, notes) = subject.score(&table, &job, |case| {
+        let options = PredictOptions { threshold, no_bounds: !bounds, decide_only, search: case.search(&search)? };
+        let (predictions, mut summary) = (case.predict(&options)?, Summary::default());
+        if bounds || summarise {
+            summary.add(&predictions);
+        }
+        let notes = if summarise { vec![summary.to_string()] } else { summary.advice() };
+        Ok((predictions.columns(ColumnOptions { witness, stats }), notes))
     })?;
-    let columns = columns.into_iter().map(|(name, series)| Ok((name, to_python(py, series)?)));
-    Ok((columns.collect::<PyResult<_>>()?, summary))
+    let columns = columns.into_iter().map(|(name, series)| Ok((name, to_python(table.py(), series)?)));
+    Ok((columns.collect::<PyResult<_>>()?, notes))
 }
 
 /// Each row's mean.
 #[pyfunction]
-pub fn means<'py>(model: &Bound<'py, Model>, table: Table<'_>, job: Job) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    let (py, model) = (model.py(), &model.get().0);
-    let options = PredictOptions { no_bounds: true, ..PredictOptions::default() };
-    let means: Vec<f64> = table.lend(|batch| {
-        job.run(py, batch.rows(), |caller| {
-            Ok(Predictor::new(model, &options)?.predict(batch, caller)?.iter().map(|row| row.score.mean).collect())
-        })
-    })?;
-    Ok(means.into_pyarray(py))
+pub fn means<'py>(subject: Subject, table: Table<'py>, job: Job) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let mut options = PredictOptions { no_bounds: true, ..PredictOptions::default() };
+    // No mean depends on ε, and the default is unusable for a model whose predictions never vary.
+    options.search.epsilon = Some(1.0);
+    let means: Vec<f64> =
+        subject.score(&table, &job, |case| Ok(case.predict(&options)?.iter().map(|row| row.score.mean).collect()))?;
+    Ok(means.into_pyarray(table.py()))
 }

@@ -21,7 +21,11 @@ enum Array<'py> {
     Text(PyReadonlyArray1<'py, u32>, Vec<String>),
 }
 
-impl Table<'_> {
+impl<'py> Table<'py> {
+    pub fn py(&self) -> Python<'py> {
+        self.1.py()
+    }
+
     /// Lends the table to the library.
     pub fn lend<T>(&self, work: impl FnOnce(&Batch<'_>) -> PyResult<T>) -> PyResult<T> {
         let Self(names, data) = self;

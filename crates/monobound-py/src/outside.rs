@@ -1,0 +1,126 @@
+//! Ensembles whose members are in Python: what they are trained on, and how they are called.
+
+use std::sync::Arc;
+
+use monobound::encode::{self, Encoder, Rows};
+use monobound::outside::{self, Answers, Inputs, Members, Outside};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
+use pyo3::prelude::*;
+use pyo3::types::PyType;
+
+use crate::error::ModelFileError;
+use crate::job::{Caller, Job};
+use crate::model::{parse_spec, to_json};
+use crate::table::{Table, to_python};
+
+/// The grids and training ranges of an outside model.
+#[pyclass(frozen, module = "monobound._core")]
+pub struct Reference(pub outside::Reference);
+
+#[pymethods]
+impl Reference {
+    #[new]
+    fn from_json(text: &str) -> PyResult<Self> {
+        serde_json::from_str(text).map(Self).map_err(|error| ModelFileError::new_err(error.to_string()))
+    }
+
+    fn spec(&self) -> String {
+        to_json(self.0.encoder.spec())
+    }
+
+    /// The name of each column of a learner's matrix, whether it must rise, and whether it holds categories.
+    fn inputs(&self) -> Vec<(String, bool, bool)> {
+        let inputs = Inputs::new(&self.0.encoder, usize::MAX);
+        inputs.columns().iter().map(|input| (input.name.clone(), input.rises, input.is_categorical)).collect()
+    }
+
+    /// Each monotone feature's search values.
+    fn grids(&self) -> Vec<Vec<f64>> {
+        self.0.encoder.profiles().iter().map(|profile| profile.grid.clone()).collect()
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (String,)) {
+        (py.get_type::<Self>(), (to_json(&self.0),))
+    }
+}
+
+/// The reference data, encoded. It is needed only while fitting.
+#[pyclass(frozen, module = "monobound._core")]
+pub struct Sample {
+    #[pyo3(get)]
+    reference: Py<Reference>,
+    sample: encode::Sample,
+}
+
+#[pymethods]
+impl Sample {
+    /// With `fitted` members, the table needs no target.
+    #[new]
+    fn new(spec: &str, table: Table<'_>, fitted: Option<Function>, job: Job) -> PyResult<Self> {
+        let spec = parse_spec(spec)?;
+        let (reference, sample) = table.lend(|batch| {
+            job.run(table.py(), |caller| match &fitted {
+                Some(function) => outside::Reference::without_target(&spec, batch, function.members(caller)),
+                None => outside::Reference::new(&spec, batch),
+            })
+        })?;
+        Ok(Self { reference: Py::new(table.py(), Reference(reference))?, sample })
+    }
+
+    fn matrix<'py>(&self, py: Python<'py>, most_categories: usize) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let inputs = Inputs::new(&self.reference.get().0.encoder, most_categories);
+        by_rows(py, py.detach(|| inputs.matrix(&self.sample.rows)), self.sample.rows.len())
+    }
+
+    fn target<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
+        PyArray1::from_slice(py, &self.sample.target.values)
+    }
+
+    fn weights<'py>(&self, py: Python<'py>, seed: u64, member: u64) -> Bound<'py, PyArray1<f64>> {
+        outside::bootstrap_weights(&self.sample.target.weights, seed, member).into_pyarray(py)
+    }
+
+    fn probe(&self, py: Python<'_>, function: Function, job: Job) -> PyResult<()> {
+        let reference = &self.reference.get().0;
+        job.run(py, |caller| Outside::new(reference, function.members(caller)).probe(&self.sample.rows, caller))
+    }
+}
+
+/// `monobound._members.Members`.
+#[derive(FromPyObject)]
+pub struct Function {
+    /// Takes a learner's matrix and the user's columns, and gives the predictions and any uncertainty.
+    #[pyo3(from_py_with = shared)]
+    answer: Arc<Py<PyAny>>,
+    /// `None` when it needs no matrix.
+    most_categories: Option<usize>,
+    needs_columns: bool,
+}
+
+fn shared(object: &Bound<'_, PyAny>) -> PyResult<Arc<Py<PyAny>>> {
+    Ok(Arc::new(object.clone().unbind()))
+}
+
+impl Function {
+    /// The points are prepared on the thread that asks, and handed to Python on the thread that called Rust.
+    pub fn members(&self, caller: &Caller<'_>) -> impl Members {
+        move |encoder: &Encoder, points: &Rows| {
+            let matrix = self.most_categories.map(|most| Inputs::new(encoder, most).matrix(points));
+            let columns = if self.needs_columns { outside::columns(encoder, points) } else { Vec::new() };
+            let (answer, rows) = (Arc::clone(&self.answer), points.len());
+            caller.call(move |py| {
+                let matrix = matrix.map(|matrix| by_rows(py, matrix, rows)).transpose()?;
+                let columns = columns.into_iter().map(|series| to_python(py, series)).collect::<PyResult<Vec<_>>>()?;
+                let (predictions, uncertainty): (PyReadonlyArray1<'_, f64>, Option<PyReadonlyArray1<'_, f64>>) =
+                    answer.bind(py).call1((matrix, columns))?.extract()?;
+                let uncertainty = uncertainty.map(|own| own.to_vec()).transpose()?;
+                Ok(Answers { predictions: predictions.to_vec()?, uncertainty })
+            })
+        }
+    }
+}
+
+fn by_rows(py: Python<'_>, matrix: Vec<f64>, rows: usize) -> PyResult<Bound<'_, PyArray2<f64>>> {
+    let shape = [rows, matrix.len() / rows];
+    matrix.into_pyarray(py).reshape(shape)
+}

@@ -1,0 +1,88 @@
+//! The HTML report, and its plots one at a time.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use monobound::data::Batch;
+use monobound::staged::StagedFile;
+use monobound::{Error, Result};
+use monobound_report::{Plot, Report, ReportOptions};
+use pyo3::prelude::*;
+
+use crate::job::Job;
+use crate::review::Baseline;
+use crate::subject::{Kind, Search, Subject};
+use crate::table::Table;
+
+/// The threshold, the column to group by, the heat map's features, the baseline and the search.
+#[derive(FromPyObject)]
+pub struct Options(Option<f64>, Option<String>, Option<[String; 2]>, Baseline, Search);
+
+/// A plot's name, with the features or the row that it is about.
+#[derive(FromPyObject)]
+pub struct Picture(String, Vec<String>, Option<usize>);
+
+/// The page; or one picture, as SVG.
+#[pyfunction]
+pub fn draw(
+    subject: Subject,
+    table: Table<'_>,
+    reference: Option<Table<'_>>,
+    options: Options,
+    picture: Option<Picture>,
+    job: Job,
+) -> PyResult<String> {
+    let Options(threshold, by, pair, baseline, search) = options;
+    let against = |reference: Option<&Batch<'_>>| {
+        subject.study(&table, &job, |case| {
+            let plot = picture.as_ref().map(Picture::plot).transpose()?;
+            let subject = match case.kind {
+                Kind::Model(model) => model.into(),
+                Kind::Outside(_) => monobound_report::Subject::Outside { ensemble: case.ensemble, labels: case.labels },
+            };
+            let (search, shapley) = (case.search(&search)?, baseline.into());
+            let options = ReportOptions { threshold, by, pair, search, shapley, ..ReportOptions::default() };
+            let report = Report::new(subject, case.batch, reference, &options, case.caller)?;
+            plot.map_or_else(|| report.html(), |plot| report.svg(plot))
+        })
+    };
+    match reference {
+        Some(reference) => reference.lend(|reference| against(Some(reference))),
+        None => against(None),
+    }
+}
+
+impl Picture {
+    fn plot(&self) -> Result<Plot<'_>> {
+        Ok(match (self.0.as_str(), &self.1[..], self.2) {
+            ("curve", [feature], None) => Plot::Curve(feature),
+            ("variance", [feature], None) => Plot::Variance(feature),
+            ("pair", [first, second], None) => Plot::Pair(first, second),
+            ("importance", [], None) => Plot::Importance,
+            ("variance-importance", [], None) => Plot::VarianceImportance,
+            ("flow", [], None) => Plot::Flow,
+            ("thresholds", [], None) => Plot::Thresholds,
+            ("epsilons", [], None) => Plot::Epsilons,
+            ("calibration", [], None) => Plot::Calibration,
+            ("stability", [], None) => Plot::Stability,
+            ("case", [], Some(row)) => Plot::Case(row),
+            ("shapley", [], Some(row)) => Plot::Shapley(row),
+            ("variance-shapley", [], Some(row)) => Plot::VarianceShapley(row),
+            (name, ..) => {
+                return Err(Error::Option(format!(
+                    "there is no plot {name:?} with these arguments: curve and variance take a feature; pair takes two; \
+                     case, shapley and variance-shapley take a row; importance, variance-importance, flow, thresholds, \
+                     epsilons, calibration and stability take neither"
+                )));
+            }
+        })
+    }
+}
+
+/// Writes a file, whole or not at all.
+#[pyfunction]
+pub fn write(path: PathBuf, text: &str) -> io::Result<()> {
+    let written =
+        StagedFile::create(&path).and_then(|mut file| file.write_all(text.as_bytes()).and_then(|()| file.commit()));
+    written.map_err(|error| io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display())))
+}

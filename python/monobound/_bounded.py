@@ -1,0 +1,281 @@
+"""Bounds for the models that people already have."""
+
+import dataclasses
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import ClassifierTags, RegressorTags, Tags
+from sklearn.utils.metaestimators import available_if
+
+from monobound import _core, _learners, _spec, _target
+from monobound._base import Seed, count, joined, training_frame
+from monobound._docstrings import fill_docstring
+from monobound._job import Job
+from monobound._members import Fitted, Members, Translator, Uncertainty
+from monobound._review import Reviewable
+from monobound._spec import Declaration, Features, FilePath, Lists
+from monobound._tables import Frame, Table
+from monobound.errors import NotMonotoneError, SpecError
+
+
+class BoundedEnsemble(Reviewable):
+    """Bounds for another library's model: one that it trains under your constraints, or one already fitted.
+
+    Either way `fit` probes every member for the declared monotonicity, and refuses one that breaks it.
+
+    Parameters
+    ----------
+    estimator : estimator, list of fitted estimators, or callable
+        A LightGBM, XGBoost, histogram gradient boosting or EBM estimator is a template: clones of it are trained on
+        reweighted rows and on the order's embedding, with their constraints set. A list of fitted estimators is used
+        as it is. So is a function from a table to predictions of shape (n_rows, n_members). These two get the
+        features in the kind of table that `fit` was given, with numbers as floats.
+    {shared}
+    positive : label, optional
+        The label whose probability "increasing" and "decreasing" speak of.
+    task : {"classification", "regression"}, optional
+        By default the estimator's own, or the spec file's. For a function it is otherwise "classification".
+    members : int, default=10
+        The number of clones to train.
+    uncertainty : callable, optional
+        Your own measure, in place of the members' variance: from a table and its predictions, of shape
+        (n_rows, n_members), to one number for each row. One member is then enough, and `epsilon` has no default.
+
+    Attributes
+    ----------
+    estimators_ : list
+        The members; empty for a function.
+    inputs_ : list of str
+        What each column holds that the members see.
+    grids_ : dict
+        The values that the search may move each monotone feature to.
+    classes_ : ndarray of shape (2,)
+        For classification, the labels, sorted.
+    {fitted}
+
+    Examples
+    --------
+    >>> ensemble = BoundedEnsemble(
+    ...     LGBMClassifier(),
+    ...     features={"late_90": "increasing", "late_30": "increasing"},
+    ...     strong=[["late_90", "late_30"]],
+    ... ).fit(X, y)
+    >>> ensemble.predict_bounds(X, threshold=0.3)
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        features: Features | None = None,
+        *,
+        strong: Lists | None = None,
+        weak: Lists | None = None,
+        special: Sequence[float] | None = None,
+        positive: object = None,
+        spec: FilePath | None = None,
+        task: Literal["classification", "regression"] | None = None,
+        members: int = 10,
+        uncertainty: Uncertainty | None = None,
+        random_state: Seed = 0,
+        n_jobs: int | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.features = features
+        self.strong = strong
+        self.weak = weak
+        self.special = special
+        self.positive = positive
+        self.spec = spec
+        self.task = task
+        self.members = members
+        self.uncertainty = uncertainty
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn the grids and training ranges, train the members unless they are fitted, and probe them.
+
+        Parameters
+        ----------
+        X : pandas, polars or pyarrow table, or array of shape (n_rows, n_features)
+            The training data. For fitted members, that or a sample of it: a row that it does not cover is never
+            confident.
+        y : array-like of shape (n_rows,), optional
+            The target. Fitted members need none.
+        sample_weight : array-like of shape (n_rows,), optional
+            Relative importance. Rows of weight zero are dropped first.
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        NotMonotoneError
+            When a member breaks the declared order. It holds the pair of rows.
+        """
+        frame = training_frame(X, self)
+        declared = self._declare(frame, y, self._task())
+        translator = Translator(declared, frame)
+        table, classes = translator.table(frame), self._given_classes(declared)
+        has_target = self._trains() or y is not None or sample_weight is not None or declared["target"] in frame.names
+        if has_target:
+            outcomes, found = self._outcomes(declared, frame, y, sample_weight)
+            table, classes = joined(table, outcomes), found
+        if classes is not None:
+            _target.name_event(declared, classes)
+
+        with Job("Fitting", self.n_jobs, self.verbose) as job, _showing_rows(translator):
+            given = None if self._trains() else self._given(declared, translator)
+            sample = _core.Sample(_spec.to_json(declared), table, None if has_target else given, job)
+            members = given or self._train(sample, declared, translator, job)
+            sample.probe(members, job)
+
+        self._reference, self._members = sample.reference, members
+        self._adopt(json.loads(self._reference.spec()), frame, classes)
+        self.estimators_ = list(members.predict.members) if isinstance(members.predict, Fitted) else []
+        self.inputs_ = translator.blank.names if given else [name for name, _, _ in self._reference.inputs()]
+        self.grids_ = {
+            name: [keys["order"][int(grade)] for grade in grid] if "order" in keys else grid
+            for (name, keys), grid in zip(self.spec_["features"].items(), self._reference.grids(), strict=True)
+            if _spec.is_monotone(keys)
+        }
+        return self
+
+    @available_if(lambda self: self._task() == "classification")  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Give the members' mean probability of each label.
+
+        Parameters
+        ----------
+        X : table or array of shape (n_rows, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_rows, 2)
+            Columns are in the order of `classes_`.
+        """
+        return self._probabilities(X)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Give the likelier label, or for regression the members' mean.
+
+        Parameters
+        ----------
+        X : table or array of shape (n_rows, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
+        return self._labels(X) if hasattr(self, "classes_") else self._means(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give the accuracy, or for regression R², as scikit-learn's estimators do."""
+        metric = accuracy_score if hasattr(self, "classes_") else r2_score
+        return float(metric(y, self.predict(X), sample_weight=sample_weight))
+
+    def _trains(self) -> bool:
+        return hasattr(self.estimator, "get_params") and not isinstance(self.estimator, type)
+
+    def _estimators(self) -> list[Any]:
+        return list(self.estimator) if isinstance(self.estimator, list | tuple | np.ndarray) else [self.estimator]
+
+    def _task(self) -> str:
+        for estimator in self._estimators()[:1]:
+            if hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type):
+                own = "classification" if is_classifier(estimator) else is_regressor(estimator) and "regression"
+                if own and self.task not in (None, own):
+                    raise ValueError(f"task is {self.task!r}, but a {type(estimator).__name__} is for {own}")
+                if own:
+                    return own
+        if self.task or self.spec is None:
+            return self.task or "classification"
+        return str(_spec.from_file(self.spec, {})["task"])
+
+    def _given_classes(self, declared: Declaration) -> NDArray[Any] | None:
+        """The labels of fitted members. A function's are 0 and 1, unless the spec names the event."""
+        if declared["task"] != "classification" or self._trains():
+            return None
+        found = {tuple(member.classes_) for member in self._estimators() if hasattr(member, "classes_")}
+        if not found:
+            positive = declared.get("positive", 1)
+            return np.array([0, 1] if str(positive) in ("0", "1") else [f"not {positive}", str(positive)])
+        if len(found) > 1 or len(min(found)) != 2:
+            raise ValueError(f"every member must have the same two labels; got {sorted(found, key=str)}")
+        return np.array(found.pop())
+
+    def _given(self, declared: Declaration, translator: Translator) -> Members:
+        if binned := [name for name, keys in declared["features"].items() if "bins" in keys]:
+            raise SpecError(f"feature {binned[0]!r}: a fitted model does its own binning; replace `bins` with `grid`")
+        if callable(self.estimator) and not isinstance(self.estimator, type):
+            return Members(self.estimator, self.uncertainty, translator, None)
+        members, classes = self._estimators(), self._given_classes(declared)
+        if not members or not all(hasattr(member, "predict") and not isinstance(member, type) for member in members):
+            raise TypeError(
+                "estimator must be an estimator such as LGBMClassifier(), a list of fitted ones, or a function; "
+                f"got {self.estimator!r}"
+            )
+        event = None if classes is None else _target.event(declared, classes)
+        return Members(Fitted(members, event), self.uncertainty, translator, None)
+
+    def _train(self, sample: _core.Sample, declared: Declaration, translator: Translator, job: Job) -> Members:
+        least = 1 if self.uncertainty else 2
+        if (count("members", self.members) or 0) < least:
+            raise ValueError(f"members must be at least {least}; got {self.members}")
+        learner = _learners.constrain(self.estimator, sample.reference.inputs())
+        matrix, target, seed = sample.matrix(learner.most_categories), sample.target(), self._seed()
+        members = []
+        for member in range(self.members):
+            job.show(member / self.members)
+            members.append(learner.fit(matrix, target, sample.weights(seed, member), seed + member))
+        event = 1 if declared["task"] == "classification" else None
+        return Members(Fitted(members, event), self.uncertainty, translator, learner.most_categories)
+
+    def _subject(self, frame: Frame) -> tuple[Any, Table]:
+        members = dataclasses.replace(self._members, translator=self._members.translator.fork())
+        return (self._reference, members), members.translator.table(frame)
+
+    def _search(self, epsilon: float | None = None, measure: str = "variance", *others: Any, **named: Any) -> Any:
+        if self._members.uncertainty and (epsilon is None or measure != "variance"):
+            raise ValueError("with an uncertainty of your own, give an epsilon on its scale, and no measure")
+        return super()._search(epsilon, measure, *others, **named)
+
+    def _ask(self, *arguments: Any) -> Any:
+        with _showing_rows(self._members.translator):
+            return super()._ask(*arguments)
+
+    def __sklearn_clone__(self) -> Self:
+        # Cloning fitted members would unfit them.
+        parameters = self.get_params(deep=False)
+        kept = {} if self._trains() else {"estimator": parameters.pop("estimator")}
+        return type(self)(**kept, **clone(parameters, safe=False))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = self._trains()
+        if self._task() == "classification":
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags(multi_class=False)
+        else:
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        return tags
+
+
+fill_docstring(BoundedEnsemble)
+
+
+@contextmanager
+def _showing_rows(translator: Translator) -> Iterator[None]:
+    try:
+        yield
+    except NotMonotoneError as error:
+        error.rows = translator.rows(error.rows)
+        raise

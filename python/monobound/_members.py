@@ -1,0 +1,124 @@
+"""Calling an outside model: Rust's points as the user's own kind of table, and the model's answers as arrays."""
+
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monobound import _core, _tables
+from monobound._spec import Declaration, text_columns
+from monobound._tables import Coded, Column, Frame, Table
+
+Function: TypeAlias = Callable[[Any], Any]
+Uncertainty: TypeAlias = Callable[[Any, NDArray[np.float64]], Any]
+
+
+class Vocabulary:
+    """A column's own values, each under a label that Rust keeps apart from the others.
+
+    monobound reads "Car" and "car" as one category, and "NA" as missing, but an outside model does not.
+    """
+
+    def __init__(self) -> None:
+        self.labels: dict[Any, str] = {}
+        self.values: dict[str, Any] = {}
+
+    def label(self, value: Any) -> str:
+        if value not in self.labels:
+            label = str(value)
+            while _core.is_missing(label) or _core.label_key(label) in self.values:
+                label = repr(label)
+            self.labels[value] = label
+            self.values[_core.label_key(label)] = value
+        return self.labels[value]
+
+    def __copy__(self) -> "Vocabulary":
+        other = Vocabulary()
+        other.labels, other.values = self.labels.copy(), self.values.copy()
+        return other
+
+
+class Translator:
+    """Takes tables to Rust, and its points back to tables like the reference data."""
+
+    def __init__(self, declared: Declaration, frame: Frame) -> None:
+        features = declared["features"]
+        self.is_text = text_columns(declared)
+        self.blank = frame.blank([name for name in frame.names if name in features])
+        self.categories = {name: Vocabulary() for name in features if features[name].get("shape") == "categorical"}
+        self.grades = {
+            name: {_core.label_key(str(value)): value for value in frame.coded(name)[1]}
+            for name in features
+            if "order" in features[name]
+        }
+
+    def fork(self) -> Self:
+        """A copy that may learn new categories."""
+        other = copy.copy(self)
+        other.categories = {name: copy.copy(vocabulary) for name, vocabulary in self.categories.items()}
+        return other
+
+    def table(self, frame: Frame) -> Table:
+        def column(name: str, is_text: bool) -> Column:
+            if name not in self.categories:
+                return frame.column(name, is_text)
+            codes, values = frame.coded(name)
+            return _tables.labelled((codes, [self.categories[name].label(value) for value in values]))
+
+        return list(self.is_text), [column(name, is_text) for name, is_text in self.is_text.items()]
+
+    def rows(self, columns: Sequence[Column]) -> Any:
+        def values(name: str, coded: Coded) -> Coded:
+            known = self.categories[name].values if name in self.categories else self.grades[name]
+            return coded[0], [known.get(_core.label_key(label), label) for label in coded[1]]
+
+        named = zip(self.is_text, columns, strict=True)
+        return self.blank.filled({name: values(name, it) if isinstance(it, tuple) else it for name, it in named})
+
+
+@dataclass
+class Members:
+    """What Rust calls for predictions."""
+
+    predict: Function
+    uncertainty: Uncertainty | None
+    translator: Translator
+    # Set for members that were trained on the order's embedding.
+    most_categories: int | None
+
+    @property
+    def needs_columns(self) -> bool:
+        return self.most_categories is None or self.uncertainty is not None
+
+    def answer(self, matrix: Any, columns: Sequence[Column]) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
+        rows = self.translator.rows(columns) if columns else None
+        given: Any = rows if matrix is None else matrix
+        predictions = np.asarray(self.predict(given), dtype=np.float64)
+        if predictions.ndim not in (1, 2) or len(predictions) != len(given):
+            raise ValueError(
+                f"the members' predictions must have shape (rows, members); got {predictions.shape} "
+                f"for {len(given)} rows"
+            )
+        predictions = predictions.reshape(len(given), -1)
+        own = None if self.uncertainty is None else _tables.floats(self.uncertainty(rows, predictions)).ravel()
+        return predictions.ravel(order="F"), own
+
+
+@dataclass
+class Fitted:
+    """Fitted estimators as one function."""
+
+    members: Sequence[Any]
+    # The column of `predict_proba`; None for `predict`.
+    event: int | None
+
+    def __call__(self, rows: Any) -> NDArray[np.float64]:
+        def predict(member: Any) -> Any:
+            if self.event is None or not hasattr(member, "predict_proba"):
+                return np.ravel(member.predict(rows))
+            return np.asarray(member.predict_proba(rows))[:, self.event]
+
+        return np.array([predict(member) for member in self.members], dtype=np.float64).T

@@ -1,0 +1,305 @@
+"""For those who review a model: explanations, metrics, verification, the report and its plots."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeAlias, TypedDict, Unpack
+
+import numpy as np
+
+from monobound import _core, _spec, _tables, _target
+from monobound._base import Bounded, Measure, Method, Pairs, count, joined, unused
+from monobound._results import Findings, Plot, Report, Verification
+from monobound._spec import Declaration, FilePath, Name
+from monobound._tables import Column, Frame
+
+PlotKind: TypeAlias = Literal[
+    "curve",
+    "variance",
+    "pair",
+    "importance",
+    "variance-importance",
+    "flow",
+    "thresholds",
+    "epsilons",
+    "calibration",
+    "stability",
+    "case",
+    "shapley",
+    "variance-shapley",
+]
+Baseline: TypeAlias = Mapping[Any, object] | None
+
+
+class Search(TypedDict, total=False):
+    """The search options of `predict_bounds`."""
+
+    epsilon: float | None
+    measure: Measure
+    search: Method
+    pairs: Pairs
+    budget: int | None
+
+
+class Reviewable(Bounded):
+    """The command line's `explain`, `evaluate`, `verify` and `report`."""
+
+    def explain(
+        self,
+        X: Any,
+        row: int = 0,
+        *,
+        threshold: float | None = None,
+        trace: bool = False,
+        baseline: Baseline = None,
+        seed: int = 0,
+        **search: Unpack[Search],
+    ) -> Findings:
+        """Explain one row: its doubt, its witnesses, its decision and its reason codes.
+
+        Parameters
+        ----------
+        X : table or array
+            The rows, among which those like each witness are counted.
+        row : int, default=0
+            The row's position, from 0. The result numbers it from 1, as the command line does.
+        threshold : float, optional
+            Also explain the decision at this threshold.
+        trace : bool, default=False
+            Add the points that the march visits on each side.
+        baseline : dict, optional
+            Values that replace those of the Shapley baseline: each feature's mean, or its commonest category.
+        seed : int, default=0
+            Fixes the samples behind Shapley values that are not exact.
+        **search
+            `epsilon`, `measure`, `search`, `pairs` and `budget`, as for `predict_bounds`.
+
+        Returns
+        -------
+        Findings
+            A dict with the keys of `monobound explain --json`, which prints as sentences.
+        """
+        frame = self._frame(X)
+        wanted = (_position(row, frame), threshold, trace)
+        arguments = (*self._subject(frame), wanted, self._baseline(baseline, seed), self._search(**search))
+        return Findings(*self._ask("Explaining", _core.explain, *arguments))
+
+    def importance(
+        self, X: Any, *, measure: Measure = "variance", baseline: Baseline = None, seed: int = 0
+    ) -> Findings:
+        """Rank the features by their mean absolute Shapley values, for the prediction and for the variance.
+
+        Parameters
+        ----------
+        X : table or array
+            The rows. A large table is sampled.
+        measure : {"variance", "logit-variance"}, default="variance"
+            Which variance is shared out.
+        baseline, seed
+            As for `explain`.
+
+        Returns
+        -------
+        Findings
+            A dict with the keys of `monobound explain --importance --json`, which prints as a table.
+        """
+        arguments = (*self._subject(self._frame(X)), self._baseline(baseline, seed), measure)
+        return Findings(*self._ask("Explaining", _core.importance, *arguments))
+
+    def evaluate(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        sample_weight: Any = None,
+        threshold: float | None = None,
+        by: Any = None,
+        **search: Unpack[Search],
+    ) -> Findings:
+        """Measure accuracy, calibration, the share in doubt and the share referred.
+
+        Parameters
+        ----------
+        X : table or array
+            The rows.
+        y : array-like, optional
+            The outcomes, unless `X` holds the target column.
+        sample_weight : array-like, optional
+            Relative importance. By default the spec's weight column, if `X` holds it.
+        threshold : float, optional
+            Your own threshold, to add to the usual range.
+        by : str or array-like, optional
+            A column of `X`, or one value for each row, by which to repeat every figure.
+        **search
+            `epsilon`, `measure`, `search`, `pairs` and `budget`, as for `predict_bounds`.
+
+        Returns
+        -------
+        Findings
+            A dict with the keys of `monobound evaluate --json`, which prints as tables.
+        """
+        frame = self._frame(X)
+        (subject, table), declared = self._subject(frame), dict(self.spec_)
+        columns, grouping = self._observed(declared, frame, y, sample_weight), self._grouping(frame, by)
+        wanted = (_spec.to_json(declared), threshold, next(iter(grouping), None))
+        arguments = (subject, joined(table, grouping | columns), wanted, self._search(**search))
+        return Findings(*self._ask("Scoring", _core.evaluate, *arguments))
+
+    def verify(
+        self,
+        X: Any,
+        scored: Any,
+        *,
+        threshold: float | None = None,
+        epsilon: float | None = None,
+        measure: Measure = "variance",
+    ) -> Verification:
+        """Check scored rows by plain scoring alone: each mean, witness and decision.
+
+        Parameters
+        ----------
+        X : table or array
+            The rows.
+        scored : table
+            What `predict_bounds(X, witness=True)` gave.
+        threshold, epsilon, measure
+            What it was given.
+
+        Returns
+        -------
+        Verification
+            A dict with the keys of `monobound verify --json`. It is true when every row passed.
+        """
+        frame, claims = self._frame(X), _tables.read(scored)
+        claimed = claims.table({name: name in ("confident", "lower_exact", "upper_exact") for name in claims.names})
+        arguments = (*self._subject(frame), claimed, threshold, self._search(epsilon, measure))
+        return Verification(*self._ask("Verifying", _core.verify, *arguments))
+
+    def report(
+        self,
+        X: Any,
+        y: Any = None,
+        path: FilePath | None = None,
+        *,
+        threshold: float | None = None,
+        by: Any = None,
+        reference: Any = None,
+        pair: Sequence[Name] | None = None,
+        baseline: Baseline = None,
+        seed: int = 0,
+        **search: Unpack[Search],
+    ) -> Report:
+        """Report on the model and a table, as one HTML page that needs no network.
+
+        Parameters
+        ----------
+        X : table or array
+            The rows.
+        y : array-like, optional
+            The outcomes. Without them the figures on outcomes are left out.
+        path : path, optional
+            Where to write the page.
+        threshold : float, optional
+            Report on decisions at this threshold.
+        by : str or array-like, optional
+            As for `evaluate`.
+        reference : table or array, optional
+            A table, such as the training data, to measure drift against.
+        pair : two features, optional
+            Those of the heat map.
+        baseline, seed
+            As for `explain`.
+        **search
+            `epsilon`, `measure`, `search`, `pairs` and `budget`, as for `predict_bounds`.
+
+        Returns
+        -------
+        Report
+            A notebook displays it.
+        """
+        options = (threshold, pair and self._names(pair), self._baseline(baseline, seed), search)
+        report = Report(self._draw(self._frame(X), y, by, reference, options, None))
+        if path is not None:
+            report.save(path)
+        return report
+
+    def plot(
+        self,
+        kind: PlotKind,
+        X: Any,
+        y: Any = None,
+        *,
+        feature: Name | Sequence[Name] = (),
+        row: int | None = None,
+        threshold: float | None = None,
+        reference: Any = None,
+        baseline: Baseline = None,
+        seed: int = 0,
+        **search: Unpack[Search],
+    ) -> Plot:
+        """Draw one of the report's plots.
+
+        Parameters
+        ----------
+        kind : str
+            "curve" or "variance", with a `feature`; "pair", with two; "case", "shapley" or "variance-shapley", with a
+            `row`; "calibration", with `y`; "stability", with a `reference`; or "importance", "variance-importance",
+            "flow", "thresholds" or "epsilons".
+        X, y, threshold, reference, baseline, seed, **search
+            As for `report`.
+        feature : name or two names, optional
+            What to plot against.
+        row : int, optional
+            The row's position, from 0.
+
+        Returns
+        -------
+        Plot
+            SVG, which a notebook displays.
+        """
+        frame = self._frame(X)
+        features = self._names([feature] if isinstance(feature, str | int) else feature)
+        picture = (kind, features, None if row is None else _position(row, frame))
+        return Plot(
+            self._draw(frame, y, None, reference, (threshold, None, self._baseline(baseline, seed), search), picture)
+        )
+
+    def _draw(self, frame: Frame, y: Any, by: Any, reference: Any, options: tuple[Any, ...], picture: Any) -> str:
+        (subject, table), grouping = self._subject(frame), self._grouping(frame, by)
+        has_target = y is not None or self.spec_["target"] in frame.names
+        columns = self._observed(dict(self.spec_), frame, y, None) if has_target else {}
+        others = None if reference is None else self._subject(self._frame(reference))[1]
+        threshold, pair, baseline, search = options
+        options = (threshold, next(iter(grouping), None), pair, baseline, self._search(**search))
+        text: str = self._ask(
+            "Reporting", _core.draw, subject, joined(table, grouping | columns), others, options, picture
+        )
+        return text
+
+    def _observed(self, declared: Declaration, frame: Frame, y: Any, sample_weight: Any) -> dict[str, Column]:
+        """The target and the weights. Training's `sample_weight` was no column of the data, so rows may lack it."""
+        if sample_weight is None and "weight" in declared and declared["weight"] not in frame.names:
+            sample_weight = np.ones(len(frame))
+        return self._outcomes(declared, frame, y, sample_weight)[0]
+
+    def _grouping(self, frame: Frame, by: Any) -> dict[str, Column]:
+        if by is None:
+            return {}
+        if isinstance(by, str | int):
+            return {name: frame.column(name, True) for name in self._names([by])}
+        name = getattr(by, "name", None)
+        taken = [*self._is_text, self.spec_["target"], self.spec_.get("weight")]
+        return {
+            unused(name if isinstance(name, str) and name else "group", taken): _target.column(_target.vector(by), True)
+        }
+
+    def _names(self, features: Sequence[Name]) -> list[str]:
+        return [_spec.column_name(feature, list(self._is_text)) for feature in features]
+
+    def _baseline(self, baseline: Baseline, seed: int) -> tuple[list[tuple[str, str]], int | None]:
+        values = ["" if value is None else str(value) for value in (baseline or {}).values()]
+        return list(zip(self._names(list(baseline or {})), values, strict=True)), count("seed", seed)
+
+
+def _position(row: int, frame: Frame) -> int:
+    if not -len(frame) <= row < len(frame):
+        raise IndexError(f"there is no row at position {row}: X has {len(frame)} rows")
+    return row % len(frame)

@@ -1,0 +1,70 @@
+"""Bounds for a Spark DataFrame. It needs the `spark` extra here, and monobound on every executor."""
+
+import copy
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.types import StructType
+
+from monobound._base import Bounded
+from monobound.errors import DataError, EpsilonWarning
+
+__all__ = ["predict_bounds"]
+
+
+def predict_bounds(model: Bounded, frame: DataFrame, *, keep: Sequence[str] | None = None, **options: Any) -> DataFrame:
+    """Score and bound a DataFrame lazily, one Arrow batch at a time.
+
+    A row's answer does not depend on the other rows, so it is the same however the data is partitioned.
+
+    Parameters
+    ----------
+    model : MonotoneClassifier, MonotoneRegressor or BoundedEnsemble
+        A fitted estimator. It is broadcast once.
+    frame : pyspark.sql.DataFrame
+        The rows. Columns are matched by name.
+    keep : list of str, optional
+        The columns to copy to the result, such as an identifier; by default all of them. Only these and the features
+        are sent to Python.
+    **options
+        Those of the model's `predict_bounds`, such as `threshold` and `witness`.
+
+    Returns
+    -------
+    pyspark.sql.DataFrame
+        The kept columns, and then those of `predict_bounds`. An empty cell is null.
+    """
+    model._check_fitted()
+    kept = list(frame.columns if keep is None else [keep] if isinstance(keep, str) else keep)
+    needed = list(dict.fromkeys([*kept, *model.spec_["features"]]))
+    if absent := [name for name in needed if name not in frame.columns]:
+        raise DataError("is not in the data; add it, or correct its name", None, absent[0])
+
+    # Scoring no rows gives the schema, and reports a bad option now instead of from every task.
+    blank = to_arrow_schema(StructType([frame.schema[name] for name in model.spec_["features"]])).empty_table()
+    results = from_arrow_schema(model.predict_bounds(blank, **options).schema)
+    # Spark ignores letter case in names.
+    if clashes := [name for name in kept if name.lower() in map(str.lower, results.names)]:
+        raise DataError("has the name of a result; rename it, or leave it out of `keep`", None, clashes[0])
+
+    # Spark already runs a task for each core.
+    threads = int(frame.sparkSession.conf.get("spark.task.cpus", "1") or 1)
+    quiet = copy.copy(model).set_params(n_jobs=model.n_jobs or threads, verbose=False)
+    # Spark Connect has no context to broadcast with, so there the model travels with the function.
+    shipped = frame.sparkSession.sparkContext.broadcast(quiet) if hasattr(frame, "_jdf") else quiet
+
+    def score(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        scorer = shipped if isinstance(shipped, Bounded) else shipped.value
+        warnings.simplefilter("ignore", EpsilonWarning)
+        for batch in (batch.rename_columns(needed) for batch in batches):
+            scored = scorer.predict_bounds(batch, **options)
+            yield pa.record_batch([*batch.select(kept).columns, *scored.columns], names=[*kept, *scored.schema.names])
+
+    # `mapInArrow` misreads a name that holds a dot, so the columns travel under their positions.
+    quoted = ["`" + name.replace("`", "``") + "`" for name in needed]
+    plain = frame.select(*quoted).toDF(*map(str, range(len(needed))))
+    return plain.mapInArrow(score, StructType([*(frame.schema[name] for name in kept), *results]))

@@ -1,0 +1,73 @@
+"""Spark and Dask, on this machine alone."""
+
+import os
+import shutil
+import sys
+
+import dask.dataframe as dd
+import monobound
+import monobound.spark
+import pytest
+from lightgbm import LGBMClassifier
+from monobound import BoundedEnsemble, DataError
+from pyspark.sql import SparkSession
+from support import DECLARED, assert_same_table, skip_outside_ci
+
+OPTIONS = {"threshold": 0.3, "witness": True, "stats": True}
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
+        skip_outside_ci("Spark needs Java, and none is installed")
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="localhost", PYSPARK_PYTHON=sys.executable)
+    settings = {
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.host": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.sql.execution.arrow.maxRecordsPerBatch": "64",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+    }
+    with SparkSession.builder.master("local[2]").config(map=settings).getOrCreate() as session:
+        yield session
+
+
+@pytest.fixture(scope="module")
+def files(model, applicants, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("files")
+    model.save(folder / "model.json")
+    applicants.reset_index(names="loan.id").to_parquet(folder / "new.parquet")
+    return folder / "model.json", folder / "new.parquet"
+
+
+def test_spark_python_and_the_command_line_agree(spark, files, applicants, predict):
+    model, frame = monobound.load(files[0]), spark.read.parquet(str(files[1])).repartition(3)
+    scored = monobound.spark.predict_bounds(model, frame, keep=["loan.id"], **OPTIONS).toArrow()
+    assert scored["lower"].null_count > 0
+    scored = scored.to_pandas().sort_values("loan.id")
+    assert_same_table(scored, predict(*files, "--keep", "loan.id", "--threshold", 0.3, "--witness", "--stats"))
+    assert_same_table(scored.drop(columns="loan.id"), model.predict_bounds(applicants, **OPTIONS))
+
+
+def test_spark_scores_an_outside_model_and_keeps_every_column(spark, files, book, applicants):
+    model = BoundedEnsemble(LGBMClassifier(n_estimators=20, n_jobs=1, verbose=-1), **DECLARED, members=3).fit(*book)
+    scored = monobound.spark.predict_bounds(model, spark.read.parquet(str(files[1]))).toArrow().to_pandas()
+    assert_same_table(scored.drop(columns="loan.id"), applicants.join(model.predict_bounds(applicants)))
+
+
+def test_mistakes_are_reported_before_spark_runs_a_task(spark, files, model):
+    frame = spark.read.parquet(str(files[1]))
+    with pytest.raises(DataError, match="'age': is not in the data"):
+        monobound.spark.predict_bounds(model, frame.drop("age"))
+    with pytest.raises(DataError, match="'Mean': has the name of a result"):
+        monobound.spark.predict_bounds(model, frame.withColumn("Mean", frame.age))
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        monobound.spark.predict_bounds(model, frame, threshold=30)
+
+
+def test_the_dask_one_liner_agrees_with_pandas(model, applicants):
+    frame = dd.from_pandas(applicants, npartitions=3)
+    scored = frame.map_partitions(
+        model.predict_bounds, threshold=0.3, meta=model.predict_bounds(frame.head(0), threshold=0.3)
+    )
+    assert_same_table(scored.compute(), model.predict_bounds(applicants, threshold=0.3))
