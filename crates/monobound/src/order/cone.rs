@@ -8,6 +8,9 @@ use crate::encode::Value;
 use crate::limits;
 use crate::spec::Feature;
 
+/// Room for rounding, so that 0.1 + 0.2 does not exceed 0.3. It is relative, as any fixed amount is large in some unit.
+const ROUNDING: f64 = 1e-13;
+
 /// A group's heights times the side's sign, with zero for those that cannot move.
 type Heights = [f64; limits::LIST];
 
@@ -43,7 +46,9 @@ impl<'a> Cone<'a> {
         let sets = group.closed().iter().map(|set| set & movable);
         cone.test = match (group.relation(), pairs) {
             (Relation::Alone, _) | (_, Pairs::None) => Test::Corners(vec![own]),
-            (Relation::Strong, Pairs::Declared) => Test::Sums(sets.map(|set| (set, sum_limit(&own, set))).collect()),
+            (Relation::Strong, Pairs::Declared) => {
+                Test::Sums(sets.map(|set| (set, sum(&own, set, ROUNDING))).collect())
+            }
             _ if group.is_chain() => Test::Sorted(sets.map(|set| (set, sorted(&own, set))).collect()),
             _ => Test::Corners(cone.swaps(own)),
         };
@@ -61,7 +66,7 @@ impl<'a> Cone<'a> {
         let under = |low: &Heights, high: &Heights| low.iter().zip(high).all(|(low, high)| low <= high);
         match &self.test {
             Test::Corners(corners) => corners.iter().any(|corner| under(&heights, corner)),
-            Test::Sums(limits) => limits.iter().all(|&(set, limit)| sum(&heights, set) <= limit),
+            Test::Sums(limits) => limits.iter().all(|&(set, limit)| sum(&heights, set, -ROUNDING) <= limit),
             Test::Sorted(limits) => limits.iter().all(|(set, limit)| under(&sorted(&heights, *set), limit)),
         }
     }
@@ -96,14 +101,10 @@ impl<'a> Cone<'a> {
     }
 }
 
-fn sum(heights: &Heights, set: Set) -> f64 {
-    positions(set).map(|position| heights[position]).sum()
-}
-
-/// The row's own sum, with room for rounding: 0.1 + 0.2 must not exceed 0.3. A single height needs none.
-fn sum_limit(own: &Heights, set: Set) -> f64 {
-    let rounding = if set.count_ones() > 1 { 1e-9 * (1.0 + sum(&own.map(f64::abs), set)) } else { 0.0 };
-    sum(own, set) + rounding
+/// A sum, with each height raised by this share of its size. A single height is exact, and needs no such room.
+fn sum(heights: &Heights, set: Set, room: f64) -> f64 {
+    let room = if set.count_ones() > 1 { room } else { 0.0 };
+    positions(set).map(|position| heights[position] + room * heights[position].abs()).sum()
 }
 
 fn sorted(heights: &Heights, set: Set) -> Heights {

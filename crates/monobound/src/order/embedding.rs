@@ -70,6 +70,19 @@ impl Coordinate {
         }
     }
 
+    /// These ascending values of it, less those that only rounding tells apart. A table that could step between
+    /// 0.3 and 0.1 + 0.2 would rise on a move down.
+    pub(crate) fn distinct(&self, mut values: Vec<f64>) -> Vec<f64> {
+        if self.features().len() > 1 && !matches!(self, Self::Ranked { .. }) {
+            // Near zero, a sum's rounding is that of its parts, which are about as large as its usual values.
+            let mut sizes: Vec<f64> = values.iter().map(|value| value.abs()).collect();
+            sizes.sort_by(f64::total_cmp);
+            let usual = sizes.get(sizes.len() / 2).copied().unwrap_or(0.0);
+            values.dedup_by(|next, kept| *next - *kept < 1e-6 * usual.max(kept.abs()));
+        }
+        values
+    }
+
     /// Its value in a row. Only a [`Feature`](Self::Feature) can be a level.
     #[inline(always)]
     pub fn read(&self, row: &[Value]) -> Value {

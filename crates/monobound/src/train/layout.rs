@@ -115,7 +115,7 @@ pub(super) fn axis_over(
         }
         Some([least, most]) => {
             let ends = feature.heights(feature.within).into_iter().filter(|&end| least < end && end < most);
-            heights.spread(knots).into_iter().chain(ends).collect()
+            coordinate.distinct(heights.spread(knots)).into_iter().chain(ends).collect()
         }
     };
     knots.sort_by(f64::total_cmp);
