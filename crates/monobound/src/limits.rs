@@ -4,7 +4,7 @@
 pub const FEATURES: usize = 500;
 /// Members of an ensemble.
 pub const MEMBERS: usize = 1024;
-/// Distinct labels of one categorical feature, or grades in one `order`.
+/// Distinct labels of one categorical feature.
 pub const CATEGORIES: usize = 50_000;
 /// Features joined by strong or weak lists.
 pub const LIST: usize = 12;
@@ -12,12 +12,14 @@ pub const LIST: usize = 12;
 pub const BRANCHING_WEAK_LIST: usize = 7;
 /// Features in a grove, with the lists that it takes in.
 pub const GROVE: usize = 8;
-/// Values in a feature's grid.
+/// Values in a feature's grid, or grades in its `order`.
 pub const GRID: usize = 1000;
 /// Bins of a feature.
 pub const BINS: usize = 200;
 /// Special codes of a feature.
 pub const SPECIAL_CODES: usize = 100;
+/// Knots, bins, grove cells and common levels of one model. The fit's memory grows with the square of their number.
+pub const PARAMETERS: usize = 6000;
 /// The magnitude of a number in the data, so that sums and squares stay finite.
 pub const MAGNITUDE: f64 = 1e100;
 /// Evaluations for one side of one row.

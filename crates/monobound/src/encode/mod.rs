@@ -67,10 +67,7 @@ impl Encoder {
             |feature| Ok(Profile { categories: categories(feature, batch, &target)?, ..Profile::default() });
         let mut profiles = features.iter().map(with_categories).collect::<Result<Vec<_>>>()?;
         let mut rows = Source::new(features, &label_positions(features, &profiles), batch)?.encode();
-        if target.weights.contains(&0.0) {
-            rows.retain(|row| target.weights[row] > 0.0);
-            target.drop_weightless_rows();
-        }
+        target.drop_weightless_rows(&mut rows);
         profiles.par_iter_mut().zip(features).enumerate().for_each(|(position, (profile, feature))| {
             profile.observe(feature, position, &rows, &target);
             if feature.is_monotone() || feature.bins.is_some() {
@@ -200,8 +197,11 @@ impl TryFrom<Stored> for Encoder {
         }
         let encoder = Self::assemble(spec, features.into_values().collect(), sums);
         for (feature, profile) in encoder.spec.features().iter().zip(&encoder.profiles) {
-            let searchable =
-                |&value: &f64| feature.can_move(Value::of_number(feature, value).height()) && value <= feature.cap;
+            let is_grade = |value: f64| value.fract() == 0.0 && (0.0..feature.order.len() as f64).contains(&value);
+            let searchable = |&value: &f64| {
+                let exists = value <= feature.cap && (feature.order.is_empty() || is_grade(value));
+                exists && feature.can_move(Value::of_number(feature, value).height())
+            };
             let grid_is_sound = profile.grid.is_sorted_by(|a, b| a < b) && profile.grid.iter().all(searchable);
             let levels_fit = profile.level_rows.len() == profile.level_count(feature);
             if !(grid_is_sound && levels_fit && profile.grid.len() <= limits::GRID) {

@@ -1,6 +1,6 @@
 //! The target and the row weights.
 
-use super::{Labels, label_key, read_numbers};
+use super::{Labels, Rows, label_key, read_numbers};
 use crate::data::Batch;
 use crate::spec::{Spec, Task};
 use crate::{Error, Result};
@@ -69,7 +69,21 @@ impl Target {
         (mean, average(&|value| (value - mean).powi(2)))
     }
 
-    pub(super) fn drop_weightless_rows(&mut self) {
+    /// Refuses outcomes that do not vary, or by so little that the default ε would be zero.
+    pub(crate) fn require_spread(&self, spec: &Spec) -> Result<()> {
+        if self.values.iter().all(|&value| value == self.values[0]) || self.moments().1 < 1e-300 {
+            let problem = "is the same in every row, so there is nothing to learn";
+            return Err(Error::in_column(&spec.declared().target, problem));
+        }
+        Ok(())
+    }
+
+    /// Drops the rows of weight zero, here and from their features.
+    pub(crate) fn drop_weightless_rows(&mut self, rows: &mut Rows) {
+        if !self.weights.contains(&0.0) {
+            return;
+        }
+        rows.retain(|row| self.weights[row] > 0.0);
         let mut weights = self.weights.iter();
         self.values.retain(|_| weights.next() != Some(&0.0));
         self.weights.retain(|&weight| weight > 0.0);

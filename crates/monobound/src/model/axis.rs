@@ -22,7 +22,7 @@ pub struct Axis {
 impl Axis {
     /// The number of positions.
     pub fn size(&self) -> usize {
-        self.knots.len() + self.slots
+        self.knots.len().saturating_add(self.slots)
     }
 
     /// The position at or below the row, and how far the row is toward the next: zero unless there is a next knot.

@@ -81,13 +81,7 @@ impl Model {
 }
 
 fn link(spec: &Spec, sample: &Sample, mean: f64, variance: f64) -> Result<Link> {
-    let values = &sample.target.values;
-    if variance <= 0.0 || values.iter().all(|&value| value == values[0]) {
-        return Err(Error::in_column(
-            &spec.declared().target,
-            "is the same in every row, so there is nothing to learn",
-        ));
-    }
+    sample.target.require_spread(spec)?;
     Ok(match spec.task() {
         Task::Classification => Link::Logistic,
         Task::Regression => Link::Linear { offset: mean, scale: variance.sqrt() },

@@ -8,6 +8,7 @@ use crate::encode::{Encoder, Rows};
 use crate::model::certificate::rising_pairs;
 use crate::model::term::{Tap, cell_count, for_each_tap, tap_count};
 use crate::train::layout::Layout;
+use crate::{Error, Result, limits};
 
 /// At most about this many levels, over all terms, are [coupled](Design::coupled).
 const COUPLED_LEVELS: usize = 768;
@@ -38,9 +39,16 @@ pub(super) struct Placed {
 }
 
 impl Design {
-    pub fn new(encoder: &Encoder, layouts: &[Layout], rows: &Rows) -> Self {
+    pub fn new(encoder: &Encoder, layouts: &[Layout], rows: &Rows) -> Result<Self> {
         let is_coupled = coupled_cells(encoder, layouts);
         let coupled = is_coupled.iter().flatten().filter(|&&coupled| coupled).count();
+        if coupled > limits::PARAMETERS {
+            return Err(Error::Spec(format!(
+                "the model would have {coupled} parameters, and the limit is {}; use fewer features, bins, groves or \
+                 weak lists",
+                limits::PARAMETERS
+            )));
+        }
         let (mut next, mut taps_per_row) = ([coupled, 0], 0);
         let mut terms = Vec::new();
         let mut rising = Vec::new();
@@ -70,7 +78,7 @@ impl Design {
                 }
             }
         });
-        Self { terms, coupled, unknowns: next[0], rising, taps, taps_per_row }
+        Ok(Self { terms, coupled, unknowns: next[0], rising, taps, taps_per_row })
     }
 
     pub fn rows(&self) -> usize {

@@ -56,7 +56,7 @@ pub(super) fn fit(
     let width = members.div_ceil(LANES);
     let meter = Meter::new(progress, ROUNDS + width);
     let layouts = layout::layouts(encoder, &rows);
-    let design = Design::new(encoder, &layouts, &rows);
+    let design = Design::new(encoder, &layouts, &rows)?;
     drop(rows);
 
     let (offset, scale) = if let Link::Linear { offset, scale } = link { (offset, scale) } else { (0.0, 1.0) };
