@@ -8,7 +8,7 @@ use crate::error::{Fault, Origin, quote};
 use crate::format::{Format, is_standard_stream};
 use crate::number::Style;
 use crate::parquet::ParquetFile;
-use crate::request::{Needs, Role, Wanted};
+use crate::request::{Header, Needs, Role, Wanted};
 use crate::table::{Assembly, Part};
 use crate::text::{Decoded, TextFile};
 use crate::workbook::Sheet;
@@ -21,6 +21,11 @@ pub(crate) trait Source: Send {
     /// Whether the column at a position holds single values.
     fn is_readable(&self, _position: usize) -> bool {
         true
+    }
+
+    /// Finds the header again, now that these columns are known to be in it.
+    fn settle(&mut self, _needs: &Needs) -> Result<(), Fault> {
+        Ok(())
     }
 
     fn select(self: Box<Self>, needs: &Needs) -> Result<Selection, Fault>;
@@ -82,7 +87,18 @@ impl Reader {
 
     /// Whether a [`Request`] for this name would find a column, whatever its letter case and spacing.
     pub fn has(&self, name: &str) -> bool {
-        !crate::request::Header::new(self.names()).matches(name).is_empty()
+        !Header::new(self.names()).matches(name).is_empty()
+    }
+
+    /// The file's own spelling of a column's name. Knowing one name also helps a [survey](Self::survey) to tell the
+    /// header from the titles above it.
+    ///
+    /// # Errors
+    /// When the column is not in the file, or is there twice.
+    pub fn name_of(&mut self, name: &str) -> Result<String, Error> {
+        let needs = vec![(name.to_owned(), Role::Survey)];
+        let wanted = self.source.settle(&needs).and_then(|()| Header::new(self.names()).resolve(&needs));
+        Ok(self.names()[wanted.map_err(|fault| self.origin.reading(fault))?[0].position].clone())
     }
 
     /// Streams the requested columns, some tens of thousands of rows at a time.
@@ -101,14 +117,16 @@ impl Reader {
         self.chunks(request)?.gather(usize::MAX)
     }
 
-    /// Reads every named column whole: as numbers where all its cells are numbers or missing, and otherwise as text.
-    /// [`Table::columns`] tells which.
+    /// Reads whole every column that has a name of its own: as numbers where all its cells are numbers or missing, and
+    /// otherwise as text. [`Table::columns`] tells which.
     ///
     /// # Errors
     /// As [`Self::read_all`].
     pub fn survey(self) -> Result<Table, Error> {
         let names = self.names().iter().enumerate();
-        let usable = names.filter(|(position, name)| !name.is_empty() && self.source.is_readable(*position));
+        let header = Header::new(self.names());
+        let is_own = |name: &str| !name.is_empty() && header.matches(name).len() == 1;
+        let usable = names.filter(|(position, name)| is_own(name) && self.source.is_readable(*position));
         let needs = usable.map(|(_, name)| (name.clone(), Role::Survey)).collect();
         self.select(&needs)?.gather(usize::MAX)
     }

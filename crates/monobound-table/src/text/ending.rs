@@ -1,6 +1,6 @@
 //! What spreadsheets leave below a table that would pass for data: empty rows, and totals.
 
-use monobound::data::Series;
+use std::borrow::Cow;
 
 use super::records::{Records, Row};
 use crate::EmptyRows;
@@ -40,9 +40,8 @@ struct LastRow {
 }
 
 impl Ending {
-    pub fn of(records: &Records, rows: &[Row], columns: &[Series]) -> Self {
-        let numbers =
-            || columns.iter().map(|series| if let Series::Numbers(numbers) = series { &numbers[..] } else { &[] });
+    pub fn of(records: &Records, rows: &[Row], columns: &[Cow<'_, [f64]>]) -> Self {
+        let numbers = || columns.iter().map(|numbers| &numbers[..]);
         let filled = rows.iter().rposition(|&row| !records.is_bare(row));
         let last = filled.map(|index| {
             let cells = (0..rows[index].width as usize).map(|position| records.cell(rows[index], position));

@@ -22,6 +22,8 @@ const DELIMITERS: &[u8] = b",;\t|";
 pub(crate) struct TextFile {
     buffer: Buffer,
     dialect: Dialect,
+    /// The delimiter that the user or the extension names, whatever was detected.
+    named_delimiter: u8,
     options: ReadOptions,
     head_bytes: usize,
     /// The header's position among the rows of the head.
@@ -45,7 +47,8 @@ impl TextFile {
         if !delimiter.is_ascii() || b"\"\r\n".contains(&delimiter) {
             return Err(Fault::new("--delimiter must be an ASCII character other than a quote or a line end"));
         }
-        Self::new(buffer, Dialect { delimiter, quotes: !options.no_quotes, sheet: false }, options)
+        let file = Self::new(buffer, Dialect { delimiter, quotes: !options.no_quotes, sheet: false }, options)?;
+        Ok(Self { named_delimiter: options.delimiter.unwrap_or(usual_delimiter), ..file })
     }
 
     /// A sheet, spelled as comma-separated text with one row for each of its own.
@@ -65,7 +68,15 @@ impl TextFile {
             return Err(head.fault.map_or(nothing, |(fault, _)| fault.below(buffer.lines)));
         };
         let names = names(&head, head.rows[header]).map_err(|fault| fault.below(buffer.lines))?;
-        Ok(Self { buffer, dialect, options: options.clone(), head_bytes, header, names })
+        Ok(Self {
+            buffer,
+            dialect,
+            named_delimiter: dialect.delimiter,
+            options: options.clone(),
+            head_bytes,
+            header,
+            names,
+        })
     }
 
     /// The row that has the most needed names. Notes and group names above a table can pass for a header until then.
@@ -92,12 +103,27 @@ impl Source for TextFile {
         &self.names
     }
 
+    fn settle(&mut self, needs: &Needs) -> Result<(), Fault> {
+        let head = Records::split(&self.buffer.text[..self.head_bytes], self.dialect);
+        self.header = self.best_header(&head, needs);
+        self.names = names(&head, head.rows[self.header]).map_err(|fault| fault.below(self.buffer.lines))?;
+        // What is not in the header separates no cells: it is part of their text.
+        if self.names.len() == 1 && self.dialect.delimiter != self.named_delimiter {
+            let dialect = Dialect { delimiter: self.named_delimiter, ..self.dialect };
+            if Records::split(&self.buffer.text[..self.head_bytes], dialect).rows.len() == head.rows.len() {
+                self.dialect = dialect;
+                return self.settle(needs);
+            }
+        }
+        Ok(())
+    }
+
     fn select(mut self: Box<Self>, needs: &Needs) -> Result<Selection, Fault> {
+        self.settle(needs)?;
         let (dialect, above) = (self.dialect, self.buffer.lines);
         let head = Records::split(&self.buffer.text[..self.head_bytes], dialect);
-        let index = self.best_header(&head, needs);
-        let (header, body) = (head.rows[index], &head.rows[index + 1..]);
-        let names = names(&head, header).map_err(|fault| fault.below(above))?;
+        let (header, body) = (head.rows[self.header], &head.rows[self.header + 1..]);
+        let names = std::mem::take(&mut self.names);
         let wanted = match Header::new(&names).resolve(needs) {
             Ok(wanted) => wanted,
             // Broken quoting may have hidden the real header.

@@ -66,7 +66,9 @@ impl Layout {
         if let Some(first) = faults.into_iter().min_by_key(Fault::line) {
             return Err(first);
         }
-        let ending = Ending::of(&records, &rows, &columns);
+        let numbers: Vec<_> =
+            columns.iter().zip(wanted).map(|(series, column)| amounts(series, column, style)).collect();
+        let ending = Ending::of(&records, &rows, &numbers);
         let lines = rows.iter().map(|row| row.line.into()).collect();
         Ok(Piece { part: Part { lines, columns }, lines: records.lines, ending })
     }
@@ -99,6 +101,18 @@ impl Layout {
         };
         let cells = if found == 1 { "cell" } else { "cells" };
         Fault::new(format!("has {found} {cells}, but the {model} has {expected}; {remedy}")).on_line(row.line.into())
+    }
+}
+
+/// What a row of totals would add up: a column's numbers, or those that a surveyed column spells.
+fn amounts<'a>(series: &'a Series, column: &Wanted, style: Style) -> Cow<'a, [f64]> {
+    match series {
+        Series::Numbers(numbers) => numbers.into(),
+        Series::Text { codes, labels } if column.role == Role::Survey => {
+            let numbers: Vec<_> = labels.iter().map(|label| style.number(label).unwrap_or(f64::NAN)).collect();
+            codes.iter().map(|&code| numbers.get(code as usize).copied().unwrap_or(f64::NAN)).collect()
+        }
+        _ => Cow::default(),
     }
 }
 

@@ -115,3 +115,21 @@ fn a_damaged_binary_file_gives_a_table_or_a_message() {
         });
     }
 }
+
+#[test]
+fn a_small_comma_file_is_read_whatever_its_cells_hold() {
+    let cells =
+        ["a", "New York", "a;b", "a|b|c", "x; y; z", "Smith, J", "12:30", "1,5", "", "a\tb", "5\" nail", "O'Neil"];
+    let row = (select(&["1", "2.5", "-3"][..]), select(cells.to_vec()));
+    proptest!(seeded(2000), |(table in vec(row, 1..=5), columns in select(vec![vec![0], vec![1], vec![0, 1], vec![1, 0]]))| {
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        for row in [("x", "a note")].iter().chain(&table) {
+            writer.write_record(columns.iter().map(|&at| [row.0, row.1][at])).unwrap();
+        }
+        let (text, names) = (writer.into_inner().unwrap(), Vec::from_iter(columns.iter().map(|&at| ["#x", "+a note"][at])));
+        let columns = std::collections::BTreeSet::from_iter(columns);
+        let shown = |cell: &'static str| if cell.is_empty() { "_" } else { cell };
+        let expected = table.iter().map(|row| Vec::from_iter(columns.iter().map(|&at| shown([row.0, row.1][at]))).join("|"));
+        prop_assert_eq!(read(text, &names), Ok(expected.collect()));
+    });
+}
