@@ -1,13 +1,13 @@
 //! Arguments that several commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use monobound::order::Pairs;
 use monobound::search::{DEFAULT_BUDGET, Measure, Method, SearchOptions};
-use monobound_table::{ReadOptions, Reader};
+use monobound_table::{EmptyRows, ReadOptions, Reader};
 
 /// A table to read.
 #[derive(Args)]
@@ -21,7 +21,18 @@ pub struct Data {
 
 impl Data {
     pub fn open(&self) -> Result<Reader, monobound_table::Error> {
-        Reader::open(&self.path, &self.options)
+        // What is piped in comes from a program, which has no left-over rows and expects an answer for each.
+        self.open_with((self.path == Path::new("-")).then_some(EmptyRows::Keep))
+    }
+
+    /// For learning from. A row of empty cells has no target, so it can only be spacing.
+    pub fn open_labelled(&self) -> Result<Reader, monobound_table::Error> {
+        self.open_with(Some(EmptyRows::Skip))
+    }
+
+    fn open_with(&self, empty_rows: Option<EmptyRows>) -> Result<Reader, monobound_table::Error> {
+        let empty_rows = self.options.empty_rows.or(empty_rows);
+        Reader::open(&self.path, &ReadOptions { empty_rows, ..self.options.clone() })
     }
 }
 

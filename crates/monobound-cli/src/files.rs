@@ -9,8 +9,7 @@ use monobound::staged::StagedFile;
 use monobound::{Model, Spec};
 
 pub fn read_spec(path: &Path) -> Result<Spec> {
-    let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-    text.parse().with_context(|| path.display().to_string())
+    Spec::load(path).with_context(|| path.display().to_string())
 }
 
 pub fn read_model(path: &Path) -> Result<Model> {

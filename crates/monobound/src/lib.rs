@@ -34,7 +34,9 @@
 
 pub mod assess;
 mod choice;
+pub mod contradiction;
 pub mod data;
+mod digits;
 pub mod encode;
 mod error;
 pub mod lanes;
@@ -47,6 +49,8 @@ pub mod search;
 pub mod simulate;
 pub mod spec;
 pub mod staged;
+pub mod starter;
+mod text;
 pub mod train;
 
 pub use assess::{Decision, PredictOptions, Predictor};

@@ -40,7 +40,8 @@ impl Fit {
         files::keep_inputs(&self.output, &[&self.data.path, &self.spec])?;
         let spec = files::read_spec(&self.spec)?;
         let output = Output::create(&self.output)?;
-        let table = self.data.open()?.read_all(&Request { columns: spec.training_columns(), keep: Vec::new() })?;
+        let table =
+            self.data.open_labelled()?.read_all(&Request { columns: spec.training_columns(), keep: Vec::new() })?;
         let options = FitOptions { members: self.members, seed: self.seed, recipe: self.recipe };
         let model = Model::fit(&spec, &table.batch(), &options, &Bar::new("Fitting").between(0.0, 1.0));
         let model = model.map_err(|error| table.locate(error))?;
@@ -51,10 +52,12 @@ impl Fit {
             &PredictOptions { no_bounds: true, ..Default::default() },
             &Silent,
         )?);
+        let contradictions = model.contradictions(&table.batch())?;
         output.save(&model.to_json())?;
         let (members, rows) = (model.members(), model.training().rows);
         tell(format_args!("Fitted {members} members to {rows} rows, and wrote {}.", self.output.display()));
         tell(format_args!("The training data's {summary}"));
+        contradictions.iter().for_each(|contradiction| tell(format_args!("warning: {contradiction}")));
         Ok(())
     }
 }

@@ -4,6 +4,7 @@ mod demo;
 mod evaluate;
 mod explain;
 mod fit;
+mod init;
 mod inspect;
 mod predict;
 mod report;
@@ -17,6 +18,8 @@ use clap::Subcommand;
 pub enum Command {
     /// Fit and score a simulated loan book, and walk through one unusual applicant
     Demo(demo::Demo),
+    /// Write a commented starter spec for a table
+    Init(init::Init),
     /// Fit a monotone ensemble to a table
     Fit(fit::Fit),
     /// Score a table, bound its unsure rows, and decide
@@ -37,6 +40,7 @@ impl Command {
     pub fn run(self) -> Result<()> {
         match self {
             Self::Demo(command) => command.run(),
+            Self::Init(command) => command.run(),
             Self::Fit(command) => command.run(),
             Self::Predict(command) => command.run(),
             Self::Explain(command) => command.run(),

@@ -3,20 +3,25 @@
 use std::borrow::Cow;
 
 use foldhash::HashMap;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::data::{Column, NO_LABEL, is_missing};
 use crate::{Error, Result, limits};
 
-/// What identifies a label: `1.0` is `1`, and letter case and surrounding spaces do not count.
+/// What identifies a label: `1.0` is `1`, and neither letter case, the kind and number of spaces, nor the way in which
+/// accents are stored counts.
 ///
 /// Decimals are trimmed as text, so that long identifiers never merge by rounding.
 pub fn label_key(label: &str) -> String {
-    let label = label.trim();
-    let unsigned = label.strip_prefix(['-', '+']).unwrap_or(label);
+    // Through upper case, so that ß meets SS.
+    let letters: String = label.nfkc().flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfc().collect();
+    let is_space = |c: char| c.is_whitespace() || c.is_control();
+    let label = letters.split(is_space).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    let unsigned = label.strip_prefix(['-', '+']).unwrap_or(&label);
     let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
     let digits = || whole.bytes().chain(fraction.bytes());
     if digits().next().is_none() || !digits().all(|byte| byte.is_ascii_digit()) {
-        return label.to_lowercase();
+        return label;
     }
     let sign = if label.starts_with('-') { "-" } else { "" };
     match (whole.trim_start_matches('0'), fraction.trim_end_matches('0')) {
@@ -84,7 +89,7 @@ impl Labels {
     }
 
     /// The labels that have any weight, heaviest first.
-    pub(super) fn by_weight(&self, weight: impl Fn(usize) -> f64) -> Vec<&str> {
+    pub(crate) fn by_weight(&self, weight: impl Fn(usize) -> f64) -> Vec<&str> {
         let mut totals: Vec<_> = self.names.iter().map(|name| (0.0, name.as_str())).collect();
         for (row, &code) in self.codes.iter().enumerate().filter(|(_, code)| **code != NO_LABEL) {
             totals[code as usize].0 += weight(row);

@@ -103,7 +103,7 @@ impl Model {
     /// # Errors
     /// [`Error::Io`] when it cannot be read, and those of [`from_json`](Self::from_json).
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_json(&String::from_utf8_lossy(&std::fs::read(path)?))
+        Self::from_json(&crate::text::read(path.as_ref())?)
     }
 
     fn fields(&self) -> Map<String, Json> {

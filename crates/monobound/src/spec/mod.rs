@@ -4,6 +4,7 @@ mod declaration;
 mod feature;
 mod lists;
 
+use std::path::Path;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -33,6 +34,14 @@ impl Spec {
     /// [`Error::Spec`] when its keys contradict each other or pass one of the [`limits`].
     pub fn new(declared: Declaration) -> Result<Self> {
         Self::check(declared).map_err(Error::Spec)
+    }
+
+    /// Opens a spec file.
+    ///
+    /// # Errors
+    /// [`Error::Io`] when it cannot be read, and [`Error::Spec`] when it is malformed or contradicts itself.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        crate::text::read(path.as_ref())?.parse()
     }
 
     fn check(declared: Declaration) -> std::result::Result<Self, String> {

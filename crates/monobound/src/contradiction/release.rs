@@ -1,0 +1,107 @@
+//! One Newton step from a fitted model, with its constraints lifted.
+
+use faer::linalg::solvers::DenseSolveCore;
+use faer::{Mat, Side};
+use rayon::prelude::*;
+
+use super::basis::Basis;
+use crate::encode::{Rows, Target};
+use crate::search::{Ensemble, Measure};
+use crate::spec::Task;
+use crate::{Model, Result};
+
+/// The rows are summed in this many parts, whatever the number of threads.
+const PARTS: usize = 8;
+/// The precision of a vague prior on each unknown. Without it, curves and the intercept could trade a constant.
+const RIDGE: f64 = 0.01;
+
+/// The step and its covariance, in log odds or in standard deviations of the target.
+pub(super) struct Release<'a> {
+    basis: &'a Basis<'a>,
+    rows: &'a Rows,
+    /// Each row's weighted residual, over the noise.
+    pulls: Vec<f64>,
+    step: Vec<f64>,
+    covariance: Mat<f64>,
+}
+
+impl<'a> Release<'a> {
+    /// `None` when the fit is so close to perfect that the step cannot be solved for.
+    pub fn new(model: &Model, basis: &'a Basis<'a>, rows: &'a Rows, target: &Target) -> Result<Option<Self>> {
+        let (pulls, curvatures) = pulls_and_curvatures(model, rows, target)?;
+        let (unknowns, part_rows) = (basis.unknowns, rows.len().div_ceil(PARTS));
+        let sum_part = |part: usize| {
+            let (mut gradient, mut curvature) = (vec![0.0; unknowns], vec![0.0; unknowns * unknowns]);
+            let mut entries = Vec::new();
+            for row in part * part_rows..rows.len().min((part + 1) * part_rows) {
+                basis.read(rows.row(row), &mut entries);
+                for (position, &(unknown, weight)) in entries.iter().enumerate() {
+                    gradient[unknown] += weight * pulls[row];
+                    let (line, scaled) = (&mut curvature[unknown * unknowns..][..unknowns], weight * curvatures[row]);
+                    entries[..=position].iter().for_each(|&(other, weight)| line[other] += scaled * weight);
+                }
+            }
+            (gradient, curvature)
+        };
+        let parts: Vec<_> = (0..PARTS).into_par_iter().map(sum_part).collect();
+        let precision = Mat::from_fn(unknowns, unknowns, |row, column| {
+            let prior = if row == column { RIDGE } else { 0.0 };
+            prior + parts.iter().map(|(_, curvature)| curvature[row * unknowns + column]).sum::<f64>()
+        });
+        let Ok(factor) = precision.llt(Side::Lower) else { return Ok(None) };
+        let covariance = factor.inverse();
+        let gradient: Vec<f64> = (0..unknowns).map(|at| parts.iter().map(|(gradient, _)| gradient[at]).sum()).collect();
+        let step = (0..unknowns).map(|at| (0..unknowns).map(|other| covariance[(other, at)] * gradient[other]).sum());
+        Ok(Some(Self { basis, rows, pulls, step: step.collect(), covariance }))
+    }
+
+    /// How far the step takes the second unknown below the first.
+    pub fn fall(&self, [low, high]: [usize; 2]) -> f64 {
+        self.step[low] - self.step[high]
+    }
+
+    /// The standard error of that fall, if the noise is as the model assumes.
+    pub fn error(&self, [low, high]: [usize; 2]) -> f64 {
+        (self.covariance[(low, low)] + self.covariance[(high, high)] - 2.0 * self.covariance[(low, high)]).sqrt()
+    }
+
+    /// The sandwich standard error, which uneven noise, uneven weights and a few odd rows do not fool. It takes a pass
+    /// over the rows.
+    pub fn robust_error(&self, [low, high]: [usize; 2]) -> f64 {
+        let lever: Vec<f64> =
+            (0..self.basis.unknowns).map(|at| self.covariance[(at, low)] - self.covariance[(at, high)]).collect();
+        let mut entries = Vec::new();
+        let influence = |(row, pull): (_, &f64)| {
+            self.basis.read(row, &mut entries);
+            pull * entries.iter().map(|&(unknown, weight)| weight * lever[unknown]).sum::<f64>()
+        };
+        self.rows.iter().zip(&self.pulls).map(influence).map(|influence| influence * influence).sum::<f64>().sqrt()
+    }
+}
+
+/// The first and second derivatives of each row's log likelihood, at the model's mean.
+fn pulls_and_curvatures(model: &Model, rows: &Rows, target: &Target) -> Result<(Vec<f64>, Vec<f64>)> {
+    const CHUNK: usize = 512;
+    let mut means = vec![0.0; rows.len()];
+    means.par_chunks_mut(CHUNK).enumerate().try_for_each(|(chunk, means)| -> Result<()> {
+        let (mut points, mut scores) = (Rows::new(model.spec().features().len()), Vec::new());
+        for row in rows.iter().skip(chunk * CHUNK).take(CHUNK) {
+            points.push(row);
+        }
+        model.score(&points, Measure::Variance, &mut scores)?;
+        means.iter_mut().zip(scores).for_each(|(mean, score)| *mean = score.mean);
+        Ok(())
+    })?;
+    let total: f64 = target.weights.iter().sum();
+    // The weights then sum to Kish's effective number of rows.
+    let unit = total / target.weights.iter().map(|weight| weight * weight).sum::<f64>();
+    let each =
+        || target.values.iter().zip(means.iter().copied()).zip(target.weights.iter().map(|weight| unit * weight));
+    if target.task == Task::Classification {
+        return Ok(each().map(|((value, p), weight)| (weight * (value - p), weight * p * (1.0 - p))).unzip());
+    }
+    let scale = model.target_variance().sqrt();
+    let squares: f64 = each().map(|((value, mean), weight)| weight * ((value - mean) / scale).powi(2)).sum();
+    let noise = (squares / (unit * total)).max(1e-5);
+    Ok(each().map(|((value, mean), weight)| (weight * (value - mean) / scale / noise, weight / noise)).unzip())
+}

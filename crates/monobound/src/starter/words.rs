@@ -1,0 +1,38 @@
+//! The user's names and values inside TOML, whatever characters they hold.
+
+const LINE: usize = 110;
+
+/// A TOML string on one line.
+pub(super) fn string(text: &str) -> String {
+    // JSON's escapes are all TOML's too, but TOML also forbids a bare delete character.
+    serde_json::Value::from(text).to_string().replace('\x7f', "\\u007f")
+}
+
+pub(super) fn key(name: &str) -> String {
+    let is_bare = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+    if is_bare { name.to_owned() } else { string(name) }
+}
+
+/// A cell as an example: quoted, and cut short if it is long.
+pub(super) fn sample(text: &str) -> String {
+    match text.char_indices().nth(30) {
+        Some((end, _)) => string(&format!("{}...", &text[..end])),
+        None => string(text),
+    }
+}
+
+/// Comment lines. No character of the text can end the comment.
+pub(super) fn comment(text: &str) -> String {
+    let mut lines = vec![String::from("#")];
+    for word in text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()) {
+        match lines.last_mut() {
+            Some(line) if line.len() == 1 || line.len() + word.len() < LINE => *line += &format!(" {word}"),
+            _ => lines.push(format!("# {word}")),
+        }
+    }
+    lines.join("\n") + "\n"
+}
+
+pub(super) fn count(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
