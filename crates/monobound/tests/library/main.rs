@@ -2,10 +2,15 @@
 
 mod support;
 
+mod contradictions;
 mod fit;
+mod frame;
+mod knowledge;
 mod model_file;
+mod odd;
 mod order;
 mod outside;
 mod paper_examples;
 mod search;
 mod spec;
+mod starter;
