@@ -36,6 +36,8 @@ class Dataset:
             frame = frame[frame["NumberOfTimes90DaysLate"] < 20]
         if name.startswith("houses"):
             frame["log_price"] = np.log(frame["price"])
+        if name == "mammography-grades":
+            frame["Density"] = frame["Density"].map({1: "high", 2: "iso", 3: "low", 4: "fat"})
         return cls(name, frame.reset_index(drop=True), ROOT / "examples" / f"{name}.toml")
 
     @functools.cached_property
