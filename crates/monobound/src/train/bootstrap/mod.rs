@@ -180,7 +180,8 @@ impl<'a> Problem<'a> {
             rows.map(|((prediction, target), weight)| f64::from(weight * (prediction - target).powi(2))).sum();
         let rows: f64 = self.weights.iter().copied().map(f64::from).sum();
         let spent = point.len() as f64 - self.prior.determined(&metric.covariance);
-        (squares / (rows - spent).max(1.0)).max(LEAST_NOISE)
+        // One more residual, as large as the target's own spread, keeps a few rows that fit exactly from looking sure.
+        ((squares + 1.0) / ((rows - spent).max(0.0) + 1.0)).max(LEAST_NOISE)
     }
 }
 
