@@ -111,3 +111,11 @@ fn increasing_speaks_of_the_positive_label_and_a_mistake_gets_a_warning() {
     assert_holds(&about, &["the probability that y is 1 never falls as the feature grows"]);
     assert_holds(&wrong, &["warning: the data contradict \"z\" being increasing", "the odds that y is 0 fall"]);
 }
+
+#[test]
+fn the_report_says_what_a_plotted_band_means() {
+    let scratch = Scratch::with_table(&table(900), FEATURES);
+    scratch.run(FIT);
+    scratch.run("report m.json t.csv -o report.html");
+    assert_holds(&scratch.read("report.html"), &["two standard deviations each way", "not a range for outcomes"]);
+}

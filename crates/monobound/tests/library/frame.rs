@@ -1,7 +1,7 @@
-//! A small owned table.
+//! A small owned table of named columns, of numbers or of text.
 
 use monobound::data::{Batch, Column, Series};
-use monobound::{FitOptions, Model, PredictOptions, Silent};
+use monobound::{FitOptions, Model, Silent};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
@@ -55,8 +55,7 @@ impl Frame {
     }
 
     pub fn means(&self, model: &Model) -> Vec<f64> {
-        let options = PredictOptions { no_bounds: true, ..PredictOptions::default() };
-        model.predict(&self.batch(), &options, &Silent).unwrap().iter().map(|row| row.score.mean).collect()
+        crate::support::means(model, &self.batch())
     }
 }
 

@@ -2,10 +2,10 @@ use monobound::Spec;
 use monobound::spec::{Shape, Task};
 use monobound::starter::draft;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use rand::RngExt;
 
 use crate::frame::{Frame, event, normal};
+use crate::support::seeded;
 
 fn names(spec: &Spec) -> Vec<&str> {
     spec.features().iter().map(|feature| feature.name.as_str()).collect()
@@ -85,7 +85,7 @@ fn columns_past_the_limit_on_features_are_commented_out() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(seeded(100))]
 
     #[test]
     fn any_names_and_labels_give_a_spec_that_fits(words in prop::collection::hash_set("[a.#\"'\\\\=\\[ \n\r\0\x7f\u{85}\u{2028}é😀]{0,6}", 4)) {
