@@ -6,6 +6,7 @@
 //! and by more than chance allows.
 
 mod basis;
+mod judge;
 mod release;
 
 use std::fmt;
@@ -14,17 +15,13 @@ use serde::Serialize;
 
 use crate::data::Batch;
 use crate::digits::short;
-use crate::encode::{Decoded, Rows, Target, Value};
+use crate::encode::{Decoded, Target, Value};
 use crate::search::Ensemble;
 use crate::spec::{Shape, Task};
 use crate::{Model, Result};
 use basis::Basis;
+use judge::{Fall, Judge};
 use release::Release;
-
-/// A bound on the chance of any report when every declared direction is true.
-const FALSE_ALARMS: f64 = 0.01;
-/// Rows over which the model's own effect of a feature is averaged.
-const BACKGROUND: usize = 64;
 
 /// A stretch of a feature's range over which the data go against its declared direction. It displays as a warning.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -38,7 +35,7 @@ pub struct Contradiction {
     pub between: [String; 2],
     /// The estimated change from the smaller to the larger, all else equal: in log odds, or in the target's units.
     pub change: f64,
-    /// The size of that change in standard errors.
+    /// The strength of the evidence against the direction, in standard errors.
     pub z: f64,
     /// What changes, as a phrase.
     #[serde(skip)]
@@ -62,41 +59,13 @@ impl Model {
         target.drop_weightless_rows(&mut rows);
         let basis = Basis::new(self.encoder(), &rows);
         let Some(release) = Release::new(self, &basis, &rows, &target)? else { return Ok(Vec::new()) };
-        let monotone = || (0..self.spec().features().len()).filter(|&at| self.spec().features()[at].is_monotone());
-        // Every pair of knots is a test, and a normal tail beyond z holds less than exp(−z²/2)/2.
-        let tests: usize = monotone().map(|feature| basis.pairs(feature).count()).sum();
-        let clear = (2.0 * (tests.max(1) as f64 / (2.0 * FALSE_ALARMS)).ln()).sqrt();
-        Ok(monotone().filter_map(|feature| self.contradiction(feature, &basis, &release, &rows, clear)).collect())
+        let judge = Judge { model: self, basis: &basis, release: &release, rows: &rows };
+        Ok(judge.falls().into_iter().map(|fall| self.contradiction(fall)).collect())
     }
 
-    fn contradiction(
-        &self,
-        feature: usize,
-        basis: &Basis<'_>,
-        release: &Release<'_>,
-        rows: &Rows,
-        clear: f64,
-    ) -> Option<Contradiction> {
-        let (task, knots) = (self.spec().task(), basis.knots(feature));
-        let unknowns = |pair: [usize; 2]| pair.map(|knot| basis.unknown(feature, knot));
-        // The model's own rise only takes away from a fall, so most features are cleared without it.
-        let is_suspect = |pair: &[usize; 2]| release.fall(unknowns(*pair)) > clear * release.error(unknowns(*pair));
-        basis.pairs(feature).find(is_suspect)?;
-        let own = self.average_sums(feature, knots, rows);
-        let fall = |pair: [usize; 2]| release.fall(unknowns(pair)) - (own[pair[1]] - own[pair[0]]);
-        // With millions of rows any wrinkle is significant. These are a tenth of the odds, or a twentieth of the
-        // target's standard deviation.
-        let matters = if task == Task::Classification { 0.1 } else { 0.05 };
-        let tested = basis.pairs(feature).filter(|&pair| fall(pair) > matters);
-        let mut tested: Vec<_> = tested.map(|pair| (fall(pair) / release.error(unknowns(pair)), pair)).collect();
-        tested.retain(|(z, _)| *z > clear);
-        tested.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let robust =
-            tested.into_iter().map(|(z, pair)| (z.min(fall(pair) / release.robust_error(unknowns(pair))), pair));
-        let (z, pair) = robust.take(4).find(|(z, _)| *z > clear)?;
-
+    fn contradiction(&self, Fall { feature, heights, size, z }: Fall) -> Contradiction {
         let declared = &self.spec().features()[feature];
-        let mut between = pair.map(|knot| match self.encoder().decode(feature, Value::from_height(knots[knot])) {
+        let mut between = heights.map(|height| match self.encoder().decode(feature, Value::from_height(height)) {
             Decoded::Number(number) => short(number),
             grade => format!("{:?}", grade.to_string()),
         });
@@ -108,45 +77,22 @@ impl Model {
             Some([_, event]) => (format!("the odds that {target} is {event}"), 1.0),
             None => (format!("the expected {target}"), self.training().target_variance.sqrt()),
         };
-        let change = -declared.sign() * fall(pair) * unit;
-        Some(Contradiction { feature: declared.name.clone(), shape: declared.shape, between, change, z, subject, task })
-    }
-
-    /// The members' mean sum of the terms that read a feature, with the feature at each of these heights in some rows.
-    fn average_sums(&self, feature: usize, heights: &[f64], rows: &Rows) -> Vec<f64> {
-        let terms = || (0..self.terms().len()).filter(|&term| self.terms()[term].features().any(|at| at == feature));
-        let at_height = |&height: &f64| {
-            let mut points = Rows::new(self.spec().features().len());
-            for row in rows.iter().step_by(rows.len().div_ceil(BACKGROUND)) {
-                points.push(row)[feature] = Value::from_height(height);
-            }
-            let total: f64 = self.member_sums(terms(), &points).iter().flat_map(|sums| sums.0).map(f64::from).sum();
-            total / (points.len() * self.members()) as f64
-        };
-        heights.iter().map(at_height).collect()
+        let change = -declared.sign() * size * unit;
+        let (feature, shape, task) = (declared.name.clone(), declared.shape, self.spec().task());
+        Contradiction { feature, shape, between, change, z, subject, task }
     }
 }
 
 impl fmt::Display for Contradiction {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { feature, shape, between: [from, to], change, z, subject, task } = self;
-        let movement = match (task, *change < 0.0) {
-            (Task::Classification, true) => "fall",
-            (Task::Classification, false) => "rise",
-            (Task::Regression, true) => "falls",
-            (Task::Regression, false) => "rises",
-        };
-        let (size, unit) = (
-            short(format!("{:.1e}", change.abs()).parse().unwrap_or(*change)),
-            match task {
-                Task::Classification => " in log odds",
-                Task::Regression => "",
-            },
-        );
+        let movement = if *change < 0.0 { "fall" } else { "rise" };
+        let (ending, unit) = if *task == Task::Classification { ("", " in log odds") } else { ("s", "") };
+        let size = short(format!("{:.1e}", change.abs()).parse().unwrap_or(*change));
         write!(
             formatter,
             "the data contradict {feature:?} being {shape}: as it goes from {from} to {to}, all else equal, {subject} \
-             {movement} (by about {size}{unit}, or {z:.1} standard errors). The model obeys the spec all the same. Check \
+             {movement}{ending} by about {size}{unit} (z = {z:.1}). The model obeys the spec all the same. Check \
              the direction, limit it with `within`, or make the feature free."
         )
     }

@@ -4,7 +4,7 @@ use faer::linalg::solvers::DenseSolveCore;
 use faer::{Mat, Side};
 use rayon::prelude::*;
 
-use super::basis::Basis;
+use super::basis::{Basis, Entry};
 use crate::encode::{Rows, Target};
 use crate::search::{Ensemble, Measure};
 use crate::spec::Task;
@@ -21,6 +21,8 @@ pub(super) struct Release<'a> {
     rows: &'a Rows,
     /// Each row's weighted residual, over the noise.
     pulls: Vec<f64>,
+    /// How much the rows say of each unknown.
+    pub masses: Vec<f64>,
     step: Vec<f64>,
     covariance: Mat<f64>,
 }
@@ -52,24 +54,28 @@ impl<'a> Release<'a> {
         let covariance = factor.inverse();
         let gradient: Vec<f64> = (0..unknowns).map(|at| parts.iter().map(|(gradient, _)| gradient[at]).sum()).collect();
         let step = (0..unknowns).map(|at| (0..unknowns).map(|other| covariance[(other, at)] * gradient[other]).sum());
-        Ok(Some(Self { basis, rows, pulls, step: step.collect(), covariance }))
+        let masses = precision.col(0).iter().copied().collect();
+        Ok(Some(Self { basis, rows, pulls, masses, step: step.collect(), covariance }))
     }
 
-    /// How far the step takes the second unknown below the first.
-    pub fn fall(&self, [low, high]: [usize; 2]) -> f64 {
-        self.step[low] - self.step[high]
+    /// What the step adds to a weighted sum of unknowns.
+    pub fn step(&self, contrast: &[Entry]) -> f64 {
+        contrast.iter().map(|&(unknown, weight)| weight * self.step[unknown]).sum()
     }
 
-    /// The standard error of that fall, if the noise is as the model assumes.
-    pub fn error(&self, [low, high]: [usize; 2]) -> f64 {
-        (self.covariance[(low, low)] + self.covariance[(high, high)] - 2.0 * self.covariance[(low, high)]).sqrt()
+    /// The standard error of that, if the noise is as the model assumes.
+    pub fn error(&self, contrast: &[Entry]) -> f64 {
+        contrast.iter().map(|&(unknown, weight)| weight * self.covariance_with(unknown, contrast)).sum::<f64>().sqrt()
+    }
+
+    fn covariance_with(&self, unknown: usize, contrast: &[Entry]) -> f64 {
+        contrast.iter().map(|&(other, weight)| weight * self.covariance[(unknown, other)]).sum()
     }
 
     /// The sandwich standard error, which uneven noise, uneven weights and a few odd rows do not fool. It takes a pass
     /// over the rows.
-    pub fn robust_error(&self, [low, high]: [usize; 2]) -> f64 {
-        let lever: Vec<f64> =
-            (0..self.basis.unknowns).map(|at| self.covariance[(at, low)] - self.covariance[(at, high)]).collect();
+    pub fn robust_error(&self, contrast: &[Entry]) -> f64 {
+        let lever: Vec<f64> = (0..self.basis.unknowns).map(|unknown| self.covariance_with(unknown, contrast)).collect();
         let mut entries = Vec::new();
         let influence = |(row, pull): (_, &f64)| {
             self.basis.read(row, &mut entries);

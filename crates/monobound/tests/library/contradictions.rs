@@ -25,6 +25,18 @@ fn a_direction_is_judged_given_the_other_features() {
 }
 
 #[test]
+fn a_reversed_direction_shows_in_a_few_hundred_rows() {
+    for seed in 0..5 {
+        let frame = Frame::simulate(["x", "y"], 400, seed, |random| {
+            let x = normal(random);
+            [x, event(random, 0.7 * x)]
+        });
+        let model = frame.fit("target = 'y'\nfeatures.x = 'decreasing'");
+        assert!(model.contradictions(&frame.batch()).unwrap()[0].change > 0.0);
+    }
+}
+
+#[test]
 fn a_feature_with_no_effect_or_a_sharp_step_raises_no_alarm() {
     for seed in 0..10 {
         assert_eq!(found(seed, "", |_, z| z * z - 1.0), []);
@@ -59,5 +71,8 @@ fn the_warning_speaks_in_the_users_terms() {
     let model = frame
         .fit("target = 'loss'\ntask = 'regression'\nfeatures.grade = { shape = 'decreasing', order = ['A', 'B'] }");
     let warning = model.contradictions(&frame.batch()).unwrap()[0].to_string();
-    assert!(warning.contains(r#"from "A" to "B", all else equal, the expected loss rises (by about 50,"#), "{warning}");
+    assert!(
+        warning.contains(r#"from "A" to "B", all else equal, the expected loss rises by about 50 (z"#),
+        "{warning}"
+    );
 }
