@@ -47,6 +47,15 @@ impl Error {
         Self::Data { row: Some(row), column: Some(column.to_owned()), problem: problem.into() }
     }
 
+    /// The same error, for a batch that was a slice starting after this many rows.
+    #[must_use]
+    pub fn after_rows(mut self, rows: usize) -> Self {
+        if let Self::Data { row: Some(row), .. } = &mut self {
+            *row += rows;
+        }
+        self
+    }
+
     /// A problem with the table as a whole.
     pub fn in_table(problem: impl Into<String>) -> Self {
         Self::Data { row: None, column: None, problem: problem.into() }

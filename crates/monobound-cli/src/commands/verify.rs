@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use monobound::assess::{Verifier, VerifyOptions};
+use monobound::data::Batch;
 use monobound::search::Ensemble;
-use monobound_table::{ReadOptions, Reader, Request};
+use monobound_table::{Chunks, ReadOptions, Reader, Request, Table};
 
 use super::review::print;
 use crate::arguments::{Confidence, Data};
@@ -36,7 +37,9 @@ impl Verify {
         let model = files::read_model(&self.model)?;
         let Confidence { epsilon, measure } = self.confidence;
         let verifier = Verifier::new(&model, VerifyOptions { threshold: self.threshold, epsilon, measure })?;
-        let (data, scored) = (self.data.open()?, Reader::open(&self.scored, &ReadOptions::default())?);
+        // `predict` wrote the scored file, so the data's dialect says nothing of it.
+        let scored_options = ReadOptions { empty_rows: self.data.options.empty_rows, ..ReadOptions::default() };
+        let (data, scored) = (self.data.open()?, Reader::open(&self.scored, &scored_options)?);
         let columns = verifier.columns(|name| scored.has(name)).with_context(|| self.scored.display().to_string())?;
 
         // Columns that `predict --keep` copied. It keeps none under the name of a result.
@@ -47,17 +50,61 @@ impl Verify {
             .filter(|name| !name.is_empty() && data.has(name) && !is_result(name))
             .cloned()
             .collect();
-        let data = data.read_all(&Request { columns: model.spec().feature_columns(), keep: keep.clone() })?;
-        let scored = scored.read_all(&Request { columns, keep })?;
+        let mut data =
+            Stream::new(data.chunks(&Request { columns: model.spec().feature_columns(), keep: keep.clone() })?)?;
+        let mut scored = Stream::new(scored.chunks(&Request { columns, keep })?)?;
 
-        // Once the data is known to be readable, any error is the scored file's.
-        model.encoder().read(&data.batch()).map_err(|error| data.locate(error))?;
-        let mut verification = verifier.verify(&data.batch(), &scored.batch()).map_err(|error| scored.locate(error))?;
-        for ((name, original), (_, copy)) in data.kept().iter().zip(scored.kept()) {
-            verification.check_copy(name, original, copy);
+        let mut verification = verifier.verify(&data.batch(0), &scored.batch(0))?;
+        loop {
+            // Once one table has ended, the rest of the other is only counted.
+            let rows = match [data.ready()?, scored.ready()?] {
+                [0, 0] => break,
+                rows @ ([0, _] | [_, 0]) => rows,
+                [first, second] => [first.min(second); 2],
+            };
+            // With the data known to be readable, any error is the scored file's.
+            model.encoder().read(&data.batch(rows[0])).map_err(|error| data.locate(error))?;
+            let mut piece =
+                verifier.verify(&data.batch(rows[0]), &scored.batch(rows[1])).map_err(|error| scored.locate(error))?;
+            for ((name, original), (_, copy)) in data.table.kept().iter().zip(scored.table.kept()) {
+                piece.check_copy(name, [original, copy], [data.used, scored.used]);
+            }
+            verification.append(piece);
+            (data.used, scored.used) = (data.used + rows[0], scored.used + rows[1]);
         }
         // A reader that goes away early must not turn a failure into a pass.
         let printed = print(&verification, self.json);
         if verification.passed { printed } else { Err(CheckFailed.into()) }
+    }
+}
+
+/// A file that is read a chunk at a time, and used in pieces that match another file's.
+struct Stream {
+    chunks: Chunks,
+    table: Table,
+    used: usize,
+}
+
+impl Stream {
+    fn new(mut chunks: Chunks) -> Result<Self> {
+        Ok(Self { table: chunks.next().expect("every file yields a table")?, chunks, used: 0 })
+    }
+
+    /// How many rows are at hand; none only at the end of the file.
+    fn ready(&mut self) -> Result<usize> {
+        if self.used == self.table.rows()
+            && let Some(table) = self.chunks.next()
+        {
+            (self.table, self.used) = (table?, 0);
+        }
+        Ok(self.table.rows() - self.used)
+    }
+
+    fn batch(&self, rows: usize) -> Batch<'_> {
+        self.table.batch().slice(self.used..self.used + rows)
+    }
+
+    fn locate(&self, error: monobound::Error) -> monobound_table::Error {
+        self.table.locate(error.after_rows(self.used))
     }
 }

@@ -17,7 +17,7 @@ use crate::{Error, Result, Silent};
 use row::Claims;
 
 /// Rows checked in one piece of work.
-const CHUNK: usize = 4096;
+const PIECE: usize = 4096;
 
 /// The settings that the rows were scored with.
 #[derive(Clone, Copy, Debug, Default)]
@@ -86,17 +86,29 @@ impl<'a> Verifier<'a> {
     /// but a [`Failure`].
     pub fn verify(&self, data: &Batch<'_>, scored: &Batch<'_>) -> Result<Verification> {
         self.columns(|name| scored.column(name).is_ok())?;
-        let mut verification =
-            Verification::new(data.rows(), scored.rows(), self.scorer.epsilon(), self.scorer.measure());
-        let both = 0..data.rows().min(scored.rows());
-        let (data, scored) = (data.slice(both.clone()), scored.slice(both.clone()));
-        let own = self.scorer.predict(&data, &Silent)?;
-        let claims = Claims::read(self, &data, &scored)?;
-        let chunks = both.clone().into_par_iter().step_by(CHUNK).map(|first| {
-            let mut part = Verification::new(0, 0, 0.0, self.scorer.measure());
-            claims.check(&own, first..both.end.min(first + CHUNK), &mut part).map(|()| part)
+        let pieces = (0..data.rows().max(scored.rows())).into_par_iter().step_by(PIECE).map(|first| {
+            let [data, scored] =
+                [data, scored].map(|batch| batch.slice(first.min(batch.rows())..batch.rows().min(first + PIECE)));
+            self.verify_piece(&data, &scored).map_err(|error| error.after_rows(first))
         });
-        chunks.collect::<Result<Vec<_>>>()?.into_iter().for_each(|part| verification.absorb(part));
-        Ok(verification)
+        let mut whole = self.verification(0, 0);
+        for piece in pieces.collect::<Vec<_>>() {
+            whole.append(piece?);
+        }
+        Ok(whole)
+    }
+
+    fn verify_piece(&self, data: &Batch<'_>, scored: &Batch<'_>) -> Result<Verification> {
+        let mut found = self.verification(data.rows(), scored.rows());
+        let both = 0..data.rows().min(scored.rows());
+        if !both.is_empty() {
+            let (data, scored) = (data.slice(both.clone()), scored.slice(both));
+            Claims::read(self, &data, &scored)?.check(&self.scorer.predict(&data, &Silent)?, &mut found)?;
+        }
+        Ok(found)
+    }
+
+    fn verification(&self, rows: usize, scored_rows: usize) -> Verification {
+        Verification::new(rows, scored_rows, self.scorer.epsilon(), self.scorer.measure())
     }
 }

@@ -1,7 +1,6 @@
 //! What a scored table claims of each row, and the checks of it.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use super::{Verification, Verifier};
 use crate::assess::{Decision, Prediction, Predictions};
@@ -85,36 +84,35 @@ impl<'a> Claims<'a> {
         })
     }
 
-    pub fn check(&self, own: &Predictions<'_>, range: Range<usize>, found: &mut Verification) -> Result<()> {
-        let (mut rows, mut witnesses) = (Rows::new(1), Rows::new(1));
-        own.source().encode_into(range.clone(), &mut rows);
-        range.clone().for_each(|row| self.check_figures(row, own.row(row), found));
+    pub fn check(&self, own: &Predictions<'_>, found: &mut Verification) -> Result<()> {
+        let rows = own.source().encode();
+        own.iter().enumerate().for_each(|(row, own)| self.check_figures(row, own, found));
         // The bounds that hold, by this check's own scoring.
-        let mut bounds = vec![[None; 2]; range.len()];
+        let mut bounds = vec![[None; 2]; rows.len()];
         for claims in &self.sides {
-            claims.witnesses.encode_into(range.clone(), &mut witnesses);
+            let witnesses = claims.witnesses.encode();
             let has_witness = |&row: &usize| !own.row(row).is_confident() && !claims.bound[row].is_nan();
             let (mut points, mut scores) = (Rows::new(rows.row(0).len()), Vec::new());
-            range.clone().filter(has_witness).for_each(|row| _ = points.push(witnesses.row(row - range.start)));
+            (0..rows.len()).filter(has_witness).for_each(|row| _ = points.push(witnesses.row(row)));
             if !points.is_empty() {
                 self.verifier.ensemble.score(&points, self.verifier.scorer.measure(), &mut scores)?;
             }
             found.witnesses += scores.len();
             let mut scores = scores.into_iter();
-            for (row, (values, witness)) in range.clone().zip(rows.iter().zip(&witnesses)) {
+            for (row, (values, witness)) in rows.iter().zip(&witnesses).enumerate() {
                 let checked = match has_witness(&row).then(|| scores.next()).flatten() {
                     Some(score) => self.check_witness(claims, row, values, witness, score),
                     None => self.check_absence(claims, row, own.row(row), witness),
                 };
                 match checked {
-                    Ok(bound) => bounds[row - range.start][claims.side as usize] = bound,
+                    Ok(bound) => bounds[row][claims.side as usize] = bound,
                     Err(problem) => found.fail(row, problem),
                 }
             }
         }
         if let (Some(threshold), Some(decisions)) = (self.verifier.threshold, &self.decision) {
-            found.decisions += range.len();
-            for (row, [lower, upper]) in range.zip(bounds) {
+            found.decisions += rows.len();
+            for (row, [lower, upper]) in bounds.into_iter().enumerate() {
                 let (claimed, due) = (decisions.at(row), Decision::from_bounds(lower, upper, threshold));
                 if claimed != due.name() {
                     found.fail(row, format!("the decision is {claimed:?}, but the bounds that hold give \"{due}\""));

@@ -12,7 +12,7 @@ use crate::search::Measure;
 
 /// The failing rows that `Display` explains, and those that it goes on to name.
 const EXPLAINED: usize = 20;
-const NAMED: usize = 200;
+const NAMED: usize = 50;
 
 /// The outcome of a verification. Its `Display` names the rows that fail, and says what was not checked.
 #[derive(Clone, Debug, Serialize)]
@@ -62,11 +62,11 @@ impl Verification {
     }
 
     /// Also checks a column that was copied from the data, such as an identifier: a sound decision beside the wrong
-    /// name is a wrong decision.
-    pub fn check_copy(&mut self, name: &str, original: &Series, copy: &Series) {
+    /// name is a wrong decision. `starts` are where the verified rows begin in each.
+    pub fn check_copy(&mut self, name: &str, [original, copy]: [&Series; 2], starts: [usize; 2]) {
         let has_numbers = matches!(original, Series::Numbers(_)) || matches!(copy, Series::Numbers(_));
         for row in 0..self.rows.min(self.scored_rows) {
-            let (due, claimed) = (cell(original, row), cell(copy, row));
+            let (due, claimed) = (cell(original, starts[0] + row), cell(copy, starts[1] + row));
             let is_same = due == claimed
                 || label_key(&due) == label_key(&claimed)
                 || (is_missing(&due) && is_missing(&claimed))
@@ -86,12 +86,16 @@ impl Verification {
             .push(problem);
     }
 
-    /// Takes in the findings for other rows.
-    pub(super) fn absorb(&mut self, part: Self) {
-        self.passed &= part.passed;
-        self.witnesses += part.witnesses;
-        self.decisions += part.decisions;
-        self.failures.extend(part.failures);
+    /// Takes in the verification of the rows that follow these, so that tables can be verified a piece at a time.
+    pub fn append(&mut self, later: Self) {
+        let before = self.rows.min(self.scored_rows);
+        let moved = |(row, failure): (usize, Failure)| (before + row, Failure { row: before + failure.row, ..failure });
+        self.failures.extend(later.failures.into_iter().map(moved));
+        self.passed &= later.passed;
+        self.rows += later.rows;
+        self.scored_rows += later.scored_rows;
+        self.witnesses += later.witnesses;
+        self.decisions += later.decisions;
     }
 }
 
