@@ -41,6 +41,8 @@ pub struct ReportOptions {
     pub by: Option<String>,
     /// The two features of the heat map. `None` is a declared pair, or else the two most important.
     pub pair: Option<[String; 2]>,
+    /// Rows to work through beside the cases that the report chooses, counted from 0.
+    pub rows: Vec<usize>,
     /// What to call the data, such as its file's name.
     pub data_name: Option<String>,
     /// What counts as confident, and how to search.

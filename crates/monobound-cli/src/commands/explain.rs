@@ -1,6 +1,5 @@
 //! `monobound explain`
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -9,7 +8,7 @@ use monobound::assess::{ExplainOptions, Shapley};
 use monobound::search::Ensemble;
 use monobound_table::Request;
 
-use super::review::{Baseline, print};
+use super::review::{Baseline, print, row_number};
 use crate::arguments::{Data, Search};
 use crate::files;
 use crate::progress::Bar;
@@ -22,7 +21,7 @@ pub struct Explain {
     data: Data,
     /// The row to explain, counting data rows from 1
     #[arg(long, value_name = "N", required_unless_present = "importance", value_parser = row_number)]
-    row: Option<NonZeroUsize>,
+    row: Option<usize>,
     /// Rank the features by their Shapley values over the whole table instead
     #[arg(long, conflicts_with_all = ["row", "threshold", "trace"])]
     importance: bool,
@@ -41,10 +40,6 @@ pub struct Explain {
     search: Search,
 }
 
-fn row_number(text: &str) -> Result<NonZeroUsize, &'static str> {
-    text.parse().map_err(|_| "rows are counted from 1")
-}
-
 impl Explain {
     pub fn run(self) -> Result<()> {
         let model = files::read_model(&self.model)?;
@@ -54,7 +49,7 @@ impl Explain {
         let (search, shapley) = (self.search.options(), self.baseline.options());
         if let Some(row) = self.row {
             let options = ExplainOptions { threshold: self.threshold, trace: self.trace, search, shapley };
-            return print(&model.explain(&batch, row.get() - 1, &options).map_err(locate)?, self.json);
+            return print(&model.explain(&batch, row, &options).map_err(locate)?, self.json);
         }
         let shapley = Shapley::new(&model, search.measure, &shapley)?;
         let source = model.encoder().read(&batch).map_err(locate)?;

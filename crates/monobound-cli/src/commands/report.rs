@@ -10,7 +10,7 @@ use monobound::search::Ensemble;
 use monobound_report::ReportOptions;
 use monobound_table::{Reader, Request, Table};
 
-use super::review::{Baseline, add_grouping};
+use super::review::{Baseline, add_grouping, row_number};
 use crate::arguments::{Data, Search};
 use crate::files::{self, Output};
 use crate::progress::Bar;
@@ -37,6 +37,9 @@ pub struct Report {
     /// The features of the heat map [default: a declared pair, or the two most important]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pair: Option<Vec<String>>,
+    /// Rows to add to the worked cases, counting data rows from 1
+    #[arg(long, value_name = "N,M", value_delimiter = ',', value_parser = row_number)]
+    row: Vec<usize>,
     #[command(flatten)]
     baseline: Baseline,
     #[command(flatten)]
@@ -69,7 +72,7 @@ impl Report {
         let data_name =
             self.data.path.file_name().filter(|name| *name != stream).map(|name| name.display().to_string());
         let (search, shapley) = (self.search.options(), self.baseline.options());
-        let options = ReportOptions { threshold: self.threshold, by, pair, data_name, search, shapley };
+        let options = ReportOptions { threshold: self.threshold, by, pair, rows: self.row, data_name, search, shapley };
         let bar = Bar::new("Reporting");
         let page = monobound_report::Report::new(
             &model,

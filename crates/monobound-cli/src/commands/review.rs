@@ -31,6 +31,11 @@ fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.trim().to_owned(), value.to_owned()))
 }
 
+/// Reads a row's number, which counts from 1, as its position.
+pub fn row_number(text: &str) -> Result<usize, &'static str> {
+    text.parse().ok().and_then(|row: usize| row.checked_sub(1)).ok_or("rows are counted from 1")
+}
+
 /// Adds the column to group by, unless it is read anyway, and returns the name that it will have.
 pub fn add_grouping(columns: &mut Vec<(String, Kind)>, by: String) -> String {
     let names = || columns.iter().map(|(name, _)| name);

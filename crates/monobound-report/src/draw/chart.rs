@@ -129,7 +129,7 @@ impl Chart {
             }
             (text([middle[0], title_end], "middle", INK, &clip(&self.x.title, 42)))
             g transform={ "translate(" (MARGIN + 9.0) " " (px(middle[1])) ") rotate(-90)" } {
-                (text([0.0, 0.0], "middle", INK, &clip(&self.y.title, ((self.size[1] + 20.0) / CHARACTER) as usize)))
+                (text([0.0, 0.0], "middle", INK, &clip(&self.y.title, (self.size[1] / CHARACTER) as usize)))
             }
             (key)
         };

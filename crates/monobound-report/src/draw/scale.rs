@@ -92,7 +92,7 @@ impl Scale {
         let multiples = [1.0, -1.0, 3.0, -3.0].into_iter().flat_map(|times| decades.clone().map(move |at| times * at));
         let mut ticks: Vec<f64> = Vec::new();
         for tick in std::iter::once(0.0).chain(multiples).filter(|tick| (self.low..=self.high).contains(tick)) {
-            if ticks.iter().all(|&other| (self.place(other) - self.place(tick)).abs() > 0.135) {
+            if ticks.iter().all(|&other| (self.place(other) - self.place(tick)).abs() > 0.15) {
                 ticks.push(tick);
             }
         }
@@ -101,7 +101,9 @@ impl Scale {
     }
 
     pub fn axis(&self, title: impl Into<String>) -> Axis {
-        self.axis_with(title, compact)
+        // Tiny numbers need an exponent, and then all the ticks get one.
+        let is_tiny = matches!(self.bend, Bend::Log) && self.low < 3e-5;
+        self.axis_with(title, |tick| if is_tiny { format!("{tick:.0e}") } else { compact(tick) })
     }
 
     /// For shares from 0 to 1.
@@ -122,7 +124,7 @@ pub fn compact(number: f64) -> String {
     let rounded: f64 = digits(number, 8).parse().unwrap_or(number);
     match rounded.abs() {
         0.0 => "0".into(),
-        size if !(1e-3..1e9).contains(&size) => format!("{rounded:e}"),
+        size if !(1e-4..1e9).contains(&size) => format!("{rounded:e}"),
         size if size >= 1e6 => format!("{}M", digits(rounded / 1e6, 8)),
         size if size >= 1e4 => format!("{}k", digits(rounded / 1e3, 8)),
         _ => rounded.to_string(),

@@ -31,6 +31,8 @@ impl Report<'_> {
     }
 
     pub(super) fn cases(&self) -> Result<Markup> {
+        let asked = self.options.rows.iter().map(|&row| self.case("Asked for", &self.explain(row)?));
+        let asked = asked.collect::<Result<Vec<_>>>()?;
         let cases = self.chosen_cases()?;
         Ok(html! {
             @if cases.is_empty() {
@@ -43,6 +45,7 @@ impl Report<'_> {
                 }
             }
             @for (kind, row) in cases { (self.case(kind, &self.explain(row)?)?) }
+            @for case in asked { (case) }
         })
     }
 
@@ -54,8 +57,7 @@ impl Report<'_> {
                 @if let Some(verdict) = case.verdict() { p.verdict { (verdict) } }
                 div.split {
                     div {
-                        (side(case, &case.lower))
-                        (side(case, &case.upper))
+                        @if !case.confident { (side(case, &case.lower)) (side(case, &case.upper)) }
                         @if !case.doubts.is_empty() {
                             p.before { "What causes the doubt:" }
                             ul { @for cause in &case.doubts { li { (case.cause(cause)) } } }
@@ -67,7 +69,7 @@ impl Report<'_> {
                     }
                     div.pictures {
                         @if let Some(sets) = self.sets(case)? { (figure(&sets, "")) }
-                        (figure(&self.shapley_bars(case, true, BARS), "Shares of the absolute Shapley values of the variance."))
+                        (figure(&self.shapley_bars(case, true, BARS), "Shapley values of the variance, as shares of their absolute sum."))
                     }
                 }
             }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::{figure, table};
 use crate::Report;
-use crate::plots::Layout;
+use crate::plots::{Layout, calibration};
 
 impl Report<'_> {
     pub(super) fn doubt(&self, layouts: &[Layout<'_>]) -> Result<Markup> {
@@ -72,10 +72,10 @@ impl Report<'_> {
         let decided = |figures: &Figures| {
             Some(figures.outcome_table(evaluation.threshold)).filter(|table| !table.rows.is_empty())
         };
-        let Some(calibration) = self.calibration()? else {
+        let Some(overall) = calibration("Calibration", &evaluation.overall) else {
             return Ok(html! {
                 p { "The data has no values of " (self.spec().declared().target) ", so predictions cannot be compared with outcomes." }
-                @if !evaluation.groups.is_empty() { (table(&evaluation.headline_table())) }
+                @if !evaluation.groups.is_empty() { (table(&evaluation.rate_table())) }
             });
         };
         Ok(html! {
@@ -88,9 +88,9 @@ impl Report<'_> {
                 }
                 @if let Some(weight) = &self.spec().declared().weight { " Outcomes are weighted by " (weight) "." }
             }
-            (table(&evaluation.headline_table()))
+            div.pair { (table(&evaluation.rate_table())) (table(&evaluation.metric_table())) }
             div.pair {
-                (figure(&calibration, "The rows in up to ten bands of about equal size, by prediction."))
+                (figure(&overall, "The rows in up to ten bands of about equal size, by prediction."))
                 (table(&evaluation.overall.calibration_table()))
             }
             @if let Some(decided) = decided(&evaluation.overall) {
@@ -100,11 +100,11 @@ impl Report<'_> {
             }
             @if let Some(column) = &evaluation.by {
                 h3 { "Calibration and bounds by " (column) }
-                div.pair {
+                div.many {
                     @for group in &evaluation.groups {
                         div {
-                            h4 { (group.group) " (" (words::rows(group.figures.rows)) ")" }
-                            (table(&group.figures.calibration_table()))
+                            @let title = format!("{} ({})", group.group, words::rows(group.figures.rows));
+                            @if let Some(plot) = calibration(&title, &group.figures) { (figure(&plot, "")) }
                             @if let Some(decided) = decided(&group.figures) { (table(&decided)) }
                         }
                     }

@@ -38,7 +38,7 @@ impl Report<'_> {
             ("limits", "Limits of the method", model::limits(self)),
             ("model", "Model and settings", self.identity()),
         ];
-        let title = format!("Model report: {}", self.spec().declared().target);
+        let title = format!("Model report: predicting {}", self.spec().declared().target);
         let page = html! {
             (DOCTYPE)
             html lang="en" {
@@ -56,8 +56,8 @@ impl Report<'_> {
                         p {
                             (words::rows(self.rows.len()))
                             @if let Some(name) = &self.options.data_name { " of " (name) }
-                            @if let Some(threshold) = self.options.threshold { " · threshold " (threshold) }
-                            " · ε " (short(self.scored.epsilon()))
+                            @if let Some(threshold) = self.options.threshold { " · threshold\u{a0}" (threshold) }
+                            " · ε\u{a0}" (short(self.scored.epsilon()))
                         }
                         nav { @for (id, heading, _) in &sections { a href={ "#" (id) } { (heading) } " " } }
                     }

@@ -61,11 +61,17 @@ impl Report<'_> {
         } else {
             String::new()
         };
+        let untypical: Vec<_> =
+            layouts.iter().filter(|layout| self.is_untypical(layout)).map(|layout| &layout.feature.name).collect();
         let heat_map = self.chosen_pair()?.map(|pair| self.heat_map(pair)).transpose()?;
         Ok(html! {
             p {
                 "Features are measured against a " em { "baseline" } " row, listed under “Model and settings”. Unless it was "
                 "set, it has each feature's training mean, or its commonest category."
+                @if !untypical.is_empty() {
+                    " The baseline is an unusual row in " (list(untypical)) ", where it lies beyond nine in ten rows of this "
+                    "data. A long tail does that to a mean; a typical value, set as the baseline, would be a fairer comparison."
+                }
             }
             div.pair {
                 (figure(&self.importance_bars(false)?, &format!("Each feature's share of the whole. {}{error}", importance.basis())))
@@ -80,6 +86,16 @@ impl Report<'_> {
             }
             div.many { @for curve in curves { (figure(&curve, "")) } }
         })
+    }
+
+    /// Whether the baseline's value lies far out in a feature's long tail.
+    fn is_untypical(&self, layout: &Layout<'_>) -> bool {
+        let baseline = self.shapley.baseline()[layout.position].height();
+        let count = |test: fn(&f64, &f64) -> bool| {
+            self.rows.iter().filter(|row| test(&row[layout.position].height(), &baseline)).count()
+        };
+        let (below, above) = (count(f64::lt), count(f64::gt));
+        layout.scale.is_some_and(|scale| !scale.is_linear()) && below.max(above) > 9 * below.min(above)
     }
 
     pub(super) fn identity(&self) -> Markup {

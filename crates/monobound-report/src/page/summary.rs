@@ -2,8 +2,9 @@
 
 use maud::{Markup, html};
 use monobound::Result;
-use monobound::assess::words::{self, count, list, percent, short};
+use monobound::assess::words::{self, count, fixed, list, percent, short};
 use monobound::assess::{Band, Figures, Metrics, RuleCheck, Summary};
+use monobound::order::Side;
 
 use super::figure;
 use crate::Report;
@@ -12,6 +13,8 @@ use crate::plots::SHIFTS;
 /// Predictions are called off when their average misses the outcomes' interval by more than this share of the
 /// outcomes' standard deviation. With many rows, any model misses by a little.
 const MATERIAL: f64 = 0.01;
+/// The outcomes of fewer rows say too little to be in the summary, unless they refute their bounds.
+const TELLING: usize = 10;
 
 #[derive(Clone, Copy)]
 enum Mark {
@@ -36,7 +39,7 @@ impl Report<'_> {
 
     /// A prediction or an outcome: a rate as a percentage.
     fn amount(&self, number: f64) -> String {
-        if self.is_probability() { percent(number) } else { short(number) }
+        if self.is_probability() { percent(number) } else { fixed(number, words::unit(self.ensemble)) }
     }
 
     pub(super) fn summary(&self, checks: &[RuleCheck<'_>]) -> Result<Markup> {
@@ -122,7 +125,8 @@ impl Report<'_> {
             self.amount(all.observed)
         );
         if off > 0 {
-            grounds += &format!(" It is off in {off} of {bands} bands.");
+            grounds +=
+                &format!(" Of {bands} bands of rows, {off} {} a clear gap.", if off == 1 { "shows" } else { "show" });
         }
         let is_training = |model: &&monobound::Model| {
             model.training().rows == all.rows
@@ -142,30 +146,27 @@ impl Report<'_> {
 
     fn bounds_finding(&self, figures: &Figures) -> Option<Finding> {
         let at = figures.at(self.options.threshold?)?;
-        let sides = [(&at.above_outcomes, "above", "at least"), (&at.below_outcomes, "below", "at most")];
-        let sentence = |(band, side, promise): (&Option<Band>, &str, &str)| {
-            let band = band.as_ref()?;
+        let sides = [(&at.above_outcomes, Side::Lower), (&at.below_outcomes, Side::Upper)];
+        let misses = |band: &Band, side: Side, outcome: f64| side.sign() * (band.predicted - outcome) > 0.0;
+        let is_refuted = |&(band, side): &(&Band, Side)| band.interval.iter().all(|&end| misses(band, side, end));
+        let decided = sides.into_iter().filter_map(|(band, side)| Some((band.as_ref()?, side)));
+        let telling: Vec<_> = decided.filter(|decided| decided.0.rows >= TELLING || is_refuted(decided)).collect();
+        let sentence = |&(band, side): &(&Band, Side)| {
+            let (put, promise) = if side == Side::Lower { ("above", "at least") } else { ("below", "at most") };
             let [bound, observed] = [band.predicted, band.observed].map(|number| self.amount(number));
-            Some(format!(
-                "For the {} put {side}, bounds say {promise} {bound}; the outcome is {observed}.",
+            format!(
+                "For the {} that a bound put {put} the threshold, the bounds promise {promise} {bound} on average, and \
+                 the outcome is {observed}.",
                 words::rows(band.rows)
-            ))
+            )
         };
-        let grounds = sides.into_iter().filter_map(sentence).reduce(|first, second| format!("{first} {second}"))?;
-        // How far the outcomes fall on the wrong side of the bounds: as observed, and at the interval's kinder end.
-        let above =
-            at.above_outcomes.iter().map(|band| [band.observed, band.interval[1]].map(|end| band.predicted - end));
-        let below =
-            at.below_outcomes.iter().map(|band| [band.observed, band.interval[0]].map(|end| end - band.predicted));
-        let shortfalls: Vec<[f64; 2]> = above.chain(below).collect();
-        Some(match [0, 1].map(|end| shortfalls.iter().any(|shortfall| shortfall[end] > 0.0)) {
-            [_, true] => Finding(
-                Mark::Attention,
-                "Outcomes fall short of the bounds.",
-                format!("{grounds} That is beyond chance."),
-            ),
-            [true, _] => Finding(Mark::Note, "Outcomes miss the bounds, but within chance.", grounds),
-            _ => Finding(Mark::Good, "Outcomes bear out the bounds.", grounds),
+        let grounds = telling.iter().map(sentence).reduce(|first, second| format!("{first} {second}"))?;
+        Some(if telling.iter().any(is_refuted) {
+            Finding(Mark::Attention, "Outcomes fall short of the bounds.", format!("{grounds} That is beyond chance."))
+        } else if telling.iter().any(|&(band, side)| misses(band, side, band.observed)) {
+            Finding(Mark::Note, "Outcomes miss the bounds, but within chance.", grounds)
+        } else {
+            Finding(Mark::Good, "Outcomes bear out the bounds.", grounds)
         })
     }
 
@@ -202,21 +203,21 @@ impl Report<'_> {
         let notes = [
             (
                 summary.close_calls,
-                "Close calls.",
-                "decided within two standard deviations of the threshold, where another sample of training data might decide otherwise",
+                "Close calls:",
+                "Such a decision lies within two standard deviations of the threshold, so other training data might reverse it.",
             ),
             (
                 summary.unsupported,
-                "Beyond the training data.",
-                "with values that training does not cover. Such a row is never confident",
+                "Beyond the training data:",
+                "Such a row has values that training does not cover, and is never confident.",
             ),
             (
                 summary.unproven,
-                "Unfinished searches.",
-                "for which a search stopped at its budget. The bounds hold, but may not be the tightest",
+                "Unfinished searches:",
+                "The search stopped at its budget, so such a row's bounds hold, but may not be the tightest.",
             ),
         ];
-        let note = |(rows, verdict, rest)| Finding(Mark::Note, verdict, format!("{} {rest}.", words::rows(rows)));
+        let note = |(rows, verdict, rest)| Finding(Mark::Note, verdict, format!("{}. {rest}", words::rows(rows)));
         findings.extend(notes.into_iter().filter(|note| note.0 > 0).map(note));
         Ok(findings)
     }

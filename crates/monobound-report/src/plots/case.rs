@@ -10,13 +10,12 @@ use monobound::{Decision, Result};
 
 use super::layout::cell_axis;
 use crate::Report;
-use crate::draw::{Axis, BLUE, Chart, INK, Key, LIGHT_BLUE, LIGHT_ORANGE, ORANGE};
+use crate::draw::{Axis, BLUE, Chart, FAINT, INK, Key, LIGHT_BLUE, LIGHT_ORANGE, ORANGE};
 
 /// The most values along a side.
 const SIDE: usize = 10;
 /// Each side's colour where the model is unsure, and where it is confident.
 const COLOURS: [[&str; 2]; 2] = [[LIGHT_BLUE, BLUE], [LIGHT_ORANGE, ORANGE]];
-const NEITHER: &str = "#f3f5f7";
 
 impl Report<'_> {
     /// `None` when no value of the row can move.
@@ -58,7 +57,7 @@ impl Report<'_> {
             let at = |right: f64, above: f64| {
                 [(x as f64 + right) / across.len() as f64, ((y % rows) as f64 + above) / rows as f64]
             };
-            chart.block(at(0.03, 0.04), at(0.97, 0.96), fills.first().unwrap_or(&NEITHER));
+            chart.block(at(0.03, 0.04), at(0.97, 0.96), fills.first().unwrap_or(&FAINT));
             fills.iter().skip(1).for_each(|fill| chart.polygon([at(0.97, 0.04), at(0.97, 0.96), at(0.03, 0.96)], fill));
             let is_here =
                 |point: Option<&[Value]>| point.is_some_and(|point| plane.map(|at| point[at]) == [across[x], up[y]]);
@@ -77,6 +76,7 @@ impl Report<'_> {
             Key::Patch(LIGHT_BLUE, "lower set, unsure"),
             Key::Patch(ORANGE, "upper set, confident"),
             Key::Patch(LIGHT_ORANGE, "upper set, unsure"),
+            Key::Patch(FAINT, "neither"),
         ]);
         Ok(Some(chart.finish(&keys)))
     }

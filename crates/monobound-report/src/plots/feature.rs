@@ -18,7 +18,7 @@ const DENSITY: f64 = 0.16;
 const DOTS: usize = 700;
 const ALL_DOTS: usize = 25_000;
 /// A cell with fewer rows has no median.
-const LEAST_ROWS: usize = 5;
+const LEAST_ROWS: usize = 10;
 
 /// What the variance plots of all features share.
 pub struct Scatter {

@@ -106,11 +106,14 @@ impl<'a> Layout<'a> {
         }
         let numbers = numbers.into_iter().map(|number| Value::from_height(self.feature.sign() * number));
         let values = numbers.chain(self.slots.iter().map(|&(level, _)| level));
-        let title = match self.hidden_levels {
-            0 if self.scale.is_some_and(|scale| !scale.is_linear()) => "log-like scale".into(),
-            0 => String::new(),
-            hidden => format!("{hidden} rarer values are not shown"),
-        };
+        let has_code = self.scale.is_some() && self.slots.iter().any(|&(level, _)| level != Value::MISSING);
+        let notes = [
+            self.scale.filter(|scale| !scale.is_linear()).map(|_| "log-like scale".into()),
+            self.feature.cap.is_finite().then(|| format!("capped at {}", compact(self.feature.cap))),
+            has_code.then(|| "codes at right".into()),
+            (self.hidden_levels > 0).then(|| format!("{} rarer values left out", self.hidden_levels)),
+        ];
+        let title = notes.into_iter().flatten().collect::<Vec<String>>().join("; ");
         let tick = |value| Some((self.place(value)?, label(self.encoder, self.position, value)));
         Axis { title, ticks: values.filter_map(tick).collect() }
     }
@@ -144,7 +147,7 @@ pub fn cell_axis(encoder: &Encoder, position: usize, values: &[Value]) -> Axis {
 /// sliver of a linear scale.
 fn scale(numbers: &[f64]) -> Option<(Scale, bool)> {
     let (low, high) = (numbers.iter().copied().reduce(f64::min)?, numbers.iter().copied().reduce(f64::max)?);
-    if high - low <= 1.5 * CELLS as f64 && high.abs() < 1e12 && numbers.iter().all(|number| number.fract() == 0.0) {
+    if high - low <= 3.0 * CELLS as f64 && high.abs() < 1e12 && numbers.iter().all(|number| number.fract() == 0.0) {
         return Some((Scale::linear(low - 0.5, high + 0.5), true));
     }
     let mut some: Vec<f64> = sample(numbers.len(), 2000, 0).into_iter().map(|at| numbers[at]).collect();

@@ -14,6 +14,7 @@ use monobound::{Error, Result};
 
 pub use layout::Layout;
 pub use rankings::SHIFTS;
+pub use rates::calibration;
 
 use crate::Report;
 
@@ -66,7 +67,8 @@ impl Report<'_> {
             Plot::Flow => self.flow()?,
             Plot::Thresholds => self.referrals_by_threshold()?,
             Plot::Epsilons => self.referrals_by_epsilon()?,
-            Plot::Calibration => self.calibration()?.ok_or_else(|| lacks("data with the target column"))?,
+            Plot::Calibration => calibration("Calibration", &self.evaluation()?.overall)
+                .ok_or_else(|| lacks("data with the target column"))?,
             Plot::Stability => self.stability_bars().ok_or_else(|| lacks("reference data"))?,
             Plot::Case(row) => {
                 self.sets(&self.explain(row)?)?.ok_or_else(|| lacks("a row with a value that can move"))?

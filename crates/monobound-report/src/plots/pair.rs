@@ -3,12 +3,12 @@
 use maud::Markup;
 use monobound::Result;
 use monobound::assess::spread;
-use monobound::assess::words::digits;
+use monobound::assess::words::{self, digits, fixed};
 use monobound::encode::Value;
 
 use super::layout::cell_axis;
 use crate::Report;
-use crate::draw::{Chart, INK, Key, Scale, compact, width_of};
+use crate::draw::{Chart, INK, Key, ORANGE, Scale, compact, width_of};
 
 const SIDE: usize = 8;
 
@@ -30,9 +30,9 @@ impl Report<'_> {
         let (points, scores) = self.vary(self.shapley.baseline(), pair, cells)?;
         let means = || scores.iter().map(|score| score.mean);
         let shade = Scale::linear(means().fold(f64::INFINITY, f64::min), means().fold(f64::NEG_INFINITY, f64::max));
-        let axes = [cell_axis(self.encoder(), pair[0], &across), cell_axis(self.encoder(), pair[1], &up)];
-        let [x, y] = axes;
+        let [x, y] = [cell_axis(self.encoder(), pair[0], &across), cell_axis(self.encoder(), pair[1], &up)];
         let mut chart = Chart::new("The prediction over two features", x, y, 230.0);
+        let unit = words::unit(self.ensemble);
         let size = [across.len(), up.len()].map(|cells| 1.0 / cells as f64);
         for (cell, (point, score)) in points.iter().zip(&scores).enumerate() {
             let corner = [(cell / up.len()) as f64 * size[0], (cell % up.len()) as f64 * size[1]];
@@ -43,17 +43,18 @@ impl Report<'_> {
             let label = match self.is_probability() {
                 true if score.mean >= 0.01 => format!("{:.2}", score.mean),
                 true => digits(score.mean, 1),
-                false => compact(format!("{:.2e}", score.mean).parse().unwrap_or(score.mean)),
+                false if unit >= 1e4 => compact(format!("{:.2e}", score.mean).parse().unwrap_or(score.mean)),
+                false => fixed(score.mean, 10.0 * unit),
             };
-            chart.label(at(0.5, 0.5), &label, ink, (11.0 * 28.0 / width_of(&label)).clamp(7.0, 10.0).floor());
+            chart.label(at(0.5, 0.5), &label, ink, (11.0 * 30.0 / width_of(&label)).clamp(7.0, 10.0).floor());
             if !self.is_confident(point, score) {
-                chart.polygon([at(0.98, 0.98), at(0.7, 0.98), at(0.98, 0.68)], crate::draw::ORANGE);
+                chart.polygon([at(0.98, 0.98), at(0.7, 0.98), at(0.98, 0.68)], ORANGE);
             }
         }
         Ok(chart.finish(&[
             Key::Patch(&blue(0.0), "lowest"),
             Key::Patch(&blue(1.0), "highest"),
-            Key::Patch(crate::draw::ORANGE, "corner: unsure"),
+            Key::Patch(ORANGE, "corner: unsure"),
         ]))
     }
 

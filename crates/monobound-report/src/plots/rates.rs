@@ -1,6 +1,7 @@
 //! Shares of rows against the threshold and ε, and outcomes against predictions.
 
 use maud::Markup;
+use monobound::assess::Figures;
 use monobound::{Decision, Result};
 
 use crate::Report;
@@ -55,22 +56,18 @@ impl Report<'_> {
         keys.push(Key::Dashes(INK, "in force"));
         Ok(chart.finish(&keys))
     }
+}
 
-    /// `None` without outcomes.
-    pub(crate) fn calibration(&self) -> Result<Option<Markup>> {
-        let bands = &self.evaluation()?.overall.calibration;
-        if bands.is_empty() {
-            return Ok(None);
-        }
-        let scale = Scale::around(bands.iter().flat_map(|band| [band.predicted, band.interval[0], band.interval[1]]));
-        let mut chart = Chart::new("Calibration", scale.axis("predicted"), scale.axis("observed"), 220.0).ruled();
-        chart.dashes([[0.0, 0.0], [1.0, 1.0]], MUTED);
-        for band in bands {
-            chart.line(band.interval.map(|end| [band.predicted, end].map(|at| scale.place(at))), LIGHT_BLUE, 5.0);
-        }
-        chart.dots(bands.iter().map(|band| [band.predicted, band.observed].map(|at| scale.place(at))), BLUE, 6.0);
-        let keys =
-            [Key::Patch(BLUE, "a band of rows"), Key::Patch(LIGHT_BLUE, "95% interval"), Key::Dashes(MUTED, "ideal")];
-        Ok(Some(chart.finish(&keys)))
+/// `None` without outcomes.
+pub fn calibration(title: &str, Figures { calibration: bands, .. }: &Figures) -> Option<Markup> {
+    let scale = Scale::around(bands.iter().flat_map(|band| [band.predicted, band.interval[0], band.interval[1]]));
+    let mut chart = Chart::new(title, scale.axis("predicted"), scale.axis("observed"), 200.0).ruled();
+    chart.dashes([[0.0, 0.0], [1.0, 1.0]], MUTED);
+    for band in bands {
+        chart.line(band.interval.map(|end| [band.predicted, end].map(|at| scale.place(at))), LIGHT_BLUE, 5.0);
     }
+    chart.dots(bands.iter().map(|band| [band.predicted, band.observed].map(|at| scale.place(at))), BLUE, 6.0);
+    let keys =
+        [Key::Patch(BLUE, "a band of rows"), Key::Patch(LIGHT_BLUE, "95% interval"), Key::Dashes(MUTED, "ideal")];
+    (!bands.is_empty()).then(|| chart.finish(&keys))
 }

@@ -3,6 +3,8 @@
 use std::fmt;
 
 use crate::encode::Decoded;
+use crate::search::Ensemble;
+use crate::spec::Task;
 
 /// To this many significant digits, though never rounding away part of a whole number.
 pub fn digits(number: f64, significant: usize) -> String {
@@ -22,14 +24,28 @@ pub fn short(number: f64) -> String {
     digits(number, 3)
 }
 
-/// To three significant digits, or as many more as keep it on its own side of `other`.
-pub fn apart(number: f64, other: Option<f64>) -> String {
+/// The size of the differences that matter in an ensemble's predictions: about the rarer class's rate, or a
+/// quantity's standard deviation.
+pub fn unit(ensemble: &dyn Ensemble) -> f64 {
+    let variance = ensemble.target_variance();
+    if ensemble.encoder().spec().task() == Task::Regression { variance.sqrt() } else { variance }
+}
+
+/// With the decimals that would give `unit` three significant digits.
+pub fn fixed(number: f64, unit: f64) -> String {
+    apart(number, unit, None)
+}
+
+/// As [`fixed`], with as many more decimals as keep the number on its own side of `other`.
+pub fn apart(number: f64, unit: f64, other: Option<f64>) -> String {
+    let least = if unit > 0.0 { (2.0 - unit.log10().floor()) as usize } else { 0 };
     let keeps_side = |text: &String| {
         other.is_none_or(|other| {
-            text.parse().is_ok_and(|shown: f64| shown.total_cmp(&other) == number.total_cmp(&other))
+            text.parse().is_ok_and(|shown: f64| shown.partial_cmp(&other) == number.partial_cmp(&other))
         })
     };
-    (3..17).map(|significant| digits(number, significant)).find(keeps_side).unwrap_or_else(|| number.to_string())
+    let mut texts = (least..least + 17).map(|decimals| format!("{number:.decimals$}"));
+    texts.find(keeps_side).unwrap_or_else(|| number.to_string())
 }
 
 /// A feature's value, without a long tail of digits.
@@ -40,9 +56,9 @@ pub fn value(value: Decoded<'_>) -> String {
     }
 }
 
-/// A value that is only typical, such as a baseline's, to three significant digits.
+/// A value that is only typical, such as a baseline's, to four significant digits.
 pub fn typical(value: Decoded<'_>) -> String {
-    if let Decoded::Number(number) = value { short(number) } else { value.to_string() }
+    if let Decoded::Number(number) = value { digits(number, 4) } else { value.to_string() }
 }
 
 /// A share as a percentage. Only none is 0%, and only all is 100%.
@@ -113,9 +129,9 @@ mod tests {
 
     #[test]
     fn a_rounded_bound_stays_on_its_side_of_the_threshold() {
-        assert_eq!(apart(0.299_96, Some(0.3)), "0.29996");
-        assert_eq!(apart(0.300_04, Some(0.3)), "0.30004");
-        assert_eq!(apart(0.412_34, Some(0.3)), "0.412");
+        assert_eq!(apart(0.299_96, 0.25, Some(0.3)), "0.29996");
+        assert_eq!(apart(0.300_04, 0.25, Some(0.3)), "0.30004");
+        assert_eq!(apart(0.412_34, 0.25, Some(0.3)), "0.412");
     }
 
     #[test]

@@ -11,7 +11,7 @@ pub use groups::Groups;
 pub use metrics::{Band, Metrics};
 
 use super::sampling::require_rows;
-use super::words::short;
+use super::words::{self, fixed, short};
 use super::{Decision, PredictOptions, Prediction, Predictions, Predictor};
 use crate::data::Batch;
 use crate::encode::{Distribution, Doubt, Target};
@@ -86,6 +86,8 @@ pub struct Figures {
     pub epsilons: Vec<AtEpsilon>,
     /// What becomes of the unsure rows over a range of thresholds.
     pub thresholds: Vec<AtThreshold>,
+    #[serde(skip)]
+    unit: f64,
 }
 
 /// The unsure rows at one ε.
@@ -167,6 +169,7 @@ impl Predictions<'_> {
             target,
             epsilons: self.epsilons(),
             thresholds: self.thresholds(),
+            unit: words::unit(self.ensemble),
         };
         let members = groups.map_or(&[][..], |groups| &groups.members);
         let of_group = |(group, rows): &(String, Vec<usize>)| GroupFigures {
@@ -185,24 +188,23 @@ impl Predictions<'_> {
 
     /// A range of ε around the one in force.
     pub(super) fn epsilons(&self) -> [f64; 7] {
-        EPSILON_STEPS.map(|step| if step == 1.0 { self.epsilon } else { rounded(step * self.epsilon) })
+        EPSILON_STEPS.map(|step| {
+            if step == 1.0 { self.epsilon } else { short(step * self.epsilon).parse().unwrap_or(step * self.epsilon) }
+        })
     }
 
     fn thresholds(&self) -> Vec<f64> {
         let mut thresholds = THRESHOLDS.to_vec();
         if self.ensemble.encoder().spec().task() == Task::Regression {
             let means = Distribution::new(self.iter().map(|row| row.score.mean));
-            thresholds = THRESHOLDS.iter().filter_map(|&share| means.quantile(share)).map(rounded).collect();
+            let rounded = |&share: &f64| fixed(means.quantile(share)?, 10.0 * words::unit(self.ensemble)).parse().ok();
+            thresholds = THRESHOLDS.iter().filter_map(rounded).collect();
         }
         thresholds.extend(self.options.threshold);
         thresholds.sort_by(f64::total_cmp);
         thresholds.dedup();
         thresholds
     }
-}
-
-fn rounded(number: f64) -> f64 {
-    short(number).parse().unwrap_or(number)
 }
 
 impl Prediction<'_> {
@@ -217,6 +219,7 @@ struct Evaluator<'a> {
     target: Option<&'a Target>,
     epsilons: [f64; 7],
     thresholds: Vec<f64>,
+    unit: f64,
 }
 
 impl Evaluator<'_> {
@@ -232,6 +235,7 @@ impl Evaluator<'_> {
         };
         Figures {
             rows: rows.len(),
+            unit: self.unit,
             unsure: unsure.len(),
             metrics: task.map(|task| Metrics::new(task, &cases)),
             outcomes: task.and_then(|task| Band::new(task, &cases)),

@@ -2,17 +2,19 @@
 
 use std::fmt;
 
-use super::{AtThreshold, Band, Evaluation, Figures};
-use crate::assess::words::{self, Table, count, digits, percent, short};
-
-impl Band {
-    fn cells(&self) -> [String; 4] {
-        let [low, high] = self.interval.map(short);
-        [count(self.rows), short(self.predicted), short(self.observed), format!("{low} to {high}")]
-    }
-}
+use super::{AtThreshold, Band, Evaluation, Figures, Metrics};
+use crate::assess::words::{self, Table, count, digits, fixed, percent, short};
 
 impl Figures {
+    fn range(&self, ends: [f64; 2]) -> String {
+        ends.map(|end| fixed(end, self.unit)).join(" to ")
+    }
+
+    fn band_cells(&self, name: String, band: &Band) -> [String; 5] {
+        let [predicted, observed] = [band.predicted, band.observed].map(|number| fixed(number, self.unit));
+        [name, count(band.rows), predicted, observed, self.range(band.interval)]
+    }
+
     /// The figures at one of the thresholds.
     pub fn at(&self, threshold: f64) -> Option<&AtThreshold> {
         self.thresholds.iter().find(|at| at.threshold == threshold)
@@ -20,8 +22,7 @@ impl Figures {
 
     /// Predictions beside outcomes, band by band.
     pub fn calibration_table(&self) -> Table {
-        let cells =
-            |band: &Band| [&[format!("{} to {}", short(band.from), short(band.to))][..], &band.cells()].concat();
+        let cells = |band: &Band| self.band_cells(self.range([band.from, band.to]), band);
         Table::new(["predictions", "rows", "predicted", "observed", "95% interval"], self.calibration.iter().map(cells))
     }
 
@@ -46,9 +47,8 @@ impl Figures {
     pub fn outcome_table(&self, threshold: Option<f64>) -> Table {
         let chosen = self.thresholds.iter().filter(|at| threshold.is_none_or(|threshold| threshold == at.threshold));
         let side = |name: &str, outcomes: fn(&AtThreshold) -> &Option<Band>| {
-            let cells = |at: &AtThreshold| {
-                Some([&[format!("{name} {}", at.threshold)][..], &outcomes(at).as_ref()?.cells()].concat())
-            };
+            let cells =
+                |at: &AtThreshold| Some(self.band_cells(format!("{name} {}", at.threshold), outcomes(at).as_ref()?));
             chosen.clone().filter_map(cells).collect::<Vec<_>>()
         };
         let rows = [side("above", |at| &at.above_outcomes), side("below", |at| &at.below_outcomes)].concat();
@@ -70,22 +70,31 @@ impl Figures {
 }
 
 impl Evaluation {
-    /// The chief figures, for all rows and for each group.
-    pub fn headline_table(&self) -> Table {
-        let named = |figures: &Figures| {
-            let mut cells = vec![("rows", count(figures.rows))];
-            cells.push(("unsure", percent(figures.unsure as f64 / figures.rows as f64)));
+    /// How many rows are unsure and referred, and their average prediction and outcome: in all, and for each group.
+    pub fn rate_table(&self) -> Table {
+        self.by_group(|figures| {
+            let unsure = percent(figures.unsure as f64 / figures.rows as f64);
+            let mut cells = vec![("rows", count(figures.rows)), ("unsure", unsure)];
             let at = self.threshold.and_then(|threshold| figures.at(threshold));
             cells.extend(at.map(|at| ("referred", percent(at.referred_share))));
-            if let (Some(band), Some(metrics)) = (&figures.outcomes, &figures.metrics) {
-                cells.extend([("predicted", short(band.predicted)), ("observed", short(band.observed))]);
-                let shown = |value: f64| {
-                    if (0.01..10.0).contains(&value.abs()) { format!("{value:.4}") } else { digits(value, 4) }
-                };
-                cells.extend(metrics.named().into_iter().map(|(name, value)| (name, value.map_or("–".into(), shown))));
-            }
+            let averages =
+                figures.outcomes.iter().flat_map(|all| [("predicted", all.predicted), ("observed", all.observed)]);
+            cells.extend(averages.map(|(name, average)| (name, fixed(average, figures.unit))));
             cells
-        };
+        })
+    }
+
+    /// The metrics, in all and for each group.
+    pub fn metric_table(&self) -> Table {
+        let shown =
+            |value: f64| if (0.01..10.0).contains(&value.abs()) { format!("{value:.4}") } else { digits(value, 4) };
+        self.by_group(|figures| {
+            let metrics = figures.metrics.iter().flat_map(Metrics::named);
+            metrics.map(|(name, value)| (name, value.map_or("–".into(), shown))).collect()
+        })
+    }
+
+    fn by_group(&self, named: impl Fn(&Figures) -> Vec<(&'static str, String)>) -> Table {
         let groups = self.groups.iter().map(|group| (group.group.as_str(), &group.figures));
         let rows = std::iter::once(("all rows", &self.overall)).chain(groups).map(|(name, figures)| {
             std::iter::once(name.to_owned()).chain(named(figures).into_iter().map(|(_, cell)| cell)).collect::<Vec<_>>()
@@ -103,7 +112,10 @@ impl fmt::Display for Evaluation {
             "{rows}, each confident when training covers it and its {} is below {epsilon}.",
             self.measure
         )?;
-        write!(formatter, "\n{}", self.headline_table())?;
+        write!(formatter, "\n{}", self.rate_table())?;
+        if self.overall.metrics.is_some() {
+            write!(formatter, "\n{}", self.metric_table())?;
+        }
         self.overall.write(formatter, self.threshold)?;
         for group in &self.groups {
             let (column, rows) = (self.by.as_deref().unwrap_or_default(), words::rows(group.figures.rows));

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 pub use witness::{Change, ExplainedBound, Step, Trace};
 
-use super::{Attribution, Contribution, Decision, Shapley, ShapleyOptions};
+use super::{Attribution, Contribution, Decision, Shapley, ShapleyOptions, words};
 use crate::data::{Batch, Column};
 use crate::encode::{Decoded, Doubt, Encoder, Source, Value};
 use crate::order::Side;
@@ -74,6 +74,8 @@ pub struct Explanation<'a> {
     pub shapley: Attribution<'a>,
     #[serde(skip)]
     supported: bool,
+    #[serde(skip)]
+    unit: f64,
 }
 
 /// A feature that makes a row unsure.
@@ -84,7 +86,7 @@ pub struct Cause<'a> {
     pub feature: &'a str,
     /// Whether training covers its value, and any strong sum that it enters.
     pub supported: bool,
-    /// Its share of all that the features add to the baseline's variance.
+    /// Its Shapley value of the variance, as a share of all the features' absolute values.
     pub share: f64,
     /// Whether a rule lets a witness have another value.
     pub movable: bool,
@@ -133,11 +135,7 @@ pub fn explain<'a>(
     let encoder = ensemble.encoder();
     let source = encoder.read(batch)?;
     if row >= source.rows() {
-        return Err(Error::Option(format!(
-            "there is no row {}: the data has {}",
-            row + 1,
-            super::words::rows(source.rows())
-        )));
+        return Err(Error::Option(format!("there is no row {}: the data has {}", row + 1, words::rows(source.rows()))));
     }
     let data = source.encode();
     let own = data.row(row);
@@ -154,10 +152,11 @@ pub fn explain<'a>(
     let (lower, upper) = (explained(Side::Lower)?, explained(Side::Upper)?);
     let shapley = shapley.attribute(own)?;
     let is_high = prediction.score.mean >= threshold.unwrap_or(shapley.baseline_mean);
-    let reason_code = |(position, _): (usize, f64)| {
+    let reason_code = |position: usize| {
         let Contribution { feature, baseline, mean, .. } = shapley.features[position];
         ReasonCode { code: format!("R{}", position + 1), feature, value: values[position], baseline, effect: mean }
     };
+    let reason_codes = chief(&shapley, |part| if is_high { part.mean } else { -part.mean }).map(reason_code).collect();
     Ok(Explanation {
         row: row + 1,
         data_rows: source.rows(),
@@ -169,12 +168,13 @@ pub fn explain<'a>(
         confident: prediction.is_confident(),
         reason: prediction.doubt.map(|doubt| encoder.describe(doubt)),
         supported: encoder.unsupported(own).is_none(),
+        unit: words::unit(ensemble),
         threshold,
         decision: threshold.map(|threshold| prediction.decision(threshold)),
         lower,
         upper,
         doubts: prediction.doubt.map_or_else(Vec::new, |doubt| causes(encoder, own, doubt, &shapley)),
-        reason_codes: chief(&shapley, |part| if is_high { part.mean } else { -part.mean }).map(reason_code).collect(),
+        reason_codes,
         values,
         shapley,
     })
@@ -204,16 +204,13 @@ fn values<'a>(
         .collect()
 }
 
-/// The features with the largest positive effects, and each one's share of all the positive ones.
-fn chief(
-    shapley: &Attribution<'_>,
-    effect: impl Fn(&Contribution<'_>) -> f64,
-) -> impl Iterator<Item = (usize, f64)> + 'static {
-    let total: f64 = shapley.features.iter().map(|part| effect(part).max(0.0)).sum();
-    let shares = shapley.features.iter().map(|part| effect(part) / total).enumerate();
-    let mut shares: Vec<_> = shares.filter(|&(_, share)| share >= LEAST_SHARE).collect();
-    shares.sort_by(|a, b| b.1.total_cmp(&a.1));
-    shares.into_iter().take(MOST_LISTED)
+/// The features with the largest positive effects.
+fn chief(shapley: &Attribution<'_>, effect: impl Fn(&Contribution<'_>) -> f64) -> impl Iterator<Item = usize> {
+    let effects: Vec<f64> = shapley.features.iter().map(effect).collect();
+    let least = LEAST_SHARE * effects.iter().map(|effect| effect.abs()).sum::<f64>();
+    let mut positions: Vec<usize> = (0..effects.len()).filter(|&at| effects[at] > least).collect();
+    positions.sort_by(|&a, &b| effects[b].total_cmp(&effects[a]));
+    positions.into_iter().take(MOST_LISTED)
 }
 
 /// Values that training does not cover come first: the members' variance says nothing of them.
@@ -222,14 +219,14 @@ fn causes<'a>(encoder: &'a Encoder, own: &[Value], doubt: Doubt, shapley: &Attri
         Doubt::SumOutOfRange(sum) => encoder.sum_ranges()[sum as usize].coordinate.features().to_vec(),
         _ => (0..own.len()).filter(|&at| encoder.unsupported_value(at, own[at]).is_some()).collect(),
     };
-    let shares: Vec<_> = chief(shapley, |part| part.variance).collect();
-    let disputed = shares.iter().map(|&(position, _)| position).filter(|_| doubt == Doubt::Disagreement);
+    let total = shapley.features.iter().map(|part| part.variance.abs()).sum::<f64>().max(f64::MIN_POSITIVE);
+    let disputed = chief(shapley, |part| part.variance).filter(|_| doubt == Doubt::Disagreement);
     let cause = |position: usize| {
         let feature = &encoder.spec().features()[position];
         Cause {
             feature: &feature.name,
             supported: !uncovered.contains(&position),
-            share: shares.iter().find(|(other, _)| *other == position).map_or(0.0, |&(_, share)| share),
+            share: shapley.features[position].variance / total,
             movable: feature.can_move(own[position].height()),
         }
     };

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::{Cause, Change, ExplainedBound, Explanation, ReasonCode, Step, Trace};
 use crate::assess::Decision;
-use crate::assess::words::{self, Table, apart, digits, percent, short};
+use crate::assess::words::{self, Table, apart, digits, fixed, percent};
 use crate::order::Side;
 use crate::search::Measure;
 
@@ -14,8 +14,8 @@ const STEPS_AT_EACH_END: usize = 20;
 impl Explanation<'_> {
     /// The prediction, and whether it can be relied on.
     pub fn opening(&self) -> String {
-        let (mean, spread) = (apart(self.mean, self.threshold), digits(2.0 * self.variance.sqrt(), 2));
-        let (uncertainty, epsilon) = (apart(self.uncertainty, Some(self.epsilon)), digits(self.epsilon, 6));
+        let (mean, spread) = (self.amount(self.mean), fixed(2.0 * self.variance.sqrt(), self.unit));
+        let (uncertainty, epsilon) = (self.doubt(self.uncertainty), digits(self.epsilon, 6));
         let variance = self.variance_name();
         let confidence = match &self.reason {
             None => format!("It is confident: the {variance}, {uncertainty}, is below epsilon, {epsilon}."),
@@ -37,12 +37,10 @@ impl Explanation<'_> {
                 let (deciding, relation) =
                     if self.mean >= threshold { (&self.lower, "at or above") } else { (&self.upper, "below") };
                 let why = match deciding.exact {
-                    true => format!("The search proved that its grid holds no witness that puts it {relation}."),
+                    true => format!("The search proved that no witness on its grid puts the row {relation} it."),
                     false => "The search stopped at its budget; a larger one might still decide it.".into(),
                 };
-                return Some(format!(
-                    "Decision: refer. No bound settles its side of the threshold, {threshold}. {why}"
-                ));
+                return Some(format!("Decision: refer. No bound clears the threshold, {threshold}. {why}"));
             }
         };
         let basis = if self.confident { "The prediction".into() } else { format!("The {} bound", bound.side) };
@@ -50,7 +48,7 @@ impl Explanation<'_> {
         let is_close = (value - threshold).abs() < 2.0 * variance.sqrt();
         Some(format!(
             "Decision: {decision}. {basis}, {}, is {relation} the threshold, {threshold}.{}",
-            apart(value, Some(threshold)),
+            self.amount(value),
             if is_close { " It is a close call: within two standard deviations of it." } else { "" },
         ))
     }
@@ -67,7 +65,7 @@ impl Explanation<'_> {
             Some(value) => format!(
                 "{name} bound: {}, {}. Its witness is a confident case that the rules prove to be no {relation} than \
                  this row.",
-                apart(value, self.threshold),
+                self.amount(value),
                 if bound.exact { "the tightest on the grid" } else { "the best found before the search stopped" },
             ),
         }
@@ -84,10 +82,10 @@ impl Explanation<'_> {
     /// One cause of the doubt.
     pub fn cause(&self, cause: &Cause<'_>) -> String {
         let effect = match cause.supported {
-            true => format!("{} of what raises the {}", percent(cause.share), self.variance_name()),
+            true => format!("{} of the effect on the {}", percent(cause.share), self.variance_name()),
             false => "beyond what training covers".into(),
         };
-        let remedy = if cause.movable { "" } else { " No rule moves it, so every witness would share it." };
+        let remedy = if cause.movable { "" } else { " No rule lets a witness change it." };
         format!("{} is {}: {effect}.{remedy}", cause.feature, words::value(self.values[cause.feature]))
     }
 
@@ -97,9 +95,17 @@ impl Explanation<'_> {
         let sampled = format!("; sampled, with standard errors up to {}", digits(error, 1));
         format!(
             "Reason codes, against a baseline whose prediction is {} (Shapley values{}):",
-            short(self.shapley.baseline_mean),
+            fixed(self.shapley.baseline_mean, self.unit),
             if self.shapley.exact { "" } else { &sampled },
         )
+    }
+
+    fn amount(&self, prediction: f64) -> String {
+        apart(prediction, self.unit, self.threshold)
+    }
+
+    fn doubt(&self, uncertainty: f64) -> String {
+        apart(uncertainty, uncertainty, Some(self.epsilon))
     }
 
     fn variance_name(&self) -> &'static str {
@@ -107,19 +113,19 @@ impl Explanation<'_> {
     }
 
     fn write_trace(&self, formatter: &mut fmt::Formatter<'_>, side: Side, trace: &Trace<'_>) -> fmt::Result {
-        let count = trace.steps.len();
+        let (count, points) = (trace.steps.len(), if trace.steps.len() == 1 { "point" } else { "points" });
         let ending = match trace.steps.last() {
             _ if !trace.finished => "It stopped at its budget.",
             Some(last) if last.confident => "It ends at the first confident point.",
             _ => "It met no confident point, so there is none.",
         };
-        write!(formatter, "\n\nThe march for the {side} bound visits {} points. {ending}", words::count(count))?;
+        write!(formatter, "\n\nThe march for the {side} bound visits {} {points}. {ending}", words::count(count))?;
         if count == 0 {
             return Ok(());
         }
         let cells = |(iteration, step): (usize, &Step<'_>)| {
             let values = step.values.iter().map(|&value| words::value(value));
-            let figures = [format!("{:.4}", step.mean), apart(step.uncertainty, Some(self.epsilon))];
+            let figures = [fixed(step.mean, self.unit / 10.0), self.doubt(step.uncertainty)];
             std::iter::once(iteration.to_string()).chain(values).chain(figures).collect::<Vec<_>>()
         };
         let names: Vec<String> = (1..=trace.features.len()).map(|number| format!("x{number}")).collect();
