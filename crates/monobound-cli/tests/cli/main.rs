@@ -4,9 +4,13 @@ mod support;
 
 mod bad_input;
 mod demo;
+mod evaluate;
+mod explain;
 mod init;
 mod limits;
 mod odd_input;
 mod peers;
 mod predict;
+mod report;
 mod tables;
+mod verify;

@@ -11,6 +11,8 @@ mod odd;
 mod order;
 mod outside;
 mod paper_examples;
+mod review;
 mod search;
+mod shapley;
 mod spec;
 mod starter;

@@ -1,0 +1,91 @@
+//! Single plots, and reports on ensembles and tables of unusual shapes.
+
+use std::ops::ControlFlow;
+
+use monobound::data::{Batch, Column};
+use monobound::simulate::LoanBook;
+use monobound::{Error, FitOptions, Model, Silent};
+use monobound_report::{Plot, Report, ReportOptions, Subject};
+
+fn fitted(book: &LoanBook) -> Model {
+    Model::fit(&LoanBook::spec(), &book.batch(), &FitOptions::default(), &Silent).unwrap()
+}
+
+#[test]
+fn each_plot_is_an_svg_document_and_a_missing_input_is_named() {
+    let book = LoanBook::simulate(1500, 0);
+    let model = fitted(&book);
+    let report = Report::new(&model, &book.batch(), None, &ReportOptions::default(), &Silent).unwrap();
+    let plots = [
+        (Plot::Curve("purpose"), "consolidation"),
+        (Plot::Variance("income"), "missing"),
+        (Plot::Pair("age", "purpose"), "two features"),
+        (Plot::Importance, "drives the prediction"),
+        (Plot::VarianceImportance, "drives the doubt"),
+        (Plot::Flow, "All 1,500 rows"),
+        (Plot::Thresholds, "against the threshold"),
+        (Plot::Epsilons, "against ε"),
+        (Plot::Calibration, "observed"),
+        (Plot::Case(4), "Row 5"),
+        (Plot::Shapley(4), "its prediction"),
+        (Plot::VarianceShapley(4), "its doubt"),
+    ];
+    for (plot, words) in plots {
+        let svg = report.svg(plot).unwrap();
+        assert!(svg.starts_with("<svg xmlns=") && svg.ends_with("</svg>") && svg.contains(words), "{plot:?}");
+    }
+    for (plot, problem) in [(Plot::Stability, "reference"), (Plot::Curve("wage"), "wage"), (Plot::Case(1500), "no row")]
+    {
+        assert!(report.svg(plot).unwrap_err().to_string().contains(problem));
+    }
+}
+
+#[test]
+fn a_curve_needs_no_search_and_a_page_can_be_cancelled() {
+    let book = LoanBook::simulate(1500, 0);
+    let (model, stop) = (fitted(&book), |_| ControlFlow::Break(()));
+    let report = Report::new(&model, &book.batch(), None, &ReportOptions::default(), &stop).unwrap();
+    assert!(report.svg(Plot::Curve("age")).is_ok());
+    assert!(matches!(report.html(), Err(Error::Cancelled)));
+}
+
+#[test]
+fn an_outside_ensemble_is_not_said_to_have_a_certificate() {
+    let book = LoanBook::simulate(500, 0);
+    let model = fitted(&book);
+    let subject = Subject::Outside { ensemble: &model, labels: None };
+    let page = Report::new(subject, &book.batch(), None, &ReportOptions::default(), &Silent).unwrap().html().unwrap();
+    assert!(
+        page.contains("a test, not a proof") && !page.contains("certified") && !page.contains(&model.fingerprint())
+    );
+}
+
+#[test]
+fn constant_empty_tiny_and_huge_features_are_all_drawn() {
+    let wave = |row: usize| (row as f64).sin();
+    let columns: [&dyn Fn(usize) -> f64; 6] = [
+        &|_| 7.0,
+        &|_| f64::NAN,
+        &|row| 1e-30 * wave(row),
+        &|row| 1e60 * wave(row).powi(9),
+        &|row| 1e9 + wave(row),
+        &|row| (row % 2) as f64,
+    ];
+    let outcomes: Vec<f64> = (0..300).map(|row| 1e6 + 1e5 * (wave(row) + wave(7 * row))).collect();
+    for column in columns {
+        let values: Vec<f64> = (0..300).map(column).collect();
+        let [x, y] = [&values, &outcomes].map(|numbers| Column::Numbers(numbers));
+        let batch = Batch::new([("x", x), ("z", x), ("y", y)]).unwrap();
+        for features in ["x = 'decreasing'", "x = 'free'", "x = 'increasing', z = 'increasing'"] {
+            let spec = format!("target = 'y'\ntask = 'regression'\nfeatures = {{ {features} }}").parse().unwrap();
+            let model = Model::fit(&spec, &batch, &FitOptions::default(), &Silent).unwrap();
+            let options = ReportOptions { threshold: Some(1e6), rows: vec![0], ..ReportOptions::default() };
+            let page = Report::new(&model, &batch, Some(&batch), &options, &Silent).unwrap().html().unwrap();
+            assert!(
+                !page.contains("NaN") && !page.contains("inf ") && !page.contains("inf\""),
+                "{features}: {}",
+                values[1]
+            );
+        }
+    }
+}
