@@ -35,7 +35,8 @@ pub const RED: &str = "#b3362f";
 pub fn picture(title: &str, height: f64, content: &Markup) -> Markup {
     html! {
         svg xmlns="http://www.w3.org/2000/svg" viewBox={ "0 0 " (WIDTH) " " (px(height)) } width=(px(1.3 * WIDTH))
-            height=(px(1.3 * height)) role="img" font-family="-apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
+            height=(px(1.3 * height)) role="img"
+            font-family="-apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
             font-size="11" fill=(INK) {
             title { (printable(title)) }
             (rectangle([0.0, 0.0], [WIDTH, height], "#fff"))

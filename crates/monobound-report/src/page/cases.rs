@@ -39,9 +39,10 @@ impl Report<'_> {
                 p { "Every row is confident, so none needed a witness." }
             } @else {
                 p {
-                    "One row of each kind, chosen as more uncertain than nine in ten of that kind. A row's " em { "lower set" }
-                    " is every case that the rules prove to be no higher, and its " em { "upper set" } " every case proven no lower. "
-                    "Each picture shows two features, with the others as in that side's witness. These are real rows of the data."
+                    "One row of each kind, chosen as more uncertain than nine in ten of that kind. A row's "
+                    em { "lower set" } " is every case that the rules prove to be no higher, and its "
+                    em { "upper set" } " every case proven no lower. Each picture shows two features, with the others "
+                    "as in that side's witness. These are real rows of the data."
                 }
             }
             @for (kind, row) in cases { (self.case(kind, &self.explain(row)?)?) }
@@ -69,7 +70,10 @@ impl Report<'_> {
                     }
                     div.pictures {
                         @if let Some(sets) = self.sets(case)? { (figure(&sets, "")) }
-                        (figure(&self.shapley_bars(case, true, BARS), "Shapley values of the variance, as shares of their absolute sum."))
+                        (figure(
+                            &self.shapley_bars(case, true, BARS),
+                            "Shapley values of the variance, as shares of their absolute sum.",
+                        ))
                     }
                 }
             }
@@ -82,10 +86,15 @@ fn side(case: &Explanation<'_>, bound: &ExplainedBound<'_>) -> Markup {
         p.before { (case.finding(bound)) }
         @if let Some(likeness) = case.likeness(bound) {
             table.changes {
-                thead { tr { th { "Field, and the rule that moves it" } th { "Row" } th { "Witness" } th { "Rows alike" } } }
+                thead {
+                    tr { th { "Field, and the rule that moves it" } th { "Row" } th { "Witness" } th { "Rows alike" } }
+                }
                 @for change in &bound.changes {
                     tbody {
-                        tr { td { (change.feature) } td { (words::value(change.from)) } td { (words::value(change.to)) } td { (count(change.rows_alike)) } }
+                        tr {
+                            td { (change.feature) } td { (words::value(change.from)) } td { (words::value(change.to)) }
+                            td { (count(change.rows_alike)) }
+                        }
                         tr { td colspan="4" { small { (change.grounds()) } } }
                     }
                 }

@@ -28,7 +28,10 @@ impl Report<'_> {
                         "any other feature cannot: it takes more data, or a new rule."
                     }
                 }
-                (figure(&self.importance_bars(true)?, "Each feature's share of the Shapley importance for the variance."))
+                (figure(
+                    &self.importance_bars(true)?,
+                    "Each feature's share of the Shapley importance for the variance.",
+                ))
             }
             h3 { "Variance against each feature" }
             p {
@@ -48,7 +51,8 @@ impl Report<'_> {
         }
         let caption = match referrals.iter().any(|rate| rate.error > 0.0) {
             true => {
-                "A smaller ε asks more of a confident row. Shares marked ≈ come from searching a sample of the unsure rows; whiskers are two standard errors."
+                "A smaller ε asks more of a confident row. Shares marked ≈ come from searching a sample of the \
+                 unsure rows; whiskers are two standard errors."
             }
             false if referrals.is_empty() => {
                 "A smaller ε asks more of a confident row. Give a threshold to see referrals here too."
@@ -57,11 +61,15 @@ impl Report<'_> {
         };
         Ok(html! {
             p {
-                "An unsure row is decided " em { "above" } " when its lower bound reaches the threshold, and " em { "below" }
-                " when its upper bound is under it. Otherwise it is referred. Without bounds, every unsure row would be."
+                "An unsure row is decided " em { "above" } " when its lower bound reaches the threshold, and "
+                em { "below" } " when its upper bound is under it. Otherwise it is referred. Without bounds, every "
+                "unsure row would be."
             }
             div.pair {
-                div { (figure(&self.referrals_by_threshold()?, "The gap between the lines is the work that bounds save.")) (table(&figures.threshold_table())) }
+                div {
+                    (figure(&self.referrals_by_threshold()?, "The gap between the lines is the work that bounds save."))
+                    (table(&figures.threshold_table()))
+                }
                 div { (figure(&self.referrals_by_epsilon()?, caption)) (table(&epsilons)) }
             }
         })
@@ -74,7 +82,10 @@ impl Report<'_> {
         };
         let Some(overall) = calibration("Calibration", &evaluation.overall) else {
             return Ok(html! {
-                p { "The data has no values of " (self.spec().declared().target) ", so predictions cannot be compared with outcomes." }
+                p {
+                    "The data has no values of " (self.spec().declared().target) ", so predictions cannot be compared "
+                    "with outcomes."
+                }
                 @if !evaluation.groups.is_empty() { (table(&evaluation.rate_table())) }
             });
         };
@@ -82,9 +93,11 @@ impl Report<'_> {
             p {
                 "These figures cover every row, confident or not. "
                 @if self.is_probability() {
-                    "AUC, Gini and KS say how well the model ranks rows (higher is better); log loss and the Brier score, how close its probabilities are (lower is better)."
+                    "AUC, Gini and KS say how well the model ranks rows (higher is better); log loss and the Brier "
+                    "score, how close its probabilities are (lower is better)."
                 } @else {
-                    "RMSE and MAE are in the target's units (lower is better); R² is the share of its variance explained."
+                    "RMSE and MAE are in the target's units (lower is better); R² is the share of its variance "
+                    "explained."
                 }
                 @if let Some(weight) = &self.spec().declared().weight { " Outcomes are weighted by " (weight) "." }
             }
@@ -95,7 +108,10 @@ impl Report<'_> {
             }
             @if let Some(decided) = decided(&evaluation.overall) {
                 h3 { "Were the bounds borne out?" }
-                p { "Among the rows that a bound put above the threshold, the outcome should on average reach the lower bound. Among those put below, it should stay under the upper bound." }
+                p {
+                    "Among the rows that a bound put above the threshold, the outcome should on average reach the "
+                    "lower bound. Among those put below, it should stay under the upper bound."
+                }
                 (table(&decided))
             }
             @if let Some(column) = &evaluation.by {
@@ -115,20 +131,22 @@ impl Report<'_> {
 
     pub(super) fn drift(&self) -> Markup {
         let (Some(stability), Some(bars)) = (&self.stability, self.stability_bars()) else {
-            return html! { p { "Drift was not measured. Give the training data as the reference to compare this data with it." } };
+            return html! { p { "Drift was not measured. To measure it, give the training data as the reference." } };
         };
         let unsure = self.scored.iter().filter(|row| !row.is_confident()).count();
         html! {
             div.pair {
                 div {
                     p {
-                        "The population stability index (PSI) compares this data with the " (words::rows(stability.reference_rows))
-                        " of the reference, over the reference's deciles, with a bin for each common category, each special code and "
-                        "missing values. By custom, under 0.1 is stable and 0.25 or more is a large shift. A small table scores high by chance."
+                        "The population stability index (PSI) compares this data with the "
+                        (words::rows(stability.reference_rows)) " of the reference, over the reference's deciles, with "
+                        "a bin for each common category, each special code and missing values. By custom, under 0.1 is "
+                        "stable and 0.25 or more is a large shift. A small table scores high by chance."
                     }
                     p {
                         (percent(unsure as f64 / self.rows.len() as f64)) " of this data's rows are unsure, against "
-                        (percent(stability.reference_unsure as f64 / stability.reference_rows as f64)) " of the reference's."
+                        (percent(stability.reference_unsure as f64 / stability.reference_rows as f64))
+                        " of the reference's."
                     }
                 }
                 (figure(&bars, "The prediction, then the features that shifted most."))

@@ -18,8 +18,8 @@ impl Report<'_> {
             p {
                 "The rules are what the model's author declared to be true. Every bound rests on them. "
                 @if self.model.is_some() {
-                    "Each member is certified to obey them for every input, and the certificate is checked whenever the "
-                    "model is opened. As a second check, each"
+                    "Each member is certified to obey them for every input, and the certificate is checked whenever "
+                    "the model is opened. As a second check, each"
                 } @else {
                     "This model has no certificate, so each"
                 }
@@ -35,8 +35,13 @@ impl Report<'_> {
                                 td {
                                     @match (check.trials, check.violations) {
                                         (0, _) => { "Not tried" small { "only one value" } }
-                                        (trials, 0) => { span.holds { "Holds" } small { "in " (count(trials)) " trials" } }
-                                        (trials, broken) => { span.broken { "Broken" } small { "in " (count(broken)) " of " (count(trials)) } }
+                                        (trials, 0) => {
+                                            span.holds { "Holds" } small { "in " (count(trials)) " trials" }
+                                        }
+                                        (trials, broken) => {
+                                            span.broken { "Broken" }
+                                            small { "in " (count(broken)) " of " (count(trials)) }
+                                        }
                                     }
                                 }
                             }
@@ -45,7 +50,10 @@ impl Report<'_> {
                 }
             }
             @if !free.is_empty() {
-                p { "No rule applies to " (list(free.iter().map(|feature| &feature.name))) ". A witness never changes these, nor a missing value or a special code." }
+                p {
+                    "No rule applies to " (list(free.iter().map(|feature| &feature.name))) ". A witness never changes "
+                    "these, nor a missing value or a special code."
+                }
             }
         }
     }
@@ -66,23 +74,27 @@ impl Report<'_> {
         let heat_map = self.chosen_pair()?.map(|pair| self.heat_map(pair)).transpose()?;
         Ok(html! {
             p {
-                "Features are measured against a " em { "baseline" } " row, listed under “Model and settings”. Unless it was "
-                "set, it has each feature's training mean, or its commonest category."
+                "Features are measured against a " em { "baseline" } " row, listed under “Model and settings”. Unless "
+                "it was set, it has each feature's training mean, or its commonest category."
                 @if !untypical.is_empty() {
-                    " The baseline is an unusual row in " (list(untypical)) ", where it lies beyond nine in ten rows of this "
-                    "data. A long tail does that to a mean; a typical value, set as the baseline, would be a fairer comparison."
+                    " The baseline is an unusual row in " (list(untypical)) ", where it lies beyond nine in ten rows "
+                    "of this data. A long tail does that to a mean; a typical value, set as the baseline, would be a "
+                    "fairer comparison."
                 }
             }
             div.pair {
-                (figure(&self.importance_bars(false)?, &format!("Each feature's share of the whole. {}{error}", importance.basis())))
+                (figure(
+                    &self.importance_bars(false)?,
+                    &format!("Each feature's share of the whole. {}{error}", importance.basis()),
+                ))
                 @if let Some(heat_map) = heat_map { (figure(&heat_map, "The other features are at the baseline.")) }
             }
             h3 { "Each feature's curve" }
             p {
-                "The prediction as one feature moves over its training range, with the others at the baseline. The blue band "
-                "is the " strong { "spread of the ensemble's members" } ", two standard deviations each way. It shows how "
-                "firmly the training data fixes the curve; it is not a range for outcomes. The grey bars show where this "
-                "data's rows lie, on a square-root scale. Each plot has its own vertical scale."
+                "The prediction as one feature moves over its training range, with the others at the baseline. The "
+                "blue band is the " strong { "spread of the ensemble's members" } ", two standard deviations each way. "
+                "It shows how firmly the training data fixes the curve; it is not a range for outcomes. The grey bars "
+                "show where this data's rows lie, on a square-root scale. Each plot has its own vertical scale."
             }
             div.many { @for curve in curves { (figure(&curve, "")) } }
         })
@@ -109,14 +121,31 @@ impl Report<'_> {
                 dt { "Predicts" } dd { (self.predicted()) }
                 @if let Some(model) = self.model {
                     @let training = model.training();
-                    dt { "Fingerprint" } dd { code { (model.fingerprint()) } small { "The SHA-256 that the model file carries, and that monobound inspect prints." } }
-                    dt { "Training" } dd { (model.members()) " members, fitted to " (words::rows(training.rows)) " by the " (training.recipe) " recipe with seed " (training.seed) }
+                    dt { "Fingerprint" }
+                    dd {
+                        code { (model.fingerprint()) }
+                        small { "The SHA-256 that the model file carries, and that monobound inspect prints." }
+                    }
+                    dt { "Training" }
+                    dd {
+                        (model.members()) " members, fitted to " (words::rows(training.rows)) " by the "
+                        (training.recipe) " recipe with seed " (training.seed)
+                    }
                 } @else {
                     dt { "Fingerprint" } dd { "none: the ensemble was fitted by another library" }
                 }
-                dt { "Confident" } dd { "when training covers the row and the " (self.variance_name()) " is below " (digits(self.scored.epsilon(), 6)) " (measure: " (measure) ")" }
-                dt { "Threshold" } dd { (self.options.threshold.map_or("none".into(), |threshold| threshold.to_string())) }
-                dt { "Search" } dd { (method) ", pairs: " (pairs) ", up to " (count(budget as usize)) " evaluations for each side of a row" }
+                dt { "Confident" }
+                dd {
+                    "when training covers the row and the " (self.variance_name()) " is below "
+                    (digits(self.scored.epsilon(), 6)) " (measure: " (measure) ")"
+                }
+                dt { "Threshold" }
+                dd { (self.options.threshold.map_or("none".into(), |threshold| threshold.to_string())) }
+                dt { "Search" }
+                dd {
+                    (method) ", pairs: " (pairs) ", up to " (count(budget as usize)) " evaluations for each side of a "
+                    "row"
+                }
                 dt { "Baseline" } dd { (baseline.collect::<Vec<_>>().join("; ")) }
                 dt { "Written by" } dd { "monobound " (env!("CARGO_PKG_VERSION")) }
             }
@@ -133,15 +162,31 @@ pub(super) fn limits(report: &Report<'_>) -> Markup {
                 " It carries a sampling error of about √ε, here " (short(report.scored.epsilon().sqrt())) (scale)
                 ", and a decision near the threshold has no further margin."
             }
-            li { strong { "It concerns the expected outcome, not any one outcome." } " It is not a confidence interval or a coverage guarantee." }
+            li {
+                strong { "It concerns the expected outcome, not any one outcome." } " It is not a confidence interval "
+                "or a coverage guarantee."
+            }
             li {
                 strong { "It is only as true as the declared rules and the model's form." }
-                " The checks show that the model obeys the rules, not that the world does. Members that share a blind spot agree, and look confident."
+                " The checks show that the model obeys the rules, not that the world does. Members that share a blind "
+                "spot agree, and look confident."
             }
-            li { strong { "A witness is a constructed row, not a real case." } " It may combine values that were never seen together." }
-            li { strong { "“Tightest” and “no witness” refer to the search grid." } " Values between its points are not tried." }
-            li { strong { "Doubt about a feature that has no rule cannot be bounded away." } " Such rows are often referred." }
-            li { strong { "Shapley values describe the model, not causes." } " They depend on the baseline, and compare rows that may not exist." }
+            li {
+                strong { "A witness is a constructed row, not a real case." } " It may combine values that were never "
+                "seen together."
+            }
+            li {
+                strong { "“Tightest” and “no witness” refer to the search grid." } " Values between its points are not "
+                "tried."
+            }
+            li {
+                strong { "Doubt about a feature that has no rule cannot be bounded away." } " Such rows are often "
+                "referred."
+            }
+            li {
+                strong { "Shapley values describe the model, not causes." } " They depend on the baseline, and compare "
+                "rows that may not exist."
+            }
         }
     }
 }

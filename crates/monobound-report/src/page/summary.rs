@@ -71,11 +71,13 @@ impl Report<'_> {
         findings.extend(self.other_findings(&summary)?);
         Ok(html! {
             p.lead {
-                "The model predicts " (self.predicted()) ". Where it is unsure of a row, it looks for a " em { "witness" }
-                ": a case that it is sure of, and that the declared rules prove to be no higher, or no lower. The witness's "
-                "prediction bounds the row's, and often settles the decision without a person."
+                "The model predicts " (self.predicted()) ". Where it is unsure of a row, it looks for a "
+                em { "witness" } ": a case that it is sure of, and that the declared rules prove to be no higher, or "
+                "no lower. The witness's prediction bounds the row's, and often settles the decision without a person."
             }
-            div.tiles { @for (figure, name, detail) in tiles { div { strong { (figure) } span { (name) } small { (detail) } } } }
+            div.tiles {
+                @for (figure, name, detail) in tiles { div { strong { (figure) } span { (name) } small { (detail) } } }
+            }
             div.split {
                 ul.findings {
                     @for Finding(mark, verdict, grounds) in findings {
@@ -204,7 +206,8 @@ impl Report<'_> {
             (
                 summary.close_calls,
                 "Close calls:",
-                "Such a decision lies within two standard deviations of the threshold, so other training data might reverse it.",
+                "Such a decision lies within two standard deviations of the threshold, so other training data might \
+                 reverse it.",
             ),
             (
                 summary.unsupported,

@@ -33,11 +33,16 @@ pub fn unit(ensemble: &dyn Ensemble) -> f64 {
 
 /// With the decimals that would give `unit` three significant digits.
 pub fn fixed(number: f64, unit: f64) -> String {
-    apart(number, unit, None)
+    fixed_apart(number, unit, None)
+}
+
+/// To three significant digits, or as many more as keep it on its own side of `other`.
+pub fn apart(number: f64, other: Option<f64>) -> String {
+    fixed_apart(number, number.abs(), other)
 }
 
 /// As [`fixed`], with as many more decimals as keep the number on its own side of `other`.
-pub fn apart(number: f64, unit: f64, other: Option<f64>) -> String {
+pub fn fixed_apart(number: f64, unit: f64, other: Option<f64>) -> String {
     let least = if unit > 0.0 { (2.0 - unit.log10().floor()) as usize } else { 0 };
     let keeps_side = |text: &String| {
         other.is_none_or(|other| {
@@ -129,9 +134,9 @@ mod tests {
 
     #[test]
     fn a_rounded_bound_stays_on_its_side_of_the_threshold() {
-        assert_eq!(apart(0.299_96, 0.25, Some(0.3)), "0.29996");
-        assert_eq!(apart(0.300_04, 0.25, Some(0.3)), "0.30004");
-        assert_eq!(apart(0.412_34, 0.25, Some(0.3)), "0.412");
+        assert_eq!(apart(0.299_96, Some(0.3)), "0.29996");
+        assert_eq!(apart(0.300_04, Some(0.3)), "0.30004");
+        assert_eq!(apart(0.412_34, Some(0.3)), "0.412");
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::{Cause, Change, ExplainedBound, Explanation, ReasonCode, Step, Trace};
 use crate::assess::Decision;
-use crate::assess::words::{self, Table, apart, digits, fixed, percent};
+use crate::assess::words::{self, Table, apart, digits, fixed, fixed_apart, percent};
 use crate::order::Side;
 use crate::search::Measure;
 
@@ -101,11 +101,11 @@ impl Explanation<'_> {
     }
 
     fn amount(&self, prediction: f64) -> String {
-        apart(prediction, self.unit, self.threshold)
+        fixed_apart(prediction, self.unit, self.threshold)
     }
 
     fn doubt(&self, uncertainty: f64) -> String {
-        apart(uncertainty, uncertainty, Some(self.epsilon))
+        apart(uncertainty, Some(self.epsilon))
     }
 
     fn variance_name(&self) -> &'static str {
