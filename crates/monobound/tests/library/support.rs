@@ -1,6 +1,7 @@
 //! Small tables, and random specs with data to fit them to.
 
 use monobound::data::{Batch, Column};
+use monobound::train::Recipe;
 use monobound::{FitOptions, Model, PredictOptions, Silent, Spec};
 use proptest::test_runner::{Config, RngSeed};
 use rand::rngs::ChaCha8Rng;
@@ -94,8 +95,10 @@ impl Case {
         };
         let table = Table::of_rows(&rows).with("y", rows.iter().map(outcome));
         let members = Some([2, 5, 10, 16, 37][random.random_range(0..5)]);
-        let model =
-            Model::fit(&spec, &table.batch(), &FitOptions { members, seed, ..FitOptions::default() }, &Silent).unwrap();
+        // The paper recipe refuses a large grove.
+        let by_paper = seed.is_multiple_of(4) && (monotone < 4 || spec.groves().is_empty());
+        let recipe = if by_paper { Recipe::Paper } else { Recipe::Bootstrap };
+        let model = Model::fit(&spec, &table.batch(), &FitOptions { members, seed, recipe }, &Silent).unwrap();
         Self { text, model, monotone, random, levels }
     }
 
