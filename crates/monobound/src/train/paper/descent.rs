@@ -6,14 +6,14 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x16};
+use fearless_simd::{Level, dispatch};
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
 
 use super::constraints::KINDS;
-use super::kernel::{Pass, Points, strips};
+use super::kernel::{Pass, Points, Strip, strips};
 use super::plan::{INTERCEPT, NEURONS, OUTPUT, Plan};
 use super::tables::Tables;
 use crate::Result;
@@ -67,20 +67,28 @@ impl<'a> Problem<'a> {
     }
 
     /// Returns `share` times the loss over the rows that `pass` has loaded, and adds its gradient.
+    fn add_gradient(&self, pass: &mut Pass<'_>, weights: &[Lanes], share: f32, gradient: &mut [Lanes]) -> Lanes {
+        let mut sums = pass.forward(weights);
+        let [loss, of_intercept] =
+            dispatch!(pass.cpu, simd => self.judge(simd, pass.extras(), weights[INTERCEPT], share, &mut sums));
+        gradient[INTERCEPT].0.iter_mut().zip(of_intercept.0).for_each(|(total, slope)| *total += slope);
+        pass.backward(weights, &sums, gradient);
+        loss
+    }
+
+    /// Replaces each row's sum by the loss's slope there. Returns the total loss and the total slope.
     #[inline(always)]
-    fn add_gradient<S: Simd>(
+    fn judge<S: Simd>(
         &self,
         simd: S,
-        pass: &mut Pass<'_>,
-        weights: &[Lanes],
+        extras: &[Strip; 2],
+        intercept: Lanes,
         share: f32,
-        gradient: &mut [Lanes],
-    ) -> f32x16<S> {
-        let mut slopes = pass.forward(simd, weights);
-        let [targets, row_weights] = pass.extras();
-        let mut total = f32x16::splat(simd, 0.0);
-        for (slope, (target, weight)) in slopes.iter_mut().zip(targets.iter().zip(row_weights)) {
-            let (sum, weight) = (slope.load(simd) + weights[INTERCEPT].load(simd), weight.load(simd) * share);
+        sums: &mut Strip,
+    ) -> [Lanes; 2] {
+        let ([targets, weights], [mut losses, mut slopes]) = (extras, [Lanes::default(); 2]);
+        for (slope, (target, weight)) in sums.iter_mut().zip(targets.iter().zip(weights)) {
+            let (sum, weight) = (slope.load(simd) + intercept.load(simd), weight.load(simd) * share);
             let (loss, derivative) = if self.logistic {
                 let error = sigmoid(simd, sum) - target.load(simd);
                 (-ln((-error.abs() + 1.0).max(1e-7)), error)
@@ -88,12 +96,11 @@ impl<'a> Problem<'a> {
                 let error = sum - target.load(simd);
                 (error * error, error * 2.0)
             };
-            total += weight * loss;
             slope.store(weight * derivative);
-            gradient[INTERCEPT].store(gradient[INTERCEPT].load(simd) + weight * derivative);
+            losses.store(losses.load(simd) + weight * loss);
+            slopes.store(slopes.load(simd) + weight * derivative);
         }
-        pass.backward(simd, weights, &slopes, gradient);
-        total
+        [losses, slopes]
     }
 
     /// The gradient of the mean loss. The rows are cut and summed in the same way at any number of threads.
@@ -102,10 +109,10 @@ impl<'a> Problem<'a> {
         let chunk = rows.div_ceil(16).max(1024);
         let of_chunk = |first: usize| {
             let (mut pass, mut gradient) = (Pass::new(&self.rows), vec![Lanes::default(); weights.len()]);
-            dispatch!(Level::new(), simd => for strip in strips(first..rows.min(first + chunk)) {
+            for strip in strips(first..rows.min(first + chunk)) {
                 pass.load_shared(strip);
-                self.add_gradient(simd, &mut pass, weights, 1.0 / rows as f32, &mut gradient);
-            });
+                self.add_gradient(&mut pass, weights, 1.0 / rows as f32, &mut gradient);
+            }
             gradient
         };
         let chunks: Vec<_> = (0..rows).into_par_iter().step_by(chunk).map(of_chunk).collect();
@@ -161,11 +168,11 @@ impl<'a> Descent<'a> {
                 let batch = first..rows.min(first + MINIBATCH);
                 let share = 1.0 / batch.len() as f32;
                 gradient.fill(Lanes::default());
-                dispatch!(Level::new(), simd => for strip in strips(batch.clone()) {
+                for strip in strips(batch.clone()) {
                     pass.load_each(training.iter().map(|&lane| (lane, &orders[lane][strip.clone()])));
-                    let loss = self.problem.add_gradient(simd, &mut pass, &self.weights, share, &mut gradient);
-                    (0..LANES).for_each(|lane| losses[lane] += f64::from(loss[lane]));
-                });
+                    let loss = self.problem.add_gradient(&mut pass, &self.weights, share, &mut gradient);
+                    (0..LANES).for_each(|lane| losses[lane] += f64::from(loss.0[lane]));
+                }
                 adam.step(&mut self.weights, &gradient);
                 if first.is_multiple_of(256 * MINIBATCH) {
                     meter.advance(usize::from(first == 0))?;

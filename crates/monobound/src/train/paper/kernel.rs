@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x16};
 
 use super::Network;
 use super::plan::{BIAS, INPUTS, NEURONS, OUTPUT};
@@ -24,14 +24,14 @@ pub(super) struct Points<'a> {
     /// Point after point: each input's number, which is zero for a level, and then any extras.
     numbers: Vec<f32>,
     width: usize,
-    levels: Vec<Level>,
+    levels: Vec<Hot>,
     /// Where each point's levels start, and where the last one's end.
     level_starts: Vec<usize>,
 }
 
 /// A one-hot input that is on.
 #[derive(Clone, Copy)]
-struct Level {
+struct Hot {
     network: u32,
     /// Among each neuron's weights.
     weight: u32,
@@ -50,7 +50,7 @@ impl<'a> Points<'a> {
             for (position, input) in network.inputs.iter().enumerate() {
                 self.numbers.push(input.at(locate(position, &input.axis)).unwrap_or_else(|slot| {
                     let weight = network.first_slot(position) + slot;
-                    self.levels.push(Level { network: index as u32, weight: weight as u32 });
+                    self.levels.push(Hot { network: index as u32, weight: weight as u32 });
                     0.0
                 }));
             }
@@ -64,7 +64,7 @@ impl<'a> Points<'a> {
     }
 
     #[inline(always)]
-    fn get(&self, point: usize) -> (&[f32], &[Level]) {
+    fn get(&self, point: usize) -> (&[f32], &[Hot]) {
         // Points come in random order, so a look-up that can be skipped is a cache miss saved.
         let levels = if self.levels.is_empty() { 0..0 } else { self.level_starts[point]..self.level_starts[point + 1] };
         (&self.numbers[point * self.width..][..self.width], &self.levels[levels])
@@ -77,19 +77,19 @@ pub(super) struct Pass<'a> {
     /// Each input, and then each extra.
     numbers: Vec<Strip>,
     /// Each level that is on, with its place in the strip and a 1 in each lane that has it.
-    levels: Vec<(Level, usize, Lanes)>,
+    levels: Vec<(Hot, usize, Lanes)>,
     /// Each neuron's activation; after the backward pass, the slope at its weighted input.
     hidden: Vec<Strip>,
+    pub cpu: Level,
 }
 
 impl<'a> Pass<'a> {
     pub fn new(points: &'a Points<'a>) -> Self {
         let hidden = vec![ZEROS; points.networks.len() * NEURONS];
-        Self { points, numbers: vec![ZEROS; points.width], levels: Vec::new(), hidden }
+        Self { points, numbers: vec![ZEROS; points.width], levels: Vec::new(), hidden, cpu: Level::new() }
     }
 
     /// Takes the same points in every lane. Places left over hold zeros.
-    #[inline(always)]
     pub fn load_shared(&mut self, points: Range<usize>) {
         self.clear();
         for (place, point) in points.enumerate() {
@@ -102,7 +102,6 @@ impl<'a> Pass<'a> {
     }
 
     /// Takes these lanes' own points. Places and lanes left over hold zeros.
-    #[inline(always)]
     pub fn load_each<'b>(&mut self, lanes: impl Iterator<Item = (usize, &'b [u32])>) {
         self.clear();
         for (lane, points) in lanes {
@@ -117,7 +116,6 @@ impl<'a> Pass<'a> {
         }
     }
 
-    #[inline(always)]
     fn clear(&mut self) {
         self.numbers.fill(ZEROS);
         self.levels.clear();
@@ -129,8 +127,17 @@ impl<'a> Pass<'a> {
     }
 
     /// The sum of the networks at each point.
+    pub fn forward(&mut self, weights: &[Lanes]) -> Strip {
+        dispatch!(self.cpu, simd => self.forward_with(simd, weights))
+    }
+
+    /// After [`forward`](Self::forward), adds the gradient of Σ slope × sum.
+    pub fn backward(&mut self, weights: &[Lanes], slopes: &Strip, gradient: &mut [Lanes]) {
+        dispatch!(self.cpu, simd => self.backward_with(simd, weights, slopes, gradient));
+    }
+
     #[inline(always)]
-    pub fn forward<S: Simd>(&mut self, simd: S, weights: &[Lanes]) -> Strip {
+    fn forward_with<S: Simd>(&mut self, simd: S, weights: &[Lanes]) -> Strip {
         let networks = self.points.networks;
         let mut first_input = 0;
         for (network, layer) in networks.iter().zip(self.hidden.chunks_exact_mut(NEURONS)) {
@@ -146,7 +153,7 @@ impl<'a> Pass<'a> {
                 }
             }
         }
-        for (Level { network, weight }, place, mask) in &self.levels {
+        for (Hot { network, weight }, place, mask) in &self.levels {
             for neuron in 0..NEURONS {
                 let weight = &weights[networks[*network as usize].neuron(neuron).start + *weight as usize];
                 let hidden = &mut self.hidden[*network as usize * NEURONS + neuron][*place];
@@ -167,9 +174,8 @@ impl<'a> Pass<'a> {
         sums
     }
 
-    /// After [`forward`](Self::forward), adds the gradient of Σ slope × sum.
     #[inline(always)]
-    pub fn backward<S: Simd>(&mut self, simd: S, weights: &[Lanes], slopes: &Strip, gradient: &mut [Lanes]) {
+    fn backward_with<S: Simd>(&mut self, simd: S, weights: &[Lanes], slopes: &Strip, gradient: &mut [Lanes]) {
         let networks = self.points.networks;
         let mut first_input = 0;
         for (network, layer) in networks.iter().zip(self.hidden.chunks_exact_mut(NEURONS)) {
@@ -195,7 +201,7 @@ impl<'a> Pass<'a> {
                 }
             }
         }
-        for (Level { network, weight }, place, mask) in &self.levels {
+        for (Hot { network, weight }, place, mask) in &self.levels {
             for neuron in 0..NEURONS {
                 let gradient = &mut gradient[networks[*network as usize].neuron(neuron).start + *weight as usize];
                 let inner = &self.hidden[*network as usize * NEURONS + neuron][*place];
@@ -212,5 +218,5 @@ pub(super) fn strips(range: Range<usize>) -> impl Iterator<Item = Range<usize>> 
 
 #[inline(always)]
 fn add_product<S: Simd>(simd: S, sum: &mut Lanes, first: f32x16<S>, second: f32x16<S>) {
-    sum.store(first.mul_add_precise(second, sum.load(simd)));
+    sum.store(first * second + sum.load(simd));
 }

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch};
-
 use super::constraints::{self, Constraint, KINDS};
 use super::kernel::{Pass, Points, Strip, strips};
 use super::plan::Plan;
@@ -65,10 +63,10 @@ impl<'a> Tables<'a> {
         let mut cells = Vec::with_capacity(self.is_real.len());
         for table in &self.tables {
             let mut pass = Pass::new(&table.points);
-            dispatch!(Level::new(), simd => for strip in strips(0..table.cells.len()) {
+            for strip in strips(0..table.cells.len()) {
                 pass.load_shared(strip.clone());
-                cells.extend_from_slice(&pass.forward(simd, weights)[..strip.len()]);
-            });
+                cells.extend_from_slice(&pass.forward(weights)[..strip.len()]);
+            }
         }
         cells
     }
@@ -94,13 +92,13 @@ impl<'a> Tables<'a> {
         }
         for table in &self.tables {
             let mut pass = Pass::new(&table.points);
-            dispatch!(Level::new(), simd => for strip in strips(0..table.cells.len()) {
+            for strip in strips(0..table.cells.len()) {
                 let mut padded = Strip::default();
                 padded[..strip.len()].copy_from_slice(&slopes[table.cells.clone()][strip.clone()]);
                 pass.load_shared(strip);
-                pass.forward(simd, weights);
-                pass.backward(simd, weights, &padded, gradient);
-            });
+                pass.forward(weights);
+                pass.backward(weights, &padded, gradient);
+            }
         }
         broken
     }
