@@ -37,7 +37,7 @@ impl<'a> Basis<'a> {
         let share = (ALL_KNOTS / features.len()).clamp(2, MOST_KNOTS);
         let curve = |(position, feature): (usize, &'a Feature)| {
             let sample = rows.iter().step_by(rows.len().div_ceil(SAMPLE)).map(|row| row[position].height());
-            let knots = Distribution::new(sample).between(feature.heights(feature.within)).spread(share);
+            let knots = knots(&Distribution::new(sample).between(feature.heights(feature.within)), share);
             let levels = encoder.profiles()[position].level_rows.iter().rposition(|&rows| rows > 0);
             let slots = outside_slots(feature) + levels.map_or(0, |last| share.min(last + 1));
             Curve { feature, knots, slots, first: 0 }
@@ -86,6 +86,21 @@ impl<'a> Basis<'a> {
             }
         }
     }
+}
+
+/// Quantiles, closer together toward the ends. Those lost to ties are spread over the rarer values instead.
+fn knots(heights: &Distribution, count: usize) -> Vec<f64> {
+    let share = |knot: usize| {
+        let even = knot as f64 / (count - 1) as f64;
+        even * even * (3.0 - 2.0 * even)
+    };
+    let mut knots: Vec<f64> = (0..count).filter_map(|knot| heights.quantile(share(knot))).collect();
+    knots.dedup();
+    // Both hold the two ends.
+    knots.extend(heights.spread(count + 2 - knots.len()));
+    knots.sort_by(f64::total_cmp);
+    knots.dedup();
+    knots
 }
 
 fn outside_slots(feature: &Feature) -> usize {
