@@ -1,7 +1,7 @@
 //! The members of an ensemble, side by side in SIMD lanes.
 //!
 //! Every operation here is exactly rounded and works on sixteen lanes whatever the CPU's own width, so results are
-//! the same to the bit on every machine.
+//! the same to the bit on every machine. That rules out fused multiply-adds, which not every CPU has.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i32x16};
@@ -44,13 +44,13 @@ pub(crate) fn sigmoid<S: Simd>(simd: S, z: f32x16<S>) -> f32x16<S> {
     let x = (-z).max(-36.0).min(36.0);
     // exp(x) = 2^n × exp(r), with ln 2 split in two so that r is exact.
     let n = (x * std::f32::consts::LOG2_E).round_ties_even();
-    let r = n.mul_add_precise(2.121_944_4e-4, n.mul_add_precise(-355.0 / 512.0, x));
+    let r = x - n * (355.0 / 512.0) + n * 2.121_944_4e-4;
     let mut series = f32x16::splat(simd, 1.0 / 720.0);
     for coefficient in [1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0] {
-        series = series.mul_add_precise(r, coefficient);
+        series = series * r + coefficient;
     }
     let power: f32x16<S> = ((n.to_int::<i32x16<S>>() + 127) << 23).bitcast();
-    f32x16::splat(simd, 1.0) / series.mul_add_precise(power, 1.0)
+    f32x16::splat(simd, 1.0) / (series * power + 1.0)
 }
 
 /// The natural logarithm of positive normal numbers, to about 1e-5.

@@ -78,14 +78,20 @@ impl Head {
         }
     }
 
-    /// The mean over the members, and their variance with divisor M − 1.
+    /// The mean over the members.
     #[inline(always)]
-    pub(crate) fn moments<S: Simd>(&self, simd: S, values: &[Lanes]) -> (f32, f32) {
+    pub(crate) fn mean<S: Simd>(&self, simd: S, values: &[Lanes]) -> f32 {
         let mut total = f32x16::splat(simd, 0.0);
         for (value, mask) in values.iter().zip(&self.mask) {
             total += value.load(simd) * mask.load(simd);
         }
-        let mean = total.reduce_sum() / self.members as f32;
+        total.reduce_sum() / self.members as f32
+    }
+
+    /// The mean over the members, and their variance with divisor M − 1.
+    #[inline(always)]
+    pub(crate) fn moments<S: Simd>(&self, simd: S, values: &[Lanes]) -> (f32, f32) {
+        let mean = self.mean(simd, values);
         let mut squares = f32x16::splat(simd, 0.0);
         for (value, mask) in values.iter().zip(&self.mask) {
             let deviation = (value.load(simd) - mean) * mask.load(simd);

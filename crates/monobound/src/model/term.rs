@@ -85,7 +85,7 @@ impl Term {
                 let second = (first + width).min(self.table.len() - width);
                 let cells = self.table[first..][..width].iter().zip(&self.table[second..][..width]);
                 for (sum, (first, second)) in sums.iter_mut().zip(cells) {
-                    let value = first.load(simd).mul_add_precise(weights[0], second.load(simd) * weights[1]);
+                    let value = first.load(simd) * weights[0] + second.load(simd) * weights[1];
                     sum.store(sum.load(simd) + value);
                 }
             },

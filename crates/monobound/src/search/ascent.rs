@@ -5,6 +5,10 @@
 use super::Score;
 use super::quest::Quest;
 
+/// The penalty grows by this after each round of the coordinates.
+const GROWTH: f64 = 1.5;
+const LAST_PENALTY: f64 = 100.0;
+
 /// Which coordinate to sweep next, and which of its choices to take.
 pub(super) struct Ascent {
     coordinates: usize,
@@ -19,14 +23,15 @@ pub(super) struct Ascent {
 }
 
 impl Ascent {
-    pub fn new(coordinates: usize, quest: &Quest<'_>) -> Self {
+    /// `penalty` is where it starts: 1 from the tightest point, and more from one that is nearly confident.
+    pub fn new(coordinates: usize, penalty: f64, quest: &Quest<'_>) -> Self {
         let (sign, spread) = (quest.side.sign(), quest.settings.epsilon.sqrt());
-        Self { coordinates, sign, spread, exchange_rate: quest.settings.unit / spread, penalty: 1.0, swept: 0, calm: 0 }
+        Self { coordinates, sign, spread, exchange_rate: quest.settings.unit / spread, penalty, swept: 0, calm: 0 }
     }
 
     /// `None` once the point is confident and cannot be improved, or the penalty has risen in vain.
     pub fn coordinate(&self) -> Option<usize> {
-        (self.calm < self.coordinates && self.penalty < 100.0).then(|| self.swept % self.coordinates)
+        (self.calm < self.coordinates && self.penalty < LAST_PENALTY).then(|| self.swept % self.coordinates)
     }
 
     /// The best of the coordinate's choices, given their scores with the other coordinates held.
@@ -39,7 +44,7 @@ impl Ascent {
         self.calm = if choice == current && excess(&scores[choice]) == 0.0 { self.calm + 1 } else { 0 };
         self.swept += 1;
         if self.swept.is_multiple_of(self.coordinates) {
-            self.penalty *= 1.5;
+            self.penalty *= GROWTH;
         }
         choice
     }

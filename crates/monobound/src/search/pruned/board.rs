@@ -8,6 +8,9 @@ use crate::lanes::Lanes;
 use crate::search::Additive;
 use crate::search::domain::{Domain, Region};
 
+/// The most combinations of a block that are listed at once.
+const MOST_COMBINATIONS: usize = 4096;
+
 pub(super) struct Board<'a> {
     additive: &'a dyn Additive,
     domain: &'a Domain<'a>,
@@ -16,11 +19,11 @@ pub(super) struct Board<'a> {
     pub width: usize,
     /// What the features that never move add.
     pub base: Vec<Lanes>,
-    /// Each block's choices, tightest first by the members' total.
+    /// Each block's choices, tightest first by level.
     pub menus: Vec<Vec<u32>>,
     vectors: Vec<Lanes>,
-    /// Each choice's total over the members, times the side's sign.
-    totals: Vec<f32>,
+    /// Each choice's mean over the members, times the side's sign.
+    levels: Vec<f32>,
     /// Where each choice's values of its block's features start in `values`.
     starts: Vec<u32>,
     values: Vec<Value>,
@@ -31,8 +34,8 @@ impl<'a> Board<'a> {
         let width = additive.head().width();
         let mut base = vec![Lanes::default(); width];
         additive.add_block(None, domain.row, &mut base);
-        let (menus, vectors, totals, starts, values) = Default::default();
-        Self { additive, domain, sign: sign as f32, width, base, menus, vectors, totals, starts, values }
+        let (menus, vectors, levels, starts, values) = Default::default();
+        Self { additive, domain, sign: sign as f32, width, base, menus, vectors, levels, starts, values }
     }
 
     #[inline(always)]
@@ -40,8 +43,22 @@ impl<'a> Board<'a> {
         &self.vectors[choice as usize * self.width..][..self.width]
     }
 
-    pub fn total(&self, choice: u32) -> f32 {
-        self.totals[choice as usize]
+    pub fn level(&self, choice: u32) -> f32 {
+        self.levels[choice as usize]
+    }
+
+    /// Whether so many blocks can move that branch and bound alone would be slow to find a good witness.
+    pub fn is_wide(&self) -> bool {
+        self.menus.iter().filter(|menu| menu.len() > 1).count() > 4
+    }
+
+    /// Whether a block is one feature, so that every member falls along its menu.
+    pub fn is_chain(&self, block: usize) -> bool {
+        self.additive.blocks()[block].len() == 1
+    }
+
+    pub fn choices_at(&self, places: &[usize]) -> Vec<u32> {
+        self.menus.iter().zip(places).map(|(menu, &place)| menu[place]).collect()
     }
 
     pub fn choice_count(&self) -> usize {
@@ -59,15 +76,21 @@ impl<'a> Board<'a> {
         rows
     }
 
-    /// Lists every point of a region. With an `anchor`, a block that is `too_large` lists only the anchor and the
+    /// Lists every point of a region. With an `anchor`, a block that is [`too_large`] lists only the anchor and the
     /// points that differ from it in one feature. Returns whether every menu has a choice.
     pub fn list(&mut self, region: &Region, anchor: Option<&[Value]>) -> bool {
         self.menus.clear();
         self.vectors.clear();
-        self.totals.clear();
+        self.levels.clear();
         self.starts.clear();
         self.values.clear();
         let domain = self.domain;
+        let blocks = self.additive.blocks().iter();
+        let most: usize = blocks.map(|features| combinations(features, region).min(MOST_COMBINATIONS)).sum();
+        self.vectors.reserve(most * self.width);
+        self.levels.reserve(most);
+        self.starts.reserve(most);
+        self.values.reserve(most);
         let mut point = domain.bottom(region);
         for (block, features) in self.additive.blocks().iter().enumerate() {
             let first = self.choice_count() as u32;
@@ -88,7 +111,7 @@ impl<'a> Board<'a> {
             }
             let mut menu: Vec<u32> = (first..self.choice_count() as u32).collect();
             if features.len() > 1 {
-                menu.sort_by(|&a, &b| self.total(b).total_cmp(&self.total(a)));
+                menu.sort_by(|&a, &b| self.level(b).total_cmp(&self.level(a)));
             }
             if menu.is_empty() {
                 return false;
@@ -111,7 +134,7 @@ impl<'a> Board<'a> {
                 continue;
             }
             previous = Some(start);
-            self.totals.push(self.sign * total(&self.vectors[start..]));
+            self.levels.push(self.sign * total(&self.vectors[start..]) / self.additive.head().members() as f32);
             self.starts.push(self.values.len() as u32);
             self.values.extend(self.additive.blocks()[block].iter().map(|&feature| point[feature]));
         }
@@ -120,8 +143,11 @@ impl<'a> Board<'a> {
 
 /// Whether a block has too many combinations in a region to list them.
 pub(super) fn too_large(features: &[usize], region: &Region) -> bool {
-    const MOST_COMBINATIONS: usize = 4096;
-    features.iter().fold(1_usize, |count, &feature| count.saturating_mul(region[feature].len())) > MOST_COMBINATIONS
+    combinations(features, region) > MOST_COMBINATIONS
+}
+
+fn combinations(features: &[usize], region: &Region) -> usize {
+    features.iter().fold(1, |count, &feature| count.saturating_mul(region[feature].len()))
 }
 
 /// Summed in a fixed order that vectorises.

@@ -5,12 +5,10 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use super::board::Board;
-use super::judge::{Judge, sum_choices};
-use super::relax::{Relaxation, Verdict};
+use super::judge::Judge;
+use super::leaf;
+use super::relax::Relaxation;
 use crate::lanes::Lanes;
-
-/// A branch with at most this many points is cheaper to score than to bound.
-const FEW_POINTS: usize = 24;
 
 /// The choices that are still open in each block.
 #[derive(Default)]
@@ -21,11 +19,13 @@ pub(super) struct Branch {
     pub blocks: Vec<Range<usize>>,
     /// The members' sums at the point where the parent's relaxation ended; empty at the root.
     pub guess: Vec<Lanes>,
+    /// Its share of the tree: a half for each split above it.
+    share: f32,
 }
 
 impl Branch {
     /// Becomes the parent's choices at the places that `keep` accepts.
-    fn narrow_from(&mut self, parent: &Self, keep: impl Fn(usize) -> bool) {
+    fn narrow_from(&mut self, parent: &Self, share: f32, keep: impl Fn(usize) -> bool) {
         self.choices.clear();
         self.blocks.clear();
         for block in &parent.blocks {
@@ -34,85 +34,68 @@ impl Branch {
             self.blocks.push(start..self.choices.len());
         }
         self.guess.clone_from(&parent.guess);
+        self.share = parent.share * share;
     }
 
+    /// Whether going through its points is cheaper than bounding its halves.
     fn is_small(&self) -> bool {
         let points = self.blocks.iter().fold(1_usize, |points, block| points.saturating_mul(block.len()));
-        points <= FEW_POINTS.max(2 * self.choices.len())
+        points <= (12 * self.choices.len()).max(256)
     }
 }
 
 /// Searches the board, and says whether it got through all of it.
 #[inline(always)]
 pub(super) fn search<S: Simd>(simd: S, board: &Board<'_>, judge: &mut Judge<'_>) -> bool {
-    let mut root = Branch::default();
+    let mut root = Branch { share: 1.0, ..Branch::default() };
     for menu in &board.menus {
         root.blocks.push(root.choices.len()..root.choices.len() + menu.len());
         root.choices.extend(menu);
     }
     let (mut stack, mut spare) = (vec![root], Vec::<Branch>::new());
     let mut relaxation = Relaxation::new(board.width);
-    while let Some(mut branch) = stack.pop() {
-        if judge.is_over() {
-            return false;
-        }
+    let may_give_up = board.is_wide();
+    while !stack.is_empty() && !judge.is_over() && !(may_give_up && is_hopeless(&stack, judge)) {
+        let Some(mut branch) = stack.pop() else { break };
         judge.iterate();
-        let mut push = |parent: &Branch, keep: &dyn Fn(usize) -> bool| {
-            let mut child = spare.pop().unwrap_or_default();
-            child.narrow_from(parent, keep);
-            if !child.blocks.iter().any(Range::is_empty) {
+        if let Some(widest) = relaxation.bound(simd, board, &mut branch, judge) {
+            let is_open = |place| relaxation.knapsack.is_open(place);
+            let mut push = |share, keep: &dyn Fn(usize) -> bool| {
+                let mut child = spare.pop().unwrap_or_default();
+                child.narrow_from(&branch, share, |place| is_open(place) && keep(place));
                 stack.push(child);
-            }
-        };
-        if branch.is_small() {
-            score_all(simd, board, &branch, judge);
-        } else if let Verdict::Open { block, lead } = relaxation.bound(simd, board, &mut branch, judge) {
-            let alive = &relaxation.alive;
-            let places = branch.blocks[block].clone();
-            let mut living = places.clone().filter(|&place| alive[place]);
-            let (first, last) = (living.next(), living.next_back());
-            let many_died = 4 * alive.iter().filter(|&&alive| !alive).count() >= alive.len();
-            if let (Some(first), Some(last), false) = (first, last, many_died) {
-                let total = |place: usize| board.total(branch.choices[place]);
-                let middle = (total(first) + total(last)) / 2.0;
-                let cut = (first + 1..last).find(|&place| total(place) < middle).unwrap_or((first + last).div_ceil(2));
-                // The half that the relaxation leans to goes on the stack last, and so is searched first.
-                for tighter in [lead >= cut, lead < cut] {
-                    push(&branch, &|place| alive[place] && (!places.contains(&place) || (place < cut) == tighter));
-                }
+            };
+            let places = &branch.blocks[widest];
+            if branch.is_small() {
+                leaf::score_all(simd, board, &branch, &relaxation, judge);
+            } else if let Some(cut) = cut(board, &branch, widest, is_open) {
+                // The tighter half goes on the stack last, and so is searched first.
+                push(0.5, &|place| !(places.start..cut).contains(&place));
+                push(0.5, &|place| !(cut..places.end).contains(&place));
             } else {
-                push(&branch, &|place| alive[place]);
+                push(1.0, &|_| true);
             }
         }
         spare.push(branch);
     }
-    true
+    stack.is_empty()
 }
 
-#[inline(always)]
-fn score_all<S: Simd>(simd: S, board: &Board<'_>, branch: &Branch, judge: &mut Judge<'_>) {
-    let blocks = &branch.blocks;
-    let Some(longest) = (0..blocks.len()).max_by_key(|&block| blocks[block].len()) else { return };
-    let mut places: Vec<usize> = blocks.iter().map(|block| block.start).collect();
-    let mut choices: Vec<u32> = places.iter().map(|&place| branch.choices[place]).collect();
-    let mut sums = vec![Lanes::default(); board.width];
-    loop {
-        sum_choices(simd, board, &choices, longest, &mut sums);
-        for &choice in &branch.choices[blocks[longest].clone()] {
-            let estimate = judge.estimate(simd, &sums, board.vector(choice));
-            if judge.is_promising(&estimate) {
-                choices[longest] = choice;
-                judge.confirm(board, &choices);
-            }
-        }
-        // The other blocks count like an odometer.
-        let Some(turning) = (0..blocks.len()).find(|&block| block != longest && places[block] + 1 < blocks[block].end)
-        else {
-            return;
-        };
-        for block in 0..=turning {
-            places[block] = if block == turning { places[block] + 1 } else { blocks[block].start };
-            choices[block] = branch.choices[places[block]];
-        }
-    }
+/// Where to split a block so that each half has an open choice and half its range of levels. `None` when so much was
+/// ruled out that the branch is worth bounding again as it is.
+fn cut(board: &Board<'_>, branch: &Branch, block: usize, is_open: impl Fn(usize) -> bool) -> Option<usize> {
+    let ruled_out = (0..branch.choices.len()).filter(|&place| !is_open(place)).count();
+    let mut open = branch.blocks[block].clone().filter(|&place| is_open(place));
+    let (first, last) = (open.next()?, open.next_back()?);
+    let level = |place: usize| board.level(branch.choices[place]);
+    let middle = (level(first) + level(last)) / 2.0;
+    let cut = (first + 1..=last).find(|&place| level(place) < middle).unwrap_or((first + last).div_ceil(2));
+    (4 * ruled_out < branch.choices.len()).then_some(cut)
+}
+
+/// Whether a quarter of the budget has closed too little of the tree for the rest to finish it. On a wide board the
+/// witness then rarely improves either, as it comes from the climb.
+fn is_hopeless(stack: &[Branch], judge: &Judge<'_>) -> bool {
+    let open = || stack.iter().map(|branch| branch.share).sum::<f32>();
+    4 * judge.quest.evaluations_left() < 3 * judge.quest.settings.budget && open() > 15.0 / 16.0
 }

@@ -1,9 +1,10 @@
 //! Scoring combinations of choices cheaply, and confirming the promising ones by plain scoring.
 
+use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
 use super::board::Board;
-use crate::lanes::Lanes;
+use crate::lanes::{Lanes, ln};
 use crate::model::{Head, Link};
 use crate::progress::Meter;
 use crate::search::quest::{EVALUATION, Quest};
@@ -46,6 +47,24 @@ impl<'a> Judge<'a> {
 
     pub fn is_over(&self) -> bool {
         self.quest.is_over() || self.failure.is_some()
+    }
+
+    /// The bar in the units of a member's prediction: a probability, or the standardised target.
+    pub fn standard_bar(&self) -> f64 {
+        let offset = if let Link::Linear { offset, .. } = self.head.link() { offset } else { 0.0 };
+        (self.bar - self.sign * offset) / self.scale
+    }
+
+    /// About the mean of the members' sums, times the sign, at which a point meets the bar.
+    #[inline(always)]
+    pub fn level_of_bar<S: Simd>(&self, simd: S) -> f32 {
+        match self.head.link() {
+            Link::Linear { .. } => self.standard_bar() as f32,
+            Link::Logistic => {
+                let mean = (self.sign * self.bar).clamp(1e-9, 1.0 - 1e-9);
+                self.sign as f32 * ln(f32x16::splat(simd, (mean / (1.0 - mean)) as f32))[0]
+            }
+        }
     }
 
     /// Counts a branch, and now and then asks whether to go on.
@@ -104,6 +123,15 @@ pub(super) fn sum_choices<S: Simd>(simd: S, board: &Board<'_>, choices: &[u32], 
 #[inline(always)]
 pub(super) fn add_scaled<S: Simd>(simd: S, sums: &mut [Lanes], vector: &[Lanes], factor: f32) {
     for (sum, vector) in sums.iter_mut().zip(vector) {
-        sum.store(vector.load(simd).mul_add_precise(factor, sum.load(simd)));
+        sum.store(vector.load(simd) * factor + sum.load(simd));
     }
+}
+
+#[inline(always)]
+pub(super) fn dot<S: Simd>(simd: S, first: &[Lanes], second: &[Lanes]) -> f32 {
+    let mut sum = f32x16::splat(simd, 0.0);
+    for (first, second) in first.iter().zip(second) {
+        sum += first.load(simd) * second.load(simd);
+    }
+    sum.reduce_sum()
 }

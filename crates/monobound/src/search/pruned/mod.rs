@@ -6,8 +6,10 @@
 mod board;
 mod branch;
 mod climb;
+mod frontier;
 mod judge;
 mod knapsack;
+mod leaf;
 mod relax;
 
 use std::ops::ControlFlow;
@@ -23,9 +25,6 @@ use crate::lanes::Lanes;
 use crate::progress::Meter;
 use board::{Board, too_large};
 use judge::Judge;
-
-/// With this many blocks or fewer, branch and bound finds a witness as soon as a climb would.
-const FEW_BLOCKS: usize = 4;
 
 pub(super) fn search<'a>(
     ensemble: &'a dyn Ensemble,
@@ -70,9 +69,7 @@ impl Search<'_> {
                     regions.extend(self.domain.tightened(region));
                 }
             } else if self.list(&region, None) {
-                if region == self.domain.whole
-                    && self.board.menus.iter().filter(|menu| menu.len() > 1).count() > FEW_BLOCKS
-                {
+                if region == self.domain.whole && self.board.is_wide() {
                     self.climb();
                 }
                 if !dispatch!(Level::new(), simd => branch::search(simd, &self.board, &mut self.judge)) {
@@ -107,13 +104,7 @@ impl Search<'_> {
 
     /// Returns the choices where the first ascent ended.
     fn climb(&mut self) -> Vec<u32> {
-        let (board, judge) = (&self.board, &mut self.judge);
-        dispatch!(Level::new(), simd => {
-            let end = climb::ascend(simd, board, judge, vec![0; board.menus.len()]);
-            climb::ascend(simd, board, judge, board.menus.iter().map(|menu| menu.len() - 1).collect());
-            climb::exchange(simd, board, judge);
-            end
-        })
+        dispatch!(Level::new(), simd => climb::climb(simd, &self.board, &mut self.judge))
     }
 
     /// Climbs with each large block held to the points one feature away from an anchor, then moves the anchor.

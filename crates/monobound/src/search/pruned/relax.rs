@@ -10,21 +10,16 @@ use fearless_simd::prelude::*;
 
 use super::board::Board;
 use super::branch::Branch;
-use super::judge::{Judge, add_scaled};
+use super::judge::{Judge, add_scaled, dot};
 use super::knapsack::Knapsack;
 use crate::lanes::{Lanes, ln, sigmoid};
 use crate::model::Link;
 use crate::search::Measure;
 
+/// Frank-Wolfe steps for one branch, at most.
+const STEPS: usize = 3;
 /// Added to every band, for the rounding of the sums here.
 const MARGIN: f32 = 2e-6;
-
-pub(super) enum Verdict {
-    /// The branch holds nothing of use.
-    Closed,
-    /// It may; `block` is the widest, and `lead` is the place in it that the relaxation prefers.
-    Open { block: usize, lead: usize },
-}
 
 /// For each member, slope × sum + intercept, give or take `error`. All are zero in the spare lanes.
 #[derive(Clone, Copy, Default)]
@@ -36,9 +31,11 @@ struct Band {
 
 /// Working space, kept from one branch to the next.
 pub(super) struct Relaxation {
-    /// For each place in the branch, whether its choice may be part of a better witness.
-    pub alive: Vec<bool>,
-    knapsack: Knapsack,
+    pub knapsack: Knapsack,
+    /// What a point gains beyond its choices' gains, at most.
+    free_gain: f32,
+    /// What a confident point's choices cost, at most.
+    pub affordable: f32,
     /// Each member's least and greatest sum over the branch.
     extremes: [Vec<Lanes>; 2],
     /// The bands around the predictions, and around what the measure takes the variance of.
@@ -53,7 +50,8 @@ impl Relaxation {
     pub fn new(width: usize) -> Self {
         let (vectors, bands) = (vec![Lanes::default(); width], vec![Band::default(); width]);
         Self {
-            alive: Vec::new(),
+            free_gain: 0.0,
+            affordable: 0.0,
             knapsack: Knapsack::default(),
             extremes: [vectors.clone(), vectors.clone()],
             mean_bands: bands.clone(),
@@ -64,6 +62,7 @@ impl Relaxation {
         }
     }
 
+    /// `None` when the branch holds nothing of use; otherwise the block that is best split.
     #[inline(always)]
     pub fn bound<S: Simd>(
         &mut self,
@@ -71,14 +70,14 @@ impl Relaxation {
         board: &Board<'_>,
         branch: &mut Branch,
         judge: &mut Judge<'_>,
-    ) -> Verdict {
+    ) -> Option<usize> {
         let pass = branch.choices.len() as u64 + 8;
         judge.quest.spend(pass);
         let widest = self.find_extremes(simd, board, branch);
         self.target.fill(Lanes::default());
         let tightest = &self.extremes[usize::from(judge.sign > 0.0)];
         if judge.sign * judge.estimate(simd, tightest, &self.target).mean <= judge.bar {
-            return Verdict::Closed;
+            return None;
         }
         if branch.guess.is_empty() {
             branch.guess.clone_from(tightest);
@@ -95,16 +94,14 @@ impl Relaxation {
                 (band.slope.load(simd) * base.load(simd) + band.intercept.load(simd)) * sign + band.error.load(simd);
         }
         dot_each(simd, board, branch, &self.weights, &mut self.knapsack.gains);
-        let offset = if let Link::Linear { offset, .. } = judge.head.link() { offset } else { 0.0 };
-        let needed = ((judge.bar - judge.sign * offset) / judge.scale) as f32 - constant.reduce_sum() / members;
-        self.alive.clear();
-        self.alive.resize(branch.choices.len(), true);
-        if !self.knapsack.require_gain(&branch.blocks, needed, &mut self.alive) {
-            return Verdict::Closed;
+        self.free_gain = constant.reduce_sum() / members;
+        let needed = self.needed(judge);
+        if !self.knapsack.require_gain(&branch.blocks, needed) {
+            return None;
         }
 
         let radius = (judge.spread / judge.scale) as f32 * (members - 1.0).sqrt();
-        for _ in 0..3 {
+        for _ in 0..STEPS {
             judge.quest.spend(2 * pass);
             let length = self.aim(simd, judge, &branch.guess);
             // d·p is at least `constant` plus the sum of the choices' costs.
@@ -117,16 +114,22 @@ impl Relaxation {
                 error += direction.abs() * band.error.load(simd);
             }
             dot_each(simd, board, branch, &self.weights, &mut self.knapsack.costs);
-            let affordable = radius + error.reduce_sum() - constant.reduce_sum();
-            if !self.knapsack.require_cost(&branch.blocks, needed, affordable, &mut self.alive) {
-                return Verdict::Closed;
+            self.affordable = radius + error.reduce_sum() - constant.reduce_sum();
+            if !self.knapsack.require_cost(&branch.blocks, needed, self.affordable) {
+                return None;
             }
             self.step(simd, board, branch, judge, length);
+            // No direction closes a branch whose guess is confident, to within the bands.
             if length < radius + error.reduce_sum() {
                 break;
             }
         }
-        Verdict::Open { block: widest, lead: self.knapsack.lead(widest) }
+        Some(widest)
+    }
+
+    /// The gain that a point's choices need to clear the bar as it now stands.
+    pub fn needed(&self, judge: &Judge<'_>) -> f32 {
+        judge.standard_bar() as f32 - self.free_gain
     }
 
     /// Returns the block over which the members' sums vary most.
@@ -237,11 +240,7 @@ fn sigmoid_band<S: Simd>(simd: S, low: f32x16<S>, high: f32x16<S>, mask: f32x16<
 #[inline(always)]
 fn dot_each<S: Simd>(simd: S, board: &Board<'_>, branch: &Branch, weights: &[Lanes], dots: &mut Vec<f32>) {
     dots.resize(branch.choices.len(), 0.0);
-    for (dot, &choice) in dots.iter_mut().zip(&branch.choices) {
-        let mut sum = f32x16::splat(simd, 0.0);
-        for (values, weight) in board.vector(choice).iter().zip(weights) {
-            sum = values.load(simd).mul_add_precise(weight.load(simd), sum);
-        }
-        *dot = sum.reduce_sum();
+    for (product, &choice) in dots.iter_mut().zip(&branch.choices) {
+        *product = dot(simd, board.vector(choice), weights);
     }
 }
