@@ -26,7 +26,7 @@ impl Recipe {
     pub fn default_members(self) -> usize {
         match self {
             // With fewer, a wide search finds points where they agree by luck.
-            Self::Bootstrap => 64,
+            Self::Bootstrap => 96,
             Self::Paper => 10,
         }
     }

@@ -55,7 +55,7 @@ impl Prior {
         let mut pull = vec![[0.0; LANES]; unknowns];
         for (spring, stiffness) in self.springs() {
             let lengths: Column = std::array::from_fn(|_| StandardNormal.sample(random));
-            spring.push(lengths.map(|length| stiffness.sqrt() * length), &mut pull);
+            spring.push(lengths.map(|length| 1.0 * stiffness.sqrt() * length), &mut pull);
         }
         pull
     }
@@ -133,7 +133,7 @@ fn families(layout: &Layout, unknowns: &[usize]) -> Vec<Family> {
                 bends.push(Spring([(cell(knot), before), (cell(knot + 1), -before - after), (cell(knot + 2), after)]));
             }
         }
-        families.extend([adaptive(slopes, 1.5), adaptive(bends, 6.0)]);
+        families.extend([adaptive(slopes, 1.0), adaptive(bends, 6.0)]);
     }
     families
 }
