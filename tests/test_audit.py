@@ -1,0 +1,73 @@
+"""The promises, checked from outside on the public datasets, through the command line alone."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from common import Dataset
+from sklearn.metrics import roc_auc_score
+
+NARROW = ["gmsc", "gmsc-paper", "compas", "law", "happiness", "mammography", "auto-mpg"]
+WIDE = ["heloc", "taiwan"]
+
+
+@pytest.fixture
+def fitted(data_folder, run, tmp_path):
+    """Fits a spec of examples/ to its whole dataset, and returns the paths of the model, the spec and the data."""
+
+    def fitted(name, *options):
+        dataset, model, data = Dataset.load(data_folder, name), tmp_path / "model.json", tmp_path / "data.csv"
+        dataset.frame.to_csv(data, index=False)
+        run("fit", data, "--spec", dataset.spec_path, "-o", model, *options)
+        return model, dataset.spec_path, data
+
+    return fitted
+
+
+@pytest.fixture
+def audit(command, data_folder):
+    """Runs the script that MONOBOUND_AUDIT names. It works out the order from the spec for itself."""
+    if not (script := os.environ.get("MONOBOUND_AUDIT")):
+        assert not os.environ.get("CI"), "MONOBOUND_AUDIT is not set"
+        pytest.skip("MONOBOUND_AUDIT does not name an audit script")
+
+    def audit(*arguments):
+        done = subprocess.run([sys.executable, script, command, *arguments], capture_output=True, text=True, check=False)
+        assert done.returncode == 0 and done.stdout.startswith("holds"), done.stderr
+
+    return audit
+
+
+@pytest.mark.parametrize("name", NARROW + WIDE)
+def test_the_audit_holds(fitted, audit, name):
+    audit(*fitted(name))
+
+
+@pytest.mark.parametrize("name", NARROW)
+def test_every_bound_is_exact_by_default(fitted, predict, name):
+    model, _, data = fitted(name)
+    scored = predict(model, data)
+    assert not scored["confident"].all()
+    assert scored[["lower_exact", "upper_exact"]].all(axis=None)
+
+
+def test_a_tiny_dataset_is_told_which_epsilon_would_suit(fitted, command, run, predict):
+    model, _, data = fitted("happiness")
+    summary = subprocess.run([command, "predict", model, data], capture_output=True, text=True, check=True).stderr
+    suited = float(summary.split("An epsilon of ")[1].split()[0])
+    assert suited > json.loads(run("inspect", model, "--json"))["epsilon"]
+    assert predict(model, data, "--epsilon", suited)["confident"].mean() >= 0.5
+
+
+# For compas and law, 0.003 under the AUC of InterpretML's EBM on this split: .7268 and .8623.
+@pytest.mark.parametrize(("name", "least"), [("gmsc", 0.861), ("compas", 0.7238), ("law", 0.8593)])
+def test_the_auc_on_held_out_rows(data_folder, run, predict, tmp_path, name, least):
+    dataset = Dataset.load(data_folder, name)
+    train, test = dataset.split()
+    train.to_csv(tmp_path / "train.csv", index=False)
+    test.to_csv(tmp_path / "test.csv", index=False)
+    run("fit", tmp_path / "train.csv", "--spec", dataset.spec_path, "-o", tmp_path / "model.json")
+    scored = predict(tmp_path / "model.json", tmp_path / "test.csv", "--no-bounds")
+    assert roc_auc_score(dataset.target(test), scored["mean"]) >= least
