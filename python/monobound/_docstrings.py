@@ -23,7 +23,7 @@ SHARED = """features : dict, optional
 OWN = """groves : list of lists, optional
         Features that may interact.
     members : int, optional
-        The size of the ensemble: by default 64, or 10 for the paper's recipe.
+        The size of the ensemble: by default 96, or 10 for the paper's recipe.
     recipe : {"bootstrap", "paper"}, default="bootstrap"
         How the members are trained."""
 

@@ -24,7 +24,7 @@ pub struct Fit {
     /// The model file to write
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
-    /// Members of the ensemble [default: 64; 10 for the paper recipe]
+    /// Members of the ensemble [default: 96; 10 for the paper recipe]
     #[arg(long, value_name = "N")]
     members: Option<usize>,
     /// The same data, spec and seed give the same model file

@@ -98,7 +98,7 @@ fn deciding_only_gives_the_same_decisions() {
 fn inspect_gives_each_grid_in_the_users_units() {
     let scratch = Scratch::with_demo();
     let about: Json = serde_json::from_str(&scratch.run("inspect model.json --json").out).unwrap();
-    assert_eq!([&about["format"], &about["members"], &about["epsilon"]].map(Json::to_string), ["1", "64", "0.001"]);
+    assert_eq!([&about["format"], &about["members"], &about["epsilon"]].map(Json::to_string), ["1", "96", "0.001"]);
     let incomes: Vec<f64> = serde_json::from_value(about["features"]["income"]["grid"].clone()).unwrap();
     assert!(
         incomes.len() == 32
