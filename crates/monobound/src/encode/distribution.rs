@@ -18,7 +18,7 @@ pub(crate) struct Scale {
 }
 
 impl Scale {
-    /// From −½ to ½, for the values from rank `from` up to rank `to`.
+    /// From about −¼ to ¼, for the values from rank `from` up to rank `to`.
     ///
     /// Plain ranks would squeeze a tail, where the unsure rows are, into a sliver. The folded fourth root opens the
     /// tails much as normal scores do.

@@ -34,9 +34,9 @@ impl Axis {
         }
         let height = value.height();
         match self.knots.len() {
-            count if count < 2 || self.binned => (self.knots[1..].partition_point(|&knot| knot <= height), 0.0),
+            count if count < 2 || self.binned => (count_up_to(&self.knots[1..], height), 0.0),
             count => {
-                let position = self.knots[1..count - 1].partition_point(|&knot| knot <= height);
+                let position = count_up_to(&self.knots[1..count - 1], height);
                 let (low, high) = (self.knots[position], self.knots[position + 1]);
                 (position, ((height - low) / (high - low)).clamp(0.0, 1.0) as f32)
             }
@@ -48,4 +48,19 @@ impl Axis {
         let (from, to) = (self.knots[knot], self.knots[knot + 1]);
         low < to && if self.binned { to <= high } else { from < high }
     }
+}
+
+/// How many knots are at most `height`. Comparing eight at a time beats a binary search, each of whose steps waits for
+/// the last.
+#[inline(always)]
+fn count_up_to(knots: &[f64], height: f64) -> usize {
+    let bits = |chunk: &[f64; 8]| (0..8).fold(0_u8, |bits, at| bits | u8::from(chunk[at] <= height) << at);
+    let Some(last) = knots.last_chunk() else { return knots.partition_point(|&knot| knot <= height) };
+    let (chunks, rest) = knots.as_chunks();
+    // The last eight overlap the chunks, so only those past them count.
+    let mut count = (u32::from(bits(last)) >> (8 - rest.len())).count_ones();
+    for chunk in chunks {
+        count += bits(chunk).count_ones();
+    }
+    count as usize
 }

@@ -68,18 +68,17 @@ fn table_1_gives_the_bounds_0_4_and_0_8() {
 fn the_lower_sets_of_3_1_are_those_of_section_4() {
     let square = product(&vec![vec![0.0, 1.0, 2.0, 3.0, 4.0]; 2]);
     let table = Listed::new(square.iter().map(|at| (at.clone(), (1.7 * at[0] + at[1]) / 20.0, 1.0)).collect());
-    let individual = |a: f64, b: f64| a <= 3.0 && b <= 1.0;
-    let sets: [(Pairs, &dyn Fn(f64, f64) -> bool, usize); 3] = [
-        (Pairs::None, &individual, 8),
-        (Pairs::Weak, &|a, b| individual(a, b) || individual(b, a), 12),
-        (Pairs::Declared, &|a, b| a <= 3.0 && a + b <= 4.0, 14),
-    ];
-    for (pairs, holds, size) in sets {
+    let holds = |pairs, a: f64, b: f64| match pairs {
+        Pairs::None => a <= 3.0 && b <= 1.0,
+        Pairs::Weak => a.max(b) <= 3.0 && a.min(b) <= 1.0,
+        Pairs::Declared => a <= 3.0 && a + b <= 4.0,
+    };
+    for (pairs, size) in [(Pairs::None, 8), (Pairs::Weak, 12), (Pairs::Declared, 14)] {
         let searcher = Searcher::new(&table, &SearchOptions { pairs, ..SearchOptions::default() }).unwrap();
         let (bound, trace) = searcher.trace(&[3.0, 1.0].map(Value::from_height), Side::Lower).unwrap();
         let visited: BTreeSet<_> = trace.iter().map(|visit| format!("{:?}", heights(&visit.values))).collect();
         let expected: BTreeSet<_> =
-            square.iter().filter(|at| holds(at[0], at[1])).map(|at| format!("{at:?}")).collect();
+            square.iter().filter(|at| holds(pairs, at[0], at[1])).map(|at| format!("{at:?}")).collect();
         assert_eq!((visited, trace.len()), (expected, size), "{pairs}");
         assert!(trace.is_sorted_by(|a, b| a.score.mean >= b.score.mean));
         assert!(bound.witness.is_none() && bound.exact);

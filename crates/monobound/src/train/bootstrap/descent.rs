@@ -5,9 +5,14 @@ use super::{Column, dot};
 use crate::Result;
 use crate::lanes::LANES;
 
-/// A lane has converged when the squared length of a full step, in standard errors, is below this. No prediction is
-/// then off by more than a tenth of its standard error, and a typical one by far less.
-const CONVERGED: f64 = 0.01;
+/// When to stop.
+#[derive(Clone, Copy)]
+pub(super) struct Effort {
+    /// The most steps to take.
+    pub steps: usize,
+    /// A lane has converged when the squared length of a full step, in standard errors, is below this.
+    pub tolerance: f64,
+}
 
 /// Where each lane stands.
 #[derive(Clone)]
@@ -22,24 +27,24 @@ impl Descent {
         Self { point: vec![[0.0; LANES]; unknowns], forces: vec![[0.0; LANES]; pairs] }
     }
 
-    /// Takes at most `steps` steps, and says whether every lane converged.
+    /// Descends until every lane has converged, or the steps are spent.
     ///
     /// A member's curvature differs from the shared one, mostly where rows are few. Each lane's rate follows the
     /// ratio of the two along its last step (Barzilai and Borwein), and a step that overshot is taken back.
     pub fn run(
         &mut self,
         metric: &Metric<'_>,
-        steps: usize,
+        Effort { steps, tolerance }: Effort,
         gradient_at: impl Fn(&[Column]) -> Result<Vec<Column>>,
-    ) -> Result<bool> {
+    ) -> Result<()> {
         let mut gradient = gradient_at(&self.point)?;
         let mut rate = [1.0; LANES];
         for _ in 0..steps {
             let Step { change, length } = metric.step(&self.point, &gradient, rate, &mut self.forces);
             let trial = combine(&self.point, &change, |_, at, change| at + change);
-            if (0..LANES).all(|lane| length[lane] < CONVERGED * rate[lane].min(1.0).powi(2)) {
+            if (0..LANES).all(|lane| length[lane] < tolerance * rate[lane].min(1.0).powi(2)) {
                 self.point = trial;
-                return Ok(true);
+                break;
             }
             let trial_gradient = gradient_at(&trial)?;
             let turn = dot(&change, &combine(&trial_gradient, &gradient, |_, new, old| new - old));
@@ -48,10 +53,10 @@ impl Descent {
             self.point = combine(&self.point, &trial, accept);
             gradient = combine(&gradient, &trial_gradient, accept);
             rate = std::array::from_fn(|lane| {
-                if length[lane] < 1e-4 * CONVERGED { rate[lane].min(1.0) } else { ratio[lane].clamp(0.25, 1e4).recip() }
+                if length[lane] < 1e-4 * tolerance { rate[lane].min(1.0) } else { ratio[lane].clamp(0.25, 1e4).recip() }
             });
         }
-        Ok(false)
+        Ok(())
     }
 }
 

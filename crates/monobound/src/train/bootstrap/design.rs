@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use crate::encode::{Encoder, Rows};
@@ -68,7 +69,7 @@ impl Design {
         const CHUNK: usize = 256;
         let mut taps = vec![Tap::default(); rows.len() * taps_per_row];
         taps.par_chunks_mut(CHUNK * taps_per_row).enumerate().for_each(|(chunk, taps)| {
-            for (layout, term) in layouts.iter().zip(&terms) {
+            dispatch!(Level::new(), _ => for (layout, term) in layouts.iter().zip(&terms) {
                 for (taps, row) in taps.chunks_exact_mut(taps_per_row).zip(rows.iter().skip(chunk * CHUNK)) {
                     let mut slot = term.taps.start;
                     for_each_tap(&layout.axes, row, |tap| {
@@ -76,7 +77,7 @@ impl Design {
                         slot += 1;
                     });
                 }
-            }
+            });
         });
         Ok(Self { terms, coupled, unknowns: next[0], rising, taps, taps_per_row })
     }

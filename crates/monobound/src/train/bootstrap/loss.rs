@@ -1,10 +1,10 @@
 //! Passes over the rows: a gather, one sigmoid and a scatter for sixteen members at once.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x16};
+use fearless_simd::{Level, dispatch, f32x16, f64x4};
 use rayon::prelude::*;
 
-use super::design::Design;
+use super::design::{Design, Placed};
 use super::{Column, Precision};
 use crate::lanes::{LANES, Lanes, sigmoid};
 use crate::model::term::Tap;
@@ -16,6 +16,11 @@ pub(super) struct Loss<'a> {
     pub targets: Vec<f32>,
     pub logistic: bool,
 }
+
+/// The four products of two taps' weights.
+#[derive(Clone, Copy, Default)]
+#[repr(align(32))]
+struct Block([f64; 4]);
 
 impl Loss<'_> {
     /// The rows are cut into the same chunks at any number of threads, and their sums are added in order.
@@ -93,45 +98,52 @@ impl Loss<'_> {
     /// The loss's second derivatives, given each row's own.
     pub fn curvature(&self, row_curvatures: &[f32]) -> Precision {
         let design = self.design;
-        // A tap's second cell can be the one after the last, so each strip has a spare row and a spare column.
-        let strip_of = |term: &super::design::Placed| {
-            let stride = term.coupled.end + 2;
-            let mut strip = vec![0.0; (term.coupled.len() + 1) * stride];
-            let mut uncoupled = vec![0.0; if term.unknowns.len() > term.coupled.len() { design.unknowns } else { 0 }];
-            for (taps, &curvature) in design.taps.chunks_exact(design.taps_per_row).zip(row_curvatures) {
-                for tap in &taps[term.taps.clone()] {
-                    let [first, second] = tap.weights.map(|weight| f64::from(weight * curvature));
-                    if tap.cell as usize >= design.coupled {
-                        uncoupled[tap.cell as usize] += first;
-                        continue;
-                    }
-                    let rows = &mut strip[(tap.cell as usize - term.coupled.start) * stride..][..2 * stride];
-                    let (first_row, second_row) = rows.split_at_mut(stride);
-                    for other in &taps[..term.taps.end] {
-                        // Products with an uncoupled unknown land in the spare columns.
-                        let column = (other.cell as usize).min(stride - 2);
-                        let [low, high] = other.weights.map(f64::from);
-                        for (row, weight) in [(&mut *first_row, first), (&mut *second_row, second)] {
-                            let cells = &mut row[column..][..2];
-                            (cells[0], cells[1]) = (cells[0] + weight * low, cells[1] + weight * high);
-                        }
-                    }
-                }
-            }
-            (strip, uncoupled)
-        };
+        let strip_of = |term| dispatch!(Level::new(), simd => self.strip(simd, term, row_curvatures));
         // Later terms meet more of the others, so the threads start on them.
         let strips: Vec<_> = design.terms.par_iter().rev().with_max_len(1).map(strip_of).collect();
         let mut precision = Precision::zeros(design.coupled, design.unknowns);
         for (term, (strip, uncoupled)) in design.terms.iter().rev().zip(strips) {
-            for (row, values) in term.coupled.clone().zip(strip.chunks_exact(term.coupled.end + 2)) {
-                values[..=row].iter().enumerate().for_each(|(column, &value)| precision.add(row, column, value));
+            for (row, blocks) in term.coupled.clone().zip(strip.chunks_exact(term.coupled.end + 1)) {
+                for (column, block) in blocks[..term.coupled.end].iter().enumerate() {
+                    for (corner, &value) in block.0.iter().enumerate().filter(|(_, value)| **value != 0.0) {
+                        precision.add(row + corner / 2, column + corner % 2, value);
+                    }
+                }
             }
             for &unknown in term.unknowns.iter().filter(|&&unknown| unknown >= design.coupled) {
                 precision.add(unknown, unknown, uncoupled[unknown]);
             }
         }
         precision
+    }
+
+    /// The products of a term's taps with its own and all earlier ones, by their first cells; and the curvature of each
+    /// of its uncoupled unknowns.
+    #[inline(always)]
+    fn strip<S: Simd>(&self, simd: S, term: &Placed, row_curvatures: &[f32]) -> (Vec<Block>, Vec<f64>) {
+        let design = self.design;
+        // Products with an uncoupled unknown land in a spare column.
+        let stride = term.coupled.end + 1;
+        let mut strip = vec![Block::default(); term.coupled.len() * stride];
+        let mut uncoupled = vec![0.0; if term.unknowns.len() > term.coupled.len() { design.unknowns } else { 0 }];
+        for (taps, &curvature) in design.taps.chunks_exact(design.taps_per_row).zip(row_curvatures) {
+            for tap in &taps[term.taps.clone()] {
+                let [first, second] = tap.weights.map(|weight| f64::from(weight) * f64::from(curvature));
+                if tap.cell as usize >= design.coupled {
+                    uncoupled[tap.cell as usize] += first;
+                    continue;
+                }
+                let own = f64x4::load_array(simd, [first, first, second, second]);
+                let blocks = &mut strip[(tap.cell as usize - term.coupled.start) * stride..][..stride];
+                for other in &taps[..term.taps.end] {
+                    let [low, high] = other.weights.map(f64::from);
+                    let block = &mut blocks[(other.cell as usize).min(stride - 1)].0;
+                    own.mul_add(f64x4::load_array(simd, [low, high, low, high]), f64x4::load_array_ref(simd, block))
+                        .store_array(block);
+                }
+            }
+        }
+        (strip, uncoupled)
     }
 
     #[inline(always)]

@@ -26,7 +26,7 @@ use crate::lanes::{LANES, Lanes};
 use crate::model::{Link, Term};
 use crate::progress::Meter;
 use crate::{Error, Progress, Result};
-use descent::Descent;
+use descent::{Descent, Effort};
 use design::Design;
 use loss::Loss;
 use metric::Metric;
@@ -38,10 +38,10 @@ type Column = [f64; LANES];
 
 /// Rounds of the pooled fit, each with a new choice of smoothness.
 const ROUNDS: usize = 5;
-/// Steps in a round.
-const POOLED_STEPS: usize = 4;
-/// Steps for a vector of members, which usually need about ten.
-const MEMBER_STEPS: usize = 100;
+/// A round need only come close, as the members go on from it.
+const POOLED: Effort = Effort { steps: 4, tolerance: 1.0 };
+/// Members usually take under ten steps. No prediction is then off by more than a tenth of its standard error.
+const MEMBERS: Effort = Effort { steps: 100, tolerance: 0.01 };
 /// The least noise that regression assumes, as a share of the target's variance, so that a perfect fit stays solvable.
 const LEAST_NOISE: f64 = 1e-5;
 
@@ -107,11 +107,11 @@ impl<'a> Problem<'a> {
         let mut curvature = self.loss.curvature(&self.row_curvatures(&descent.point));
         let mut metric = self.metric(&curvature)?;
         for round in 0..ROUNDS {
-            descent
-                .run(&metric, POOLED_STEPS, |point| self.gradient(point, |row| Lanes([self.weights[row]; LANES])))?;
+            descent.run(&metric, POOLED, |point| self.gradient(point, |row| Lanes([self.weights[row]; LANES])))?;
             if !self.loss.logistic {
                 self.noise = self.residual_variance(&descent.point, &metric);
-            } else if round.is_multiple_of(2) {
+            } else if round == 0 || round == 2 {
+                // By the second of these the predictions, and so the curvature, have all but settled.
                 curvature = self.loss.curvature(&self.row_curvatures(&descent.point));
             }
             if round > 0 {
@@ -130,7 +130,7 @@ impl<'a> Problem<'a> {
             random.set_stream((vector as u64) << 32 | part as u64);
             random
         };
-        let pull = self.prior.draw(pooled.point.len(), &mut random(0));
+        let pull = self.prior.draw(self.loss.design, &mut random(0));
         let mut weights = vec![Lanes::default(); self.weights.len()];
         let chunk_rows = self.loss.chunk_rows();
         weights.par_chunks_mut(chunk_rows).zip(self.weights.par_chunks(chunk_rows)).enumerate().for_each(
@@ -142,7 +142,7 @@ impl<'a> Problem<'a> {
             },
         );
         let mut descent = pooled.clone();
-        descent.run(metric, MEMBER_STEPS, |point| {
+        descent.run(metric, MEMBERS, |point| {
             let mut gradient = self.gradient(point, |row| weights[row])?;
             gradient.as_flattened_mut().iter_mut().zip(pull.as_flattened()).for_each(|(slope, pull)| *slope += pull);
             Ok(gradient)

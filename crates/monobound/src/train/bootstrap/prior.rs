@@ -3,7 +3,7 @@
 //! The prior is a set of springs, each pulling a small combination of cells toward a rest length. For the pooled fit
 //! that length is zero. Each member draws its own, which is its pull toward a random start.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use rand::Rng;
 use rand_distr::{Distribution, StandardNormal};
@@ -15,7 +15,7 @@ use crate::lanes::LANES;
 use crate::model::term::lines_along;
 use crate::train::layout::Layout;
 
-/// The combination Σ weight × cell. Unused places have weight zero.
+/// The combination Σ weight × cell: of one cell, a slope of two or a bend of three. Unused places have weight zero.
 #[derive(Clone, Copy)]
 struct Spring([(usize, f64); 3]);
 
@@ -31,7 +31,6 @@ struct Family {
 pub(super) struct Prior(Vec<Vec<Family>>);
 
 impl Prior {
-    /// `intercept` has the first term.
     pub fn new(layouts: &[Layout], design: &Design) -> Self {
         Self(layouts.iter().zip(&design.terms).map(|(layout, term)| families(layout, &term.unknowns)).collect())
     }
@@ -51,11 +50,20 @@ impl Prior {
     }
 
     /// What random rest lengths add to each lane's gradient.
-    pub fn draw(&self, unknowns: usize, random: &mut impl Rng) -> Vec<Column> {
-        let mut pull = vec![[0.0; LANES]; unknowns];
+    pub fn draw(&self, design: &Design, random: &mut impl Rng) -> Vec<Column> {
+        let rising: HashSet<[usize; 2]> = design.rising.iter().copied().collect();
+        let mut pull = vec![[0.0; LANES]; design.unknowns];
         for (spring, stiffness) in self.springs() {
+            // A curve that may not fall can follow random bends only by climbing, so where the truth is flat every
+            // member would drift up together. It gets its share of chance through its slopes instead.
+            let [(low, _), (high, _), (_, third)] = spring.0;
+            let reach = match (rising.contains(&[low, high]), third == 0.0) {
+                (true, true) => 2.0,
+                (true, false) => continue,
+                (false, _) => 1.0,
+            };
             let lengths: Column = std::array::from_fn(|_| StandardNormal.sample(random));
-            spring.push(lengths.map(|length| 1.0 * stiffness.sqrt() * length), &mut pull);
+            spring.push(lengths.map(|length| reach * stiffness.sqrt() * length), &mut pull);
         }
         pull
     }
@@ -68,9 +76,6 @@ impl Prior {
     /// Moves each stiffness toward the one that makes the data likeliest, by the update of Wood and Fasiolo (2017).
     /// The first lane of `point` is the pooled fit.
     pub fn adapt(&mut self, design: &Design, point: &[Column], posterior: &Covariance) {
-        // The usual stiffness counts as this many observations. Without it a weak term would be held flat in every
-        // member, and so look certain.
-        let belief = 1.0;
         for (families, term) in self.0.iter_mut().zip(&design.terms) {
             let Some(before) = prior_variances(families, term) else { continue };
             for (family, before) in families.iter_mut().zip(before) {
@@ -78,7 +83,9 @@ impl Prior {
                 let after: f64 = family.springs.iter().map(|spring| spring.variance(posterior)).sum();
                 let learned = (family.stiffness * (before - after)).max(0.0);
                 let strain: f64 = family.springs.iter().map(|spring| spring.length(point)[0].powi(2)).sum();
-                family.stiffness = (learned + belief) / (strain + belief / usual);
+                // The usual stiffness counts as one observation. Without it a weak term would be held flat in every
+                // member, and so look certain.
+                family.stiffness = (learned + 1.0) / (strain + 1.0 / usual);
             }
         }
     }
