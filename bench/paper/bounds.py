@@ -13,6 +13,8 @@ from paper.fits import MATCHED, RECIPES, Case, Cases, spread, with_unsure_rows
 UNDECIDED = ["Rows", *(f"τ = {threshold:g}" for threshold in published.THRESHOLDS), "Iterations"]
 # Means are in single precision, and the march takes near ties in any order.
 ROUNDING = 1e-6
+# A small ε leaves over ten thousand rows unsure, and makes each march long.
+SAMPLE = 300
 
 
 def undecided(searches: Iterable[pd.DataFrame], iterations: str = "lower_iterations") -> list[str]:
@@ -21,10 +23,6 @@ def undecided(searches: Iterable[pd.DataFrame], iterations: str = "lower_iterati
     filled = [found for found in searches if len(found)]
     shares = [spread(100 * (~(found["lower"] >= at)).mean() for found in filled) for at in published.THRESHOLDS]
     return [spread(map(len, searches), 0), *shares, spread((found[iterations].mean() for found in filled), 0)]
-
-
-def marches(cases: Iterable[Case], pairs: str = "declared") -> list[pd.DataFrame]:
-    return [case.march(pairs) if len(case.unsure) else pd.DataFrame() for case in cases]
 
 
 def report_unsure(cases: Cases) -> None:
@@ -47,7 +45,7 @@ def report_undecided(cases: Cases) -> None:
     def rows() -> Iterator[Sequence[object]]:
         for name, runs in cases.items():
             yield [name, "published", "", *published.MARCH[name]]
-            yield from (["", run, *undecided(marches(seeds))] for run, seeds in runs.items())
+            yield from (["", run, *undecided(case.march() for case in seeds)] for run, seeds in runs.items())
 
     common.print_table("Undecided by the fast march, % of unsure rows (table 2)", ["Data", "Model", *UNDECIDED], rows())
 
@@ -57,9 +55,11 @@ def report_other_epsilons(cases: Cases) -> None:
         for (name, epsilon), figures in published.OTHER_EPSILONS.items():
             yield [f"{name}, ε = {epsilon:g}", "published", "", *figures]
             for run in RECIPES:
-                yield ["", run, *undecided(marches(Case(case.fit, epsilon) for case in cases[name][run]))]
+                seeds = [Case(case.fit, epsilon) for case in cases[name][run]]
+                yield ["", run, *undecided(case.march_rows(case.sample(SAMPLE)) for case in seeds)]
 
-    common.print_table("Undecided at other ε, % of unsure rows (table 10)", ["Data", "Model", *UNDECIDED], rows())
+    title = f"Undecided at other ε, % of up to {SAMPLE} unsure rows a seed (table 10)"
+    common.print_table(title, ["Data", "Model", *UNDECIDED], rows())
 
 
 def enlarged(case: Case) -> np.ndarray:
@@ -86,8 +86,7 @@ def report_pairs(cases: Cases) -> None:
         yield from (["published", kind, "", *figures] for kind, figures in published.PAIRS[name].items())
         for run, seeds in cases[name].items():
             for kind, pairs in kinds_of_pairs(seeds[0]).items():
-                searches = zip(marches(seeds, pairs), seeds, strict=True)
-                yield [run, kind, *undecided(found[enlarged(case)] for found, case in searches)]
+                yield [run, kind, *undecided(case.march(pairs)[enlarged(case)] for case in seeds)]
 
     for name, table in zip(published.PAIRS, [3, 6, 8], strict=True):
         title = f"Pairs on {name}: undecided, % of the unsure rows whose lower set they enlarge (table {table})"

@@ -76,15 +76,25 @@ class Case:
     def unsure(self) -> pd.DataFrame:
         return self.fit.rows[self.fit.scored["variance"].to_numpy() >= self.epsilon].reset_index(drop=True)
 
+    def sample(self, rows: int) -> pd.DataFrame:
+        """At most this many of the unsure rows."""
+        return self.unsure.sample(min(rows, len(self.unsure)), random_state=self.fit.seed)
+
     def predict(self, rows: pd.DataFrame, *options: object) -> pd.DataFrame:
         return common.predict(self.fit.model, rows, "--epsilon", self.epsilon, *options)
 
+    def march_rows(self, rows: pd.DataFrame, pairs: str = "declared") -> pd.DataFrame:
+        """The fast march's exact bounds."""
+        if rows.empty:
+            return pd.DataFrame()
+        found = self.predict(rows, "--search=fast-march", "--stats", "--budget=10000000", "--pairs", pairs)
+        assert found["lower_exact"].all() and found["upper_exact"].all(), "the budget cut a march short"
+        return found
+
     def march(self, pairs: str = "declared") -> pd.DataFrame:
-        """The fast march's exact bounds for the unsure rows."""
+        """Those of every unsure row."""
         if pairs not in self.searches:
-            found = self.predict(self.unsure, "--search=fast-march", "--stats", "--budget=10000000", "--pairs", pairs)
-            assert found["lower_exact"].all() and found["upper_exact"].all(), "the budget cut a march short"
-            self.searches[pairs] = found
+            self.searches[pairs] = self.march_rows(self.unsure, pairs)
         return self.searches[pairs]
 
 

@@ -11,10 +11,6 @@ from paper.fits import MATCHED, Case, Cases, lab, with_unsure_rows
 from paper.ipopt import Baseline
 
 
-def sample(case: Case, rows: int) -> pd.DataFrame:
-    return case.unsure.sample(min(rows, len(case.unsure)), random_state=case.fit.seed)
-
-
 def race(case: Case, rows: pd.DataFrame) -> pd.DataFrame:
     """Ipopt's results, with the default search's on the same problem: the lower side, and no pairs."""
     ours = case.predict(rows, "--pairs=none")["lower"]
@@ -29,7 +25,7 @@ def check_ipopt(cases: Cases, rows: int) -> bool:
         shares.append([name, "published", "", *published.IPOPT[name]])
         races = []
         for run in ["paper recipe", MATCHED]:
-            seeds = [race(case, sample(case, rows)) for case in with_unsure_rows(runs[run])]
+            seeds = [race(case, case.sample(rows)) for case in with_unsure_rows(runs[run])]
             shares.append(["", run, *undecided(seeds, "iterations")])
             races += seeds
         found = pd.concat(races)
@@ -56,7 +52,7 @@ def report_marches(cases: Cases, rows: int) -> None:
 
     def timed() -> Iterator[list[object]]:
         for run, seeds in cases["law"].items():
-            samples = [(case, sample(case, rows)) for case in with_unsure_rows(seeds)]
+            samples = [(case, case.sample(rows)) for case in with_unsure_rows(seeds)]
             if count := sum(len(some) for _, some in samples):
                 seconds = [
                     sum(lab("time", some, case.fit.model, case.epsilon, method, "declared") for case, some in samples)

@@ -22,10 +22,12 @@ def report(run: str, case: Case) -> None:
             continue
         row = case.unsure.loc[[lengths.idxmin()]]
         explained = json.loads(common.run("explain", case.fit.model, "-", "--row=1", "--trace", "--json", frame=row))
-        steps = explained["lower"]["trace"]["steps"]
-        cells = [
-            [index, *(f"{value:g}" for value in step["values"]), f"{step['mean']:.4f}", f"{step['uncertainty']:.5f}"]
-            for index, step in enumerate(steps)
-        ]
-        header = ["Step", "90+ days", "60-89", "30-59", "Income", "Dependents", "Mean", "Variance"]
-        common.print_table(title, header, cells)
+        edges = [0, *case.fit.features["MonthlyIncome"]["edges"]]
+        firsts: dict[tuple[float, ...], list[object]] = {}
+        for index, step in enumerate(explained["lower"]["trace"]["steps"]):
+            *late, income, dependents = step["values"]
+            point = (*late, max(edge for edge in edges if edge <= income), dependents)
+            cells = [index, *(f"{value:,.0f}" for value in point), f"{step['mean']:.4f}", f"{step['uncertainty']:.5f}"]
+            firsts.setdefault(point, cells)
+        header = ["Step", "90+ days", "60-89", "30-59", "Income from", "Dependents", "Mean", "Variance"]
+        common.print_table(title, header, firsts.values())
