@@ -45,6 +45,13 @@ def test_the_audit_holds(fitted, audit, name):
     audit(*fitted(name))
 
 
+@pytest.mark.parametrize("name", ["gmsc-paper", "compas", "law", "happiness", "mammography"])
+def test_the_audit_holds_for_the_paper_recipe(fitted, audit, name):
+    # On compas and law these members agree so well that the default ε may leave no bound to check.
+    epsilon = 1e-4 if name in {"compas", "law"} else 1e-3
+    audit(*fitted(name, "--recipe", "paper"), f"--epsilon={epsilon}")
+
+
 @pytest.mark.parametrize("name", NARROW)
 def test_every_bound_is_exact_by_default(fitted, predict, name):
     model, _, data = fitted(name)
