@@ -29,7 +29,7 @@ def lab_binary() -> Path:
 
 
 def lab(command: str, rows: pd.DataFrame, *arguments: object) -> Any:
-    line = [lab_binary(), command, "-", *map(str, arguments)]
+    line = [str(lab_binary()), command, "-", *map(str, arguments)]
     text = rows.to_csv(index=False)
     return json.loads(subprocess.run(line, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout)
 
