@@ -93,7 +93,7 @@ def bounding(data: Dataset, rows: int) -> Iterator[list[str]]:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--rows", type=int, help="test rows to bound over XGBoost [default: all]")
+    arguments.add_argument("--rows", type=int, default=2000, help="test rows to bound over XGBoost [default: 2000]")
     arguments.add_argument("--only", choices=["scoring", "bounding"], help="print one table")
     options = arguments.parse_args()
     data = Dataset.load(options.data, "gmsc")

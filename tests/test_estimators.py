@@ -85,6 +85,7 @@ def test_a_loaded_model_refits_to_itself(model, book, tmp_path):
     assert clone(monobound.load(tmp_path / "model.json")).fit(*book).inspect() == model.inspect()
 
 
+@pytest.mark.filterwarnings("ignore::monobound.DirectionWarning")
 def test_it_works_in_a_pipeline_under_a_grid_search(book):
     scale = ColumnTransformer([("scale", StandardScaler(), ["income"])], remainder="passthrough")
     scale.set_params(verbose_feature_names_out=False).set_output(transform="pandas")
@@ -102,6 +103,29 @@ def test_a_spec_file_ignores_other_columns_and_finds_its_target(model, book, tmp
     assert from_file.inspect()["fingerprint"] == model.inspect()["fingerprint"]
     with pytest.raises(DataError, match="another order"):
         from_file.predict(book[0].to_numpy())
+
+
+def test_a_drafted_spec_is_the_command_lines_and_fits(book, run, tmp_path):
+    table = book[0].assign(default=book[1], loan_id=np.arange(len(book[1])))
+    table.to_csv(tmp_path / "book.csv", index=False)
+    draft = monobound.draft_spec(table, "default")
+    assert draft == run("init", tmp_path / "book.csv", "--target", "default")
+    (tmp_path / "spec.toml").write_text(draft, encoding="utf-16")
+    fitted = MonotoneClassifier(spec=tmp_path / "spec.toml", members=2).fit(table)
+    assert fitted.feature_names_in_.tolist() == list(book[0])
+
+
+def test_a_direction_that_the_data_contradicts_is_warned_of(book):
+    with pytest.warns(monobound.DirectionWarning, match="late_30"):
+        MonotoneClassifier({"late_30": "decreasing"}, members=4).fit(*book)
+
+
+def test_the_papers_recipe_obeys_the_order_too(book):
+    X, y = book[0][:600], book[1][:600]
+    model = MonotoneClassifier(**DECLARED, recipe="paper").fit(X, y)
+    assert (model.inspect()["recipe"], model.inspect()["members"]) == ("paper", 10)
+    worse = model.predict_proba(X.assign(late_90=X.late_90 + X.late_30, late_30=0))[:, 1] - model.predict_proba(X)[:, 1]
+    assert worse.min() > -1e-6 and worse.max() > 0
 
 
 def test_every_key_of_a_feature_reaches_the_model(book):

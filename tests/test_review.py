@@ -86,8 +86,8 @@ PLOTS = {
     "pair": {"feature": ["late_90", "late_30"]},
     "calibration": {"y": y},
     "stability": {"reference": X},
-    **dict.fromkeys(["case", "shapley", "variance-shapley"], {"row": 2}),
-    **dict.fromkeys(["importance", "variance-importance", "flow", "thresholds", "epsilons"], {"threshold": 0.3}),
+    **{kind: {"row": 2} for kind in ("case", "shapley", "variance-shapley")},
+    **{kind: {"threshold": 0.3} for kind in ("importance", "variance-importance", "flow", "thresholds", "epsilons")},
 }
 
 

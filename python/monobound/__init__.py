@@ -9,6 +9,7 @@ from monobound.errors import DataError, DirectionWarning, EpsilonWarning, ModelF
 if TYPE_CHECKING:
     from monobound._bounded import BoundedEnsemble
     from monobound._native import MonotoneClassifier, MonotoneRegressor, load
+    from monobound._spec import draft_spec
 
 __all__ = [
     "BoundedEnsemble",
@@ -21,6 +22,7 @@ __all__ = [
     "NotMonotoneError",
     "SpecError",
     "__version__",
+    "draft_spec",
     "load",
 ]
 
@@ -29,6 +31,7 @@ _HOMES = {
     "BoundedEnsemble": "_bounded",
     "MonotoneClassifier": "_native",
     "MonotoneRegressor": "_native",
+    "draft_spec": "_spec",
     "load": "_native",
 }
 

@@ -1,8 +1,8 @@
 """The estimators over monobound's own model."""
 
 import json
+import warnings
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -13,12 +13,11 @@ from sklearn.utils import Tags
 from monobound import _core, _spec, _target
 from monobound._base import Seed, count, joined, training_frame
 from monobound._docstrings import fill_docstring
-from monobound._job import Job
 from monobound._results import Findings
 from monobound._review import Reviewable
 from monobound._spec import Features, FilePath, Lists
 from monobound._tables import Frame, Table
-from monobound.errors import ModelFileError
+from monobound.errors import DirectionWarning
 
 
 class Monotone(Reviewable):
@@ -76,8 +75,10 @@ class Monotone(Reviewable):
             _target.name_event(declared, classes)
         table = joined(frame.table(_spec.text_columns(declared)), outcomes)
         members = count("members", self.members)
-        with Job("Fitting", self.n_jobs, self.verbose) as job:
-            model = _core.Model.fit(_spec.to_json(declared), table, members, self._seed(), self.recipe, job)
+        arguments = (_spec.to_json(declared), table, members, self._seed(), self.recipe)
+        model, contradictions = self._ask("Fitting", _core.Model.fit, *arguments)
+        for contradiction in contradictions:
+            warnings.warn(contradiction, DirectionWarning, stacklevel=2)
         return self._hold(model, frame, classes)
 
     def save(self, path: FilePath) -> None:
@@ -257,10 +258,7 @@ def load(path: FilePath) -> MonotoneClassifier | MonotoneRegressor:
     MonotoneClassifier or MonotoneRegressor
         Fitted, with the file's spec as its arguments.
     """
-    try:
-        model = _core.Model(Path(path).read_text(encoding="utf-8", errors="replace"))
-    except ModelFileError as error:
-        raise ModelFileError(f"{path}: {error}") from None
+    model = _core.Model.load(path)
     declared, facts = json.loads(model.spec()), json.loads(model.overview()[0])
     kind = MonotoneClassifier if declared["task"] == "classification" else MonotoneRegressor
     arguments = {key: declared[key] for key in _spec.ARGUMENTS if key in declared}

@@ -4,13 +4,13 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from monobound import _core
-from monobound._tables import Frame
+from monobound._job import Job
+from monobound._tables import Frame, read
 from monobound.errors import DataError, SpecError
 
 # A column's name, or its position in an array.
@@ -25,13 +25,29 @@ LISTS = ("strong", "weak", "groves")
 ARGUMENTS = ("features", *LISTS, "special", "positive")
 
 
+def draft_spec(X: Any, target: str) -> str:
+    """Draft a spec for a table, as `monobound init` does.
+
+    Parameters
+    ----------
+    X : pandas, polars or pyarrow table
+        The features and the target.
+    target : str
+        The column to predict.
+
+    Returns
+    -------
+    str
+        A commented spec file that `fit` takes as it is. It notes trends, but leaves you to declare directions.
+    """
+    frame = read(X)
+    return _core.draft_spec(frame.table(dict.fromkeys(frame.names, False)), target, Job("Drafting", None, False))
+
+
 def from_file(path: FilePath, arguments: Mapping[str, Any]) -> Declaration:
     if given := [key for key in ARGUMENTS if arguments.get(key) is not None]:
         raise SpecError(f"spec is an alternative to {', '.join(given)}; give one or the other")
-    try:
-        declared: Declaration = json.loads(_core.read_spec(Path(path).read_text(encoding="utf-8-sig")))
-    except (SpecError, UnicodeDecodeError) as error:
-        raise SpecError(f"{path}: {error}") from None
+    declared: Declaration = json.loads(_core.read_spec(path))
     return declared
 
 

@@ -1,5 +1,8 @@
 //! The library's errors as Python's exceptions.
 
+use std::io;
+use std::path::Path;
+
 use monobound::Error;
 use monobound::outside::Violation;
 use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyValueError};
@@ -30,6 +33,17 @@ impl<T> OrRaise<T> for monobound::Result<T> {
             },
             Error::Cancelled => PyKeyboardInterrupt::new_err(()),
         })
+    }
+}
+
+/// Names the file that an error is about.
+pub fn in_file(error: Error, path: &Path) -> Error {
+    let named = format!("{}: {error}", path.display());
+    match error {
+        Error::Io(error) => Error::Io(io::Error::new(error.kind(), named)),
+        Error::Spec(_) => Error::Spec(named),
+        Error::ModelFile(_) => Error::ModelFile(named),
+        other => other,
     }
 }
 

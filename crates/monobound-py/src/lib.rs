@@ -17,7 +17,7 @@ mod _core {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::model::{Model, read_spec};
+    use crate::model::{Model, draft_spec, read_spec};
     #[pymodule_export]
     use crate::outside::{Reference, Sample};
     #[pymodule_export]

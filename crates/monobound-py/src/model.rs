@@ -1,10 +1,12 @@
 //! Specs and fitted models. Specs cross as JSON, so that their keys are known in one place.
 
-use monobound::{FitOptions, Spec};
+use std::path::PathBuf;
+
+use monobound::{FitOptions, Result, Spec, starter};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
-use crate::error::{OrRaise, SpecError};
+use crate::error::{OrRaise, SpecError, in_file};
 use crate::job::Job;
 use crate::review::{Findings, findings};
 use crate::table::Table;
@@ -21,6 +23,12 @@ impl Model {
     }
 
     #[staticmethod]
+    fn load(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+        py.detach(|| monobound::Model::load(&path)).map(Self).map_err(|error| in_file(error, &path)).or_raise()
+    }
+
+    /// Also returns a warning for each declared direction that the data contradicts.
+    #[staticmethod]
     fn fit(
         py: Python<'_>,
         spec: &str,
@@ -29,9 +37,15 @@ impl Model {
         seed: u64,
         recipe: &str,
         job: Job,
-    ) -> PyResult<Self> {
+    ) -> PyResult<(Self, Vec<String>)> {
         let (spec, options) = (parse_spec(spec)?, FitOptions { members, seed, recipe: recipe.parse().or_raise()? });
-        table.lend(|batch| job.run(py, |caller| monobound::Model::fit(&spec, batch, &options, caller).map(Self)))
+        table.lend(|batch| {
+            job.run(py, |caller| {
+                let model = monobound::Model::fit(&spec, batch, &options, caller)?;
+                let warnings = model.contradictions(batch)?.iter().map(ToString::to_string).collect();
+                Ok((Self(model), warnings))
+            })
+        })
     }
 
     fn text(&self) -> String {
@@ -55,10 +69,20 @@ impl Model {
     }
 }
 
-/// A spec file's text as JSON.
+/// A spec file as JSON.
 #[pyfunction]
-pub fn read_spec(text: &str) -> PyResult<String> {
-    Ok(to_json(&text.parse::<Spec>().or_raise()?))
+pub fn read_spec(path: PathBuf) -> PyResult<String> {
+    Ok(to_json(&Spec::load(&path).map_err(|error| in_file(error, &path)).or_raise()?))
+}
+
+/// The text of a starter spec.
+#[pyfunction]
+pub fn draft_spec(table: Table<'_>, target: &str, job: Job) -> PyResult<String> {
+    table.lend(|batch| {
+        let columns =
+            table.names().map(|name| Ok((name, batch.column(name)?))).collect::<Result<Vec<_>>>().or_raise()?;
+        job.run(table.py(), |_| starter::draft(&columns, target))
+    })
 }
 
 pub fn parse_spec(json: &str) -> PyResult<Spec> {

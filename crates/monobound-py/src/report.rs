@@ -1,6 +1,6 @@
 //! The HTML report, and its plots one at a time.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
 use monobound::data::Batch;
@@ -9,6 +9,7 @@ use monobound::{Error, Result};
 use monobound_report::{Plot, Report, ReportOptions};
 use pyo3::prelude::*;
 
+use crate::error::{OrRaise, in_file};
 use crate::job::Job;
 use crate::review::Baseline;
 use crate::subject::{Kind, Search, Subject};
@@ -81,8 +82,8 @@ impl Picture {
 
 /// Writes a file, whole or not at all.
 #[pyfunction]
-pub fn write(path: PathBuf, text: &str) -> io::Result<()> {
+pub fn write(path: PathBuf, text: &str) -> PyResult<()> {
     let written =
         StagedFile::create(&path).and_then(|mut file| file.write_all(text.as_bytes()).and_then(|()| file.commit()));
-    written.map_err(|error| io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display())))
+    written.map_err(|error| in_file(error.into(), &path)).or_raise()
 }

@@ -26,11 +26,14 @@ impl<'py> Table<'py> {
         self.1.py()
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|name| &**name)
+    }
+
     /// Lends the table to the library.
     pub fn lend<T>(&self, work: impl FnOnce(&Batch<'_>) -> PyResult<T>) -> PyResult<T> {
-        let Self(names, data) = self;
-        let work =
-            |columns: Vec<Column<'_>>| work(&Batch::new(names.iter().map(|name| &**name).zip(columns)).or_raise()?);
+        let data = &self.1;
+        let work = |columns: Vec<Column<'_>>| work(&Batch::new(self.names().zip(columns)).or_raise()?);
         if let Ok(matrix) = data.extract::<PyReadonlyArray2<'_, f64>>() {
             let matrix = matrix.as_array();
             let columns: Vec<_> = matrix.columns().into_iter().map(contiguous).collect();
