@@ -40,7 +40,7 @@ impl SumRange {
 
 impl Encoder {
     /// The first reason why training does not cover the row, if there is one.
-    #[inline]
+    #[inline(always)]
     pub fn unsupported(&self, row: &[Value]) -> Option<Doubt> {
         let sum_is_out =
             |sum: &SumRange| !(sum.heights[0]..=sum.heights[1]).contains(&sum.coordinate.read(row).height());

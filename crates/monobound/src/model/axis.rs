@@ -1,5 +1,7 @@
 //! One input of a term, and where a row falls on it.
 
+use std::hint::select_unpredictable;
+
 use serde::{Deserialize, Serialize};
 
 use crate::encode::Value;
@@ -28,18 +30,37 @@ impl Axis {
     /// The position at or below the row, and how far the row is toward the next: zero unless there is a next knot.
     #[inline(always)]
     pub(crate) fn locate(&self, row: &[Value]) -> (usize, f32) {
+        let ruler = self.ruler();
         let value = self.coordinate.read(row);
-        if let Some(level) = value.level() {
-            return (self.knots.len() + level.min(self.slots - 1), 0.0);
-        }
-        let height = value.height();
-        match self.knots.len() {
-            count if count < 2 || self.binned => (count_up_to(&self.knots[1..], height), 0.0),
-            count => {
-                let position = count_up_to(&self.knots[1..count - 1], height);
-                let (low, high) = (self.knots[position], self.knots[position + 1]);
-                (position, ((height - low) / (high - low)).clamp(0.0, 1.0) as f32)
+        ruler.place(value, ruler.inner.partition_point(|&knot| knot <= value.height()))
+    }
+
+    /// [`locate`](Self::locate) for many values. Their binary searches run in step, so that none waits for its own
+    /// last comparison. `passed` is working space, as long as `values`.
+    #[inline(always)]
+    pub(crate) fn locate_each(&self, values: &[Value], passed: &mut [u32]) -> impl Iterator<Item = (usize, f32)> {
+        let ruler = self.ruler();
+        passed.fill(0);
+        let mut span = ruler.inner.len();
+        while span > 0 {
+            let step = span.div_ceil(2);
+            let probes = &ruler.inner[step - 1..];
+            for (passed, value) in passed.iter_mut().zip(values) {
+                *passed += select_unpredictable(probes[*passed as usize] <= value.height(), step as u32, 0);
             }
+            span -= step;
+        }
+        values.iter().zip(&*passed).map(move |(&value, &passed)| ruler.place(value, passed as usize))
+    }
+
+    #[inline(always)]
+    fn ruler(&self) -> Ruler<'_> {
+        let (knots, linear) = (&self.knots[..], !self.binned && self.knots.len() > 1);
+        Ruler {
+            knots,
+            inner: knots.get(1..knots.len() - usize::from(linear)).unwrap_or_default(),
+            linear,
+            slots: self.slots,
         }
     }
 
@@ -50,17 +71,30 @@ impl Axis {
     }
 }
 
-/// How many knots are at most `height`. Comparing eight at a time beats a binary search, each of whose steps waits for
-/// the last.
-#[inline(always)]
-fn count_up_to(knots: &[f64], height: f64) -> usize {
-    let bits = |chunk: &[f64; 8]| (0..8).fold(0_u8, |bits, at| bits | u8::from(chunk[at] <= height) << at);
-    let Some(last) = knots.last_chunk() else { return knots.partition_point(|&knot| knot <= height) };
-    let (chunks, rest) = knots.as_chunks();
-    // The last eight overlap the chunks, so only those past them count.
-    let mut count = (u32::from(bits(last)) >> (8 - rest.len())).count_ones();
-    for chunk in chunks {
-        count += bits(chunk).count_ones();
+/// An axis's fields by value, so that a loop over rows keeps them in registers.
+#[derive(Clone, Copy)]
+struct Ruler<'a> {
+    knots: &'a [f64],
+    /// The knots at which the position changes.
+    inner: &'a [f64],
+    linear: bool,
+    slots: usize,
+}
+
+impl Ruler<'_> {
+    /// `passed` is the number of inner knots at or below a number.
+    #[inline(always)]
+    fn place(&self, value: Value, passed: usize) -> (usize, f32) {
+        // Whether a value is a level is often hard to predict, so both outcomes are worked out.
+        let (is_level, slot) = (value.level().is_some(), value.level().unwrap_or(0).min(self.slots.saturating_sub(1)));
+        let position = select_unpredictable(is_level, self.knots.len() + slot, passed);
+        if !self.linear {
+            return (position, 0.0);
+        }
+        let (low, high) = (self.knots[passed], self.knots[passed + 1]);
+        // A level's height is NaN, which fails the test below.
+        let fraction = ((value.height() - low) / (high - low)) as f32;
+        let fraction = if fraction > 0.0 { fraction } else { 0.0 };
+        (position, if fraction < 1.0 { fraction } else { 1.0 })
     }
-    count as usize
 }

@@ -15,6 +15,7 @@ pub use axis::Axis;
 pub use file::FORMAT;
 pub use head::{Head, Link};
 pub use overview::Overview;
+use term::RUN;
 pub use term::Term;
 
 use crate::encode::{Encoder, Rows, Value};
@@ -24,9 +25,6 @@ use crate::search::{Additive, Ensemble, Measure, Score};
 use crate::spec::{Spec, Task};
 use crate::train::Recipe;
 use crate::{Result, limits};
-
-/// Vectors of running sums kept at a time: 16 kB, which leaves the first-level cache room for a term's table.
-const SUMS: usize = 256;
 
 /// An ensemble of additive models, each certified to obey its spec for every input.
 #[derive(Clone, Debug)]
@@ -108,17 +106,13 @@ impl Model {
     /// Each member's sum of some of the terms, point by point: log odds, or the standardised target.
     pub fn member_sums(&self, terms: impl IntoIterator<Item = usize>, points: &Rows) -> Vec<Lanes> {
         let mut sums = vec![Lanes::default(); points.len() * self.head.width()];
-        for term in terms {
-            dispatch!(self.simd, simd => self.add_term(simd, &self.terms[term], points.iter(), &mut sums));
+        let terms: Vec<&Term> = terms.into_iter().map(|term| &self.terms[term]).collect();
+        for (run, sums) in sums.chunks_mut(RUN * self.head.width()).enumerate() {
+            dispatch!(self.simd, simd => for term in &terms {
+                term.add_run(simd, points.iter().skip(run * RUN), self.head.width(), sums);
+            });
         }
         sums
-    }
-
-    #[inline(always)]
-    fn add_term<'a, S: Simd>(&self, simd: S, term: &Term, rows: impl Iterator<Item = &'a [Value]>, sums: &mut [Lanes]) {
-        for (sums, row) in sums.chunks_exact_mut(self.head.width()).zip(rows) {
-            term.add(simd, row, sums);
-        }
     }
 
     /// The one scoring path: every prediction and every witness goes through it.
@@ -126,11 +120,11 @@ impl Model {
     fn score_with<S: Simd>(&self, simd: S, points: &Rows, measure: Measure, scores: &mut Vec<Score>) {
         let width = self.head.width();
         let mut sums = Vec::new();
-        for first in (0..points.len()).step_by(SUMS / width) {
+        for first in (0..points.len()).step_by(RUN) {
             sums.clear();
-            sums.resize((points.len() - first).min(SUMS / width) * width, Lanes::default());
+            sums.resize((points.len() - first).min(RUN) * width, Lanes::default());
             for term in &self.terms {
-                self.add_term(simd, term, points.iter().skip(first), &mut sums);
+                term.add_run(simd, points.iter().skip(first), width, &mut sums);
             }
             for sums in sums.chunks_exact_mut(width) {
                 scores.push(self.head.score(simd, sums, measure));

@@ -5,6 +5,7 @@ use fearless_simd::prelude::*;
 use super::Axis;
 use crate::encode::Value;
 use crate::lanes::Lanes;
+use crate::order::Coordinate;
 
 /// A table over any number of axes, multilinear between knots. With no axis it is the intercept.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,6 +23,9 @@ pub(crate) struct Tap {
     pub cell: u32,
     pub weights: [f32; 2],
 }
+
+/// Rows that go through a term together. Their sums and its table then fit in the first-level cache.
+pub(crate) const RUN: usize = 64;
 
 /// The most axes that a term may have.
 pub(crate) const MOST_AXES: usize = 12;
@@ -42,7 +46,7 @@ pub(crate) fn for_each_tap(axes: &[Axis], row: &[Value], mut each: impl FnMut(Ta
     let Some((last, leading)) = axes.split_last() else { return each(Tap { cell: 0, weights: [1.0, 0.0] }) };
     let (position, fraction) = last.locate(row);
     if leading.is_empty() {
-        return each(Tap { cell: position as u32, weights: [1.0 - fraction, fraction] });
+        return each(Tap::on_curve((position, fraction)));
     }
     let mut places = [(0, 0.0); MOST_AXES];
     for (place, axis) in places.iter_mut().zip(leading) {
@@ -75,20 +79,64 @@ impl Term {
     /// Adds each member's value for the row to `sums`.
     #[inline(always)]
     pub(crate) fn add<S: Simd>(&self, simd: S, row: &[Value], sums: &mut [Lanes]) {
-        let width = sums.len();
         for_each_tap(
             &self.axes,
             row,
             #[inline(always)]
-            |Tap { cell, weights }| {
-                let first = cell as usize * width;
-                let second = (first + width).min(self.table.len() - width);
-                let cells = self.table[first..][..width].iter().zip(&self.table[second..][..width]);
-                for (sum, (first, second)) in sums.iter_mut().zip(cells) {
-                    let value = first.load(simd) * weights[0] + second.load(simd) * weights[1];
-                    sum.store(sum.load(simd) + value);
-                }
-            },
+            |tap| tap.add(simd, &self.table, sums),
         );
+    }
+
+    /// [`add`](Self::add) for at most [`RUN`] rows, each with `width` vectors of `sums`.
+    #[inline(always)]
+    pub(crate) fn add_run<'a, S: Simd>(
+        &self,
+        simd: S,
+        rows: impl Iterator<Item = &'a [Value]>,
+        width: usize,
+        sums: &mut [Lanes],
+    ) {
+        let ([axis], count @ 2..) = (&self.axes[..], sums.len() / width) else {
+            for (sums, row) in sums.chunks_exact_mut(width).zip(rows) {
+                self.add(simd, row, sums);
+            }
+            return;
+        };
+        let (mut values, mut passed) = ([Value::MISSING; RUN], [0; RUN]);
+        let values = &mut values[..count];
+        match axis.coordinate {
+            Coordinate::Feature(feature) => values.iter_mut().zip(rows).for_each(|(value, row)| *value = row[feature]),
+            _ => values.iter_mut().zip(rows).for_each(|(value, row)| *value = axis.coordinate.read(row)),
+        }
+        let (places, table) = (axis.locate_each(values, &mut passed[..count]), &self.table[..]);
+        // With the width known to be one, the loop over it vanishes.
+        if width == 1 {
+            for (sum, place) in sums.iter_mut().zip(places) {
+                Tap::on_curve(place).add(simd, table, std::slice::from_mut(sum));
+            }
+        } else {
+            for (sums, place) in sums.chunks_exact_mut(width).zip(places) {
+                Tap::on_curve(place).add(simd, table, sums);
+            }
+        }
+    }
+}
+
+impl Tap {
+    #[inline(always)]
+    fn on_curve((position, fraction): (usize, f32)) -> Self {
+        Self { cell: position as u32, weights: [1.0 - fraction, fraction] }
+    }
+
+    #[inline(always)]
+    fn add<S: Simd>(self, simd: S, table: &[Lanes], sums: &mut [Lanes]) {
+        let width = sums.len();
+        let first = self.cell as usize * width;
+        let second = (first + width).min(table.len() - width);
+        let cells = table[first..][..width].iter().zip(&table[second..][..width]);
+        for (sum, (first, second)) in sums.iter_mut().zip(cells) {
+            let value = first.load(simd) * self.weights[0] + second.load(simd) * self.weights[1];
+            sum.store(sum.load(simd) + value);
+        }
     }
 }
