@@ -55,8 +55,10 @@ pub(super) fn search<S: Simd>(simd: S, board: &Board<'_>, judge: &mut Judge<'_>)
     let (mut stack, mut spare) = (vec![root], Vec::<Branch>::new());
     let mut relaxation = Relaxation::new(board.width);
     let may_give_up = board.is_wide();
-    while !stack.is_empty() && !judge.is_over() && !(may_give_up && is_hopeless(&stack, judge)) {
-        let Some(mut branch) = stack.pop() else { break };
+    while let Some(mut branch) = stack.pop() {
+        if judge.is_over() || (may_give_up && is_hopeless(stack.iter().chain([&branch]), judge)) {
+            return false;
+        }
         judge.iterate();
         if let Some(widest) = relaxation.bound(simd, board, &mut branch, judge) {
             let is_open = |place| relaxation.knapsack.is_open(place);
@@ -78,7 +80,7 @@ pub(super) fn search<S: Simd>(simd: S, board: &Board<'_>, judge: &mut Judge<'_>)
         }
         spare.push(branch);
     }
-    stack.is_empty()
+    true
 }
 
 /// Where to split a block so that each half has an open choice and half its range of levels. `None` when so much was
@@ -95,7 +97,7 @@ fn cut(board: &Board<'_>, branch: &Branch, block: usize, is_open: impl Fn(usize)
 
 /// Whether a quarter of the budget has closed too little of the tree for the rest to finish it. On a wide board the
 /// witness then rarely improves either, as it comes from the climb.
-fn is_hopeless(stack: &[Branch], judge: &Judge<'_>) -> bool {
-    let open = || stack.iter().map(|branch| branch.share).sum::<f32>();
-    4 * judge.quest.evaluations_left() < 3 * judge.quest.settings.budget && open() > 15.0 / 16.0
+fn is_hopeless<'a>(open: impl Iterator<Item = &'a Branch>, judge: &Judge<'_>) -> bool {
+    4 * judge.quest.evaluations_left() < 3 * judge.quest.settings.budget
+        && open.map(|branch| branch.share).sum::<f32>() > 15.0 / 16.0
 }

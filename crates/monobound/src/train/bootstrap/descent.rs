@@ -40,9 +40,9 @@ impl Descent {
         let mut gradient = gradient_at(&self.point)?;
         let mut rate = [1.0; LANES];
         for _ in 0..steps {
-            let Step { change, length } = metric.step(&self.point, &gradient, rate, &mut self.forces);
+            let Step { change, length, is_settled } = metric.step(&self.point, &gradient, rate, &mut self.forces);
             let trial = combine(&self.point, &change, |_, at, change| at + change);
-            if (0..LANES).all(|lane| length[lane] < tolerance * rate[lane].min(1.0).powi(2)) {
+            if is_settled && (0..LANES).all(|lane| length[lane] < tolerance * rate[lane].min(1.0).powi(2)) {
                 self.point = trial;
                 break;
             }

@@ -29,6 +29,8 @@ pub(super) struct Step {
     pub change: Vec<Column>,
     /// d·Hd: the squared length of the move, in standard errors.
     pub length: Column,
+    /// Whether the forces settled, so that it ends with every pair in order.
+    pub is_settled: bool,
 }
 
 impl<'a> Metric<'a> {
@@ -61,12 +63,12 @@ impl<'a> Metric<'a> {
             (high - low) / self.errors[pair]
         });
         let held = in_errors(&|pair, lane| forces[pair][lane] * rate[lane] * self.errors[pair]);
-        let added = dispatch!(Level::new(), simd => self.settle(simd, &held, &mut rises));
+        let (added, is_settled) = dispatch!(Level::new(), simd => self.settle(simd, &held, &mut rises));
         for ((force, added), error) in forces.iter_mut().zip(added).zip(&self.errors) {
             *force =
                 std::array::from_fn(|lane| (force[lane] + f64::from(added.0[lane]) / (rate[lane] * error)).max(0.0));
         }
-        self.unconstrained(gradient, rate, forces)
+        Step { is_settled, ..self.unconstrained(gradient, rate, forces) }
     }
 
     fn unconstrained(&self, gradient: &[Column], rate: Column, forces: &[Column]) -> Step {
@@ -79,12 +81,13 @@ impl<'a> Metric<'a> {
             }
         }
         let change = self.covariance.times(&push);
-        Step { length: super::dot(&change, &push), change }
+        Step { length: super::dot(&change, &push), change, is_settled: true }
     }
 
-    /// What to add to each force so that no rise is negative, and only a rise of zero is held by one.
+    /// What to add to each force so that no rise is negative, and only a rise of zero is held by one; and whether
+    /// that was reached.
     #[inline(always)]
-    fn settle<S: Simd>(&self, simd: S, held: &[Lanes], rises: &mut [Lanes]) -> Vec<Lanes> {
+    fn settle<S: Simd>(&self, simd: S, held: &[Lanes], rises: &mut [Lanes]) -> (Vec<Lanes>, bool) {
         // Overshooting speeds up long flat stretches, where each pair pulls against its neighbours.
         const OVERSHOOT: f32 = 1.5;
         let mut added = vec![Lanes::default(); held.len()];
@@ -102,9 +105,9 @@ impl<'a> Metric<'a> {
                 }
             }
             if settled {
-                break;
+                return (added, true);
             }
         }
-        added
+        (added, false)
     }
 }
