@@ -12,5 +12,6 @@ mod odd_input;
 mod peers;
 mod predict;
 mod report;
+mod stored_models;
 mod tables;
 mod verify;
