@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 NARROW = ["gmsc", "gmsc-paper", "compas", "law", "happiness", "mammography", "auto-mpg"]
 WIDE = ["heloc", "taiwan"]
+PARTIAL = ["compas-within", "gmsc-within", "heloc-within", "houses-grove", "mammography-grades"]
 
 
 @pytest.fixture
@@ -34,13 +35,15 @@ def audit(command, data_folder):
         pytest.skip("MONOBOUND_AUDIT does not name an audit script")
 
     def audit(*arguments):
-        done = subprocess.run([sys.executable, script, command, *arguments], capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            [sys.executable, script, command, *arguments], capture_output=True, text=True, check=False
+        )
         assert done.returncode == 0 and done.stdout.startswith("holds"), done.stderr
 
     return audit
 
 
-@pytest.mark.parametrize("name", NARROW + WIDE)
+@pytest.mark.parametrize("name", NARROW + WIDE + PARTIAL)
 def test_the_audit_holds(fitted, audit, name):
     audit(*fitted(name))
 
