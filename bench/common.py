@@ -14,6 +14,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.csv
+import pyarrow.parquet
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -101,6 +103,35 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def side_by_side(works: dict[str, Callable[[], object]], repeats: int) -> dict[str, float]:
+    """The least time of each, taken in turns so that all meet the same load."""
+    rounds = [{name: seconds(work, 1) for name, work in works.items()} for _ in range(repeats)]
+    return {name: min(times[name] for times in rounds) for name in works}
+
+
+@dataclass(order=True)
+class Measured:
+    seconds: float
+    megabytes: float
+    output: str
+
+
+def measure(*command: object) -> Measured:
+    """Runs a program. A child of this process would inherit its peak memory, hence GNU time."""
+    start = time.perf_counter()
+    done = subprocess.run(["time", "--format=%M", *map(str, command)], capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    return Measured(time.perf_counter() - start, int(done.stderr.split()[-1]) * 1024 / 1e6, done.stdout)
+
+
+def write(frame: pd.DataFrame, path: Path) -> Path:
+    """As Parquet or CSV, many times faster than pandas does."""
+    writer = pyarrow.parquet.write_table if path.suffix == ".parquet" else pyarrow.csv.write_csv
+    writer(pyarrow.Table.from_pandas(frame, preserve_index=False), path)
+    return path
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

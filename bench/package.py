@@ -1,12 +1,12 @@
 """The Python package on gmsc with ten members: scoring against hessboost, and bounds over XGBoost."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import hessboost
 import numpy as np
 import pandas as pd
-from common import Dataset, parser, print_table, seconds
+from common import Dataset, parser, print_table, side_by_side
 from monobound import BoundedEnsemble, MonotoneClassifier
 from sklearn.metrics import roc_auc_score
 from xgboost import XGBClassifier
@@ -14,12 +14,6 @@ from xgboost import XGBClassifier
 MEMBERS = 10
 TREES = {"max_depth": 4, "learning_rate": 0.1}
 SIGNS = {"increasing": 1, "decreasing": -1}
-
-
-def side_by_side(works: dict[str, Callable[[], object]], repeats: int) -> dict[str, float]:
-    """The least time of each, taken in turns so that all meet the same load."""
-    rounds = [{name: seconds(work, 1) for name, work in works.items()} for _ in range(repeats)]
-    return {name: min(times[name] for times in rounds) for name in works}
 
 
 def fit_hessboost(X: pd.DataFrame, y: np.ndarray, spec: dict[str, Any]) -> list[hessboost.Booster]:

@@ -1,6 +1,5 @@
 """Time and peak memory on long tables, and on tables at the stated limits. Needs Linux, GNU time and pyarrow."""
 
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,31 +7,17 @@ from pathlib import Path
 import common
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.csv
-import pyarrow.parquet
+from common import write
 
 SCORED_ROWS = 10_000_000
 
 
-def measure(*arguments: object) -> tuple[float, float]:
-    """The processor seconds and peak megabytes of a run. Our own child would inherit our peak, hence GNU time."""
-    command = ["time", "--format=%U %S %M", common.binary(), *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise RuntimeError(done.stderr)
-    user, system, kilobytes = map(float, done.stderr.split()[-3:])
-    return user + system, kilobytes * 1024 / 1e6
+def measure(*arguments: object) -> common.Measured:
+    return common.measure(common.binary(), *arguments)
 
 
-def cells(figures: tuple[float, float]) -> list[str]:
-    return [f"{figures[0]:.2f}", f"{figures[1]:.0f}"]
-
-
-def write(frame: pd.DataFrame, path: Path) -> Path:
-    writer = pyarrow.parquet.write_table if path.suffix == ".parquet" else pyarrow.csv.write_csv
-    writer(pa.Table.from_pandas(frame, preserve_index=False), path)
-    return path
+def cells(figures: common.Measured) -> list[str]:
+    return [f"{figures.seconds:.2f}", f"{figures.megabytes:.0f}"]
 
 
 def resampled(dataset: common.Dataset, rows: int) -> pd.DataFrame:
@@ -56,9 +41,9 @@ def fitting(dataset: common.Dataset, scratch: Path) -> Iterator[list[object]]:
     before = None
     for rows in (15_000, 150_000, 1_500_000):
         data = write(resampled(dataset, rows), scratch / "in.csv")
-        figures = measure("fit", data, "--spec", dataset.spec_path, "-o", scratch / "m.json")
-        yield [f"{rows:,}", *cells(figures), f"{figures[0] / before:.1f}" if before else ""]
-        before = figures[0]
+        figures = min(measure("fit", data, "--spec", dataset.spec_path, "-o", scratch / "m.json") for _ in range(3))
+        yield [f"{rows:,}", *cells(figures), f"{figures.seconds / before:.1f}" if before else ""]
+        before = figures.seconds
 
 
 def at_the_limits(scratch: Path) -> Iterator[list[object]]:
@@ -82,7 +67,7 @@ def main() -> None:
         scratch = Path(folder)
         header = ["Read and written as", "Rows", "Peak MB"]
         common.print_table("Scoring, with both bounds and a decision", header, scoring(dataset, scratch))
-        header = ["Rows", "Processor seconds", "Peak MB", "Times the line above"]
+        header = ["Rows", "Seconds", "Peak MB", "Times the line above"]
         common.print_table("Fitting", header, fitting(dataset, scratch))
         header = ["Table", "Fit, s", "Fit, MB", "Score without bounds, s", "Score, MB"]
         common.print_table("At the limits", header, at_the_limits(scratch))

@@ -17,7 +17,7 @@ from truth import Truth, shifted
 DATASETS = ["gmsc", "compas", "law", "heloc"]
 THRESHOLDS = [0.02, 0.05, 0.1, 0.2, 0.3, 0.5]
 SIDES = ["lower", "upper"]
-TEST_ROWS = {"gmsc": 45_000, "heloc": 150}  # heloc's rows are mostly unsure, and each takes milliseconds
+TEST_ROWS = {"gmsc": 45_000, "heloc": 200}  # heloc's rows are mostly unsure, and each takes milliseconds
 
 
 @dataclass
@@ -31,17 +31,24 @@ class Trial:
     populations: dict[str, pd.DataFrame]
 
     @classmethod
-    def draw(cls, dataset: Dataset, seed: int, folder: Path, regression: bool, flaw: str | None, members: int) -> "Trial":
+    def draw(
+        cls, dataset: Dataset, seed: int, folder: Path, regression: bool, flaw: str | None, members: int
+    ) -> "Trial":
         random, truth = np.random.default_rng([seed, 1]), Truth(dataset, seed, regression, flaw)
         train, test = (rows[list(dataset.spec["features"])] for rows in dataset.split())
         test = test.sample(min(len(test), TEST_ROWS.get(dataset.name, 6_000)), random_state=seed).reset_index(drop=True)
         train = train.assign(outcome=truth.outcomes(train, random))
-        kept = [line for line in dataset.spec_path.read_text().splitlines() if not line.startswith(("target", "positive", "task"))]
+        kept = [
+            line
+            for line in dataset.spec_path.read_text().splitlines()
+            if not line.startswith(("target", "positive", "task"))
+        ]
         spec = folder / "spec.toml"
         task = "regression" if regression else "classification"
         spec.write_text("\n".join(['target = "outcome"', f'task = "{task}"', *kept]))
         model, fresh = (
-            fit(train, spec, folder / f"{index}.json", "--seed", 2 * seed + index, "--members", members) for index in (0, 1)
+            fit(train, spec, folder / f"{index}.json", "--seed", 2 * seed + index, "--members", members)
+            for index in (0, 1)
         )
         epsilon = json.loads(run("inspect", model, "--json"))["epsilon"]
         return cls(truth, model, fresh, epsilon, {"as is": test, "shifted": shifted(truth, test, random)})

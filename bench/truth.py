@@ -76,7 +76,7 @@ class Truth:
             self.parts[strongest[0]] = lambda rows: -right(rows)
         if flaw == "interaction":
             first, second = (self.columns[name] for name in strongest[:2])
-            product = lambda rows: np.exp((first.scaled(rows) + second.scaled(rows)) / 2)  # noqa: E731
+            product = lambda rows: np.exp((first.scaled(rows) + second.scaled(rows)) / 2)
             size = 0.7 * self.total(frame).std() / product(frame).std()
             self.parts["interaction"] = lambda rows: size * product(rows)
 
@@ -104,7 +104,9 @@ class Truth:
         for count in range(1, len(columns) + 1):
             curve, size = rising(random), random.exponential()
             for column in columns[:count]:
-                shared = Column(column.name, column.sign, column.special, column.cap, columns[0].centre, columns[0].width)
+                shared = Column(
+                    column.name, column.sign, column.special, column.cap, columns[0].centre, columns[0].width
+                )
                 self.add_curve(f"{column.name} {count}", shared, curve, size)
 
     def add_levels(self, random: np.random.Generator, name: str, frame: pd.DataFrame) -> None:

@@ -1,0 +1,169 @@
+"""Accuracy and speed beside LightGBM, XGBoost, hessboost and EBM: ten members each, two threads, one run.
+
+The peers get the spec's directions without its pairs, with special codes read as missing. Everyone gets a numpy array
+of the layout that suits them best.
+"""
+
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import hessboost
+import lightgbm
+import numpy as np
+import pandas as pd
+import xgboost
+from common import Dataset, binary, measure, parser, print_table, seconds, side_by_side, write
+from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
+from monobound import MonotoneClassifier, MonotoneRegressor
+from sklearn.metrics import roc_auc_score, root_mean_squared_error
+
+MEMBERS, THREADS, TREES = 10, 2, 100
+LARGE = ["gmsc", "compas", "law", "heloc", "taiwan", "houses"]
+SMALL = ["happiness", "mammography", "auto-mpg"]
+Predict = Callable[[], np.ndarray]
+
+
+class Contest:
+    """One dataset's split. Each entrant is a method that fits, and returns a call that scores the test rows."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset, self.regression = dataset, dataset.is_regression
+        self.train, self.test = dataset.split()
+        self.y, self.labels = dataset.target(self.train), self.train[dataset.spec["target"]].to_numpy()
+        keys = {
+            name: {"shape": keys} if isinstance(keys, str) else keys for name, keys in dataset.spec["features"].items()
+        }
+        self.signs = [{"increasing": 1, "decreasing": -1}.get(entry["shape"], 0) for entry in keys.values()]
+        categorical = [name for name, entry in keys.items() if entry["shape"] == "categorical" or name == "charge_id"]
+        self.categorical = [name in categorical for name in keys]
+
+        def matrix(frame: pd.DataFrame) -> np.ndarray:
+            def column(name: str) -> pd.Series:
+                if name in categorical:
+                    return frame[name].map(
+                        {level: code for code, level in enumerate(self.train[name].dropna().unique())}
+                    )
+                return frame[name].mask(frame[name].isin(keys[name].get("special", dataset.spec.get("special", []))))
+
+            return np.column_stack([column(name) for name in keys]).astype(np.float32)
+
+        self.X, self.test_X = matrix(self.train), matrix(self.test)
+        self.raw, self.test_raw = (np.asfortranarray(rows[list(keys)], float) for rows in (self.train, self.test))
+        self.weights = np.random.default_rng(0).exponential(size=(MEMBERS, len(self.y)))
+
+    def quality(self, predict: Predict) -> float:
+        metric = root_mean_squared_error if self.regression else roc_auc_score
+        return metric(self.dataset.target(self.test), predict())
+
+    def monobound(self, members: int | None = MEMBERS, threads: int = THREADS) -> Predict:
+        """Scored with the variance and the confidence, which the peers are spared."""
+        estimator = MonotoneRegressor if self.regression else MonotoneClassifier
+        model = estimator(spec=self.dataset.spec_path, members=members, n_jobs=threads).fit(self.raw, self.labels)
+        return lambda: model.predict_bounds(self.test_raw, bounds=False)["mean"]
+
+    def boosted(self, library: Any, predict: Callable[[Any], np.ndarray], **extra: object) -> Predict:
+        """XGBoost and hessboost share an interface."""
+        objective = "reg:squarederror" if self.regression else "binary:logistic"
+        settings = {"objective": objective, "max_depth": 4, "learning_rate": 0.1, "nthread": THREADS, **extra}
+        types = ["c" if categorical else "q" for categorical in self.categorical]
+        data = (
+            library.DMatrix(self.X, self.y, weight=row, feature_types=types, enable_categorical=True)
+            for row in self.weights
+        )
+        boosters = [library.train(settings, matrix, TREES) for matrix in data]
+        return lambda: np.mean([predict(booster) for booster in boosters], axis=0)
+
+    def hessboost(self) -> Predict:
+        return self.boosted(hessboost, lambda booster: booster.predict(self.test_X), monotone_constraints=self.signs)
+
+    def xgboost(self) -> Predict:
+        return self.boosted(
+            xgboost, lambda booster: booster.inplace_predict(self.test_X), monotone_constraints=tuple(self.signs)
+        )
+
+    def lightgbm(self) -> Predict:
+        settings = {"objective": "regression" if self.regression else "binary", "num_leaves": 8, "verbose": -1}
+        settings |= {"learning_rate": 0.1, "monotone_constraints": self.signs, "num_threads": THREADS}
+        categorical = np.flatnonzero(self.categorical).tolist()
+        data = (lightgbm.Dataset(self.X, self.y, weight=row, categorical_feature=categorical) for row in self.weights)
+        boosters = [lightgbm.train(settings, matrix, TREES) for matrix in data]
+        return lambda: np.mean([booster.predict(self.test_X, num_threads=THREADS) for booster in boosters], axis=0)
+
+    def ebm(self) -> Predict:
+        types = ["nominal" if categorical else "continuous" for categorical in self.categorical]
+        estimator = ExplainableBoostingRegressor if self.regression else ExplainableBoostingClassifier
+        model = estimator(
+            feature_types=types, monotone_constraints=self.signs, interactions=0, outer_bags=MEMBERS, n_jobs=THREADS
+        )
+        model.fit(self.X, self.y)
+        return lambda: model.predict(self.test_X) if self.regression else model.predict_proba(self.test_X)[:, 1]
+
+
+def speed(contest: Contest) -> Iterator[list[str]]:
+    """Against hessboost, which is the fastest peer."""
+    fits = {"peer": contest.hessboost, "ten": contest.monobound, "default": lambda: contest.monobound(None)}
+    fitting = side_by_side(fits | {"alone": lambda: contest.monobound(None, 1)}, 3)
+    scoring = side_by_side({name: fit() for name, fit in fits.items()} | {"alone": contest.monobound(None, 1)}, 15)
+    for job, times in (("fit", fitting), ("score", scoring)):
+        ours = [f"{1e3 * times[name]:.3g} ({times['peer'] / times[name]:.1f}×)" for name in ("ten", "default")]
+        yield [
+            contest.dataset.name,
+            job,
+            f"{1e3 * times['peer']:,.1f}",
+            *ours,
+            f"{times['alone'] / times['default']:.2f}×",
+        ]
+
+
+def memory(dataset: Dataset) -> Iterator[list[str]]:
+    with tempfile.TemporaryDirectory() as folder:
+        data, model = write(dataset.frame, Path(folder, "data.csv")), Path(folder, "model.json")
+        jobs = {
+            "fit": [data, "--spec", dataset.spec_path, "-o", model],
+            "predict": [model, data, "--threshold", 0.3, "--witness", "-o", Path(folder, "scored.csv")],
+        }
+        for job, arguments in jobs.items():
+            best = min(measure(binary(), job, *arguments, "--threads", THREADS) for _ in range(3))
+            yield [f"`{job}`", f"{best.seconds:.2f}", f"{best.megabytes:.0f}"]
+
+
+def accuracy(contest: Contest, times: list[list[str]]) -> list[str]:
+    """Also adds each entrant's one timed run to `times`."""
+    entrants = [lambda: contest.monobound(None), contest.ebm, contest.lightgbm, contest.xgboost, contest.hessboost]
+    fitted: list[Predict] = []
+    fitting = [seconds(lambda fit=fit: fitted.append(fit()), 1) for fit in entrants]
+    if contest.dataset.name in LARGE:
+        cells = [f"{fit:.2f} / {1e3 * seconds(predict):.1f}" for fit, predict in zip(fitting, fitted, strict=True)]
+        times.append([contest.dataset.name, *cells])
+    name = f"{contest.dataset.name} ({'RMSE' if contest.regression else 'AUC'})"
+    return [name, *(f"{contest.quality(predict):.4f}" for predict in fitted)]
+
+
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("--only", choices=["speed", "accuracy"])
+    options.add_argument("--datasets", nargs="+", default=LARGE + SMALL)
+    arguments = options.parse_args()
+    warnings.simplefilter("ignore")
+    contests = [Contest(Dataset.load(arguments.data, name)) for name in arguments.datasets]
+    if arguments.only != "accuracy":
+        header = ["Data", "Job", "hessboost, ms", "Ten members, ms", "Default members, ms", "Two threads against one"]
+        print_table(
+            "Speed", header, (row for contest in contests if contest.dataset.name in LARGE for row in speed(contest))
+        )
+        print_table(
+            "The command line on all of gmsc",
+            ["Command", "Seconds", "Peak MB"],
+            memory(Dataset.load(arguments.data, "gmsc")),
+        )
+    if arguments.only != "speed":
+        header, times = ["Data", "monobound, default", "EBM", "LightGBM", "XGBoost", "hessboost"], []
+        print_table("Accuracy", header, (accuracy(contest, times) for contest in contests))
+        print_table("Every peer: seconds to fit / milliseconds to score", header, times)
+
+
+if __name__ == "__main__":
+    main()

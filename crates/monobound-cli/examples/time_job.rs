@@ -1,0 +1,55 @@
+//! Times one job through the Rust API, for `bench/interfaces.py`, which writes the folder: `time_job JOB FOLDER`.
+//!
+//! The tables are in memory before the clock starts.
+
+use std::hint::black_box;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::{Result, bail};
+use monobound::assess::{ColumnOptions, EvaluateOptions, ExplainOptions, Verifier, VerifyOptions};
+use monobound::{FitOptions, Model, PredictOptions, Silent};
+use monobound_report::{Report, ReportOptions};
+use monobound_table::{ReadOptions, Reader, Request};
+
+fn main() -> Result<()> {
+    let [_, job, folder] = &std::env::args().collect::<Vec<_>>()[..] else { bail!("usage: time_job JOB FOLDER") };
+    let folder = PathBuf::from(folder);
+    let open = |name: &str| Reader::open(&folder.join(name), &ReadOptions::default());
+    let model = Model::load(folder.join("model.json"))?;
+    let table = open("data.csv")?.read_all(&Request { columns: model.spec().training_columns(), keep: Vec::new() })?;
+    let (batch, threshold) = (table.batch(), Some(0.3));
+    let predict = |no_bounds, decide_only| -> Result<()> {
+        let options = PredictOptions { threshold, no_bounds, decide_only, ..PredictOptions::default() };
+        keep(model.predict(&batch, &options, &Silent)?.columns(ColumnOptions { witness: true, stats: false }))
+    };
+
+    let mut start = Instant::now();
+    match job.as_str() {
+        "fit" => keep(Model::fit(model.spec(), &batch, &FitOptions::default(), &Silent)?),
+        "score" => predict(true, false),
+        "bound" => predict(false, false),
+        "decide" => predict(false, true),
+        "explain" => keep(model.explain(&batch, 0, &ExplainOptions { threshold, ..ExplainOptions::default() })?),
+        "evaluate" => keep(model.evaluate(&batch, &EvaluateOptions { threshold, ..Default::default() }, &Silent)?),
+        "report" => keep(
+            Report::new(&model, &batch, None, &ReportOptions { threshold, ..Default::default() }, &Silent)?.html()?,
+        ),
+        "verify" => {
+            let (verifier, scored) =
+                (Verifier::new(&model, VerifyOptions { threshold, ..Default::default() })?, open("scored.csv")?);
+            let columns = verifier.columns(|name| scored.has(name))?;
+            let scored = scored.read_all(&Request { columns, keep: Vec::new() })?;
+            start = Instant::now();
+            keep(verifier.verify(&batch, &scored.batch())?)
+        }
+        _ => bail!("unknown job {job:?}"),
+    }?;
+    println!("{}", start.elapsed().as_secs_f64());
+    Ok(())
+}
+
+fn keep<T>(result: T) -> Result<()> {
+    black_box(result);
+    Ok(())
+}
