@@ -14,7 +14,7 @@ use crate::{Error, Model, Progress, Result};
 /// Rows scored in one piece of work.
 const CHUNK: usize = 512;
 /// The budgets of the rows that are searched together, at most. A march remembers every point that it scores.
-const SHARED_BUDGET: u64 = 1 << 22;
+const SHARED_BUDGET: u64 = 1 << 26;
 
 choice! {
     /// Which side of the threshold a row is shown to lie on.

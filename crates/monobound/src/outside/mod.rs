@@ -51,8 +51,8 @@ use crate::{PredictOptions, Predictor, Progress, Result};
 pub const DEFAULT_BUDGET: u64 = 10_000;
 /// The most points in one call to the function.
 const CALL: usize = 1 << 16;
-/// Rows whose searches share each call.
-const ROWS_AT_ONCE: usize = 1024;
+/// Rows whose searches share each call. Each march remembers its points, so more would take gigabytes on a wide table.
+const ROWS_AT_ONCE: usize = 400;
 
 /// A function from encoded points to what each member predicts for them. The encoder says what the points mean.
 pub trait Members: Fn(&Encoder, &Rows) -> Result<Answers> + Sync {}
