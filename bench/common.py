@@ -5,6 +5,7 @@ import functools
 import io
 import os
 import subprocess
+import sys
 import time
 import tomllib
 from collections.abc import Callable, Iterable, Sequence
@@ -68,13 +69,9 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return result
 
 
-@functools.cache
 def binary() -> str:
-    """The command named by MONOBOUND, or else a fresh release build."""
-    if chosen := os.environ.get("MONOBOUND"):
-        return chosen
-    subprocess.run(["cargo", "build", "--release", "--quiet", "--locked"], cwd=ROOT, check=True)
-    return str(ROOT / "target" / "release" / "monobound")
+    """The release build of the command, which scripts/bench names."""
+    return os.environ.get("MONOBOUND") or sys.exit("run this through scripts/bench, which builds what it needs")
 
 
 def run(*arguments: object, frame: pd.DataFrame | None = None) -> str:

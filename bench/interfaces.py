@@ -6,7 +6,6 @@ command line's time includes reading it, and writing the results.
 """
 
 import argparse
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import ROOT, binary, measure, print_table, run, write
+from common import binary, measure, print_table, run, write
 
 JOBS = ["fit", "score", "bound", "decide", "explain", "evaluate", "verify", "report"]
 ROWS, FEATURES, THRESHOLD = 100_000, 25, 0.3
@@ -142,20 +141,6 @@ def main() -> None:
     if arguments.python_job:
         return print(time_python(arguments.python_job[0], Path(arguments.python_job[1])))
     interfaces = ["command"] if arguments.command_only else ["command", "Rust", "Python"]
-    if "Rust" in interfaces:
-        build = [
-            "cargo",
-            "build",
-            "--release",
-            "--quiet",
-            "-p",
-            "monobound-cli",
-            "-p",
-            "monobound-py",
-            "--example",
-            "time_job",
-        ]
-        subprocess.run(build, cwd=ROOT, check=True)
     rows = (row for case in arguments.cases for row in time_case(*CASES[case], interfaces))
     print_table("Seconds / peak MB", ["Table", "Through", *JOBS], rows)
 

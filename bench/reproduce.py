@@ -1,6 +1,6 @@
 """Reruns the source paper's tables 2 to 10, and prints them beside its figures: the tables of docs/paper.md.
 
-Needs bench/paper/requirements.txt. Exits 1 if Ipopt beats an exact bound, or if a pair loosens one.
+Exits 1 if Ipopt beats an exact bound, or if a pair loosens one.
 """
 
 import sys

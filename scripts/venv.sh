@@ -5,7 +5,7 @@
 
 if ! cmp -s pyproject.toml .venv/installed.toml; then
     python -m pip install --quiet --upgrade 'pip>=25.1'
-    python -m pip install --quiet --no-compile --group test --group lint --group bench &&
+    python -m pip install --quiet --no-compile --group test --group lint &&
         echo "$PWD/python" >"$(python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')/monobound.pth" &&
         cp pyproject.toml .venv/installed.toml
 fi

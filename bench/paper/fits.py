@@ -2,7 +2,6 @@
 
 import functools
 import json
-import os
 import subprocess
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -19,12 +18,8 @@ RECIPES = {"paper recipe": "paper", "default recipe": "bootstrap"}
 MATCHED = "paper recipe, matched ε"
 
 
-@functools.cache
 def lab_binary() -> Path:
     """The `paper_lab` example, beside the command."""
-    if not os.environ.get("MONOBOUND"):
-        build = ["cargo", "build", "--release", "--quiet", "--locked", "--example", "paper_lab"]
-        subprocess.run(build, cwd=common.ROOT, check=True)
     return Path(common.binary()).parent / "examples" / "paper_lab"
 
 
