@@ -1,5 +1,6 @@
 //! `monobound demo`
 
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -121,15 +122,23 @@ fn walk_through(page: &mut impl Write, model: &Model, predictions: &Predictions<
     Ok(())
 }
 
+/// The names are common ones, so a file is written over only if it already holds just what the demo would write.
 fn leave_files(folder: &Path, loans: &LoanBook, applicants: &LoanBook, model: &Model) -> Result<()> {
-    let [loans_file, applicants_file, spec_file, model_file, report_file] = FILES.map(|name| folder.join(name));
-    // The names are common ones, so they may be the user's own files. An untouched demo may be written over.
-    let is_demo = std::fs::read_to_string(&spec_file).is_ok_and(|spec| spec == LoanBook::SPEC);
-    let taken = FILES.iter().find(|name| folder.join(name).exists());
-    if let Some(name) = taken {
-        ensure!(is_demo, "{} exists and would be lost; choose an empty folder", folder.join(name).display());
+    let draft = tempfile::tempdir()?;
+    write_files(draft.path(), loans, applicants, model)?;
+    let mut files = Vec::new();
+    for name in FILES {
+        let (path, text) = (folder.join(name), fs::read_to_string(draft.path().join(name))?);
+        let is_safe = !path.exists() || fs::read(&path).is_ok_and(|old| old == text.as_bytes());
+        ensure!(is_safe, "{} exists and would be lost; choose an empty folder", path.display());
+        files.push((path, text));
     }
-    std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    files.iter().try_for_each(|(path, text)| Output::create(path)?.save(text))
+}
+
+fn write_files(folder: &Path, loans: &LoanBook, applicants: &LoanBook, model: &Model) -> Result<()> {
+    let [loans_file, applicants_file, spec_file, model_file, report_file] = FILES.map(|name| folder.join(name));
     Output::create(&spec_file)?.save(LoanBook::SPEC)?;
     Output::create(&model_file)?.save(&model.to_json())?;
     let options = ReportOptions { threshold: Some(THRESHOLD), data_name: Some(FILES[1].into()), ..Default::default() };

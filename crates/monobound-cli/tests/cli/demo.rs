@@ -23,7 +23,8 @@ fn the_commands_that_the_demo_prints_reproduce_it() {
 #[test]
 fn the_demo_does_not_write_over_a_users_files() {
     let scratch = Scratch::with_demo();
-    scratch.write("spec.toml", "mine");
+    scratch.run("demo --out .");
+    scratch.write("loans.csv", "mine");
     scratch.refuses("demo --out .", &["would be lost"]);
-    assert_eq!(scratch.read("spec.toml"), "mine");
+    assert_eq!(scratch.read("loans.csv"), "mine");
 }
