@@ -91,7 +91,7 @@ def narrow(folder: Path) -> Iterator[list[str]]:
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--rows", type=int, default=60, help="unsure rows of each wide table")
+    options.add_argument("--rows", type=int, default=50, help="unsure rows of each wide table")
     options.add_argument("--only", choices=["narrow", "proofs", "defaults"])
     arguments = options.parse_args()
     warnings.simplefilter("ignore")

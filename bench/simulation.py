@@ -107,7 +107,7 @@ def honesty_cells(counts: pd.Series) -> tuple[list[str], bool]:
 
 def main() -> int:
     options = parser(__doc__)
-    options.add_argument("--seeds", type=int, default=5)
+    options.add_argument("--seeds", type=int, default=10)
     options.add_argument("--first-seed", type=int, default=100)
     options.add_argument("--members", type=int, default=96)
     options.add_argument("--only", choices=["honesty", "flaws", "decisions"])
@@ -154,7 +154,7 @@ def main() -> int:
     policies = ["Always decide", "Refer every unsure row", "Members' own interval", "Bounds"]
     tables = {
         "honesty": ("When the spec is right", ["Rows", "Task", "Test rows", *HONESTY], honesty_rows),
-        "flaws": ("When it is not", ["Flaw", "Rows", *HONESTY], flaw_rows),
+        "flaws": ("When the spec is wrong", ["Flaw", "Rows", *HONESTY], flaw_rows),
         "decisions": ("Referred / decided wrongly", ["Rows", "Measure", "Threshold", *policies], decision_rows),
     }
     for name, (title, header, rows) in tables.items():
