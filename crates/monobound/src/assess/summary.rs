@@ -144,7 +144,7 @@ impl fmt::Display for Summary {
         if self.unproven > 0 && !self.options.decide_only {
             write!(
                 formatter,
-                "\nFor {} of the unsure rows the budget ran out: their bounds hold, but may not be the tightest.",
+                "\nFor {} of the unsure rows the search stopped early: their bounds hold, but may not be the tightest.",
                 self.unproven
             )?;
         }

@@ -47,6 +47,7 @@ impl Branch {
 /// Searches the board, and says whether it got through all of it.
 #[inline(always)]
 pub(super) fn search<S: Simd>(simd: S, board: &Board<'_>, judge: &mut Judge<'_>) -> bool {
+    judge.aim_at_decision();
     let mut root = Branch { share: 1.0, ..Branch::default() };
     for menu in &board.menus {
         root.blocks.push(root.choices.len()..root.choices.len() + menu.len());
@@ -96,8 +97,9 @@ fn cut(board: &Board<'_>, branch: &Branch, block: usize, is_open: impl Fn(usize)
 }
 
 /// Whether a quarter of the budget has closed too little of the tree for the rest to finish it. On a wide board the
-/// witness then rarely improves either, as it comes from the climb.
+/// witness then rarely improves either, as it comes from the climb. A decision needs no proof, and gets half as long.
 fn is_hopeless<'a>(open: impl Iterator<Item = &'a Branch>, judge: &Judge<'_>) -> bool {
-    4 * judge.quest.evaluations_left() < 3 * judge.quest.settings.budget
-        && open.map(|branch| branch.share).sum::<f32>() > 15.0 / 16.0
+    let (budget, settle) = (judge.quest.settings.budget, judge.quest.settings.settle);
+    let patience = budget / if settle.is_some() { 8 } else { 4 };
+    budget - judge.quest.evaluations_left() > patience && open.map(|branch| branch.share).sum::<f32>() > 15.0 / 16.0
 }

@@ -39,10 +39,16 @@ impl<'a> Judge<'a> {
     pub fn new(ensemble: &'a dyn Ensemble, head: &'a Head, quest: Quest<'a>, meter: &'a Meter<'a>) -> Self {
         let scale = if let Link::Linear { scale, .. } = head.link() { scale } else { 1.0 };
         let (sign, spread) = (quest.side.sign(), quest.settings.epsilon.sqrt() + ROUNDING * scale);
-        // A threshold may be met exactly, so it is lowered where a witness's mean is raised.
-        let bar = quest.bar() - ROUNDING * scale;
+        let bar = f64::NEG_INFINITY;
         let sums = vec![Lanes::default(); head.width()];
         Self { quest, head, sign, bar, spread, scale, best: Vec::new(), ensemble, meter, sums, failure: None }
+    }
+
+    /// When only a decision is wanted, raises the bar to the threshold. That waits until after the climb, which then
+    /// takes the same steps as in a full search, and so settles all that it would.
+    pub fn aim_at_decision(&mut self) {
+        // A threshold may be met exactly, so it is lowered where a witness's mean is raised.
+        self.bar = self.bar.max(self.quest.bar() - ROUNDING * self.scale);
     }
 
     pub fn is_over(&self) -> bool {
