@@ -127,7 +127,7 @@ def time_case(rows: int, features: int, task: str, interfaces: list[str]) -> Ite
                 done = measure(*commands[interface](job))
                 spent = done.seconds if interface == "command" else float(done.output)
                 cells.append(
-                    f"{spent:.2g} / {done.megabytes:.0f}" if spent < 10 else f"{spent:.0f} / {done.megabytes:.0f}"
+                    f"{np.format_float_positional(spent, 2, fractional=False, trim='-')} / {done.megabytes:.0f}"
                 )
             yield [f"{rows:,} × {features}" + (", regression" if task == "regression" else ""), interface, *cells]
 

@@ -103,7 +103,7 @@ class Contest:
 
 
 def speed(contest: Contest) -> Iterator[list[str]]:
-    """Against hessboost, which is the fastest peer."""
+    """Against hessboost, which is the fastest peer at fitting."""
     fits = {"peer": contest.hessboost, "ten": contest.monobound, "default": lambda: contest.monobound(None)}
     fitting = side_by_side(fits | {"alone": lambda: contest.monobound(None, 1)}, 3)
     scoring = side_by_side({name: fit() for name, fit in fits.items()} | {"alone": contest.monobound(None, 1)}, 15)

@@ -33,7 +33,7 @@ def scoring(dataset: common.Dataset, scratch: Path) -> Iterator[list[object]]:
     for name, suffix in [("CSV", ".csv"), ("Parquet", ".parquet")]:
         for rows in (SCORED_ROWS // 10, SCORED_ROWS):
             data, output = write(frame[:rows], scratch / f"in{suffix}"), scratch / f"out{suffix}"
-            _, peak = measure("predict", model, data, "--threshold", 0.3, "-o", output)
+            peak = measure("predict", model, data, "--threshold", 0.3, "-o", output).megabytes
             yield [name, f"{rows:,}", f"{peak:.0f}"]
 
 
