@@ -19,6 +19,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 ROOT = Path(__file__).resolve().parent.parent
+SIGNS = {"increasing": 1, "decreasing": -1}
 
 
 @dataclass

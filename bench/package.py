@@ -6,14 +6,13 @@ from typing import Any
 import hessboost
 import numpy as np
 import pandas as pd
-from common import Dataset, parser, print_table, side_by_side
+from common import SIGNS, Dataset, parser, print_table, side_by_side
 from monobound import BoundedEnsemble, MonotoneClassifier
 from sklearn.metrics import roc_auc_score
 from xgboost import XGBClassifier
 
 MEMBERS = 10
 TREES = {"max_depth": 4, "learning_rate": 0.1}
-SIGNS = {"increasing": 1, "decreasing": -1}
 
 
 def fit_hessboost(X: pd.DataFrame, y: np.ndarray, spec: dict[str, Any]) -> list[hessboost.Booster]:

@@ -15,7 +15,7 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import xgboost
-from common import Dataset, binary, measure, parser, print_table, seconds, side_by_side, write
+from common import SIGNS, Dataset, binary, measure, parser, print_table, seconds, side_by_side, write
 from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
 from monobound import MonotoneClassifier, MonotoneRegressor
 from sklearn.metrics import roc_auc_score, root_mean_squared_error
@@ -36,7 +36,7 @@ class Contest:
         keys = {
             name: {"shape": keys} if isinstance(keys, str) else keys for name, keys in dataset.spec["features"].items()
         }
-        self.signs = [{"increasing": 1, "decreasing": -1}.get(entry["shape"], 0) for entry in keys.values()]
+        self.signs = [SIGNS.get(entry["shape"], 0) for entry in keys.values()]
         categorical = [name for name, entry in keys.items() if entry["shape"] == "categorical" or name == "charge_id"]
         self.categorical = [name in categorical for name in keys]
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from common import Dataset
+from common import SIGNS, Dataset
 
 Curve = Callable[[np.ndarray], np.ndarray]
-SIGNS = {"increasing": 1, "decreasing": -1}
 SPREAD = 1.3  # of the true log odds over the rows; the public datasets' fits have 0.9 to 1.6
 NOISE = 1.0  # of a regression's outcomes
 
