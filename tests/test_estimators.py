@@ -52,7 +52,7 @@ def test_any_two_labels_give_the_same_model(model, book, applicants, safe, event
         assert fitted.predict(applicants).tolist() == [(safe, event)[label] for label in model.predict(applicants)]
 
 
-@pytest.mark.parametrize("labels", [(False, True), (-1, 1), ("No", "Yes"), (0.0, 1.0)])
+@pytest.mark.parametrize("labels", [(False, True), (-1, 1), ("No", "Yes"), (b"no", b"yes"), (0.0, 1.0)])
 def test_plain_labels_need_no_positive(model, book, applicants, labels):
     named = clone(model).fit(book[0], book[1].map(dict(enumerate(labels))))
     assert np.array_equal(named.predict_proba(applicants), model.predict_proba(applicants))

@@ -1,5 +1,6 @@
 """Every kind of table gives the command line's answer, in its own kind."""
 
+import datetime
 from decimal import Decimal
 
 import monobound
@@ -13,10 +14,16 @@ from sklearn.base import clone
 from support import DECLARED, SPEC, assert_same_table
 
 OPTIONS = {"threshold": 0.3, "witness": True, "stats": True}
+PURPOSES = ["study", "home", "car"]
 
 
 def decimals(X):
     return X.assign(income=[None if np.isnan(income) else Decimal(str(income)) for income in X.income])
+
+
+def typed(X, name, kind):
+    table = pa.Table.from_pandas(X)
+    return table.set_column(table.column_names.index(name), name, table[name].cast(kind))
 
 
 KINDS = {
@@ -24,16 +31,20 @@ KINDS = {
     "pandas nullable": lambda X: X.convert_dtypes(),
     "pandas arrow": lambda X: X.convert_dtypes(dtype_backend="pyarrow"),
     "pandas categories": lambda X: X.astype({"purpose": "category", "late_30": "category"} if len(X) < 999 else {}),
+    "pandas unused categories": lambda X: X.astype({"purpose": pd.CategoricalDtype(["yacht", "x", *PURPOSES])}),
+    "pandas bytes": lambda X: X.assign(purpose=X.purpose.str.encode("utf-8")),
     "pandas decimals": decimals,
     "pandas strided": lambda X: X.loc[X.index.repeat(2)].iloc[::2],
     "polars": pl.from_pandas,
     "polars categories": lambda X: pl.from_pandas(X).cast({"purpose": pl.Categorical}),
+    "polars long integers": lambda X: pl.from_pandas(X).cast({"age": pl.Int128}),
     "polars decimals": lambda X: pl.from_pandas(decimals(X)),
     "pyarrow": pa.Table.from_pandas,
     "pyarrow chunks": lambda X: pa.concat_tables(
         pa.Table.from_pandas(part.astype({"purpose": "category"})) for part in (X[:100], X[100:])
     ),
     "pyarrow decimals": lambda X: pa.Table.from_pandas(decimals(X)),
+    "pyarrow string views": lambda X: typed(X, "purpose", pa.string_view()),
     "pyarrow batch": pa.RecordBatch.from_pandas,
     "numpy records": lambda X: np.asarray(X.to_records(index=False)),
 }
@@ -43,11 +54,74 @@ KINDS = {
 def test_every_kind_of_table_gives_the_same_model_and_gets_its_own_kind_back(model, book, applicants, kind):
     fitted = clone(model).fit(KINDS[kind](book[0]), book[1])
     assert fitted.inspect()["fingerprint"] == model.inspect()["fingerprint"]
-    table = KINDS[kind](applicants)
-    found = fitted.predict_bounds(table, **OPTIONS)
-    assert type(found) is type(table)
-    found = found.to_pandas() if hasattr(found, "to_pandas") else pd.DataFrame(found)
-    assert_same_table(found, model.predict_bounds(applicants, **OPTIONS))
+    table, expected = KINDS[kind](applicants), model.predict_bounds(applicants, **OPTIONS)
+    # A few rows are read and written in another way than many.
+    lacks_income = applicants.income.isna().argmax()
+    for rows in (slice(None), slice(4), slice(lacks_income, lacks_income + 1)):
+        found = fitted.predict_bounds(table[rows], **OPTIONS)
+        assert type(found) is type(table)
+        assert_same_table(found.to_pandas() if hasattr(found, "to_pandas") else pd.DataFrame(found), expected[rows])
+
+
+@pytest.mark.parametrize("rows", [1, 50])
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
+def test_a_column_of_nothing_but_none_is_missing(model, applicants, kind, rows):
+    empty = kind(applicants[:rows].assign(income=None, purpose=None))
+    expected = model.predict_proba(applicants.assign(income=np.nan, purpose="NA"))[:rows]
+    assert np.array_equal(model.predict_proba(empty), expected)
+
+
+@pytest.mark.parametrize("rows", [1, 50])
+@pytest.mark.parametrize("cell", ["1_000", pd.Timedelta(1), pd.Timestamp("2020-01-01")])
+@pytest.mark.parametrize("kind", ["pandas objects", "numpy records"])
+def test_what_is_not_a_number_is_not_read_as_one(model, applicants, kind, cell, rows):
+    with pytest.raises(DataError, match="'age'.*not a number"):
+        model.predict(KINDS[kind](applicants[:rows].assign(age=cell)))
+
+
+DAYS = pd.date_range("2020-01-01", periods=4000)
+
+
+@pytest.mark.parametrize(
+    "dated",
+    [
+        lambda X: X.assign(opened=DAYS.date),
+        lambda X: X.assign(opened=DAYS.to_period("M")),
+        lambda X: X.assign(opened=datetime.time(9)),
+        lambda X: X.assign(opened=DAYS).to_numpy(),
+        lambda X: pl.from_pandas(X.assign(opened=DAYS)),
+    ],
+)
+def test_dates_are_refused_whatever_holds_them(book, dated):
+    with pytest.raises(DataError, match="dates or times"):
+        MonotoneClassifier().fit(dated(book[0]), book[1])
+
+
+@pytest.mark.parametrize("kind", ["pandas objects", "polars", "numpy records"])
+def test_a_column_of_text_is_categorical_even_if_it_spells_numbers(book, kind):
+    model = MonotoneClassifier(members=2).fit(KINDS[kind](book[0].assign(zone="01234")), book[1])
+    assert model.spec_["features"]["zone"]["shape"] == "categorical"
+
+
+def test_a_category_that_is_a_tiny_number_is_the_same_in_a_table_and_a_matrix(book):
+    X = pd.DataFrame({0: np.where(book[1], 1e-5, 0.1)})
+    model = MonotoneClassifier({0: "categorical"}, members=2).fit(X, book[1])
+    assert model.predict(np.array([[1e-5], [0.1]])).tolist() == [1, 0]
+
+
+def test_a_masked_cell_is_missing(model, book):
+    X, y = book
+    records = np.ma.array(np.asarray(X.fillna(-999).to_records(index=False)))
+    records["income"][X.income.isna()] = np.ma.masked
+    assert np.array_equal(model.predict_proba(records), model.predict_proba(X))
+    with pytest.raises(DataError, match="position 3.*target is missing"):
+        clone(model).fit(X, np.ma.masked_where(y.index == 3, y))
+
+
+@pytest.mark.parametrize("kind", [lambda X: pl.from_pandas(X).lazy(), lambda X: X.to_dict("list")])
+def test_named_columns_that_are_not_a_table_in_memory_are_refused(model, applicants, kind):
+    with pytest.raises(TypeError, match="cannot read a (LazyFrame|dict)"):
+        model.predict(kind(applicants))
 
 
 @pytest.mark.parametrize("kind", ["pandas nullable", "polars", "pyarrow", "numpy records"])
@@ -68,7 +142,17 @@ def test_an_empty_bound_is_null_in_polars(model, applicants):
 
 
 @pytest.mark.parametrize(
-    "layout", [np.ascontiguousarray, np.asfortranarray, np.ndarray.tolist, lambda X: X.astype(object)]
+    "layout",
+    [
+        np.ascontiguousarray,
+        np.asfortranarray,
+        np.ndarray.tolist,
+        lambda X: X.astype(object),
+        lambda X: X.astype(str),
+        lambda X: X.astype(np.longdouble),
+        lambda X: pd.DataFrame(X).convert_dtypes().to_numpy(object),
+        lambda X: np.ma.masked_equal(np.nan_to_num(X, nan=-999), -999),
+    ],
 )
 def test_an_array_goes_by_position(book, layout):
     X, y = book[0].drop(columns="purpose"), book[1]
@@ -76,6 +160,7 @@ def test_an_array_goes_by_position(book, layout):
     unnamed = MonotoneClassifier({2: "decreasing", 0: "increasing", 1: "increasing"}, strong=[[0, 1]], members=4)
     found = unnamed.fit(layout(X.to_numpy()), y).predict_bounds(layout(X.to_numpy()[:200]))
     assert_same_table(pd.DataFrame(found), named.predict_bounds(X[:200]))
+    assert MonotoneClassifier(members=2).fit(layout(X.to_numpy()), y).spec_["features"]["x2"]["shape"] == "free"
     with pytest.warns(UserWarning, match="feature names"):
         assert np.array_equal(named.predict_proba(layout(X.to_numpy())), named.predict_proba(X))
 

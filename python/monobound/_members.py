@@ -50,7 +50,7 @@ class Translator:
         self.blank = frame.blank([name for name in frame.names if name in features])
         self.categories = {name: Vocabulary() for name in features if features[name].get("shape") == "categorical"}
         self.grades = {
-            name: {_core.label_key(str(value)): value for value in frame.coded(name)[1]}
+            name: {_core.label_key(_tables.label(value)): value for value in frame.coded(name)[1]}
             for name in features
             if "order" in features[name]
         }

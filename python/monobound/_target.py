@@ -9,7 +9,8 @@ from sklearn.utils.multiclass import type_of_target
 
 from monobound import _core
 from monobound._spec import Declaration, is_monotone
-from monobound._tables import Array, Column, floats
+from monobound._tables import Array, Column, floats, label, unmasked
+from monobound._tables.cells import is_missing
 from monobound.errors import DataError, SpecError
 
 # Labels whose second is plainly the event. Rust needs no `positive` for the first two.
@@ -17,6 +18,9 @@ PLAIN = (("0", "1"), ("false", "true"), ("-1", "1"), ("no", "yes"), ("n", "y"))
 
 
 def vector(y: Any) -> NDArray[Any]:
+    y = unmasked(y)
+    if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind != "c":
+        return y
     if hasattr(y, "to_numpy") and not hasattr(y, "iloc"):
         y = np.asarray(y)
     values: NDArray[Any] = column_or_1d(y, warn=True)
@@ -24,13 +28,13 @@ def vector(y: Any) -> NDArray[Any]:
 
 
 def column(y: NDArray[Any], is_text: bool) -> Column:
-    if y.dtype.kind in "iuf" and not (is_text and y.dtype == np.float32) and np.all(~(np.abs(y) > 2**53)):
+    if y.dtype.kind in "iuf" and not (is_text and y.dtype == np.float32) and not np.any((y > 2**53) | (y < -(2**53))):
         return floats(y)
     return Array(y[:, None]).column("x0", is_text)
 
 
 def weights(sample_weight: Any, rows: int) -> NDArray[np.float64]:
-    values = floats(sample_weight)
+    values = floats(unmasked(sample_weight))
     if values.shape != (rows,):
         raise DataError(f"sample_weight must hold one number for each of the {rows} rows; got shape {values.shape}")
     return values
@@ -40,8 +44,12 @@ def classes(y: NDArray[Any], name: str, row_weights: NDArray[np.float64] | None)
     """The labels that have any weight, sorted."""
     kept = y if row_weights is None else y[row_weights != 0]
     if y.dtype == object:
-        _, labels = Array(kept[:, None]).coded("x0")
-        kept = np.array(labels, dtype=object if any(isinstance(label, str) for label in labels) else None)
+        labels = [cell for cell in dict.fromkeys(kept.tolist()) if not is_missing(cell)]
+        kept = np.array(labels, dtype=object if any(isinstance(cell, str) for cell in labels) else None)
+    elif y.dtype.kind in "fiub" and len(kept):
+        # Seeing that there are only two is much quicker than sorting.
+        ends = np.array([kept.min(), kept.max()])
+        kept = ends if np.all((kept == ends[0]) | (kept == ends[1])) else kept
     found = np.unique(kept)
     if found.dtype.kind == "f":
         found = found[~np.isnan(found)]
@@ -58,11 +66,11 @@ def classes(y: NDArray[Any], name: str, row_weights: NDArray[np.float64] | None)
 
 def name_event(declared: Declaration, labels: NDArray[Any]) -> None:
     """Sets `positive` where the choice is plain or has no effect. Otherwise a guess could reverse every constraint."""
-    keys = tuple(sorted(_core.label_key(str(label)) for label in labels))
+    keys = tuple(sorted(map(_key, labels)))
     if "positive" in declared or len(keys) != 2 or keys in PLAIN[:2]:
         return
     if keys in PLAIN:
-        declared["positive"] = next(str(label) for label in labels if _core.label_key(str(label)) == keys[1])
+        declared["positive"] = next(label(value) for value in labels if _key(value) == keys[1])
     elif any(map(is_monotone, declared["features"].values())):
         first, second = labels.tolist()
         raise SpecError(
@@ -70,27 +78,31 @@ def name_event(declared: Declaration, labels: NDArray[Any]) -> None:
             f"with positive={first!r} or positive={second!r}"
         )
     else:
-        declared["positive"] = str(labels[1])
+        declared["positive"] = label(labels[1])
 
 
 def parse_labels(labels: list[str]) -> NDArray[Any]:
     """A model file's labels, as the booleans or numbers that they spell, or else as text."""
-    if sorted(label.lower() for label in labels) == ["false", "true"]:
+    if sorted(map(str.lower, labels)) == ["false", "true"]:
         return np.array([False, True])
     for kind in (int, float):
         try:
-            numbers = [kind(label) for label in labels]
+            numbers = [kind(text) for text in labels]
         except ValueError:
             continue
-        if [str(number) for number in numbers] == labels:
+        if [label(number) for number in numbers] == labels:
             return np.sort(numbers)
     return np.sort(np.array(labels, dtype=object))
 
 
 def event(declared: Declaration, labels: NDArray[Any]) -> int:
     """The position of the positive label."""
-    keys = [_core.label_key(str(label)) for label in labels]
-    positive = _core.label_key(str(declared.get("positive", "true" if "true" in keys else "1")))
+    keys = [_key(value) for value in labels]
+    positive = _key(declared.get("positive", "true" if "true" in keys else "1"))
     if positive in keys:
         return keys.index(positive)
     raise SpecError(f"`positive` is {positive!r}, but the labels are {labels.tolist()}; name one of them")
+
+
+def _key(value: object) -> str:
+    return _core.label_key(label(value))

@@ -7,12 +7,12 @@ import numpy as np
 from narwhals.stable.v2.dependencies import is_into_dataframe, is_pandas_dataframe
 from sklearn.utils import check_array
 
-from monobound._tables.array import Array, Records
+from monobound._tables.array import Array, Records, unmasked
 from monobound._tables.arrow import Arrow, Batch
-from monobound._tables.frame import Coded, Column, Frame, Table, floats, labelled, unnamed
+from monobound._tables.frame import Coded, Column, Frame, Table, floats, label, labelled, unnamed
 from monobound._tables.pandas import Pandas
 
-__all__ = ["Array", "Coded", "Column", "Frame", "Table", "floats", "labelled", "read", "unnamed"]
+__all__ = ["Array", "Coded", "Column", "Frame", "Table", "floats", "label", "labelled", "read", "unmasked", "unnamed"]
 
 
 def read(X: Any, estimator: object = None) -> Frame:
@@ -28,6 +28,11 @@ def read(X: Any, estimator: object = None) -> Frame:
         return Batch(nw.from_native(pa.Table.from_batches([X]), eager_only=True))
     if isinstance(X, np.ndarray) and X.dtype.names:
         return Records(X)
+    # As a matrix these would lose their names. The type is asked, since a lazy table works its columns out.
+    if type(X) is dict or hasattr(type(X), "columns"):
+        raise TypeError(f"cannot read a {type(X).__name__}; make it a pandas, polars or pyarrow table in memory")
     # As objects, or else one text among numbers would turn them all into text.
     kind = object if isinstance(X, list | tuple) else None
-    return Array(check_array(X, dtype=kind, ensure_all_finite=False, ensure_min_samples=0, estimator=estimator))
+    return Array(
+        check_array(unmasked(X), dtype=kind, ensure_all_finite=False, ensure_min_samples=0, estimator=estimator)
+    )

@@ -1,12 +1,14 @@
 """numpy's matrices and structured arrays."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from monobound._tables import cells
 from monobound._tables.frame import Coded, Column, Frame, Table, floats, unnamed
 
 
@@ -27,31 +29,46 @@ class Array(Frame):
 
     def numbers(self, name: str) -> NDArray[np.float64] | None:
         values = self.values(name)
-        try:
-            return floats(values) if values.dtype.kind in "fiubOU" else None
-        except (TypeError, ValueError):
-            return None
+        if values.dtype.kind in "fiub":
+            return floats(values)
+        # A matrix has one type for all its columns, so there text may stand for numbers.
+        if not self.is_named and values.dtype.kind in "OSU":
+            with suppress(TypeError, ValueError):
+                return floats(values)
+        return cells.numbers(values.tolist()) if values.dtype == object else None
 
     def coded(self, name: str) -> Coded:
-        positions: dict[Any, int] = {}
-        cells = (cell if cell.__hash__ else str(cell) for cell in self.values(name).tolist())
-        codes = [-1 if _is_missing(cell) else positions.setdefault(cell, len(positions)) for cell in cells]
-        return np.array(codes, dtype=np.int64), list(positions)
+        values = self.values(name)
+        if values.dtype in ("M8[ns]", "m8[ns]"):
+            # Or else they would come out as integers.
+            values = values.astype(f"{values.dtype.kind}8[us]")
+        return cells.coded(values.tolist())
 
     def is_time(self, name: str) -> bool:
-        return self.values(name).dtype.kind in "mM"
+        values = self.values(name)
+        return cells.has_times(values.tolist()) if values.dtype == object else values.dtype.kind in "mM"
 
     def table(self, is_text: Mapping[str, bool]) -> Table:
         if self.array.dtype == np.float64 and self.array.flags.aligned:
             return self.names, self.array
+        if self.array.dtype.kind in "fiub" and not any(is_text.values()):
+            return self.names, self.array.astype(np.float64, order="F")
         return super().table(is_text)
 
     def results(self, columns: Sequence[tuple[str, Column]]) -> Any:
-        arrays = [_objects(column) if isinstance(column, tuple) else column for _, column in columns]
-        layout = _layout(tuple([name for name, _ in columns]), tuple([array.dtype for array in arrays]))
-        records = np.zeros(len(arrays[0]), layout)
-        for (name, _), array in zip(columns, arrays, strict=True):
-            records[name] = array
+        fields = tuple([(name, object if isinstance(it, tuple) else it.dtype) for name, it in columns])
+        _, first = columns[0]
+        records = np.zeros(len(first[0] if isinstance(first, tuple) else first), _layout(fields))
+        for name, column in columns:
+            if not isinstance(column, tuple):
+                records[name] = column
+                continue
+            # Objects are slow to copy, and most rows have no `reason`.
+            codes, values = column
+            records[name] = None
+            if values:
+                (rows,) = (codes >= 0).nonzero()
+                records[name][rows] = _objects((codes[rows], values))
         return records
 
     def blank(self, names: list[str]) -> Frame:
@@ -65,8 +82,12 @@ class Array(Frame):
         return matrix.astype(np.float64, copy=False) if self.array.dtype.kind in "fiub" else matrix
 
 
-def _is_missing(cell: object) -> bool:
-    return cell is None or type(cell).__name__ == "NAType" or cell != cell  # noqa: PLR0124
+def unmasked(values: Any) -> Any:
+    """A masked array with None in place of what it hides, which numpy's conversions would uncover."""
+    if not isinstance(values, np.ma.MaskedArray):
+        return values
+    hidden: Any = None
+    return np.where(values.mask, hidden, values.data) if values.mask.any() else values.data
 
 
 def _objects(coded: Coded) -> NDArray[np.object_]:
@@ -74,8 +95,8 @@ def _objects(coded: Coded) -> NDArray[np.object_]:
 
 
 @lru_cache
-def _layout(names: tuple[str, ...], types: tuple[np.dtype[Any], ...]) -> np.dtype[np.void]:
-    return np.dtype(list(zip(names, types, strict=True)))
+def _layout(fields: tuple[tuple[str, Any], ...]) -> np.dtype[np.void]:
+    return np.dtype(list(fields))
 
 
 class Records(Array):
@@ -87,8 +108,8 @@ class Records(Array):
         self.array = array
         self.names = list(array.dtype.names or ())
 
-    def series(self, name: str) -> NDArray[Any]:
-        return self.array[(self.array.dtype.names or ())[self.position(name)]]
+    def series(self, name: str) -> Any:
+        return unmasked(self.array[(self.array.dtype.names or ())[self.position(name)]])
 
     def filled(self, columns: Mapping[str, Column]) -> Any:
         return self.results([(name, columns[name]) for name in self.names])

@@ -8,6 +8,7 @@ import numpy as np
 from narwhals.stable.v2.dtypes import DType
 from numpy.typing import NDArray
 
+from monobound._tables import cells
 from monobound._tables.frame import Coded, Column, Frame, floats
 
 
@@ -27,19 +28,28 @@ class Arrow(Frame):
 
     def numbers(self, name: str) -> NDArray[np.float64] | None:
         series = self.series(name)
-        if series.dtype == nw.Decimal:
+        dtype = series.dtype
+        if isinstance(dtype, nw.Decimal):
             # Through its digits, as in a file: casting can miss the nearest float.
             series = series.cast(nw.String).cast(nw.Float64)
-        elif series.dtype == nw.Boolean:
+        elif isinstance(dtype, nw.Boolean | nw.Int128):
             series = series.cast(nw.Float64)
-        return floats(series.to_numpy()) if series.dtype.is_numeric() else None
+        elif not dtype.is_numeric():
+            return None
+        return floats(series.to_numpy())
 
     def coded(self, name: str) -> Coded:
         series = self.series(name)
-        if series.dtype in (nw.Categorical, nw.Enum):
+        if len(series) <= cells.FEW_ROWS:
+            return cells.coded(series.to_list())
+        # Text too, since pyarrow computes little on string views.
+        if series.dtype in (nw.Categorical, nw.Enum, nw.String):
             series = series.cast(nw.String)
         elif series.dtype.is_float():
             series = series.fill_nan(None)
+        if series.implementation.is_pyarrow():
+            encoded = series.to_native().dictionary_encode().combine_chunks()
+            return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.drop_null().to_pylist()
         values = series.drop_nulls().unique(maintain_order=True).to_list()
         if not values:
             return np.full(len(series), -1), []
@@ -64,8 +74,12 @@ class Arrow(Frame):
     def _series(self, column: Column, dtype: DType) -> nw.Series[Any]:
         backend = self.frame.implementation
         if not isinstance(column, tuple):
-            numbers = nw.new_series("", column, backend=backend)
-            return numbers.fill_nan(None) if column.dtype.kind == "f" else numbers
+            if column.dtype.kind != "f" or not np.isnan(column).any():
+                return nw.new_series("", column, backend=backend)
+            if len(column) > cells.FEW_ROWS:
+                return nw.new_series("", column, backend=backend).fill_nan(None)
+            numbers = [None if cells.is_missing(number) else number for number in column.tolist()]
+            return nw.new_series("", numbers, nw.Float64, backend=backend)
         codes, values = column
         plain = nw.String() if dtype in (nw.Categorical, nw.Enum) else dtype
         return nw.new_series("", [*values, None], plain, backend=backend)[codes % (len(values) + 1)].cast(dtype)

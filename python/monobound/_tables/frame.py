@@ -71,11 +71,20 @@ class Frame(ABC):
 
 
 def labelled(coded: Coded) -> Coded:
-    return coded[0].astype(np.uint32), [str(value) for value in coded[1]]
+    return coded[0].astype(np.uint32), [label(value) for value in coded[1]]
+
+
+def label(value: object) -> str:
+    """A value as Rust would read it from a file, or spell it if it came as a number."""
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    text = str(value)
+    return np.format_float_positional(value, trim="-") if isinstance(value, float) and "e" in text else text
 
 
 def floats(values: Any) -> NDArray[np.float64]:
-    return np.require(values, np.float64, ["C", "A", "E"])
+    array = np.asarray(values, np.float64, order="C")
+    return array if array.flags.aligned else array.copy()
 
 
 @lru_cache

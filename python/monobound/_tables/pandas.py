@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monobound._tables.frame import Coded, Column, Frame, floats, unnamed
-
-# What pandas calls a column of objects that are all numbers or missing.
-NUMBER_OBJECTS = ("boolean", "decimal", "empty", "floating", "integer", "integer-na", "mixed-integer-float")
+from monobound._tables import cells
+from monobound._tables.frame import Coded, Column, Frame, Table, floats, unnamed
 
 
 class Pandas(Frame):
@@ -31,21 +29,32 @@ class Pandas(Frame):
         return self.frame[self.labels[self.position(name)]]
 
     def numbers(self, name: str) -> NDArray[np.float64] | None:
-        from pandas.api.types import infer_dtype
-
         series = self.series(name)
-        if series.dtype == object and infer_dtype(series) in NUMBER_OBJECTS:
-            return floats(series.where(series.notna(), np.nan))
-        if series.dtype.kind not in "fiub":
-            return None
-        return floats(series.values if isinstance(series.dtype, np.dtype) else series.to_numpy(float, na_value=np.nan))
+        dtype = series.dtype
+        if dtype.kind in "fiub":
+            return floats(series.values if isinstance(dtype, np.dtype) else series.to_numpy(float, na_value=np.nan))
+        return cells.numbers(series.tolist()) if dtype == object else None
 
     def coded(self, name: str) -> Coded:
-        codes, values = self.series(name).factorize()
+        array = self.series(name).array
+        # A categorical has its codes already, but a slice of one may have far more categories than rows.
+        if array.dtype.name == "category" and len(array.categories) <= len(array):
+            return array.codes, array.categories.tolist()
+        codes, values = array.factorize()
         return codes, values.tolist()
 
     def is_time(self, name: str) -> bool:
-        return self.series(name).dtype.kind in "mM"
+        series = self.series(name)
+        if series.dtype == object:
+            return cells.has_times(series.tolist())
+        return series.dtype.kind in "mM" or series.dtype.name.startswith("period")
+
+    def table(self, is_text: Mapping[str, bool]) -> Table:
+        # By size, as the columns that are not wanted are converted too.
+        if self.frame.size > cells.FEW_ROWS * len(is_text):
+            return super().table(is_text)
+        columns = self.frame.to_numpy(object).T.tolist()
+        return list(is_text), [cells.column(columns[self.position(name)], text) for name, text in is_text.items()]
 
     def results(self, columns: Sequence[tuple[str, Column]]) -> Any:
         import pandas as pd
@@ -75,6 +84,6 @@ class Pandas(Frame):
             exact = None if dtype.kind in "iub" and isinstance(dtype, np.dtype) else dtype
             return pd.Series(values, dtype=exact).reindex(codes).reset_index(drop=True)
 
-        cells = [(columns[name], dtype) for name, dtype in zip(self.names, self.frame.dtypes, strict=True)]
-        arrays = [labels(column, dtype) if isinstance(column, tuple) else column for column, dtype in cells]
+        typed = [(columns[name], dtype) for name, dtype in zip(self.names, self.frame.dtypes, strict=True)]
+        arrays = [labels(column, dtype) if isinstance(column, tuple) else column for column, dtype in typed]
         return pd.DataFrame(dict(zip(self.labels, arrays, strict=True)), copy=False)
