@@ -12,7 +12,7 @@ from interpret.glassbox import ExplainableBoostingClassifier
 from lightgbm import LGBMClassifier, LGBMRegressor
 from monobound import BoundedEnsemble, NotMonotoneError, SpecError
 from oracle import assert_exact_bounds_are_the_best, assert_witnesses_hold
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -194,6 +194,25 @@ def test_one_member_is_enough_with_an_uncertainty_of_ones_own():
 def test_logit_variance_is_that_of_the_members_log_odds():
     model = wrap(lambda rows: 1 / (1 + np.exp(-spread(rows))), task="classification")
     assert model.predict_bounds(LOADS, measure="logit-variance", epsilon=0.2).confident.sum() == 5
+
+
+def chances(rows):
+    return spread(rows) / 12
+
+
+def test_a_fitted_ensemble_no_longer_needs_its_spec_file(tmp_path):
+    (spec := tmp_path / "spec.toml").write_text('target = "y"\nfeatures = { load = "increasing" }')
+    shipped = pickle.dumps(BoundedEnsemble(chances, spec=spec).fit(LOADS))
+    spec.unlink()
+    model = pickle.loads(shipped)
+    assert is_classifier(model) and model.predict_proba(LOADS)[6, 1] == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(("event", "other"), [(1, 0), (0, 1), (True, False), ("bad", "not bad")])
+def test_a_function_predicts_the_named_event(event, other):
+    model = wrap(chances, task="classification", positive=event)
+    assert model.classes_.tolist() == sorted([event, other])
+    assert model.predict(LOADS.loc[[0, 10]]).tolist() == [other, event]
 
 
 def test_many_rows_share_each_call_and_every_call_is_on_the_callers_thread(applicants, book):

@@ -150,7 +150,7 @@ class BoundedEnsemble(Reviewable):
         }
         return self
 
-    @available_if(lambda self: self._task() == "classification")  # type: ignore[untyped-decorator]
+    @available_if(lambda self: self._classifies())  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Give the members' mean probability of each label.
 
@@ -189,6 +189,10 @@ class BoundedEnsemble(Reviewable):
     def _estimators(self) -> list[Any]:
         return list(self.estimator) if isinstance(self.estimator, list | tuple | np.ndarray) else [self.estimator]
 
+    def _classifies(self) -> bool:
+        # Once fitted it must not need its spec file, which stays behind when a pickle travels.
+        return (self.spec_["task"] if self.__sklearn_is_fitted__() else self._task()) == "classification"
+
     def _task(self) -> str:
         for estimator in self._estimators()[:1]:
             if hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type):
@@ -208,7 +212,8 @@ class BoundedEnsemble(Reviewable):
         found = {tuple(member.classes_) for member in self._estimators() if hasattr(member, "classes_")}
         if not found:
             positive = declared.get("positive", 1)
-            return np.array([0, 1] if str(positive) in ("0", "1") else [f"not {positive}", str(positive)])
+            plain = {"0": [0, 1], "1": [0, 1], "false": [False, True], "true": [False, True]}
+            return np.array(plain.get(_core.label_key(str(positive)), sorted([f"not {positive}", str(positive)])))
         if len(found) > 1 or len(min(found)) != 2:
             raise ValueError(f"every member must have the same two labels; got {sorted(found, key=str)}")
         return np.array(found.pop())
@@ -262,7 +267,7 @@ class BoundedEnsemble(Reviewable):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = self._trains()
-        if self._task() == "classification":
+        if self._classifies():
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags(multi_class=False)
         else:
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
