@@ -176,6 +176,22 @@ def test_columns_go_by_name_and_the_index_is_kept(model, applicants):
         model.predict(pd.concat([applicants, applicants.age], axis=1))
 
 
+def test_a_spec_files_names_count_even_when_it_was_fitted_on_an_array(book, tmp_path):
+    X = book[0].drop(columns="purpose")
+    (tmp_path / "spec.toml").write_text(SPEC.replace('purpose = "categorical"', ""))
+    model = MonotoneClassifier(spec=tmp_path / "spec.toml", members=2).fit(X.to_numpy(), book[1])
+    assert np.array_equal(model.predict_proba(X.iloc[:, ::-1]), model.predict_proba(X.to_numpy()))
+    with pytest.raises(DataError, match="'age': is not in the data"):
+        model.predict(X.iloc[:, ::-1].rename(columns={"age": "years"}))
+
+
+def test_names_that_a_model_cannot_use_are_warned_of(book):
+    X = book[0].drop(columns="purpose")
+    model = MonotoneClassifier(members=2).fit(X.to_numpy(), book[1])
+    with pytest.warns(UserWarning, match="go by position"):
+        assert np.array_equal(model.predict_proba(X), model.predict_proba(X.to_numpy()))
+
+
 def test_numbered_columns_go_by_their_numbers(book):
     X = pd.DataFrame(book[0].drop(columns="purpose").to_numpy())
     model = MonotoneClassifier({2: "decreasing"}, members=2).fit(X, book[1])

@@ -82,7 +82,7 @@ class Bounded(BaseEstimator):
             index, and an array gives a structured array. An empty cell is NaN or None, and null in polars and pyarrow.
         """
         frame = self._frame(X)
-        wanted = (threshold, bounds, decide_only, witness, stats, bool(self.verbose))
+        wanted = (threshold, bool(bounds), bool(decide_only), bool(witness), bool(stats), bool(self.verbose))
         options = self._search(epsilon, measure, search, pairs, budget)
         columns, notes = self._ask("Scoring", _core.predict, *self._subject(frame), wanted, options)
         for note in notes:
@@ -130,21 +130,24 @@ class Bounded(BaseEstimator):
         """A table to score, whose names are the model's."""
         self._check_fitted()
         frame = _tables.read(X, self)
-        is_named = hasattr(self, "feature_names_in_")
-        if frame.is_named and (is_named or set(self._is_text) <= set(frame.names)):
+        names = list(self._is_text)
+        # A spec file names the features even when the training data did not.
+        if frame.is_named and (names != _tables.unnamed(len(names)) or set(names) <= set(frame.names)):
             return frame
         if len(frame.names) != self.n_features_in_:
             raise DataError(
                 f"X has {len(frame.names)} features, but {type(self).__name__} is expecting {self.n_features_in_} "
                 "features as input"
             )
-        frame.names = list(self._is_text)
+        frame.names = names
         if not self._takes_arrays:
             raise DataError(
                 "X has no column names, and the spec lists the features in another order than the training table; "
                 f"pass a data frame, or fit on the columns {frame.names}"
             )
-        if is_named:
+        if frame.is_named:
+            warnings.warn("X has feature names, but the model has none; its columns go by position", stacklevel=3)
+        elif hasattr(self, "feature_names_in_"):
             warnings.warn("X does not have valid feature names; it is read as feature_names_in_", stacklevel=3)
         return frame
 
