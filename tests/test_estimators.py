@@ -155,12 +155,14 @@ def test_every_key_of_a_feature_reaches_the_model(book):
             "position 0, column 'purpose'.*not a number",
         ),
         ({"strong": ["late_90", "late_30"]}, SpecError, "list of lists"),
+        ({"strong": "late_90"}, SpecError, r"as in strong=\[\['late_90'\]\]"),
         ({"strong": [["late_90", "income"]]}, SpecError, "both must be increasing"),
         ({"spec": "spec.toml"}, SpecError, "one or the other"),
         ({"members": 1}, ValueError, "from 2 to"),
         ({"members": -3}, ValueError, "whole number"),
         ({"recipe": "forest"}, ValueError, "one of bootstrap"),
         ({"n_jobs": 0}, ValueError, "n_jobs"),
+        ({"n_jobs": 1.5}, ValueError, "n_jobs"),
     ],
 )
 def test_a_bad_argument_is_named(book, arguments, error, message):

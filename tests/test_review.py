@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 from lightgbm import LGBMClassifier
-from monobound import BoundedEnsemble
+from monobound import BoundedEnsemble, MonotoneClassifier
 from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 from support import DECLARED, ROOT, loan_book
@@ -95,6 +95,16 @@ def test_every_plot_is_its_own_picture(model):
     pictures = {model.plot(kind, X, **arguments)._repr_svg_() for kind, arguments in PLOTS.items()}
     assert len(pictures) == len(PLOTS)
     assert {ElementTree.fromstring(picture).tag for picture in pictures} == {"{http://www.w3.org/2000/svg}svg"}
+
+
+def test_features_may_be_named_by_numpy_and_pandas(model):
+    pair = X.columns[:2]
+    assert model.report(X[:20], pair=pair).text == model.report(X[:20], pair=list(pair)).text
+    with pytest.raises(ValueError, match="pair must be two features"):
+        model.report(X, pair="income")
+    matrix = X[pair].to_numpy()
+    unnamed = MonotoneClassifier(members=2).fit(matrix, y)
+    assert unnamed.plot("curve", matrix, feature=np.int64(1)).text == unnamed.plot("curve", matrix, feature=1).text
 
 
 def test_a_plot_says_what_it_lacks(model):

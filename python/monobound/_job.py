@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from numbers import Integral
 from typing import Any, Self
 
 # Seconds of work before a bar appears.
@@ -13,10 +14,10 @@ class Job:
     """A context for one call into Rust, which reads `threads` and calls `show` while it works."""
 
     def __init__(self, activity: str, n_jobs: int | None, verbose: bool | None) -> None:
-        if n_jobs == 0:
-            raise ValueError("n_jobs must not be 0; None or -1 uses every core")
         if n_jobs is None or n_jobs == -1:
             self.threads = 0
+        elif not isinstance(n_jobs, int | Integral) or n_jobs == 0:
+            raise ValueError(f"n_jobs must be a whole number other than 0, or None for every core; got {n_jobs!r}")
         else:
             self.threads = n_jobs if n_jobs > 0 else max(1, (os.cpu_count() or 1) + 1 + n_jobs)
         self._activity = activity

@@ -27,6 +27,8 @@ PlotKind: TypeAlias = Literal[
     "variance-shapley",
 ]
 Baseline: TypeAlias = Mapping[Any, object] | None
+# A baseline's names and values as text, and the seed.
+Shapley: TypeAlias = tuple[list[tuple[str, str]], int | None]
 
 
 class Search(TypedDict, total=False):
@@ -215,8 +217,11 @@ class Reviewable(Bounded):
         Report
             A notebook displays it.
         """
-        options = (threshold, pair and self._names(pair), self._baseline(baseline, seed), search)
-        report = Report(self._draw(self._frame(X), y, by, reference, options, None))
+        names = None if pair is None else self._names(pair)
+        if names is not None and len(names) != 2:
+            raise ValueError(f"pair must be two features; got {pair!r}")
+        shapley = self._baseline(baseline, seed)
+        report = Report(self._draw(self._frame(X), y, threshold, reference, shapley, search, by=by, pair=names))
         if path is not None:
             report.save(path)
         return report
@@ -256,22 +261,30 @@ class Reviewable(Bounded):
             SVG, which a notebook displays.
         """
         frame = self._frame(X)
-        features = self._names([feature] if isinstance(feature, str | int) else feature)
-        picture = (kind, features, None if row is None else _position(row, frame))
-        return Plot(
-            self._draw(frame, y, None, reference, (threshold, None, self._baseline(baseline, seed), search), picture)
-        )
+        picture = (kind, self._names(feature), None if row is None else _position(row, frame))
+        return Plot(self._draw(frame, y, threshold, reference, self._baseline(baseline, seed), search, picture=picture))
 
-    def _draw(self, frame: Frame, y: Any, by: Any, reference: Any, options: tuple[Any, ...], picture: Any) -> str:
+    def _draw(
+        self,
+        frame: Frame,
+        y: Any,
+        threshold: float | None,
+        reference: Any,
+        shapley: Shapley,
+        search: Search,
+        *,
+        by: Any = None,
+        pair: list[str] | None = None,
+        picture: tuple[str, list[str], int | None] | None = None,
+    ) -> str:
+        """The whole page, or else one picture: its kind, its features and its row."""
         (subject, table), grouping = self._subject(frame), self._grouping(frame, by)
         has_target = y is not None or self.spec_["target"] in frame.names
         columns = self._observed(dict(self.spec_), frame, y, None) if has_target else {}
         others = None if reference is None else self._subject(self._frame(reference))[1]
-        threshold, pair, baseline, search = options
-        options = (threshold, next(iter(grouping), None), pair, baseline, self._search(**search))
-        text: str = self._ask(
-            "Reporting", _core.draw, subject, joined(table, grouping | columns), others, options, picture
-        )
+        options = (threshold, next(iter(grouping), None), pair, shapley, self._search(**search))
+        arguments = (subject, joined(table, grouping | columns), others, options, picture)
+        text: str = self._ask("Reporting", _core.draw, *arguments)
         return text
 
     def _observed(self, declared: Declaration, frame: Frame, y: Any, sample_weight: Any) -> dict[str, Column]:
@@ -283,19 +296,21 @@ class Reviewable(Bounded):
     def _grouping(self, frame: Frame, by: Any) -> dict[str, Column]:
         if by is None:
             return {}
-        if isinstance(by, str | int):
-            return {name: frame.column(name, True) for name in self._names([by])}
+        if _spec.is_name(by):
+            return {name: frame.column(name, True) for name in self._names(by)}
         name = getattr(by, "name", None)
         taken = [*self._is_text, self.spec_["target"], self.spec_.get("weight")]
         return {
             unused(name if isinstance(name, str) and name else "group", taken): _target.column(_target.vector(by), True)
         }
 
-    def _names(self, features: Sequence[Name]) -> list[str]:
-        return [_spec.column_name(feature, list(self._is_text)) for feature in features]
+    def _names(self, features: Any) -> list[str]:
+        """One feature or several, each by name or by position."""
+        listed = [features] if _spec.is_name(features) else features
+        return [_spec.column_name(feature, list(self._is_text)) for feature in listed]
 
-    def _baseline(self, baseline: Baseline, seed: int) -> tuple[list[tuple[str, str]], int | None]:
-        values = ["" if value is None else str(value) for value in (baseline or {}).values()]
+    def _baseline(self, baseline: Baseline, seed: int) -> Shapley:
+        values = ["" if value is None else _tables.label(value) for value in (baseline or {}).values()]
         return list(zip(self._names(list(baseline or {})), values, strict=True)), count("seed", seed)
 
 

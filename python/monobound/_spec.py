@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 
@@ -69,10 +69,15 @@ def from_arguments(arguments: Mapping[str, Any], frame: Frame, task: str, target
     }
     for key in LISTS:
         lists = [] if arguments.get(key) is None else arguments[key]
-        if any(isinstance(names, str | int) for names in lists):
+        lists = [lists] if is_name(lists) else lists
+        if any(map(is_name, lists)):
             raise SpecError(f"{key} must be a list of lists of features, as in {key}=[{list(lists)!r}]")
         declared[key] = [[name(feature) for feature in names] for names in lists]
     return declared | {key: arguments[key] for key in ("special", "positive") if arguments.get(key) is not None}
+
+
+def is_name(value: object) -> TypeGuard[Name]:
+    return isinstance(value, str | int | np.integer)
 
 
 def column_name(key: Name, names: Sequence[str]) -> str:
