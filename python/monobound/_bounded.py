@@ -152,30 +152,11 @@ class BoundedEnsemble(Reviewable):
 
     @available_if(lambda self: self._classifies())  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Give the members' mean probability of each label.
-
-        Parameters
-        ----------
-        X : table or array of shape (n_rows, n_features)
-
-        Returns
-        -------
-        ndarray of shape (n_rows, 2)
-            Columns are in the order of `classes_`.
-        """
+        """Give the members' mean probabilities, with a row for each of `X` and a column for each of `classes_`."""
         return self._probabilities(X)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Give the likelier label, or for regression the members' mean.
-
-        Parameters
-        ----------
-        X : table or array of shape (n_rows, n_features)
-
-        Returns
-        -------
-        ndarray of shape (n_rows,)
-        """
+        """Give the likelier label for each row of `X`, or for regression the members' mean."""
         return self._labels(X) if hasattr(self, "classes_") else self._means(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

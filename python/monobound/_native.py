@@ -175,30 +175,11 @@ class MonotoneClassifier(ClassifierMixin, Monotone):
         self.positive = positive
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Give the members' mean probability of each label.
-
-        Parameters
-        ----------
-        X : table or array of shape (n_rows, n_features)
-
-        Returns
-        -------
-        ndarray of shape (n_rows, 2)
-            Columns are in the order of `classes_`.
-        """
+        """Give the members' mean probabilities, with a row for each of `X` and a column for each of `classes_`."""
         return self._probabilities(X)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Give the likelier label, confident or not. `predict_bounds` gives decisions that account for doubt.
-
-        Parameters
-        ----------
-        X : table or array of shape (n_rows, n_features)
-
-        Returns
-        -------
-        ndarray of shape (n_rows,)
-        """
+        """Give the likelier label for each row of `X`, confident or not. `predict_bounds` accounts for doubt."""
         return self._labels(X)
 
     def __sklearn_tags__(self) -> Tags:
@@ -228,16 +209,7 @@ class MonotoneRegressor(RegressorMixin, Monotone):
     _task = "regression"
 
     def predict(self, X: Any) -> NDArray[np.float64]:
-        """Give the members' mean prediction.
-
-        Parameters
-        ----------
-        X : table or array of shape (n_rows, n_features)
-
-        Returns
-        -------
-        ndarray of shape (n_rows,)
-        """
+        """Give the members' mean prediction for each row of `X`."""
         return self._means(X)
 
 
