@@ -2,7 +2,9 @@
 
 import datetime
 from decimal import Decimal
+from functools import cache
 from numbers import Real
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,8 @@ from monobound._tables.frame import Coded, Column, labelled
 FEW_ROWS = 8
 
 TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
+# The types of pandas' missing values, by name so that pandas is not imported.
+MARKS = ("NAType", "NaTType")
 
 
 def column(cells: list[Any], is_text: bool) -> Column:
@@ -23,10 +27,11 @@ def column(cells: list[Any], is_text: bool) -> Column:
 
 def numbers(cells: list[Any]) -> NDArray[np.float64] | None:
     """The cells as floats, unless one is neither a number nor missing."""
-    if set(map(type, cells)) <= {float, int, bool, type(None)}:
+    others = [kind for kind in set(map(type, cells)) if not _casts_to_float(kind)]
+    if not others:
         return np.array(cells, dtype=np.float64)
-    if all(_is_number(cell) or is_missing(cell) for cell in cells):
-        return np.array([None if is_missing(cell) else cell for cell in cells], dtype=np.float64)
+    if all(kind.__name__ in MARKS for kind in others):
+        return np.array([None if type(cell) in others else cell for cell in cells], dtype=np.float64)
     return None
 
 
@@ -41,14 +46,14 @@ def coded(cells: list[Any]) -> Coded:
 
 
 def has_times(cells: list[Any]) -> bool:
-    # NaT is a date by its type, but only marks a missing value.
-    return any(issubclass(kind, TIMES) and kind.__name__ != "NaTType" for kind in set(map(type, cells)))
+    return any(issubclass(kind, TIMES) and kind.__name__ not in MARKS for kind in set(map(type, cells)))
 
 
 def is_missing(cell: object) -> bool:
-    return cell is None or type(cell).__name__ == "NAType" or cell != cell  # noqa: PLR0124
+    return cell is None or type(cell).__name__ in MARKS or cell != cell  # noqa: PLR0124
 
 
-def _is_number(cell: object) -> bool:
+@cache
+def _casts_to_float(kind: type) -> bool:
     # numpy counts a duration among its integers.
-    return isinstance(cell, Real | Decimal | np.bool_) and not isinstance(cell, np.timedelta64)
+    return kind is not np.timedelta64 and issubclass(kind, (Real, Decimal, np.bool_, NoneType))

@@ -36,11 +36,12 @@ class Pandas(Frame):
         return cells.numbers(series.tolist()) if dtype == object else None
 
     def coded(self, name: str) -> Coded:
-        array = self.series(name).array
+        series = self.series(name)
+        array = series.array
         # A categorical has its codes already, but a slice of one may have far more categories than rows.
         if array.dtype.name == "category" and len(array.categories) <= len(array):
             return array.codes, array.categories.tolist()
-        codes, values = array.factorize()
+        codes, values = series.factorize()
         return codes, values.tolist()
 
     def is_time(self, name: str) -> bool:
