@@ -121,3 +121,17 @@ fn absent_witnesses_or_an_absent_threshold_are_bad_usage() {
     scratch.run("predict model.json applicants.csv --witness -o undecided.csv");
     scratch.refuses("verify model.json applicants.csv undecided.csv --threshold 0.3", &["no \"decision\" column"]);
 }
+
+#[test]
+fn a_reason_passes_whatever_letters_the_features_name_has() {
+    let scratch = Scratch::with_demo();
+    for file in ["loans.csv", "applicants.csv"] {
+        scratch.write(file, &scratch.read(file).replace("income", "Größe  in m²"));
+    }
+    scratch.write("spec.toml", &scratch.read("spec.toml").replace("income =", "'Größe  in m²' ="));
+    scratch.write("applicants.csv", &with_cells(&scratch.read("applicants.csv"), 1, &[("Größe  in m²", "1")]));
+    scratch.run("fit loans.csv --spec spec.toml -o model.json --members 16");
+    scratch.run("predict model.json applicants.csv --witness -o scored.csv");
+    assert_holds(&scratch.read("scored.csv"), &["outside the training range: Größe  in m²"]);
+    assert_holds(&scratch.run("verify model.json applicants.csv scored.csv").out, &["Verified 5,000 rows"]);
+}

@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 
+use foldhash::HashMap;
+
 use super::{Verification, Verifier};
 use crate::assess::{Decision, Prediction, Predictions};
 use crate::data::Batch;
-use crate::encode::{Labels, Rows, Source, Value, label_key, read_numbers};
+use crate::encode::{Doubt, Labels, Rows, Source, Value, label_key, read_numbers};
 use crate::order::{Pairs, Side, reaches};
 use crate::search::Score;
 use crate::spec::Feature;
@@ -33,7 +35,7 @@ struct SideClaims<'a> {
     witnesses: Source<'a>,
 }
 
-/// A column of words, in one letter case.
+/// A column of words, each as its [`label_key`].
 struct Words(Labels);
 
 impl Words {
@@ -86,7 +88,8 @@ impl<'a> Claims<'a> {
 
     pub fn check(&self, own: &Predictions<'_>, found: &mut Verification) -> Result<()> {
         let rows = own.source().encode();
-        own.iter().enumerate().for_each(|(row, own)| self.check_figures(row, own, found));
+        self.check_figures(own, found);
+        self.check_confidence(own, found);
         // The bounds that hold, by this check's own scoring.
         let mut bounds = vec![[None; 2]; rows.len()];
         for claims in &self.sides {
@@ -122,19 +125,29 @@ impl<'a> Claims<'a> {
         Ok(())
     }
 
-    fn check_figures(&self, row: usize, own: Prediction<'_>, found: &mut Verification) {
-        for (name, claimed, due) in
-            [("mean", &self.mean, own.score.mean), ("variance", &self.variance, own.score.variance)]
-        {
-            if !agrees(claimed[row], due) {
-                found.fail(row, format!("the {name} is {}, but the model gives {due}", shown(claimed[row])));
+    fn check_figures(&self, own: &Predictions<'_>, found: &mut Verification) {
+        for (row, Prediction { score, .. }) in own.iter().enumerate() {
+            let figures = [("mean", self.mean[row], score.mean), ("variance", self.variance[row], score.variance)];
+            for (name, claimed, due) in figures.into_iter().filter(|&(_, claimed, due)| !agrees(claimed, due)) {
+                found.fail(row, format!("the {name} is {}, but the model gives {due}", shown(claimed)));
             }
         }
-        let due = own.doubt.map(|doubt| self.verifier.ensemble.encoder().describe(doubt)).unwrap_or_default();
-        if let Some(confident) = self.confident.as_ref().filter(|words| words.flag(row) != Some(own.is_confident())) {
-            found.fail(row, format!("confident is {:?}, but should be \"{}\"", confident.at(row), own.is_confident()));
-        } else if let Some(reason) = self.reason.as_ref().filter(|words| words.at(row) != due.trim().to_lowercase()) {
-            found.fail(row, format!("the reason is {:?}, but should be {due:?}", reason.at(row)));
+    }
+
+    fn check_confidence(&self, own: &Predictions<'_>, found: &mut Verification) {
+        let describe = |doubt: Option<Doubt>| {
+            doubt.map(|doubt| self.verifier.ensemble.encoder().describe(doubt)).unwrap_or_default()
+        };
+        let mut reason_keys = HashMap::default();
+        for (row, own) in own.iter().enumerate() {
+            let is_confident = own.is_confident();
+            let reason_key = reason_keys.entry(own.doubt).or_insert_with(|| label_key(&describe(own.doubt)));
+            if let Some(claimed) = self.confident.as_ref().filter(|words| words.flag(row) != Some(is_confident)) {
+                found.fail(row, format!("confident is {:?}, but should be \"{is_confident}\"", claimed.at(row)));
+            } else if let Some(claimed) = self.reason.as_ref().filter(|words| words.at(row) != reason_key.as_str()) {
+                found
+                    .fail(row, format!("the reason is {:?}, but should be {:?}", claimed.at(row), describe(own.doubt)));
+            }
         }
     }
 
