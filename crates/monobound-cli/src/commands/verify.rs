@@ -40,19 +40,11 @@ impl Verify {
         // `predict` wrote the scored file, so the data's dialect says nothing of it.
         let scored_options = ReadOptions { empty_rows: self.data.options.empty_rows, ..ReadOptions::default() };
         let (data, scored) = (self.data.open()?, Reader::open(&self.scored, &scored_options)?);
-        let columns = verifier.columns(|name| scored.has(name)).with_context(|| self.scored.display().to_string())?;
-
-        // Columns that `predict --keep` copied. It keeps none under the name of a result.
-        let is_result = |name: &String| columns.iter().any(|(result, _)| result.eq_ignore_ascii_case(name));
-        let keep: Vec<String> = scored
-            .names()
-            .iter()
-            .filter(|name| !name.is_empty() && data.has(name) && !is_result(name))
-            .cloned()
-            .collect();
-        let mut data =
-            Stream::new(data.chunks(&Request { columns: model.spec().feature_columns(), keep: keep.clone() })?)?;
-        let mut scored = Stream::new(scored.chunks(&Request { columns, keep })?)?;
+        let request = scored_request(&verifier, &data, &scored).with_context(|| self.scored.display().to_string())?;
+        let mut data = Stream::new(
+            data.chunks(&Request { columns: model.spec().feature_columns(), keep: request.keep.clone() })?,
+        )?;
+        let mut scored = Stream::new(scored.chunks(&request)?)?;
 
         let mut verification = verifier.verify(&data.batch(0), &scored.batch(0))?;
         loop {
@@ -78,6 +70,20 @@ impl Verify {
     }
 }
 
+/// The results to check, and the columns that `predict --keep` copied from the data.
+fn scored_request(verifier: &Verifier<'_>, data: &Reader, scored: &Reader) -> monobound::Result<Request> {
+    let mut keep: Vec<String> =
+        scored.names().iter().filter(|name| !name.is_empty() && data.has(name)).cloned().collect();
+    // Names match loosely, but the data's own `Decision` or `Reason` is a copy and not a result.
+    let has_result = |result: &str| {
+        let is_exact = scored.names().iter().any(|name| name == result);
+        is_exact || (scored.has(result) && !keep.iter().any(|name| name.eq_ignore_ascii_case(result)))
+    };
+    let columns = verifier.columns(has_result)?;
+    keep.retain(|name| columns.iter().all(|(result, _)| result != name));
+    Ok(Request { columns, keep })
+}
+
 /// A file that is read a chunk at a time, and used in pieces that match another file's.
 struct Stream {
     chunks: Chunks,
@@ -92,7 +98,7 @@ impl Stream {
 
     /// How many rows are at hand; none only at the end of the file.
     fn ready(&mut self) -> Result<usize> {
-        if self.used == self.table.rows()
+        while self.used == self.table.rows()
             && let Some(table) = self.chunks.next()
         {
             (self.table, self.used) = (table?, 0);

@@ -135,3 +135,18 @@ fn a_reason_passes_whatever_letters_the_features_name_has() {
     assert_holds(&scratch.read("scored.csv"), &["outside the training range: Größe  in m²"]);
     assert_holds(&scratch.run("verify model.json applicants.csv scored.csv").out, &["Verified 5,000 rows"]);
 }
+
+#[test]
+fn a_kept_column_is_checked_though_its_name_is_like_a_results() {
+    let scratch = Scratch::with_demo();
+    let data = scratch.read("applicants.csv");
+    for name in ["Reason", "Decision"] {
+        scratch.write("applicants.csv", &data.replace('\n', ",car\n").replacen(",car\n", &format!(",{name}\n"), 1));
+        let scored = scratch.run(&format!("predict model.json applicants.csv --witness --keep {name}")).out;
+        scratch.write("scored.csv", &scored);
+        scratch.run("verify model.json applicants.csv scored.csv");
+        scratch.write("scored.csv", &with_cells(&scored, 3, &[(name, "boat")]));
+        let printed = scratch.expect(1, "verify model.json applicants.csv scored.csv", "").out;
+        assert_holds(&printed, &[&format!("row 3: {name} is \"boat\""), "FAILED: 1 of"]);
+    }
+}
