@@ -41,7 +41,7 @@ fn main() -> Result<()> {
             let columns = verifier.columns(|name| scored.has(name))?;
             let scored = scored.read_all(&Request { columns, keep: Vec::new() })?;
             start = Instant::now();
-            keep(verifier.verify(&batch, &scored.batch())?)
+            keep(verifier.verify(&batch, &scored.batch(), &Silent)?)
         }
         _ => bail!("unknown job {job:?}"),
     }?;

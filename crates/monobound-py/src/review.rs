@@ -91,7 +91,7 @@ pub fn verify(
         subject.study(&table, &job, |case| {
             let search = case.search(&search)?;
             let options = VerifyOptions { threshold, epsilon: search.epsilon, measure: search.measure };
-            Ok(findings(&Verifier::new(case.ensemble, options)?.verify(case.batch, scored)?))
+            Ok(findings(&Verifier::new(case.ensemble, options)?.verify(case.batch, scored, case.caller)?))
         })
     })
 }

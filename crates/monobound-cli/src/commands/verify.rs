@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use monobound::Silent;
 use monobound::assess::{Verifier, VerifyOptions};
 use monobound::data::Batch;
 use monobound::search::Ensemble;
@@ -46,7 +47,7 @@ impl Verify {
         )?;
         let mut scored = Stream::new(scored.chunks(&request)?)?;
 
-        let mut verification = verifier.verify(&data.batch(0), &scored.batch(0))?;
+        let mut verification = verifier.verify(&data.batch(0), &scored.batch(0), &Silent)?;
         loop {
             // Once one table has ended, the rest of the other is only counted.
             let rows = match [data.ready()?, scored.ready()?] {
@@ -54,10 +55,12 @@ impl Verify {
                 rows @ ([0, _] | [_, 0]) => rows,
                 [first, second] => [first.min(second); 2],
             };
-            // With the data known to be readable, any error is the scored file's.
-            model.encoder().read(&data.batch(rows[0])).map_err(|error| data.locate(error))?;
-            let mut piece =
-                verifier.verify(&data.batch(rows[0]), &scored.batch(rows[1])).map_err(|error| scored.locate(error))?;
+            let (data_rows, scored_rows) = (data.batch(rows[0]), scored.batch(rows[1]));
+            let locate = |error| match model.encoder().read(&data_rows) {
+                Err(in_data) => data.locate(in_data),
+                Ok(_) => scored.locate(error),
+            };
+            let mut piece = verifier.verify(&data_rows, &scored_rows, &Silent).map_err(locate)?;
             for ((name, original), (_, copy)) in data.table.kept().iter().zip(scored.table.kept()) {
                 piece.check_copy(name, [original, copy], [data.used, scored.used]);
             }

@@ -62,8 +62,12 @@ pub fn reaches(spec: &Spec, row: &[Value], point: &[Value], side: Side, pairs: P
         spec.features().iter().zip(row.iter().zip(point)).all(|(feature, (from, to))| {
             from == to || (feature.can_move(from.height()) && feature.can_move(to.height()))
         });
-    kept_or_moved
-        && spec.groups().iter().all(|group| Cone::new(group, spec.features(), row, side, pairs).contains(point))
+    let in_cone = |group: &Group| match *group.features() {
+        ref features if features.iter().all(|&at| row[at] == point[at]) => true,
+        [alone] => side.sign() * point[alone].height() <= side.sign() * row[alone].height(),
+        _ => Cone::new(group, spec.features(), row, side, pairs).contains(point),
+    };
+    kept_or_moved && spec.groups().iter().all(in_cone)
 }
 
 /// Joins sets that share a member until none do. Each result is ascending, and so is their list.

@@ -12,8 +12,9 @@ pub use verification::{Failure, Verification};
 use super::{PredictOptions, Predictor};
 use crate::data::{Batch, Kind};
 use crate::order::Side;
+use crate::progress::Meter;
 use crate::search::{Ensemble, Measure, SearchOptions};
-use crate::{Error, Result, Silent};
+use crate::{Error, Progress, Result, Silent};
 use row::Claims;
 
 /// Rows checked in one piece of work.
@@ -82,11 +83,14 @@ impl<'a> Verifier<'a> {
     /// Checks each scored row against the same row of the data, on the current rayon thread pool.
     ///
     /// # Errors
-    /// Those of [`Self::columns`], and [`Error::Data`] when a column cannot be read. A row that is wrong is no error,
-    /// but a [`Failure`].
-    pub fn verify(&self, data: &Batch<'_>, scored: &Batch<'_>) -> Result<Verification> {
+    /// Those of [`Self::columns`], [`Error::Data`] when a column cannot be read, and [`Error::Cancelled`] when
+    /// `progress` asks to stop. A row that is wrong is no error, but a [`Failure`].
+    pub fn verify(&self, data: &Batch<'_>, scored: &Batch<'_>, progress: &dyn Progress) -> Result<Verification> {
         self.columns(|name| scored.column(name).is_ok())?;
-        let pieces = (0..data.rows().max(scored.rows())).into_par_iter().step_by(PIECE).map(|first| {
+        let rows = data.rows().max(scored.rows());
+        let meter = Meter::new(progress, rows.div_ceil(PIECE));
+        let pieces = (0..rows).into_par_iter().step_by(PIECE).map(|first| {
+            meter.advance(1)?;
             let [data, scored] =
                 [data, scored].map(|batch| batch.slice(first.min(batch.rows())..batch.rows().min(first + PIECE)));
             self.verify_piece(&data, &scored).map_err(|error| error.after_rows(first))

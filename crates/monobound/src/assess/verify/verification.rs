@@ -1,5 +1,6 @@
 //! What a verification found.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -99,12 +100,12 @@ impl Verification {
     }
 }
 
-fn cell(series: &Series, row: usize) -> String {
+fn cell(series: &Series, row: usize) -> Cow<'_, str> {
     match series {
-        Series::Numbers(numbers) => numbers[row].to_string(),
-        Series::Counts(counts) => counts[row].to_string(),
-        Series::Flags(flags) => flags[row].to_string(),
-        Series::Text { codes, labels } => labels.get(codes[row] as usize).cloned().unwrap_or_default(),
+        Series::Numbers(numbers) => numbers[row].to_string().into(),
+        Series::Counts(counts) => counts[row].to_string().into(),
+        Series::Flags(flags) => flags[row].to_string().into(),
+        Series::Text { codes, labels } => labels.get(codes[row] as usize).map_or("", String::as_str).into(),
     }
 }
 
