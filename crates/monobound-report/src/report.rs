@@ -4,11 +4,11 @@ use std::sync::OnceLock;
 
 use monobound::assess::{
     Evaluation, ExplainOptions, Explanation, Groups, Importance, Predictions, Referrals, Shapley, ShapleyOptions,
-    Stability, explain,
+    Stability, explain, words,
 };
 use monobound::data::Batch;
 use monobound::encode::{Encoder, Labels, Rows, Target};
-use monobound::search::{Ensemble, Measure, SearchOptions};
+use monobound::search::{Ensemble, SearchOptions};
 use monobound::spec::{Spec, Task};
 use monobound::{Error, Model, PredictOptions, Predictor, Progress, Result, Silent};
 
@@ -133,7 +133,7 @@ impl<'a> Report<'a> {
     }
 
     pub(crate) fn variance_name(&self) -> &'static str {
-        if self.options.search.measure == Measure::Variance { "variance" } else { "variance of the log odds" }
+        words::measure(self.options.search.measure)
     }
 
     pub(crate) fn position(&self, name: &str) -> Result<usize> {

@@ -36,7 +36,6 @@ pub mod assess;
 mod choice;
 pub mod contradiction;
 pub mod data;
-mod digits;
 pub mod encode;
 mod error;
 pub mod lanes;

@@ -1,11 +1,11 @@
 //! `monobound inspect`
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
 
+use super::review::print;
 use crate::files;
 
 #[derive(Args)]
@@ -20,8 +20,6 @@ pub struct Inspect {
 impl Inspect {
     pub fn run(self) -> Result<()> {
         let model = files::read_model(&self.model)?;
-        let overview = model.overview();
-        let text = if self.json { serde_json::to_string_pretty(&overview)? } else { overview.to_string() };
-        Ok(writeln!(io::stdout(), "{text}")?)
+        print(&model.overview(), self.json)
     }
 }

@@ -1,4 +1,4 @@
-//! What `explain`, `evaluate`, `verify` and `report` share.
+//! What the commands that review a model share.
 
 use std::fmt::Display;
 use std::io::{self, Write};

@@ -29,8 +29,7 @@ impl Report<'_> {
         let (second, name, proven) = match self.options.threshold {
             Some(threshold) => {
                 let decided = |decision| among(&|row| row.decision(threshold) == decision);
-                let deciding =
-                    |row: &Prediction<'_>| if row.score.mean >= threshold { Side::Lower } else { Side::Upper };
+                let deciding = |row: &Prediction<'_>| Side::deciding(row.score.mean, threshold);
                 let parts = vec![
                     ("Above the threshold, by a bound", TEAL, decided(Decision::Above)),
                     ("Below the threshold, by a bound", LIGHT_TEAL, decided(Decision::Below)),

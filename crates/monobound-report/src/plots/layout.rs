@@ -1,7 +1,6 @@
 //! One feature along an axis: its numbers on a scale that suits them, then a slot for each category or code.
 
-use monobound::assess::sample;
-
+use monobound::assess::{sample, words};
 use monobound::encode::{Decoded, Encoder, Value};
 use monobound::spec::Feature;
 
@@ -132,7 +131,7 @@ pub fn cell_axis(encoder: &Encoder, position: usize, values: &[Value]) -> Axis {
     let feature = &encoder.spec().features()[position];
     let rounded = |significant: usize| -> Vec<String> {
         let round = |value: Value| match value.level() {
-            None => format!("{:.*e}", significant - 1, value.height()).parse().map_or(value, Value::from_height),
+            None => Value::from_height(words::rounded(value.height(), significant)),
             Some(_) => value,
         };
         values.iter().map(|&value| label(encoder, position, round(value))).collect()

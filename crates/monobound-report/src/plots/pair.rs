@@ -43,7 +43,7 @@ impl Report<'_> {
             let label = match self.is_probability() {
                 true if score.mean >= 0.01 => format!("{:.2}", score.mean),
                 true => digits(score.mean, 1),
-                false if unit >= 1e4 => compact(format!("{:.2e}", score.mean).parse().unwrap_or(score.mean)),
+                false if unit >= 1e4 => compact(words::rounded(score.mean, 3)),
                 false => fixed(score.mean, 10.0 * unit),
             };
             chart.label(at(0.5, 0.5), &label, ink, (11.0 * 30.0 / width_of(&label)).clamp(7.0, 10.0).floor());

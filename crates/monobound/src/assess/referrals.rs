@@ -62,7 +62,7 @@ impl Predictions<'_> {
         let searcher = Searcher::new(self.ensemble, &options)?.settling(threshold);
         let count = |together: &[usize]| {
             let values: Vec<_> = together.iter().map(|&row| self.source.encode_row(row)).collect();
-            let side = |row: usize| if self.row(row).score.mean >= threshold { Side::Lower } else { Side::Upper };
+            let side = |row: usize| Side::deciding(self.row(row).score.mean, threshold);
             let tasks: Vec<_> = together.iter().zip(&values).map(|(&row, values)| (values.row(0), side(row))).collect();
             let bounds = searcher.bound_all(&tasks, meter)?.into_iter().zip(&tasks);
             let settled = bounds

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use super::words::rounded;
 use super::{Decision, PredictOptions, Predictions};
 use crate::encode::Doubt;
 use crate::order::Side;
@@ -87,7 +88,7 @@ impl Summary {
                 advice.push(format!(
                     "Epsilon {} is too coarse for a threshold of {threshold}: a confident row may be off by {:.3}. \
                      An epsilon of {} would suit, or the logit-variance measure.",
-                    rounded(self.epsilon),
+                    rounded(self.epsilon, 3),
                     2.0 * self.epsilon.sqrt(),
                     round_epsilon(rung_above(suited) - 1),
                 ));
@@ -104,9 +105,9 @@ impl Summary {
             advice.push(format!(
                 "Nearly every row is unsure: the training data cannot give the precision that epsilon {} asks for. \
                  An epsilon of {suited} would make {} of them confident, each then good to about ±{} in {}.",
-                rounded(self.epsilon),
+                rounded(self.epsilon, 3),
                 self.share(confident),
-                rounded(2.0 * suited.sqrt()),
+                rounded(2.0 * suited.sqrt(), 3),
                 if self.options.search.measure == Measure::Variance { "the prediction" } else { "the log odds" },
             ));
         }
@@ -154,16 +155,11 @@ impl fmt::Display for Summary {
 
 /// The ladder …, 0.5, 1, 2, 5, 10, …, with 1 at rung 0.
 fn round_epsilon(rung: i32) -> f64 {
-    rounded([1.0, 2.0, 5.0][rung.rem_euclid(3) as usize] * 10_f64.powi(rung.div_euclid(3)))
+    rounded([1.0, 2.0, 5.0][rung.rem_euclid(3) as usize] * 10_f64.powi(rung.div_euclid(3)), 1)
 }
 
 fn rung_above(uncertainty: f64) -> i32 {
     let decade = uncertainty.log10().floor();
     let leading = uncertainty / 10_f64.powf(decade);
     3 * decade.clamp(-300.0, 300.0) as i32 + 1 + i32::from(leading >= 2.0) + i32::from(leading >= 5.0)
-}
-
-/// To three significant digits.
-fn rounded(number: f64) -> f64 {
-    format!("{number:.2e}").parse().unwrap_or(number)
 }

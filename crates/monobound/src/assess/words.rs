@@ -3,15 +3,20 @@
 use std::fmt;
 
 use crate::encode::Decoded;
-use crate::search::Ensemble;
+use crate::search::{Ensemble, Measure};
 use crate::spec::Task;
+
+/// The nearest number that has this many significant digits.
+pub fn rounded(number: f64, significant: usize) -> f64 {
+    format!("{number:.*e}", significant - 1).parse().unwrap_or(number)
+}
 
 /// To this many significant digits, though never rounding away part of a whole number.
 pub fn digits(number: f64, significant: usize) -> String {
     if number == 0.0 || !number.is_finite() {
         return (number + 0.0).to_string();
     }
-    let rounded: f64 = format!("{number:.*e}", significant - 1).parse().unwrap_or(number);
+    let rounded = rounded(number, significant);
     match rounded.abs() {
         size if !(1e-6..1e15).contains(&size) => format!("{rounded:e}"),
         size if size >= 10_f64.powi(significant as i32) => format!("{number:.0}"),
@@ -64,6 +69,11 @@ pub fn value(value: Decoded<'_>) -> String {
 /// A value that is only typical, such as a baseline's, to four significant digits.
 pub fn typical(value: Decoded<'_>) -> String {
     if let Decoded::Number(number) = value { digits(number, 4) } else { value.to_string() }
+}
+
+/// What a measure is called in a sentence.
+pub fn measure(measure: Measure) -> &'static str {
+    if measure == Measure::Variance { "variance" } else { "variance of the log odds" }
 }
 
 /// A share as a percentage. Only none is 0%, and only all is 100%.

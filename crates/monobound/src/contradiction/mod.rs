@@ -13,8 +13,8 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::assess::words::{digits, rounded};
 use crate::data::Batch;
-use crate::digits::short;
 use crate::encode::{Decoded, Target, Value};
 use crate::search::Ensemble;
 use crate::spec::{Shape, Task};
@@ -66,7 +66,7 @@ impl Model {
     fn contradiction(&self, Fall { feature, heights, size, z }: Fall) -> Contradiction {
         let declared = &self.spec().features()[feature];
         let mut between = heights.map(|height| match self.encoder().decode(feature, Value::from_height(height)) {
-            Decoded::Number(number) => short(number),
+            Decoded::Number(number) => digits(number, 4),
             grade => format!("{:?}", grade.to_string()),
         });
         if declared.shape == Shape::Decreasing {
@@ -88,7 +88,7 @@ impl fmt::Display for Contradiction {
         let Self { feature, shape, between: [from, to], change, z, subject, task } = self;
         let movement = if *change < 0.0 { "fall" } else { "rise" };
         let (ending, unit) = if *task == Task::Classification { ("", " in log odds") } else { ("s", "") };
-        let size = short(format!("{:.1e}", change.abs()).parse().unwrap_or(*change));
+        let size = digits(rounded(change.abs(), 2), 2);
         write!(
             formatter,
             "the data contradict {feature:?} being {shape}: as it goes from {from} to {to}, all else equal, {subject} \

@@ -47,6 +47,11 @@ impl Side {
         }
     }
 
+    /// The only side that can decide a row with this mean, as no bound passes the mean.
+    pub fn deciding(mean: f64, threshold: f64) -> Self {
+        if Self::Lower.settles(mean, threshold) { Self::Lower } else { Self::Upper }
+    }
+
     /// Whether a bound on this side decides a row: a lower one at or above the threshold, or an upper one below it.
     pub fn settles(self, bound: f64, threshold: f64) -> bool {
         match self {

@@ -1,10 +1,9 @@
 //! What one column looks like, and so how a spec would take it.
 
 use super::outcome::Outcome;
-use super::words::{comment, count, sample};
+use super::words::{comment, count, sample, short};
 use super::{codes, trend};
 use crate::data::{Column, NO_LABEL};
-use crate::digits::short;
 use crate::encode::{Distribution, Labels, read_numbers};
 use crate::limits;
 

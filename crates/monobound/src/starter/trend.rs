@@ -1,7 +1,6 @@
 //! How the target moves with one column, taken alone.
 
-use super::words::comment;
-use crate::digits::short;
+use super::words::{comment, short};
 use crate::encode::Target;
 use crate::spec::Task;
 

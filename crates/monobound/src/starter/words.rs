@@ -36,3 +36,7 @@ pub(super) fn comment(text: &str) -> String {
 pub(super) fn count(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
+
+pub(super) fn short(number: f64) -> String {
+    crate::assess::words::digits(number, 4)
+}

@@ -6,7 +6,6 @@ use super::{Cause, Change, ExplainedBound, Explanation, ReasonCode, Step, Trace}
 use crate::assess::Decision;
 use crate::assess::words::{self, Table, apart, digits, fixed, fixed_apart, percent};
 use crate::order::Side;
-use crate::search::Measure;
 
 /// A longer march is shown by this many points at each end.
 const STEPS_AT_EACH_END: usize = 20;
@@ -16,7 +15,7 @@ impl Explanation<'_> {
     pub fn opening(&self) -> String {
         let (mean, spread) = (self.amount(self.mean), fixed(2.0 * self.variance.sqrt(), self.unit));
         let (uncertainty, epsilon) = (self.doubt(self.uncertainty), digits(self.epsilon, 6));
-        let variance = self.variance_name();
+        let variance = words::measure(self.measure);
         let confidence = match &self.reason {
             None => format!("It is confident: the {variance}, {uncertainty}, is below epsilon, {epsilon}."),
             Some(_) if self.supported => format!(
@@ -34,8 +33,10 @@ impl Explanation<'_> {
             Decision::Above => (&self.lower, "at or above"),
             Decision::Below => (&self.upper, "below"),
             Decision::Refer => {
-                let (deciding, relation) =
-                    if self.mean >= threshold { (&self.lower, "at or above") } else { (&self.upper, "below") };
+                let (deciding, relation) = match Side::deciding(self.mean, threshold) {
+                    Side::Lower => (&self.lower, "at or above"),
+                    Side::Upper => (&self.upper, "below"),
+                };
                 let why = match deciding.exact {
                     true => format!("The search proved that no witness on its grid puts the row {relation} it."),
                     false => "The search stopped at its budget; a larger one might still decide it.".into(),
@@ -82,7 +83,7 @@ impl Explanation<'_> {
     /// One cause of the doubt.
     pub fn cause(&self, cause: &Cause<'_>) -> String {
         let effect = match cause.supported {
-            true => format!("{} of the effect on the {}", percent(cause.share), self.variance_name()),
+            true => format!("{} of the effect on the {}", percent(cause.share), words::measure(self.measure)),
             false => "beyond what training covers".into(),
         };
         let remedy = if cause.movable { "" } else { " No rule lets a witness change it." };
@@ -106,10 +107,6 @@ impl Explanation<'_> {
 
     fn doubt(&self, uncertainty: f64) -> String {
         apart(uncertainty, Some(self.epsilon))
-    }
-
-    fn variance_name(&self) -> &'static str {
-        if self.measure == Measure::Variance { "variance" } else { "variance of the log odds" }
     }
 
     fn write_trace(&self, formatter: &mut fmt::Formatter<'_>, side: Side, trace: &Trace<'_>) -> fmt::Result {
