@@ -30,7 +30,7 @@ fn main() -> Result<()> {
         "score" => predict(true, false),
         "bound" => predict(false, false),
         "decide" => predict(false, true),
-        "explain" => keep(model.explain(&batch, 0, &ExplainOptions { threshold, ..ExplainOptions::default() })?),
+        "explain" => keep(model.explain(&batch, 0, &ExplainOptions { threshold, ..Default::default() }, &Silent)?),
         "evaluate" => keep(model.evaluate(&batch, &EvaluateOptions { threshold, ..Default::default() }, &Silent)?),
         "report" => keep(
             Report::new(&model, &batch, None, &ReportOptions { threshold, ..Default::default() }, &Silent)?.html()?,

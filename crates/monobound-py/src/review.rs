@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use monobound::PredictOptions;
-use monobound::assess::{self, ExplainOptions, Groups, Shapley, ShapleyOptions, Verifier, VerifyOptions};
+use monobound::assess::{ExplainOptions, Groups, Shapley, ShapleyOptions, Verifier, VerifyOptions};
 use monobound::encode::Target;
 use pyo3::prelude::*;
 use serde::Serialize;
@@ -41,7 +41,7 @@ pub fn explain(
     let (row, threshold, trace) = wanted;
     subject.study(&table, &job, |case| {
         let options = ExplainOptions { threshold, trace, search: case.search(&search)?, shapley: baseline.into() };
-        Ok(findings(&assess::explain(case.ensemble, case.batch, row, &options)?))
+        Ok(findings(&case.explain(row, &options)?))
     })
 }
 

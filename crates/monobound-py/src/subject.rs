@@ -1,6 +1,6 @@
 //! What a call is about: a model, or an ensemble whose members are in Python.
 
-use monobound::assess::Predictions;
+use monobound::assess::{ExplainOptions, Explanation, Predictions};
 use monobound::data::Batch;
 use monobound::outside::{self, Members, Outside};
 use monobound::search::{self, Ensemble, SearchOptions};
@@ -82,6 +82,13 @@ impl<'a> Case<'a> {
         match self.kind {
             Kind::Model(model) => model.predict(self.batch, options, self.caller),
             Kind::Outside(outside) => outside.predict(self.batch, options, self.caller),
+        }
+    }
+
+    pub fn explain(&self, row: usize, options: &ExplainOptions) -> Result<Explanation<'a>> {
+        match self.kind {
+            Kind::Model(model) => model.explain(self.batch, row, options, self.caller),
+            Kind::Outside(outside) => outside.explain(self.batch, row, options, self.caller),
         }
     }
 

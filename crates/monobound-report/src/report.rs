@@ -175,7 +175,13 @@ impl<'a> Report<'a> {
 
     pub(crate) fn explain(&self, row: usize) -> Result<Explanation<'a>> {
         let ReportOptions { threshold, search, shapley, .. } = self.options.clone();
-        explain(self.ensemble, &self.batch, row, &ExplainOptions { threshold, trace: false, search, shapley })
+        explain(
+            self.ensemble,
+            &self.batch,
+            row,
+            &ExplainOptions { threshold, trace: false, search, shapley },
+            &self.stage(1.0, 1.0),
+        )
     }
 
     fn stage(&self, from: f64, to: f64) -> impl Progress {

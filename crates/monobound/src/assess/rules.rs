@@ -5,6 +5,7 @@ use std::fmt;
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::sample;
@@ -67,15 +68,18 @@ impl<'a> Rule<'a> {
         self.spec.group_of(self.feature).is_some_and(|group| group.relation() == Relation::Strong)
     }
 
-    /// Sets two copies of a row so that the rule puts the first no higher. `low` is less than `high`.
-    pub(crate) fn stage(&self, [low, high]: [f64; 2], under: &mut [Value], over: &mut [Value]) {
+    /// Sets two copies of a row so that the rule puts the first no higher. `low` is less than `high`. Returns whether
+    /// the move exists: none ends on a special code.
+    #[must_use]
+    pub(crate) fn stage(&self, [low, high]: [f64; 2], under: &mut [Value], over: &mut [Value]) -> bool {
         [under[self.feature], over[self.feature]] = [low, high].map(Value::from_height);
-        if let Some(less) = self.outranked {
-            // A weak pair is swapped. A strong one moves that amount from wherever the less important stands.
-            let start = if self.is_strong() { over[less].height_or(low) } else { low };
-            let end = if self.is_strong() { start + (high - low) } else { high };
-            [under[less], over[less]] = [end, start].map(Value::from_height);
-        }
+        let Some(less) = self.outranked else { return true };
+        // A weak pair is swapped. A strong one moves that amount from wherever the less important stands.
+        let start = if self.is_strong() { over[less].height_or(low) } else { low };
+        let end = if self.is_strong() { start + (high - low) } else { high };
+        [under[less], over[less]] = [end, start].map(Value::from_height);
+        let feature = &self.spec.features()[less];
+        !feature.special.contains(&feature.number(end))
     }
 }
 
@@ -116,17 +120,19 @@ pub fn check_rules<'a>(ensemble: &'a dyn Ensemble, source: &Source<'_>) -> Resul
     let (encoder, spec) = (ensemble.encoder(), ensemble.encoder().spec());
     let scale = if spec.task() == Task::Regression { ensemble.target_variance().sqrt() } else { 1.0 };
     let rows: Vec<Rows> = sample(source.rows(), TRIALS, 0).into_iter().map(|row| source.encode_row(row)).collect();
-    let mut random = ChaCha8Rng::seed_from_u64(0);
-    let check = |rule: Rule<'a>| {
+    let check = |(stream, rule): (usize, Rule<'a>)| {
+        let mut random = ChaCha8Rng::seed_from_u64(0);
+        random.set_stream(stream as u64);
         let (feature, grid) = (&spec.features()[rule.feature], &encoder.profiles()[rule.feature].grid);
         let mut points = Rows::new(spec.features().len());
         for row in rows.iter().cycle().take(TRIALS) {
             let Some([first, second]) = grid.sample_array(&mut random) else { break };
             let (mut under, mut over) = (row.row(0).to_vec(), row.row(0).to_vec());
             let [first, second] = [first, second].map(|number| feature.height(number));
-            rule.stage([first.min(second), first.max(second)], &mut under, &mut over);
-            points.push(&under);
-            points.push(&over);
+            if rule.stage([first.min(second), first.max(second)], &mut under, &mut over) {
+                points.push(&under);
+                points.push(&over);
+            }
         }
         let mut scores = Vec::new();
         if !points.is_empty() {
@@ -136,5 +142,5 @@ pub fn check_rules<'a>(ensemble: &'a dyn Ensemble, source: &Source<'_>) -> Resul
         let why = rule.why().filter(|_| rule.outranked.is_none());
         Ok(RuleCheck { rule, why, trials: scores.len() / 2, violations })
     };
-    Rule::all(spec).map(check).collect()
+    Rule::all(spec).collect::<Vec<_>>().into_par_iter().enumerate().map(check).collect()
 }

@@ -32,8 +32,12 @@ pub fn short(number: f64) -> String {
 /// The size of the differences that matter in an ensemble's predictions: about the rarer class's rate, or a
 /// quantity's standard deviation.
 pub fn unit(ensemble: &dyn Ensemble) -> f64 {
-    let variance = ensemble.target_variance();
-    if ensemble.encoder().spec().task() == Task::Regression { variance.sqrt() } else { variance }
+    match (ensemble.target_variance(), ensemble.encoder().spec().task()) {
+        // An outside model need not come with a target.
+        (0.0, _) => 0.1,
+        (variance, Task::Regression) => variance.sqrt(),
+        (variance, Task::Classification) => variance,
+    }
 }
 
 /// With the decimals that would give `unit` three significant digits.

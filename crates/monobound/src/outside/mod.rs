@@ -41,9 +41,10 @@ pub use inputs::{Input, Inputs, bootstrap_weights};
 pub use probe::Violation;
 pub use reference::{Reference, columns};
 
-use crate::assess::Predictions;
+use crate::assess::{ExplainOptions, Explanation, Predictions, explain};
 use crate::data::Batch;
 use crate::encode::{Encoder, Rows, Value};
+use crate::order::Side;
 use crate::search::{Ensemble, Measure, Score};
 use crate::{PredictOptions, Predictor, Progress, Result};
 
@@ -92,8 +93,36 @@ impl<'a, F: Members> Outside<'a, F> {
         progress: &dyn Progress,
     ) -> Result<Predictions<'b>> {
         let predictions = Predictor::new(self, options)?.predict(batch, progress)?;
-        self.check_bounds(&predictions)?;
+        for (row, prediction) in predictions.iter().enumerate() {
+            for &side in Side::ALL {
+                if let Some(witness) = prediction.search(side).and_then(|search| search.witness.as_ref()) {
+                    let encoded = || Ok(predictions.source().encode_row(row));
+                    self.check_bound(side, (&witness.values, witness.mean), prediction.score.mean, encoded)?;
+                }
+            }
+        }
         Ok(predictions)
+    }
+
+    /// Explains one row, and refuses its bounds as [`predict`](Self::predict) would.
+    ///
+    /// # Errors
+    /// A [`Violation`], as [`Error::Ensemble`](crate::Error::Ensemble), and those of [`explain`].
+    pub fn explain<'b>(
+        &'b self,
+        batch: &Batch<'b>,
+        row: usize,
+        options: &ExplainOptions,
+        progress: &dyn Progress,
+    ) -> Result<Explanation<'b>> {
+        let explanation = explain(self, batch, row, options, progress)?;
+        for explained in [&explanation.lower, &explanation.upper] {
+            if let Some(witness) = explained.witness.as_deref().zip(explained.bound) {
+                let encoded = || Ok(self.encoder.read(batch)?.encode_row(row));
+                self.check_bound(explained.side, witness, explanation.mean, encoded)?;
+            }
+        }
+        Ok(explanation)
     }
 
     fn ask(&self, points: &Rows) -> Result<Answers> {
@@ -112,7 +141,10 @@ impl<F: Members> Ensemble for Outside<'_, F> {
 
     fn score(&self, points: &Rows, measure: Measure, scores: &mut Vec<Score>) -> Result<()> {
         for first in (0..points.len()).step_by(CALL) {
-            let part = self.rows(points.iter().skip(first).take(CALL));
+            let part = match points.len() <= CALL {
+                true => Cow::Borrowed(points),
+                false => Cow::Owned(self.rows(points.iter().skip(first).take(CALL))),
+            };
             self.ask(&part)?.score(part.len(), measure, scores);
         }
         Ok(())

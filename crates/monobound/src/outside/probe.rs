@@ -5,7 +5,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
 use super::{Members, Outside, columns};
-use crate::assess::{Predictions, Rule, sample, words};
+use crate::assess::{Rule, sample, words};
 use crate::data::Series;
 use crate::encode::{Rows, Value};
 use crate::order::{Pairs, Side, reaches};
@@ -67,27 +67,20 @@ impl<F: Members> Outside<'_, F> {
     }
 
     /// A bound that passes its row's own mean is a violation that the probe missed.
-    pub(super) fn check_bounds(&self, predictions: &Predictions<'_>) -> Result<()> {
-        for (row, prediction) in predictions.iter().enumerate() {
-            for &side in Side::ALL {
-                let Some(witness) = prediction.search(side).and_then(|search| search.witness.as_ref()) else {
-                    continue;
-                };
-                let own = predictions.source().encode_row(row);
-                let mut pair = [(&witness.values[..], witness.mean), (own.row(0), prediction.score.mean)];
-                pair.rotate_left(side as usize);
-                if self.exceeds(pair[0].1, pair[1].1) {
-                    let heading = "the members' mean is not monotone as declared.".into();
-                    return Err(self.violation(
-                        heading,
-                        pair.map(|(point, _)| point),
-                        pair.map(|(_, mean)| mean),
-                        None,
-                    ));
-                }
-            }
+    pub(super) fn check_bound(
+        &self,
+        side: Side,
+        (witness, bound): (&[Value], f64),
+        mean: f64,
+        row: impl FnOnce() -> Result<Rows>,
+    ) -> Result<()> {
+        let means = if side == Side::Lower { [bound, mean] } else { [mean, bound] };
+        if !self.exceeds(means[0], means[1]) {
+            return Ok(());
         }
-        Ok(())
+        let row = row()?;
+        let points = if side == Side::Lower { [witness, row.row(0)] } else { [row.row(0), witness] };
+        Err(self.violation("the members' mean is not monotone as declared.".into(), points, means, None))
     }
 
     fn check_repeatable(&self, rows: &Rows) -> Result<()> {
@@ -124,13 +117,11 @@ impl<F: Members> Outside<'_, F> {
                 (random.random_range(0..steps.len() - length), length)
             };
             let mut over = under.clone();
-            rule.stage([steps[low], steps[low + length]], &mut under, &mut over);
-            let is_real = |point: &[Value]| {
-                let is_code =
-                    |(feature, value): (&Feature, &Value)| feature.special.contains(&feature.number(value.height()));
-                encoder.unsupported(point).is_none() && !features.iter().zip(point).any(is_code)
-            };
-            if is_real(&under) && is_real(&over) && reaches(encoder.spec(), &over, &under, Side::Lower, Pairs::Declared)
+            let is_supported = |point: &[Value]| encoder.unsupported(point).is_none();
+            if rule.stage([steps[low], steps[low + length]], &mut under, &mut over)
+                && is_supported(&under)
+                && is_supported(&over)
+                && reaches(encoder.spec(), &over, &under, Side::Lower, Pairs::Declared)
             {
                 points.push(&under);
                 points.push(&over);

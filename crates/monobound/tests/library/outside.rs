@@ -1,9 +1,11 @@
 //! What outside learners are given, and what is asked of outside models.
 
-use monobound::data::{Batch, Column};
+use monobound::assess::{ExplainOptions, check_rules, explain};
+use monobound::data::{Batch, Column, Series};
 use monobound::encode::{Encoder, Rows, Sample};
 use monobound::order::{Pairs, Side, reaches};
-use monobound::outside::{Answers, Inputs, Outside, Reference, Violation, bootstrap_weights};
+use monobound::outside::{Answers, Inputs, Outside, Reference, Violation, bootstrap_weights, columns};
+use monobound::search::Ensemble;
 use monobound::{Error, Silent, Spec};
 
 /// Every combination of these values in three features.
@@ -81,4 +83,57 @@ fn bootstrap_weights_are_exponential_in_proportion_and_each_members_own() {
     let light = |power| first.iter().step_by(2).map(|weight: &f64| weight.powi(power)).sum::<f64>() / 20_000.0;
     assert!((light(1) - 0.5).abs() < 0.02 && (light(2) - 0.5).abs() < 0.04);
     assert!(first != second && first == bootstrap_weights(&given, 7, 0));
+}
+
+/// Two members that are given one feature, and predict the same probability but for a gap.
+fn two_members(mean_and_gap: fn(f64) -> [f64; 2]) -> impl Fn(&Encoder, &Rows) -> monobound::Result<Answers> + Copy {
+    move |_: &Encoder, points: &Rows| {
+        let member = |sign: f64| {
+            points.iter().map(|point| mean_and_gap(point[0].height())).map(move |[mean, gap]| mean + sign * gap / 2.0)
+        };
+        Ok(Answers { predictions: member(-1.0).chain(member(1.0)).collect(), uncertainty: None })
+    }
+}
+
+const ONE_FEATURE: &str = "target = 'y'\nfeatures = { a = 'increasing' }";
+
+#[test]
+fn a_probability_keeps_its_decimals_when_the_reference_has_no_target() {
+    let batch = Batch::new([("a", Column::Numbers(&[0.0, 1.0, 2.0]))]).unwrap();
+    let members = two_members(|a| [0.125 + a / 4.0, 0.0]);
+    let (reference, _) = Reference::without_target(&ONE_FEATURE.parse().unwrap(), &batch, members).unwrap();
+    let ensemble = Outside::new(&reference, members);
+    let opening = explain(&ensemble, &batch, 1, &ExplainOptions::default(), &Silent).unwrap().opening();
+    assert!(opening.starts_with("The prediction is 0.375 "), "{opening}");
+}
+
+#[test]
+fn a_bound_that_passes_its_rows_mean_is_refused_by_predict_and_by_explain() {
+    let batch = Batch::new([("a", Column::Numbers(&[0.0, 1.0, 2.0]))]).unwrap();
+    let members = two_members(|a| if a == 2.0 { [0.2, 0.2] } else { [0.5, 0.0] });
+    let (reference, _) = Reference::without_target(&ONE_FEATURE.parse().unwrap(), &batch, members).unwrap();
+    let ensemble = Outside::new(&reference, members);
+    let predicted = ensemble.predict(&batch, &Default::default(), &Silent).map(drop);
+    for result in [predicted, ensemble.explain(&batch, 2, &Default::default(), &Silent).map(drop)] {
+        let Err(Error::Ensemble(error)) = result else { panic!("0.5 is no lower bound of 0.2") };
+        let violation = error.downcast::<Violation>().unwrap();
+        assert!(violation.predictions[0] == 0.5 && matches!(&violation.rows[0], Series::Numbers(a) if a[1] == 2.0));
+    }
+}
+
+#[test]
+fn no_trial_of_a_rule_moves_an_amount_onto_a_special_code() {
+    let spec = "target = 'y'\ntask = 'regression'\nspecial = [-1]\nstrong = [['a', 'b']]\n\
+                features = { a = 'decreasing', b = 'decreasing' }";
+    let counts = Column::Numbers(&[0.0, 1.0, 2.0, 3.0]);
+    let batch = Batch::new([("a", counts), ("b", counts), ("y", counts)]).unwrap();
+    let (reference, _) = Reference::new(&spec.parse().unwrap(), &batch).unwrap();
+    let members = |encoder: &Encoder, points: &Rows| {
+        let [Series::Numbers(a), Series::Numbers(b)] = &columns(encoder, points)[..] else { panic!("two numbers") };
+        let member = a.iter().zip(b).map(|(a, &b)| if b == -1.0 { 100.0 } else { -2.0 * a - b });
+        Ok(Answers { predictions: member.clone().chain(member).collect(), uncertainty: None })
+    };
+    let ensemble = Outside::new(&reference, members);
+    let checks = check_rules(&ensemble, &ensemble.encoder().read(&batch).unwrap()).unwrap();
+    assert!(checks.len() == 3 && checks.iter().all(|check| check.trials > 500 && check.violations == 0), "{checks:?}");
 }

@@ -1,11 +1,14 @@
 //! Explanations, verification and the report's figures, on random specs and against plain scoring.
 
-use monobound::assess::{ColumnOptions, ExplainOptions, Verifier, VerifyOptions, check_rules};
+use std::ops::ControlFlow;
+
+use monobound::assess::{ByFeature, ColumnOptions, ExplainOptions, Verifier, VerifyOptions, check_rules};
 use monobound::data::Series;
 use monobound::encode::{Decoded, Encoder, Rows};
 use monobound::order::Side;
 use monobound::search::{Ensemble, Measure, Score, SearchOptions};
-use monobound::{Decision, Model, PredictOptions, Silent};
+use monobound::simulate::LoanBook;
+use monobound::{Decision, Error, FitOptions, Model, PredictOptions, Silent};
 use proptest::prelude::*;
 
 use crate::support::{Case, Table, means, seeded};
@@ -43,7 +46,7 @@ proptest! {
         let predictions = case.model.predict(&table.batch(), &options, &Silent).unwrap();
         let asked = ExplainOptions { threshold: options.threshold, trace: true, search: options.search.clone(), ..Default::default() };
         for (row, prediction) in predictions.iter().enumerate() {
-            let explanation = case.model.explain(&table.batch(), row, &asked).unwrap();
+            let explanation = case.model.explain(&table.batch(), row, &asked, &Silent).unwrap();
             assert_eq!(explanation.decision, options.threshold.map(|threshold| prediction.decision(threshold)));
             assert!(explanation.reason_codes.len() <= 4 && !explanation.to_string().contains("NaN"));
             for (&side, bound) in Side::ALL.iter().zip([&explanation.lower, &explanation.upper]) {
@@ -164,4 +167,32 @@ fn the_stability_index_is_that_of_its_formula() {
     let by_hand = (0.2 - 0.5) * (0.2_f64 / 0.5).ln() + (0.8 - 0.5) * (0.8_f64 / 0.5).ln();
     assert!((stability.features[0].1 - by_hand).abs() < 1e-12 && stability.features[1].1 == 0.0);
     assert!((stability.prediction - by_hand).abs() < 1e-12);
+}
+
+fn loan_model(book: &LoanBook) -> Model {
+    let options = FitOptions { members: Some(16), ..FitOptions::default() };
+    Model::fit(&LoanBook::spec(), &book.batch(), &options, &Silent).unwrap()
+}
+
+#[test]
+fn a_column_holds_what_the_encoded_rows_do() {
+    let book = LoanBook::simulate(700, 0);
+    let model = loan_model(&book);
+    let source = model.encoder().read(&book.batch()).unwrap();
+    let (rows, by_feature) = (source.encode(), ByFeature::new(model.spec(), &source));
+    for position in 0..model.spec().features().len() {
+        assert_eq!(*by_feature.column(position), rows.iter().map(|row| row[position]).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn explaining_and_verifying_stop_when_asked_to() {
+    let mut case = Case::new(0, 3, 5);
+    let (table, mut options) = applicants(&mut case);
+    options.search.epsilon = Some(1e-30);
+    let (scored, stop) = (scored(&case.model, &table, &options), |_| ControlFlow::Break(()));
+    let asked = ExplainOptions { search: options.search, ..ExplainOptions::default() };
+    assert!(matches!(case.model.explain(&table.batch(), 0, &asked, &stop), Err(Error::Cancelled)));
+    let verifier = Verifier::new(&case.model, VerifyOptions::default()).unwrap();
+    assert!(matches!(verifier.verify(&table.batch(), &scored.batch(), &stop), Err(Error::Cancelled)));
 }

@@ -8,13 +8,14 @@ use serde::Serialize;
 
 pub use witness::{Change, ExplainedBound, Step, Trace};
 
-use super::{Attribution, Contribution, Decision, Shapley, ShapleyOptions, words};
+use super::{Attribution, ByFeature, Contribution, Decision, Shapley, ShapleyOptions, words};
 use crate::data::{Batch, Column};
 use crate::encode::{Decoded, Doubt, Encoder, Source, Value};
 use crate::order::Side;
 use crate::search::{Ensemble, Measure, SearchOptions, Searcher};
 use crate::spec::Shape;
-use crate::{Error, Model, PredictOptions, Predictor, Result};
+use crate::{Error, Model, PredictOptions, Predictor, Progress, Result};
+use witness::Case;
 
 /// The most reason codes, and the most causes of doubt.
 const MOST_LISTED: usize = 4;
@@ -113,8 +114,14 @@ impl Model {
     ///
     /// # Errors
     /// Those of [`explain`].
-    pub fn explain<'a>(&'a self, batch: &Batch<'a>, row: usize, options: &ExplainOptions) -> Result<Explanation<'a>> {
-        explain(self, batch, row, options)
+    pub fn explain<'a>(
+        &'a self,
+        batch: &Batch<'a>,
+        row: usize,
+        options: &ExplainOptions,
+        progress: &dyn Progress,
+    ) -> Result<Explanation<'a>> {
+        explain(self, batch, row, options, progress)
     }
 }
 
@@ -128,6 +135,7 @@ pub fn explain<'a>(
     batch: &Batch<'a>,
     row: usize,
     options: &ExplainOptions,
+    progress: &dyn Progress,
 ) -> Result<Explanation<'a>> {
     let ExplainOptions { threshold, search, .. } = options.clone();
     let predictor = Predictor::new(ensemble, &PredictOptions { threshold, search, ..PredictOptions::default() })?;
@@ -137,17 +145,18 @@ pub fn explain<'a>(
     if row >= source.rows() {
         return Err(Error::Option(format!("there is no row {}: the data has {}", row + 1, words::rows(source.rows()))));
     }
-    let data = source.encode();
-    let own = data.row(row);
-    let predictions = predictor.predict(&batch.slice(row..row + 1), &crate::Silent)?;
+    let encoded = source.encode_row(row);
+    let own = encoded.row(0);
+    let predictions = predictor.predict(&batch.slice(row..row + 1), progress)?;
     let prediction = predictions.row(0);
     let values = values(encoder, batch, &source, row, own)?;
 
+    let case = Case { encoder, data: ByFeature::new(encoder.spec(), &source), own, as_written: &values, prediction };
     let tracer = Searcher::new(ensemble, &options.search)?;
     let explained = |side| {
         let march = (options.trace && !prediction.is_confident()).then(|| tracer.trace(own, side)).transpose()?;
         let trace = march.map(|march| Trace::new(encoder, march, predictor.epsilon()));
-        Ok::<_, Error>(ExplainedBound::new(encoder, &data, own, &values, prediction, side, trace))
+        Ok::<_, Error>(case.bound(side, trace))
     };
     let (lower, upper) = (explained(Side::Lower)?, explained(Side::Upper)?);
     let shapley = shapley.attribute(own)?;

@@ -1,10 +1,11 @@
 //! A witness as the fields that changed, each with the rule that allows it; and the march that leads there.
 
 use indexmap::IndexMap;
+use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::assess::{Prediction, Rule};
-use crate::encode::{Decoded, Encoder, Rows, Value};
+use crate::assess::{ByFeature, Prediction, Rule};
+use crate::encode::{Decoded, Encoder, Value};
 use crate::order::Side;
 use crate::search::{Bound, Visit};
 
@@ -77,38 +78,34 @@ pub struct Step<'a> {
     pub confident: bool,
 }
 
-impl<'a> ExplainedBound<'a> {
-    pub(super) fn new(
-        encoder: &'a Encoder,
-        data: &Rows,
-        own: &[Value],
-        as_written: &IndexMap<&'a str, Decoded<'a>>,
-        prediction: Prediction<'_>,
-        side: Side,
-        trace: Option<Trace<'a>>,
-    ) -> Self {
+/// A row with its answer, and the table in which values like its witnesses' are counted.
+pub(super) struct Case<'a, 'b> {
+    pub encoder: &'a Encoder,
+    pub data: ByFeature<'b>,
+    pub own: &'b [Value],
+    pub as_written: &'b IndexMap<&'a str, Decoded<'a>>,
+    pub prediction: Prediction<'b>,
+}
+
+impl<'a> Case<'a, '_> {
+    pub fn bound(&self, side: Side, trace: Option<Trace<'a>>) -> ExplainedBound<'a> {
+        let Self { encoder, own, prediction, .. } = *self;
         let witness = prediction.search(side).and_then(|search| search.witness.as_ref());
         let moved = witness.map_or(own, |witness| &witness.values);
-        let mut alike_in_all = vec![true; data.len()];
+        let mut alike_in_all = vec![true; self.data.rows()];
         let change = |position: usize| {
-            let (feature, cell) = (&encoder.spec().features()[position], cell(encoder, position, moved[position]));
-            let mut rows_alike = 0;
-            for (row, in_all) in data.iter().zip(&mut alike_in_all) {
-                let is_alike = self::cell(encoder, position, row[position]) == cell;
-                rows_alike += usize::from(is_alike);
-                *in_all &= is_alike;
-            }
+            let feature = &encoder.spec().features()[position];
             Change {
                 feature: &feature.name,
-                from: as_written[position],
+                from: self.as_written[position],
                 to: encoder.decode(position, moved[position]),
                 rules: rules(encoder, own, moved, position, side),
                 why: feature.why.as_deref(),
-                rows_alike,
+                rows_alike: self.count_alike(position, moved[position], &mut alike_in_all),
             }
         };
         let changes = (0..own.len()).filter(|&position| moved[position] != own[position]).map(change).collect();
-        Self {
+        ExplainedBound {
             side,
             bound: prediction.bound(side),
             exact: prediction.is_exact(side),
@@ -118,6 +115,18 @@ impl<'a> ExplainedBound<'a> {
             rows_alike: witness.map(|_| alike_in_all.iter().filter(|&&is_alike| is_alike).count()),
             trace,
         }
+    }
+
+    /// Counts the rows with a value like this one, and strikes the others from `alike_in_all`.
+    fn count_alike(&self, position: usize, value: Value, alike_in_all: &mut [bool]) -> usize {
+        let (encoder, column) = (self.encoder, self.data.column(position));
+        let own_cell = cell(encoder, position, value);
+        let count = |(&value, in_all): (&Value, &mut bool)| {
+            let is_alike = cell(encoder, position, value) == own_cell;
+            *in_all &= is_alike;
+            usize::from(is_alike)
+        };
+        column.par_iter().zip(alike_in_all).with_min_len(4096).map(count).sum()
     }
 }
 
