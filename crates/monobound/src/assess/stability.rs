@@ -3,10 +3,11 @@
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::Predictions;
 use super::sampling::require_rows;
+use super::{ByFeature, Predictions};
 use crate::Result;
 use crate::encode::{Distribution, Value};
+use crate::spec::Feature;
 
 /// Numbers fall into the reference's deciles.
 const BANDS: usize = 10;
@@ -35,8 +36,8 @@ impl<'a> Predictions<'a> {
     pub fn stability(&self, reference: &Predictions<'_>) -> Result<Stability<'a>> {
         require_rows(self.len().min(reference.len()))?;
         let encoder = self.ensemble.encoder();
-        let tables = [reference.source.encode(), self.source.encode()];
-        let of_feature = |(position, feature): (usize, &'a crate::spec::Feature)| {
+        let tables = [&reference.source, &self.source].map(|source| ByFeature::new(encoder.spec(), source));
+        let of_feature = |(position, feature): (usize, &'a Feature)| {
             let unseen = encoder.profiles()[position].categories.len() + 1;
             // Bands are cut in the user's units, whichever way the feature points.
             let value = |value: Value| match value.level() {
@@ -44,10 +45,8 @@ impl<'a> Predictions<'a> {
                 Some(level) if level == unseen && unseen > LEVELS => Value::from_level(LEVELS + 1),
                 Some(level) => Value::from_level(level.min(LEVELS)),
             };
-            (
-                feature.name.as_str(),
-                psi(tables.each_ref().map(|rows| rows.iter().map(|row| value(row[position])).collect())),
-            )
+            let samples = tables.each_ref().map(|table| table.column(position).iter().copied().map(value).collect());
+            (feature.name.as_str(), psi(samples))
         };
         let means = |rows: &Predictions<'_>| rows.iter().map(|row| Value::from_height(row.score.mean)).collect();
         Ok(Stability {
@@ -63,11 +62,16 @@ impl<'a> Predictions<'a> {
 fn psi(samples: [Vec<Value>; 2]) -> f64 {
     let reference = Distribution::new(samples[0].iter().map(|value| value.height()));
     let edges: Vec<f64> = (1..BANDS).filter_map(|band| reference.quantile(band as f64 / BANDS as f64)).collect();
+    let band = |number: f64| {
+        let below = edges.partition_point(|&edge| edge < number);
+        // A value that spans two edges gets the empty band between them. If it shared the band below, a flag that is
+        // nearly always 1 would have one band, and could never drift.
+        below + usize::from(edges.get(below + 1) == Some(&number))
+    };
     let mut bins = [[0_usize; 2]; BANDS + LEVELS + 2];
     for (side, sample) in samples.iter().enumerate() {
         for value in sample {
-            let band = || edges.partition_point(|&edge| edge < value.height());
-            bins[value.level().map_or_else(band, |level| BANDS + level)][side] += 1;
+            bins[value.level().map_or_else(|| band(value.height()), |level| BANDS + level)][side] += 1;
         }
     }
     let term = |rows: &[usize; 2]| {

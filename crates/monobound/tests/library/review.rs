@@ -196,3 +196,16 @@ fn explaining_and_verifying_stop_when_asked_to() {
     let verifier = Verifier::new(&case.model, VerifyOptions::default()).unwrap();
     assert!(matches!(verifier.verify(&table.batch(), &scored.batch(), &stop), Err(Error::Cancelled)));
 }
+
+#[test]
+fn a_flag_drifts_as_much_when_it_is_mostly_on_as_when_it_is_mostly_off() {
+    let flags = |rare: u32| two_counts((0..100).map(|row| [u32::from(row >= rare), u32::from(row < rare)]));
+    let (reference, shifted) = (flags(5), flags(50));
+    let model = fit_two_counts(&reference, "weak");
+    let [reference, shifted] =
+        [&reference, &shifted].map(|table| model.predict(&table.batch(), &PredictOptions::default(), &Silent).unwrap());
+    let by_hand = (0.5 - 0.05) * (0.5_f64 / 0.05).ln() + (0.5 - 0.95) * (0.5_f64 / 0.95).ln();
+    for (name, psi) in shifted.stability(&reference).unwrap().features {
+        assert!((psi - by_hand).abs() < 1e-12, "{name}: {psi}");
+    }
+}
