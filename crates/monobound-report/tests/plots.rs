@@ -89,3 +89,25 @@ fn constant_empty_tiny_and_huge_features_are_all_drawn() {
         }
     }
 }
+
+#[test]
+fn the_noise_of_single_outcomes_is_not_held_against_a_regression() {
+    let x: Vec<f64> = (0..400).map(|row| f64::from(row / 2 % 10)).collect();
+    let y: Vec<f64> =
+        x.iter().zip([1.0, -1.0, -1.0, 1.0, -1.0, 1.0].iter().cycle()).map(|(x, noise)| x + noise).collect();
+    let spec = "target = 'y'\ntask = 'regression'\nfeatures = { x = 'increasing' }".parse().unwrap();
+    let batch = |x, y| Batch::new([("x", Column::Numbers(x)), ("y", Column::Numbers(y))]).unwrap();
+    let model = Model::fit(&spec, &batch(&x, &y), &FitOptions::default(), &Silent).unwrap();
+    // Ten bands of one row each; and one row beyond the training range, whose outcome is under its lower bound.
+    let few = batch(
+        &[0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 10.0],
+        &[1.0, 0.0, 3.0, 2.0, 5.0, 4.0, 7.0, 6.0, 9.0, 8.0],
+    );
+    let mut options = ReportOptions { threshold: Some(5.0), ..ReportOptions::default() };
+    options.search.epsilon = Some(1.0);
+    let page = Report::new(&model, &few, None, &options, &Silent).unwrap().html().unwrap();
+    assert!(
+        page.contains("Predictions are in line with outcomes.") && page.contains("Decided above, by a lower bound")
+    );
+    assert!(!page.contains("beyond chance"));
+}

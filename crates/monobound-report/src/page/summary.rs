@@ -13,7 +13,7 @@ use crate::plots::SHIFTS;
 /// Predictions are called off when their average misses the outcomes' interval by more than this share of the
 /// outcomes' standard deviation. With many rows, any model misses by a little.
 const MATERIAL: f64 = 0.01;
-/// The outcomes of fewer rows say too little to be in the summary, unless they refute their bounds.
+/// The outcomes of fewer rows say too little to be in the summary, unless they are rates that refute a prediction.
 const TELLING: usize = 10;
 
 #[derive(Clone, Copy)]
@@ -40,6 +40,11 @@ impl Report<'_> {
     /// A prediction or an outcome: a rate as a percentage.
     fn amount(&self, number: f64) -> String {
         if self.is_probability() { percent(number) } else { fixed(number, words::unit(self.ensemble)) }
+    }
+
+    /// A quantity's interval rests on the band's own spread, which a few rows understate and one row lacks.
+    fn can_refute(&self, band: &Band) -> bool {
+        self.is_probability() || band.rows >= TELLING
     }
 
     pub(super) fn summary(&self, checks: &[RuleCheck<'_>]) -> Result<Markup> {
@@ -117,9 +122,13 @@ impl Report<'_> {
         let Some(all) = &figures.outcomes else {
             return Finding(Mark::Note, "Accuracy was not measured.", "The data has no outcomes.".into());
         };
+        if !self.can_refute(all) {
+            return Finding(Mark::Note, "Accuracy was not judged.", "The data has too few outcomes.".into());
+        }
         let slack = MATERIAL * self.ensemble.target_variance().sqrt();
-        let is_off =
-            |band: &Band| band.predicted < band.interval[0] - slack || band.predicted > band.interval[1] + slack;
+        let is_off = |band: &Band| {
+            self.can_refute(band) && !(band.interval[0] - slack..=band.interval[1] + slack).contains(&band.predicted)
+        };
         let (bands, off) = (figures.calibration.len(), figures.calibration.iter().filter(|band| is_off(band)).count());
         let mut grounds = format!(
             "On average the model predicts {}, and the outcome is {}.",
@@ -150,7 +159,9 @@ impl Report<'_> {
         let at = figures.at(self.options.threshold?)?;
         let sides = [(&at.above_outcomes, Side::Lower), (&at.below_outcomes, Side::Upper)];
         let misses = |band: &Band, side: Side, outcome: f64| side.sign() * (band.predicted - outcome) > 0.0;
-        let is_refuted = |&(band, side): &(&Band, Side)| band.interval.iter().all(|&end| misses(band, side, end));
+        let is_refuted = |&(band, side): &(&Band, Side)| {
+            self.can_refute(band) && band.interval.iter().all(|&end| misses(band, side, end))
+        };
         let decided = sides.into_iter().filter_map(|(band, side)| Some((band.as_ref()?, side)));
         let telling: Vec<_> = decided.filter(|decided| decided.0.rows >= TELLING || is_refuted(decided)).collect();
         let sentence = |&(band, side): &(&Band, Side)| {
