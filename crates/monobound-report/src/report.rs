@@ -3,11 +3,11 @@
 use std::sync::OnceLock;
 
 use monobound::assess::{
-    Evaluation, ExplainOptions, Explanation, Groups, Importance, Predictions, Referrals, Shapley, ShapleyOptions,
-    Stability, explain, words,
+    ByFeature, Evaluation, ExplainOptions, Explanation, Groups, Importance, Predictions, Referrals, Shapley,
+    ShapleyOptions, Stability, explain, words,
 };
 use monobound::data::Batch;
-use monobound::encode::{Encoder, Labels, Rows, Target};
+use monobound::encode::{Encoder, Labels, Target};
 use monobound::search::{Ensemble, SearchOptions};
 use monobound::spec::{Spec, Task};
 use monobound::{Error, Model, PredictOptions, Predictor, Progress, Result, Silent};
@@ -60,7 +60,6 @@ pub struct Report<'a> {
     pub(crate) shapley: Shapley<'a>,
     /// Stage one: every row's score, without bounds.
     pub(crate) scored: Predictions<'a>,
-    pub(crate) rows: Rows,
     pub(crate) stability: Option<Stability<'a>>,
     batch: Batch<'a>,
     target: Option<Target>,
@@ -96,6 +95,14 @@ impl<'a> Report<'a> {
         if scored.is_empty() {
             return Err(Error::in_table("there are no rows to report on"));
         }
+        // Found later, this would waste the search of the whole table.
+        if let Some(row) = options.rows.iter().find(|&&row| row >= scored.len()) {
+            return Err(Error::Option(format!(
+                "there is no row {}: the data has {}",
+                row + 1,
+                words::rows(scored.len())
+            )));
+        }
         let has_target =
             data.column(&spec.declared().target).is_ok_and(|column| !Labels::read(column).names.is_empty());
         let report = Self {
@@ -104,7 +111,6 @@ impl<'a> Report<'a> {
             labels,
             options: options.clone(),
             shapley: Shapley::new(ensemble, options.search.measure, &options.shapley)?,
-            rows: scored.source().encode(),
             stability: reference.map(|batch| scored.stability(&scorer.predict(batch, &Silent)?)).transpose()?,
             scored,
             batch: data.clone(),
@@ -126,6 +132,10 @@ impl<'a> Report<'a> {
 
     pub(crate) fn spec(&self) -> &'a Spec {
         self.encoder().spec()
+    }
+
+    pub(crate) fn by_feature(&self) -> ByFeature<'_> {
+        ByFeature::new(self.spec(), self.scored.source())
     }
 
     pub(crate) fn is_probability(&self) -> bool {

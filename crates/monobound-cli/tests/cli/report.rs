@@ -57,6 +57,7 @@ fn bad_input_names_its_file_and_loses_nothing() {
     scratch.refuses("report model.json empty.csv -o report.html", &["empty.csv", "no rows"]);
     scratch.refuses("report model.json applicants.csv -o report.html --reference bad.csv", &["bad.csv", "high"]);
     scratch.refuses("report model.json applicants.csv -o report.html --pair age,wage", &["wage"]);
+    scratch.refuses("report model.json applicants.csv -o report.html --row 5001", &["no row 5001"]);
     scratch.refuses("report model.json applicants.csv -o loans.csv --reference loans.csv", &["would be lost"]);
     assert!(scratch.read("report.html") == before);
 }

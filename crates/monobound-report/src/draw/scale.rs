@@ -9,6 +9,8 @@ pub struct Scale {
     low: f64,
     high: f64,
     bend: Bend,
+    /// Both ends, bent once: every row of a table is placed.
+    bent_ends: [f64; 2],
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -19,10 +21,24 @@ enum Bend {
     Soft(f64),
 }
 
+impl Bend {
+    fn apply(self, number: f64) -> f64 {
+        match self {
+            Self::Linear => number,
+            Self::Log => number.ln(),
+            Self::Soft(softness) => (number / softness).asinh(),
+        }
+    }
+}
+
 impl Scale {
+    fn new(low: f64, high: f64, bend: Bend) -> Self {
+        Self { low, high, bend, bent_ends: [bend.apply(low), bend.apply(high)] }
+    }
+
     pub fn linear(low: f64, high: f64) -> Self {
         let room = if high - low > 1e-12 * low.abs() { 0.0 } else { 0.5_f64.max(0.01 * low.abs()) };
-        Self { low: low - room, high: high + room, bend: Bend::Linear }
+        Self::new(low - room, high + room, Bend::Linear)
     }
 
     /// From a round number at or below these to one at or above them.
@@ -36,11 +52,11 @@ impl Scale {
     }
 
     pub fn log(low: f64, high: f64) -> Self {
-        Self { low, high, bend: Bend::Log }
+        Self::new(low, high, Bend::Log)
     }
 
     pub fn soft(low: f64, high: f64, softness: f64) -> Self {
-        Self { low, high, bend: Bend::Soft(softness) }
+        Self::new(low, high, Bend::Soft(softness))
     }
 
     pub fn is_linear(&self) -> bool {
@@ -51,22 +67,14 @@ impl Scale {
         [self.low, self.high]
     }
 
-    fn bent(&self, number: f64) -> f64 {
-        match self.bend {
-            Bend::Linear => number,
-            Bend::Log => number.ln(),
-            Bend::Soft(softness) => (number / softness).asinh(),
-        }
-    }
-
     /// Numbers beyond the ends are placed at them.
     pub fn place(&self, number: f64) -> f64 {
-        let [low, high, number] = [self.low, self.high, number.clamp(self.low, self.high)].map(|at| self.bent(at));
-        (number - low) / (high - low)
+        let [low, high] = self.bent_ends;
+        (self.bend.apply(number.clamp(self.low, self.high)) - low) / (high - low)
     }
 
     pub fn number_at(&self, place: f64) -> f64 {
-        let bent = self.bent(self.low) * (1.0 - place) + self.bent(self.high) * place;
+        let bent = self.bent_ends[0] * (1.0 - place) + self.bent_ends[1] * place;
         match self.bend {
             Bend::Linear => bent,
             Bend::Log => bent.exp(),

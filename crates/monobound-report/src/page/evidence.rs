@@ -144,7 +144,7 @@ impl Report<'_> {
                         "stable and 0.25 or more is a large shift. A small table scores high by chance."
                     }
                     p {
-                        (percent(unsure as f64 / self.rows.len() as f64)) " of this data's rows are unsure, against "
+                        (percent(unsure as f64 / self.scored.len() as f64)) " of this data's rows are unsure, against "
                         (percent(stability.reference_unsure as f64 / stability.reference_rows as f64))
                         " of the reference's."
                     }

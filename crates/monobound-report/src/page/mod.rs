@@ -24,8 +24,9 @@ impl Report<'_> {
     /// Those of [`Predictor::predict`](monobound::Predictor::predict).
     pub fn html(&self) -> Result<String> {
         let checks = check_rules(self.ensemble, self.scored.source())?;
+        let data = self.by_feature();
         let positions = (0..self.spec().features().len()).into_par_iter();
-        let layouts: Vec<Layout<'_>> = positions.map(|position| Layout::new(self, position)).collect();
+        let layouts: Vec<Layout<'_>> = positions.map(|position| Layout::new(self, &data, position)).collect();
         let sections = [
             ("summary", "Summary", self.summary(&checks)?),
             ("rules", "Rules", self.rules(&checks)),
@@ -54,7 +55,7 @@ impl Report<'_> {
                     header {
                         h1 { (title) }
                         p {
-                            (words::rows(self.rows.len()))
+                            (words::rows(self.scored.len()))
                             @if let Some(name) = &self.options.data_name { " of " (name) }
                             @if let Some(threshold) = self.options.threshold { " · threshold\u{a0}" (threshold) }
                             " · ε\u{a0}" (short(self.scored.epsilon()))

@@ -70,7 +70,7 @@ impl Report<'_> {
             String::new()
         };
         let untypical: Vec<_> =
-            layouts.iter().filter(|layout| self.is_untypical(layout)).map(|layout| &layout.feature.name).collect();
+            layouts.iter().filter(|layout| layout.has_untypical_baseline).map(|layout| &layout.feature.name).collect();
         let heat_map = self.chosen_pair()?.map(|pair| self.heat_map(pair)).transpose()?;
         Ok(html! {
             p {
@@ -98,16 +98,6 @@ impl Report<'_> {
             }
             div.many { @for curve in curves { (figure(&curve, "")) } }
         })
-    }
-
-    /// Whether the baseline's value lies far out in a feature's long tail.
-    fn is_untypical(&self, layout: &Layout<'_>) -> bool {
-        let baseline = self.shapley.baseline()[layout.position].height();
-        let count = |test: fn(&f64, &f64) -> bool| {
-            self.rows.iter().filter(|row| test(&row[layout.position].height(), &baseline)).count()
-        };
-        let (below, above) = (count(f64::lt), count(f64::gt));
-        layout.scale.is_some_and(|scale| !scale.is_linear()) && below.max(above) > 9 * below.min(above)
     }
 
     pub(super) fn identity(&self) -> Markup {

@@ -20,7 +20,8 @@ const COLOURS: [[&str; 2]; 2] = [[LIGHT_BLUE, BLUE], [LIGHT_ORANGE, ORANGE]];
 impl Report<'_> {
     /// `None` when no value of the row can move.
     pub(crate) fn sets(&self, case: &Explanation<'_>) -> Result<Option<Markup>> {
-        let own = self.rows.row(case.row - 1);
+        let encoded = self.scored.source().encode_row(case.row - 1);
+        let own = encoded.row(0);
         let Some(plane) = self.plane(case, own) else { return Ok(None) };
         let witnesses = [&case.lower, &case.upper].map(|bound| bound.witness.as_deref());
         let marked = || witnesses.iter().flatten().copied().chain([own]);

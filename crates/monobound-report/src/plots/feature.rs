@@ -3,7 +3,7 @@
 use maud::Markup;
 use monobound::Result;
 use monobound::assess::sample;
-use monobound::encode::Value;
+use monobound::encode::{Rows, Value};
 use monobound::search::Score;
 
 use super::Layout;
@@ -24,8 +24,8 @@ const LEAST_ROWS: usize = 10;
 pub struct Scatter {
     uncertainties: Vec<f64>,
     scale: Scale,
-    /// A sample of the confident rows, and one of the unsure rows.
-    samples: [Vec<usize>; 2],
+    /// A sample of the confident rows, and one of the unsure rows: each row's number and values.
+    samples: [Vec<(usize, Rows)>; 2],
 }
 
 impl Report<'_> {
@@ -50,7 +50,7 @@ impl Report<'_> {
         let mut chart = Chart::new(&layout.feature.name, layout.axis(), axis, HEIGHT).ruled();
 
         let mut counts = vec![0_usize; layout.cells.len()];
-        self.rows.iter().filter_map(|row| layout.cell(row[layout.position])).for_each(|cell| counts[cell] += 1);
+        layout.row_cells().flatten().for_each(|cell| counts[cell] += 1);
         let tallest = counts.iter().copied().max().unwrap_or(1) as f64;
         for (&[from, to], &count) in layout.cells.iter().zip(&counts).filter(|(_, count)| **count > 0) {
             let (gap, height) = (0.07 * (to - from), 0.85 * DENSITY * (count as f64 / tallest).sqrt());
@@ -90,13 +90,16 @@ impl Report<'_> {
     pub(crate) fn scatter(&self) -> Scatter {
         let uncertainties: Vec<f64> = self.scored.iter().map(|row| row.score.uncertainty).collect();
         let epsilon = self.scored.epsilon();
-        let high = uncertainties.iter().copied().fold(epsilon, f64::max);
+        let high = uncertainties.iter().copied().filter(|own| own.is_finite()).fold(epsilon, f64::max);
         let low = uncertainties.iter().copied().fold(epsilon, f64::min).max(1e-5 * epsilon);
         let most = DOTS.min(ALL_DOTS / self.spec().features().len());
         let samples = [true, false].map(|confident| {
             let rows = self.scored.iter().enumerate().filter(|(_, row)| row.is_confident() == confident);
             let rows: Vec<usize> = rows.map(|(row, _)| row).collect();
-            sample(rows.len(), most, 0).into_iter().map(|at| rows[at]).collect()
+            sample(rows.len(), most, 0)
+                .into_iter()
+                .map(|at| (rows[at], self.scored.source().encode_row(rows[at])))
+                .collect()
         });
         Scatter { uncertainties, scale: Scale::log(low / 1.5, high * 1.5), samples }
     }
@@ -104,8 +107,8 @@ impl Report<'_> {
     pub(crate) fn variance(&self, layout: &Layout<'_>, Scatter { uncertainties, scale, samples }: &Scatter) -> Markup {
         let axis = scale.axis(self.options.search.measure.name());
         let mut chart = Chart::new(&layout.feature.name, layout.axis(), axis, HEIGHT).ruled();
-        let dot = |&row: &usize| {
-            let value = self.rows.row(row)[layout.position];
+        let dot = |&(row, ref values): &(usize, Rows)| {
+            let value = values.row(0)[layout.position];
             let [from, to] = layout.cells[layout.cell(value)?];
             // Rows that share a value are fanned out across its cell, by the golden ratio.
             let fan =
@@ -116,8 +119,8 @@ impl Report<'_> {
             chart.dots(rows.iter().filter_map(dot), colour, 2.0);
         }
         let mut cells = vec![Vec::new(); layout.cells.len()];
-        for (row, &uncertainty) in self.rows.iter().zip(uncertainties) {
-            layout.cell(row[layout.position]).into_iter().for_each(|cell| cells[cell].push(uncertainty));
+        for (cell, &uncertainty) in layout.row_cells().zip(uncertainties) {
+            cell.into_iter().for_each(|cell| cells[cell].push(uncertainty));
         }
         let median = |(cell, [from, to]): (&mut Vec<f64>, &[f64; 2])| {
             let middle = cell.len() / 2;

@@ -63,7 +63,7 @@ impl Report<'_> {
     }
 
     pub(crate) fn flow(&self) -> Result<Markup> {
-        let (stages, all, room) = (self.stages()?, self.rows.len(), WIDTH - 2.0 * MARGIN);
+        let (stages, all, room) = (self.stages()?, self.scored.len(), WIDTH - 2.0 * MARGIN);
         let (mut y, mut shapes) = (HEADING + 2.0, Vec::new());
         for (stage, (name, parts)) in stages.iter().enumerate() {
             let heading = if stage == 0 {

@@ -1,6 +1,6 @@
 //! One feature along an axis: its numbers on a scale that suits them, then a slot for each category or code.
 
-use monobound::assess::{sample, words};
+use monobound::assess::{ByFeature, sample, words};
 use monobound::encode::{Decoded, Encoder, Value};
 use monobound::spec::Feature;
 
@@ -10,8 +10,9 @@ use crate::draw::{Axis, Scale, compact, width_of};
 /// The most slots for categories, and for the codes beside a scale.
 const CATEGORIES: usize = 14;
 const CODES: usize = 4;
-/// Numbers fall into this many cells, unless they are fewer whole ones.
+/// Numbers fall into this many cells, unless they are whole ones within a short span.
 const CELLS: usize = 40;
+const COUNTED_SPAN: u8 = 120;
 /// The width of a chart's frame, near enough to share it out.
 const FRAME: f64 = 280.0;
 
@@ -26,6 +27,10 @@ pub struct Layout<'a> {
     pub cells: Vec<[f64; 2]>,
     /// Whether each cell of numbers holds one whole number.
     pub is_counted: bool,
+    /// Whether the baseline's value lies far out in a long tail.
+    pub has_untypical_baseline: bool,
+    /// A byte for each row, as a page keeps the layouts of all features at once.
+    row_cells: Vec<u8>,
     /// The share of the axis that the numbers take.
     extent: f64,
     hidden_levels: usize,
@@ -33,19 +38,21 @@ pub struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(report: &Report<'a>, position: usize) -> Self {
-        let encoder = report.encoder();
+    pub fn new(report: &Report<'a>, data: &ByFeature<'_>, position: usize) -> Self {
+        let (encoder, column) = (report.encoder(), data.column(position));
         let (feature, profile) = (&encoder.spec().features()[position], &encoder.profiles()[position]);
         let mut level_rows = profile.level_rows.clone();
-        let mut numbers = Vec::with_capacity(report.rows.len());
-        for row in &report.rows {
-            match row[position].level() {
+        let mut numbers = Vec::with_capacity(column.len() + 2);
+        for value in column.iter() {
+            match value.level() {
                 Some(level) => level_rows[level] += 1,
-                None => numbers.push(feature.number(row[position].height())),
+                None => numbers.push(feature.number(value.height())),
             }
         }
         numbers.extend(profile.range.into_iter().flatten());
         let (scale, is_counted) = scale(&numbers).unzip();
+        let has_untypical_baseline =
+            scale.is_some_and(|scale| !scale.is_linear()) && is_far_out(report.shapley.baseline()[position], &column);
 
         let mut levels: Vec<usize> = (0..level_rows.len()).filter(|&level| level_rows[level] > 0).collect();
         levels.sort_by_key(|&level| std::cmp::Reverse(level_rows[level]));
@@ -57,13 +64,9 @@ impl<'a> Layout<'a> {
         let mut end = 1.0 - levels.iter().map(|&level| width(level)).sum::<f64>();
         let extent = if levels.is_empty() { 1.0 } else { (end - 0.05).max(0.0) };
         let slot = |&level: &usize| {
-            (
-                Value::from_level(level),
-                [end, {
-                    end += width(level);
-                    end
-                }],
-            )
+            let start = end;
+            end += width(level);
+            (Value::from_level(level), [start, end])
         };
         let slots: Vec<_> = levels.iter().map(slot).collect();
 
@@ -72,7 +75,26 @@ impl<'a> Layout<'a> {
             .map_or(0, |scale| if is_counted { (scale.ends()[1] - scale.ends()[0]).round() as usize } else { CELLS });
         let cells = (0..count).map(|cell| [cell, cell + 1].map(|side| extent * side as f64 / count as f64));
         let cells = cells.chain(slots.iter().map(|&(_, sides)| sides)).collect();
-        Self { position, feature, scale, slots, cells, is_counted, extent, hidden_levels, encoder }
+        let mut layout = Self {
+            position,
+            feature,
+            scale,
+            slots,
+            cells,
+            is_counted,
+            has_untypical_baseline,
+            row_cells: Vec::new(),
+            extent,
+            hidden_levels,
+            encoder,
+        };
+        layout.row_cells = column.iter().map(|&value| layout.cell(value).map_or(u8::MAX, |cell| cell as u8)).collect();
+        layout
+    }
+
+    /// The cell of each row of the data; `None` for a level that has no slot.
+    pub fn row_cells(&self) -> impl Iterator<Item = Option<usize>> {
+        self.row_cells.iter().map(|&cell| (cell != u8::MAX).then_some(cell.into()))
     }
 
     /// The cells that hold numbers.
@@ -142,11 +164,20 @@ pub fn cell_axis(encoder: &Encoder, position: usize, values: &[Value]) -> Axis {
     Axis { title: feature.name.clone(), ticks: ticks.collect() }
 }
 
+/// Whether more than nine in ten of the other numbers lie on one side of this one.
+fn is_far_out(value: Value, column: &[Value]) -> bool {
+    let count =
+        |test: fn(&f64, &f64) -> bool| column.iter().filter(|other| test(&other.height(), &value.height())).count();
+    let (below, above) = (count(f64::lt), count(f64::gt));
+    below.max(above) > 9 * below.min(above)
+}
+
 /// A scale for these numbers, and whether they are few whole ones. A long tail would leave the bulk of the data in a
 /// sliver of a linear scale.
 fn scale(numbers: &[f64]) -> Option<(Scale, bool)> {
     let (low, high) = (numbers.iter().copied().reduce(f64::min)?, numbers.iter().copied().reduce(f64::max)?);
-    if high - low <= 3.0 * CELLS as f64 && high.abs() < 1e12 && numbers.iter().all(|number| number.fract() == 0.0) {
+    if high - low <= f64::from(COUNTED_SPAN) && high.abs() < 1e12 && numbers.iter().all(|number| number.fract() == 0.0)
+    {
         return Some((Scale::linear(low - 0.5, high + 0.5), true));
     }
     let mut some: Vec<f64> = sample(numbers.len(), 2000, 0).into_iter().map(|at| numbers[at]).collect();

@@ -58,9 +58,10 @@ impl Report<'_> {
     /// those of [`Predictor::predict`](monobound::Predictor::predict).
     pub fn svg(&self, plot: Plot<'_>) -> Result<String> {
         let lacks = |what: &str| Error::Option(format!("this plot needs {what}"));
+        let layout = |name| self.position(name).map(|position| Layout::new(self, &self.by_feature(), position));
         let picture = match plot {
-            Plot::Curve(name) => self.curve(&Layout::new(self, self.position(name)?))?,
-            Plot::Variance(name) => self.variance(&Layout::new(self, self.position(name)?), &self.scatter()),
+            Plot::Curve(name) => self.curve(&layout(name)?)?,
+            Plot::Variance(name) => self.variance(&layout(name)?, &self.scatter()),
             Plot::Pair(first, second) => self.heat_map(self.positions(first, second)?)?,
             Plot::Importance => self.importance_bars(false)?,
             Plot::VarianceImportance => self.importance_bars(true)?,

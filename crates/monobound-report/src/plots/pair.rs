@@ -2,8 +2,8 @@
 
 use maud::Markup;
 use monobound::Result;
-use monobound::assess::spread;
 use monobound::assess::words::{self, digits, fixed};
+use monobound::assess::{ByFeature, spread};
 use monobound::encode::Value;
 
 use super::layout::cell_axis;
@@ -25,7 +25,8 @@ impl Report<'_> {
     }
 
     pub(crate) fn heat_map(&self, pair: [usize; 2]) -> Result<Markup> {
-        let [across, up] = pair.map(|position| self.typical_values(position));
+        let data = self.by_feature();
+        let [across, up] = pair.map(|position| self.typical_values(&data, position));
         let cells = across.iter().flat_map(|&x| up.iter().map(move |&y| [x, y]));
         let (points, scores) = self.vary(self.shapley.baseline(), pair, cells)?;
         let means = || scores.iter().map(|score| score.mean);
@@ -59,13 +60,14 @@ impl Report<'_> {
     }
 
     /// A few values that training covers, ascending: spread over the data's numbers, or the commonest categories.
-    fn typical_values(&self, position: usize) -> Vec<Value> {
+    fn typical_values(&self, data: &ByFeature<'_>, position: usize) -> Vec<Value> {
         let (feature, profile) = (&self.spec().features()[position], &self.encoder().profiles()[position]);
         let Some([low, high]) = profile.range else {
             let seen = (1..profile.level_rows.len()).chain([0]).filter(|&level| profile.level_rows[level] > 0);
             return seen.take(SIDE).map(Value::from_level).collect();
         };
-        let numbers = self.rows.iter().map(|row| feature.number(row[position].height()));
+        let column = data.column(position);
+        let numbers = column.iter().map(|value| feature.number(value.height()));
         let covered = numbers.filter(|number| (low..=high).contains(number)).chain([low, high]);
         spread(covered, SIDE).into_iter().map(|number| Value::from_height(feature.height(number))).collect()
     }

@@ -2,7 +2,9 @@
 
 use maud::Markup;
 use monobound::assess::Figures;
+use monobound::order::Side;
 use monobound::{Decision, Result};
+use rayon::prelude::*;
 
 use crate::Report;
 use crate::draw::{BLUE, Chart, INK, Key, LIGHT_BLUE, MUTED, ORANGE, RED, Scale};
@@ -12,10 +14,13 @@ const THRESHOLDS: usize = 200;
 
 impl Report<'_> {
     pub(crate) fn referrals_by_threshold(&self) -> Result<Markup> {
-        let unsure: Vec<_> = self.bounded()?.iter().filter(|row| !row.is_confident()).collect();
-        let rows = self.rows.len() as f64;
-        let referred =
-            |threshold| unsure.iter().filter(|row| row.decision(threshold) == Decision::Refer).count() as f64 / rows;
+        let unsure = self.bounded()?.iter().filter(|row| !row.is_confident());
+        let unsure: Vec<_> = unsure.map(|row| (row.bound(Side::Lower), row.bound(Side::Upper))).collect();
+        let rows = self.scored.len() as f64;
+        let referred = |threshold| {
+            let is_referred = |&&(lower, upper): &&_| Decision::from_bounds(lower, upper, threshold) == Decision::Refer;
+            unsure.iter().filter(is_referred).count() as f64 / rows
+        };
         let means = self.scored.iter().map(|row| row.score.mean).chain(self.options.threshold);
         let x = if self.is_probability() { Scale::linear(0.0, 1.0) } else { Scale::around(means) };
         let y = Scale::around([0.0, (1.05 * unsure.len() as f64 / rows).min(1.0)]);
@@ -23,8 +28,8 @@ impl Report<'_> {
         let mut chart = Chart::new("Referrals against the threshold", axes.0, axes.1, HEIGHT).ruled();
         let all_unsure = y.place(unsure.len() as f64 / rows);
         chart.line([[0.0, all_unsure], [1.0, all_unsure]], ORANGE, 2.0);
-        let places = (0..=THRESHOLDS).map(|step| step as f64 / THRESHOLDS as f64);
-        chart.line(places.map(|place| [place, y.place(referred(x.number_at(place)))]), RED, 2.0);
+        let places = (0..=THRESHOLDS).into_par_iter().map(|step| step as f64 / THRESHOLDS as f64);
+        chart.line(places.map(|place| [place, y.place(referred(x.number_at(place)))]).collect::<Vec<_>>(), RED, 2.0);
         let mut keys = vec![Key::Line(ORANGE, "unsure"), Key::Line(RED, "referred")];
         if let Some(threshold) = self.options.threshold {
             chart.dashes([0.0, 1.0].map(|y| [x.place(threshold), y]), INK);

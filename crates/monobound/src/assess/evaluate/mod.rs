@@ -241,7 +241,7 @@ impl Evaluator<'_> {
             outcomes: task.and_then(|task| Band::new(task, &cases)),
             calibration: task.map_or_else(Vec::new, |task| Band::calibration(task, &cases)),
             epsilons: self.epsilons.iter().map(at_epsilon).collect(),
-            thresholds: self.thresholds.iter().map(|&at| self.at_threshold(at, &unsure, rows.len())).collect(),
+            thresholds: self.thresholds.par_iter().map(|&at| self.at_threshold(at, &unsure, rows.len())).collect(),
         }
     }
 
