@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use monobound::{FitOptions, Result, Spec, starter};
+use monobound::{FitOptions, Progress, Result, Spec, starter};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
@@ -42,7 +42,9 @@ impl Model {
         table.lend(|batch| {
             job.run(py, |caller| {
                 let model = monobound::Model::fit(&spec, batch, &options, caller)?;
-                let warnings = model.contradictions(batch)?.iter().map(ToString::to_string).collect();
+                // The bar stays full, but Ctrl-C is still heard.
+                let warnings =
+                    model.contradictions(batch, &|_| caller.report(1.0))?.iter().map(ToString::to_string).collect();
                 Ok((Self(model), warnings))
             })
         })

@@ -52,7 +52,8 @@ impl Fit {
             &PredictOptions { no_bounds: true, ..Default::default() },
             &Silent,
         )?);
-        let contradictions = model.contradictions(&table.batch())?;
+        let contradictions =
+            model.contradictions(&table.batch(), &Bar::new("Checking directions").between(0.0, 1.0))?;
         output.save(&model.to_json())?;
         let (members, rows) = (model.members(), model.training().rows);
         tell(format_args!("Fitted {members} members to {rows} rows, and wrote {}.", self.output.display()));

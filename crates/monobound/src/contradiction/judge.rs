@@ -1,5 +1,7 @@
 //! Whether a released curve falls by more than chance allows.
 
+use rayon::prelude::*;
+
 use super::basis::{Basis, Entry};
 use super::release::Release;
 use crate::Model;
@@ -36,7 +38,7 @@ impl Judge<'_> {
         let pairs = tested.clone().map(|feature| self.basis.pairs(feature).count()).sum();
         // Each kind has half of the false alarms, and a normal tail beyond z holds less than exp(−z²/2)/2.
         let clear = [pairs, tested.clone().count()].map(|tests| (2.0 * (tests as f64 / FALSE_ALARMS).ln()).sqrt());
-        tested.filter_map(|feature| self.fall(feature, clear)).collect()
+        tested.collect::<Vec<_>>().into_par_iter().filter_map(|feature| self.fall(feature, clear)).collect()
     }
 
     fn fall(&self, feature: usize, [clear_pair, clear_trend]: [f64; 2]) -> Option<Fall> {

@@ -18,7 +18,7 @@ use crate::data::Batch;
 use crate::encode::{Decoded, Target, Value};
 use crate::search::Ensemble;
 use crate::spec::{Shape, Task};
-use crate::{Model, Result};
+use crate::{Model, Progress, Result};
 use basis::Basis;
 use judge::{Fall, Judge};
 use release::Release;
@@ -49,8 +49,9 @@ impl Model {
     /// the same. `batch` is the training data, or other rows with their targets.
     ///
     /// # Errors
-    /// [`Error::Data`](crate::Error::Data) when the batch does not suit the spec.
-    pub fn contradictions(&self, batch: &Batch<'_>) -> Result<Vec<Contradiction>> {
+    /// [`Error::Data`](crate::Error::Data) when the batch does not suit the spec, and
+    /// [`Error::Cancelled`](crate::Error::Cancelled) when `progress` asks to stop.
+    pub fn contradictions(&self, batch: &Batch<'_>, progress: &dyn Progress) -> Result<Vec<Contradiction>> {
         if self.spec().groups().is_empty() {
             return Ok(Vec::new());
         }
@@ -58,7 +59,7 @@ impl Model {
         let mut rows = self.encoder().read(batch)?.encode();
         target.drop_weightless_rows(&mut rows);
         let basis = Basis::new(self.encoder(), &rows);
-        let Some(release) = Release::new(self, &basis, &rows, &target)? else { return Ok(Vec::new()) };
+        let Some(release) = Release::new(self, &basis, &rows, &target, progress)? else { return Ok(Vec::new()) };
         let judge = Judge { model: self, basis: &basis, release: &release, rows: &rows };
         Ok(judge.falls().into_iter().map(|fall| self.contradiction(fall)).collect())
     }

@@ -6,12 +6,15 @@ use rayon::prelude::*;
 
 use super::basis::{Basis, Entry};
 use crate::encode::{Rows, Target};
+use crate::progress::Meter;
 use crate::search::{Ensemble, Measure};
 use crate::spec::Task;
-use crate::{Model, Result};
+use crate::{Model, Progress, Result};
 
 /// The rows are summed in this many parts, whatever the number of threads.
 const PARTS: usize = 8;
+/// Rows scored at a time, and summed between reports of progress.
+const CHUNK: usize = 512;
 /// The precision of a vague prior on each unknown. Without it, curves and the intercept could trade a constant.
 const RIDGE: f64 = 0.01;
 
@@ -29,13 +32,23 @@ pub(super) struct Release<'a> {
 
 impl<'a> Release<'a> {
     /// `None` when the fit is so close to perfect that the step cannot be solved for.
-    pub fn new(model: &Model, basis: &'a Basis<'a>, rows: &'a Rows, target: &Target) -> Result<Option<Self>> {
+    pub fn new(
+        model: &Model,
+        basis: &'a Basis<'a>,
+        rows: &'a Rows,
+        target: &Target,
+        progress: &dyn Progress,
+    ) -> Result<Option<Self>> {
+        let meter = Meter::new(progress, rows.len().div_ceil(CHUNK));
         let (pulls, curvatures) = pulls_and_curvatures(model, rows, target)?;
         let (unknowns, part_rows) = (basis.unknowns, rows.len().div_ceil(PARTS));
         let sum_part = |part: usize| {
             let (mut gradient, mut curvature) = (vec![0.0; unknowns], vec![0.0; unknowns * unknowns]);
             let mut entries = Vec::new();
             for row in part * part_rows..rows.len().min((part + 1) * part_rows) {
+                if row.is_multiple_of(CHUNK) {
+                    meter.advance(1)?;
+                }
                 basis.read(rows.row(row), &mut entries);
                 for (position, &(unknown, weight)) in entries.iter().enumerate() {
                     gradient[unknown] += weight * pulls[row];
@@ -43,9 +56,9 @@ impl<'a> Release<'a> {
                     entries[..=position].iter().for_each(|&(other, weight)| line[other] += scaled * weight);
                 }
             }
-            (gradient, curvature)
+            Ok((gradient, curvature))
         };
-        let parts: Vec<_> = (0..PARTS).into_par_iter().map(sum_part).collect();
+        let parts = (0..PARTS).into_par_iter().map(sum_part).collect::<Result<Vec<_>>>()?;
         let precision = Mat::from_fn(unknowns, unknowns, |row, column| {
             let prior = if row == column { RIDGE } else { 0.0 };
             prior + parts.iter().map(|(_, curvature)| curvature[row * unknowns + column]).sum::<f64>()
@@ -87,7 +100,6 @@ impl<'a> Release<'a> {
 
 /// The first and second derivatives of each row's log likelihood, at the model's mean.
 fn pulls_and_curvatures(model: &Model, rows: &Rows, target: &Target) -> Result<(Vec<f64>, Vec<f64>)> {
-    const CHUNK: usize = 512;
     let mut means = vec![0.0; rows.len()];
     means.par_chunks_mut(CHUNK).enumerate().try_for_each(|(chunk, means)| -> Result<()> {
         let (mut points, mut scores) = (Rows::new(model.spec().features().len()), Vec::new());

@@ -1,3 +1,4 @@
+use monobound::Silent;
 use monobound::contradiction::Contradiction;
 use rand::RngExt;
 
@@ -11,7 +12,7 @@ fn found(seed: u64, x_keys: &str, log_odds: impl Fn(f64, f64) -> f64) -> Vec<Con
         [x, z, event(random, log_odds(x, z))]
     });
     let spec = format!("target = 'y'\nfeatures = {{ x = {{ shape = 'increasing'{x_keys} }}, z = 'free' }}");
-    frame.fit(&spec).contradictions(&frame.batch()).unwrap()
+    frame.fit(&spec).contradictions(&frame.batch(), &Silent).unwrap()
 }
 
 #[test]
@@ -32,7 +33,7 @@ fn a_reversed_direction_shows_in_a_few_hundred_rows() {
             [x, event(random, 0.7 * x)]
         });
         let model = frame.fit("target = 'y'\nfeatures.x = 'decreasing'");
-        assert!(model.contradictions(&frame.batch()).unwrap()[0].change > 0.0);
+        assert!(model.contradictions(&frame.batch(), &Silent).unwrap()[0].change > 0.0);
     }
 }
 
@@ -59,7 +60,7 @@ fn uneven_noise_and_weights_raise_no_alarm() {
             [x, (1.5 * normal(random)).exp(), normal(random) * if x > 26.0 { 30.0 } else { 1.0 }]
         });
         let model = frame.fit("target = 'y'\ntask = 'regression'\nweight = 'w'\nfeatures.x = 'increasing'");
-        assert_eq!(model.contradictions(&frame.batch()).unwrap(), []);
+        assert_eq!(model.contradictions(&frame.batch(), &Silent).unwrap(), []);
     }
 }
 
@@ -70,7 +71,7 @@ fn the_warning_speaks_in_the_users_terms() {
         .numbers("loss", (0..900).map(|row| f64::from(50 * (row % 2) + row % 9)));
     let model = frame
         .fit("target = 'loss'\ntask = 'regression'\nfeatures.grade = { shape = 'decreasing', order = ['A', 'B'] }");
-    let warning = model.contradictions(&frame.batch()).unwrap()[0].to_string();
+    let warning = model.contradictions(&frame.batch(), &Silent).unwrap()[0].to_string();
     assert!(
         warning.contains(r#"from "A" to "B", all else equal, the expected loss rises by about 50 (z"#),
         "{warning}"

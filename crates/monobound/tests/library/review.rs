@@ -186,7 +186,7 @@ fn a_column_holds_what_the_encoded_rows_do() {
 }
 
 #[test]
-fn explaining_and_verifying_stop_when_asked_to() {
+fn every_review_stops_when_asked_to() {
     let mut case = Case::new(0, 3, 5);
     let (table, mut options) = applicants(&mut case);
     options.search.epsilon = Some(1e-30);
@@ -195,6 +195,8 @@ fn explaining_and_verifying_stop_when_asked_to() {
     assert!(matches!(case.model.explain(&table.batch(), 0, &asked, &stop), Err(Error::Cancelled)));
     let verifier = Verifier::new(&case.model, VerifyOptions::default()).unwrap();
     assert!(matches!(verifier.verify(&table.batch(), &scored.batch(), &stop), Err(Error::Cancelled)));
+    let book = LoanBook::simulate(700, 0);
+    assert!(matches!(loan_model(&book).contradictions(&book.batch(), &stop), Err(Error::Cancelled)));
 }
 
 #[test]

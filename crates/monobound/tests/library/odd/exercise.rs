@@ -17,7 +17,7 @@ pub fn exercise(model: &Model, frame: &Frame, random: &mut ChaCha8Rng) {
     assert!(model.overview().to_string().contains("members"));
     // An edit may have left the model unable to read this table, which is a refusal like any other.
     let Ok(source) = model.encoder().read(&frame.batch()) else { return };
-    for warning in model.contradictions(&frame.batch()).into_iter().flatten() {
+    for warning in model.contradictions(&frame.batch(), &Silent).into_iter().flatten() {
         assert!(warning.change.is_finite() && warning.z > 2.0, "{warning}");
     }
     no_move_down_raises_a_member(model, &source.encode(), random);
