@@ -74,7 +74,8 @@ proptest! {
         let scored = scored(&case.model, &table, &options);
         let verifier = Verifier::new(&case.model, VerifyOptions { epsilon: options.search.epsilon, ..Default::default() }).unwrap();
         let failing = |scored: &Table| -> Vec<usize> {
-            verifier.verify(&table.batch(), &scored.batch(), &Silent).unwrap().failures().map(|failure| failure.row).collect()
+            let verification = verifier.verify(&table.batch(), &scored.batch(), &Silent).unwrap();
+            verification.failures().map(|failure| failure.row).collect()
         };
         assert_eq!(failing(&scored), [0; 0], "{}", case.text);
         for column in ["mean", "variance", "confident", "lower", "upper"] {
