@@ -3,8 +3,8 @@
 use std::sync::OnceLock;
 
 use monobound::assess::{
-    ByFeature, Evaluation, ExplainOptions, Explanation, Groups, Importance, Predictions, Referrals, Shapley,
-    ShapleyOptions, Stability, explain, words,
+    Evaluation, ExplainOptions, Explanation, Groups, Importance, Predictions, Referrals, Shapley, ShapleyOptions,
+    Stability, explain, words,
 };
 use monobound::data::Batch;
 use monobound::encode::{Encoder, Labels, Target};
@@ -132,10 +132,6 @@ impl<'a> Report<'a> {
 
     pub(crate) fn spec(&self) -> &'a Spec {
         self.encoder().spec()
-    }
-
-    pub(crate) fn by_feature(&self) -> ByFeature<'_> {
-        ByFeature::new(self.spec(), self.scored.source())
     }
 
     pub(crate) fn is_probability(&self) -> bool {

@@ -23,7 +23,7 @@ pub enum Column<'a> {
     Text {
         /// Each row's position in `labels`, or [`NO_LABEL`].
         codes: &'a [u32],
-        /// The texts that occur.
+        /// The texts, of which some may be unused.
         labels: &'a [String],
     },
 }

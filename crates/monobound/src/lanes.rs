@@ -4,7 +4,7 @@
 //! the same to the bit on every machine. That rules out fused multiply-adds, which not every CPU has.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, i32x16};
+use fearless_simd::{f32x16, i32x16, mask32x16};
 
 /// Members in one vector.
 pub const LANES: usize = 16;
@@ -35,6 +35,38 @@ impl Lanes {
     pub(crate) fn store<S: Simd>(&mut self, vector: f32x16<S>) {
         vector.store_array(&mut self.0);
     }
+}
+
+/// The first sixteen of these numbers.
+#[inline(always)]
+pub(crate) fn load_from<S: Simd>(simd: S, numbers: &[f32]) -> f32x16<S> {
+    f32x16::from_slice(simd, &numbers[..LANES])
+}
+
+/// Selects the first `count` lanes, or all of them.
+#[inline(always)]
+pub(crate) fn first_lanes<S: Simd>(simd: S, count: usize) -> mask32x16<S> {
+    mask32x16::from_bitmask(simd, (1 << count.min(LANES)) - 1)
+}
+
+/// The first lane that holds the greatest number. None may be NaN.
+#[inline(always)]
+pub(crate) fn greatest_lane<S: Simd>(numbers: f32x16<S>) -> usize {
+    numbers.simd_eq(numbers.reduce_max()).to_bitmask().trailing_zeros() as usize % LANES
+}
+
+/// Lane i is the `reduce_sum` of vector i, to the bit, for a third of the work of summing each alone.
+#[inline(always)]
+pub(crate) fn sum_each<S: Simd>(mut vectors: [f32x16<S>; LANES]) -> f32x16<S> {
+    for half in [8, 4] {
+        for at in 0..half {
+            let (low, high) = vectors[at].interleave(vectors[at + half]);
+            vectors[at] = low + high;
+        }
+    }
+    let (even, odd) = (vectors[0].interleave(vectors[2]), vectors[1].interleave(vectors[3]));
+    let (low, high) = (even.0.interleave(odd.0), even.1.interleave(odd.1));
+    (low.0 + low.1) + (high.0 + high.1)
 }
 
 /// The logistic function, to about one unit in the last place.
@@ -70,6 +102,14 @@ mod tests {
     use fearless_simd::{Level, dispatch};
 
     use super::*;
+
+    #[test]
+    fn summing_sixteen_vectors_together_gives_the_bits_of_summing_each() {
+        dispatch!(Level::new(), simd => {
+            let vectors = std::array::from_fn(|at| f32x16::from_fn(simd, |lane| ((at * LANES + lane) as f32).tan()));
+            assert_eq!(sum_each(vectors).to_array(), vectors.map(|vector| vector.reduce_sum()));
+        });
+    }
 
     #[test]
     fn the_sigmoid_and_the_logarithm_match_the_standard_library() {

@@ -24,9 +24,9 @@ impl Report<'_> {
     /// Those of [`Predictor::predict`](monobound::Predictor::predict).
     pub fn html(&self) -> Result<String> {
         let checks = check_rules(self.ensemble, self.scored.source())?;
-        let data = self.by_feature();
+        let data = self.scored.source();
         let positions = (0..self.spec().features().len()).into_par_iter();
-        let layouts: Vec<Layout<'_>> = positions.map(|position| Layout::new(self, &data, position)).collect();
+        let layouts: Vec<Layout<'_>> = positions.map(|position| Layout::new(self, data, position)).collect();
         let sections = [
             ("summary", "Summary", self.summary(&checks)?),
             ("rules", "Rules", self.rules(&checks)),

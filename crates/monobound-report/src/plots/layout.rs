@@ -1,7 +1,7 @@
 //! One feature along an axis: its numbers on a scale that suits them, then a slot for each category or code.
 
-use monobound::assess::{ByFeature, sample, words};
-use monobound::encode::{Decoded, Encoder, Value};
+use monobound::assess::{sample, words};
+use monobound::encode::{Decoded, Encoder, Source, Value};
 use monobound::spec::Feature;
 
 use crate::Report;
@@ -38,7 +38,7 @@ pub struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(report: &Report<'a>, data: &ByFeature<'_>, position: usize) -> Self {
+    pub fn new(report: &Report<'a>, data: &Source<'_>, position: usize) -> Self {
         let (encoder, column) = (report.encoder(), data.column(position));
         let (feature, profile) = (&encoder.spec().features()[position], &encoder.profiles()[position]);
         let mut level_rows = profile.level_rows.clone();

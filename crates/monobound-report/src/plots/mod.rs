@@ -58,7 +58,7 @@ impl Report<'_> {
     /// those of [`Predictor::predict`](monobound::Predictor::predict).
     pub fn svg(&self, plot: Plot<'_>) -> Result<String> {
         let lacks = |what: &str| Error::Option(format!("this plot needs {what}"));
-        let layout = |name| self.position(name).map(|position| Layout::new(self, &self.by_feature(), position));
+        let layout = |name| self.position(name).map(|position| Layout::new(self, self.scored.source(), position));
         let picture = match plot {
             Plot::Curve(name) => self.curve(&layout(name)?)?,
             Plot::Variance(name) => self.variance(&layout(name)?, &self.scatter()),

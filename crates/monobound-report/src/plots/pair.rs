@@ -2,9 +2,9 @@
 
 use maud::Markup;
 use monobound::Result;
+use monobound::assess::spread;
 use monobound::assess::words::{self, digits, fixed};
-use monobound::assess::{ByFeature, spread};
-use monobound::encode::Value;
+use monobound::encode::{Source, Value};
 
 use super::layout::cell_axis;
 use crate::Report;
@@ -25,8 +25,8 @@ impl Report<'_> {
     }
 
     pub(crate) fn heat_map(&self, pair: [usize; 2]) -> Result<Markup> {
-        let data = self.by_feature();
-        let [across, up] = pair.map(|position| self.typical_values(&data, position));
+        let data = self.scored.source();
+        let [across, up] = pair.map(|position| self.typical_values(data, position));
         let cells = across.iter().flat_map(|&x| up.iter().map(move |&y| [x, y]));
         let (points, scores) = self.vary(self.shapley.baseline(), pair, cells)?;
         let means = || scores.iter().map(|score| score.mean);
@@ -60,7 +60,7 @@ impl Report<'_> {
     }
 
     /// A few values that training covers, ascending: spread over the data's numbers, or the commonest categories.
-    fn typical_values(&self, data: &ByFeature<'_>, position: usize) -> Vec<Value> {
+    fn typical_values(&self, data: &Source<'_>, position: usize) -> Vec<Value> {
         let (feature, profile) = (&self.spec().features()[position], &self.encoder().profiles()[position]);
         let Some([low, high]) = profile.range else {
             let seen = (1..profile.level_rows.len()).chain([0]).filter(|&level| profile.level_rows[level] > 0);

@@ -1,7 +1,6 @@
 //! What the scores and bounds mean for a table: decisions, the output columns and a summary; and for those who review
 //! them, explanations, Shapley values, metrics and verification.
 
-mod by_feature;
 mod columns;
 mod evaluate;
 mod explain;
@@ -16,7 +15,6 @@ mod summary;
 mod verify;
 pub mod words;
 
-pub use by_feature::ByFeature;
 pub use columns::ColumnOptions;
 pub use evaluate::{
     AtEpsilon, AtThreshold, Band, EvaluateOptions, Evaluation, Figures, GroupFigures, Groups, Metrics, evaluate,

@@ -71,7 +71,7 @@ pub struct Predictions<'a> {
     bounds: Vec<(usize, [Bound; 2])>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Scored {
     score: Score,
     doubt: Option<Doubt>,
@@ -163,8 +163,7 @@ impl<'a> Predictor<'a> {
         let encoder = self.ensemble.encoder();
         let meter = Meter::new(progress, source.rows());
         let chunk = CHUNK.max(64 * self.ensemble.rows_at_once());
-        let unscored = Scored { score: Score { mean: 0.0, variance: 0.0, uncertainty: 0.0 }, doubt: None };
-        let mut scored = vec![unscored; source.rows()];
+        let mut scored = vec![Scored::default(); source.rows()];
         let buffers = || (Rows::new(1), Vec::new());
         scored.par_chunks_mut(chunk).enumerate().try_for_each_init(buffers, |(rows, scores), (index, scored)| {
             source.encode_into(index * chunk..index * chunk + scored.len(), rows);
@@ -193,7 +192,7 @@ impl<'a> Predictor<'a> {
             self.options
                 .threshold
                 .filter(|_| self.options.decide_only)
-                .is_none_or(|threshold| side.settles(scored[row].score.mean, threshold))
+                .is_none_or(|threshold| side == Side::deciding(scored[row].score.mean, threshold))
         };
         let bound_together = |together: &[usize]| {
             let rows: Vec<Rows> = together.iter().map(|&row| source.encode_row(row)).collect();

@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::Predictions;
 use super::sampling::require_rows;
-use super::{ByFeature, Predictions};
 use crate::Result;
 use crate::encode::{Distribution, Value};
 use crate::spec::Feature;
@@ -36,7 +36,7 @@ impl<'a> Predictions<'a> {
     pub fn stability(&self, reference: &Predictions<'_>) -> Result<Stability<'a>> {
         require_rows(self.len().min(reference.len()))?;
         let encoder = self.ensemble.encoder();
-        let tables = [&reference.source, &self.source].map(|source| ByFeature::new(encoder.spec(), source));
+        let tables = [&reference.source, &self.source];
         let of_feature = |(position, feature): (usize, &'a Feature)| {
             let unseen = encoder.profiles()[position].categories.len() + 1;
             // Bands are cut in the user's units, whichever way the feature points.

@@ -1,8 +1,10 @@
 //! A batch's feature columns, checked and ready to encode.
 
 use std::borrow::Cow;
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch};
 use foldhash::HashMap;
 use rayon::prelude::*;
 
@@ -12,7 +14,9 @@ use crate::data::{Batch, Kind};
 use crate::spec::{Feature, Shape};
 
 /// Rows encoded at a time, so that they stay in the cache while each column is written into them.
-const CHUNK: usize = 256;
+const CHUNK: usize = 128;
+/// Fewer cells than this are checked sooner than another thread wakes.
+const CELLS_IN_A_TASK: usize = 1 << 13;
 
 /// Each label's position among a feature's categories or grades, by [`label_key`].
 pub(super) type Positions = HashMap<String, usize>;
@@ -51,8 +55,10 @@ impl<'a> Source<'a> {
             };
             Labels::read(column).map(&feature.name, Value::MISSING, encode).map(Prepared::Encoded)
         };
-        let columns = features.iter().zip(positions).map(prepare).collect::<Result<_>>()?;
-        Ok(Self { features, columns, rows: batch.rows() })
+        let at_once = CELLS_IN_A_TASK / batch.rows().max(1);
+        // Gathered before any is refused, so that the error is that of the first feature at any number of threads.
+        let columns: Vec<_> = features.par_iter().zip(positions).with_min_len(at_once).map(prepare).collect();
+        Ok(Self { features, columns: columns.into_iter().collect::<Result<_>>()?, rows: batch.rows() })
     }
 
     /// The number of rows.
@@ -82,6 +88,18 @@ impl<'a> Source<'a> {
         Rows { values, width }
     }
 
+    /// Every row's value of one feature.
+    pub fn column(&self, feature: usize) -> Cow<'_, [Value]> {
+        match &self.columns[feature] {
+            Prepared::Encoded(values) => values.into(),
+            Prepared::Numbers(numbers) => {
+                let mut values = vec![Value::MISSING; numbers.len()];
+                encode_numbers(&self.features[feature], numbers, &mut values);
+                values.into()
+            }
+        }
+    }
+
     /// A numeric feature's value as the batch has it, before any cap; NaN for other features.
     pub fn raw_number(&self, row: usize, feature: usize) -> f64 {
         match &self.columns[feature] {
@@ -91,17 +109,23 @@ impl<'a> Source<'a> {
     }
 
     fn fill(&self, first_row: usize, values: &mut [Value]) {
-        for (position, (feature, column)) in self.features.iter().zip(&self.columns).enumerate() {
-            let slots = values.chunks_exact_mut(self.features.len()).map(|row| &mut row[position]);
-            match column {
-                Prepared::Encoded(encoded) => slots.zip(&encoded[first_row..]).for_each(|(slot, value)| *slot = *value),
-                Prepared::Numbers(numbers) => {
-                    slots
-                        .zip(&numbers[first_row..])
-                        .for_each(|(slot, &number)| *slot = Value::of_number(feature, number));
+        let width = self.features.len();
+        let mut encoded = [Value::MISSING; CHUNK];
+        dispatch!(Level::new(), _ => for (chunk, values) in values.chunks_mut(CHUNK * width).enumerate() {
+            let (first, count) = (first_row + chunk * CHUNK, values.len() / width);
+            for (position, (feature, column)) in self.features.iter().zip(&self.columns).enumerate() {
+                let column = match column {
+                    Prepared::Encoded(column) => &column[first..][..count],
+                    Prepared::Numbers(numbers) => {
+                        encode_numbers(feature, &numbers[first..][..count], &mut encoded);
+                        &encoded[..count]
+                    }
+                };
+                for (row, &value) in values.chunks_exact_mut(width).zip(column) {
+                    row[position] = value;
                 }
             }
-        }
+        });
     }
 }
 
@@ -109,10 +133,21 @@ impl Value {
     /// A number in the user's units: missing values and special codes are recognised first, then comes the cap.
     #[inline]
     pub fn of_number(feature: &Feature, number: f64) -> Self {
-        match feature.special.iter().position(|&code| code == number) {
-            Some(code) => Self::from_level(1 + code),
-            None if number.is_nan() => Self::MISSING,
-            None => Self::from_height(feature.height(number)),
+        let mut value = [Self::MISSING];
+        encode_numbers(feature, &[number], &mut value);
+        value[0]
+    }
+}
+
+/// In passes without branches, which run in vector lanes.
+#[inline(always)]
+fn encode_numbers(feature: &Feature, numbers: &[f64], values: &mut [Value]) {
+    for (value, &number) in values.iter_mut().zip(numbers) {
+        *value = select_unpredictable(number.is_nan(), Value::MISSING, Value::from_height(feature.height(number)));
+    }
+    for (position, &code) in feature.special.iter().enumerate() {
+        for (value, &number) in values.iter_mut().zip(numbers) {
+            *value = select_unpredictable(number == code, Value::from_level(1 + position), *value);
         }
     }
 }

@@ -93,6 +93,16 @@ impl Rows {
         self.values.chunks_exact(self.width)
     }
 
+    /// One feature of `N` rows from `first` on. Past the end, it is missing.
+    #[inline(always)]
+    pub(crate) fn column<const N: usize>(&self, first: usize, feature: usize) -> [Value; N] {
+        let mut column = [Value::MISSING; N];
+        for (value, row) in column.iter_mut().zip(self.values[first * self.width + feature..].chunks(self.width)) {
+            *value = row[0];
+        }
+        column
+    }
+
     /// Appends a copy of `row`, and returns it for changing.
     pub fn push(&mut self, row: &[Value]) -> &mut [Value] {
         assert_eq!(row.len(), self.width, "a row has one value for each feature");

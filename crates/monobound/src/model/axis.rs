@@ -2,9 +2,13 @@
 
 use std::hint::select_unpredictable;
 
+use fearless_simd::prelude::*;
+use fearless_simd::{f64x8, u32x16};
 use serde::{Deserialize, Serialize};
 
+use super::RUN;
 use crate::encode::Value;
+use crate::lanes::LANES;
 use crate::order::Coordinate;
 
 /// A coordinate, laid out as positions of a table: first its knots, then one slot for each level.
@@ -30,27 +34,30 @@ impl Axis {
     /// The position at or below the row, and how far the row is toward the next: zero unless there is a next knot.
     #[inline(always)]
     pub(crate) fn locate(&self, row: &[Value]) -> (usize, f32) {
-        let ruler = self.ruler();
-        let value = self.coordinate.read(row);
-        ruler.place(value, ruler.inner.partition_point(|&knot| knot <= value.height()))
+        let (ruler, value) = (self.ruler(), self.coordinate.read(row));
+        let passed = ruler.passed(value);
+        (ruler.position(value, passed) as usize, if ruler.linear { fraction(value, ruler.span(passed)) } else { 0.0 })
     }
 
-    /// [`locate`](Self::locate) for many values. Their binary searches run in step, so that none waits for its own
-    /// last comparison. `passed` is working space, as long as `values`.
+    /// [`locate`](Self::locate) for at most [`RUN`] values, in whole sixteens. Each step is a loop of its own, so that no value waits for
+    /// its last step, and most run in vector lanes.
     #[inline(always)]
-    pub(crate) fn locate_each(&self, values: &[Value], passed: &mut [u32]) -> impl Iterator<Item = (usize, f32)> {
+    pub(super) fn locate_each<S: Simd>(&self, simd: S, values: &[Value]) -> ([u32; RUN], [f32; RUN]) {
         let ruler = self.ruler();
-        passed.fill(0);
-        let mut span = ruler.inner.len();
-        while span > 0 {
-            let step = span.div_ceil(2);
-            let probes = &ruler.inner[step - 1..];
-            for (passed, value) in passed.iter_mut().zip(values) {
-                *passed += select_unpredictable(probes[*passed as usize] <= value.height(), step as u32, 0);
+        let (mut places, mut fractions) = (ruler.passed_each(simd, values), [0.0; RUN]);
+        if ruler.linear {
+            let mut spans = [[0.0; 2]; RUN];
+            for (span, &passed) in spans.iter_mut().zip(&places[..values.len()]) {
+                *span = ruler.span(passed);
             }
-            span -= step;
+            for ((share, &value), &span) in fractions.iter_mut().zip(values).zip(&spans) {
+                *share = fraction(value, span);
+            }
         }
-        values.iter().zip(&*passed).map(move |(&value, &passed)| ruler.place(value, passed as usize))
+        for (place, &value) in places.iter_mut().zip(values) {
+            *place = ruler.position(value, *place);
+        }
+        (places, fractions)
     }
 
     #[inline(always)]
@@ -82,19 +89,89 @@ struct Ruler<'a> {
 }
 
 impl Ruler<'_> {
-    /// `passed` is the number of inner knots at or below a number.
+    /// The number of inner knots at or below a number.
     #[inline(always)]
-    fn place(&self, value: Value, passed: usize) -> (usize, f32) {
-        // Whether a value is a level is often hard to predict, so both outcomes are worked out.
-        let (is_level, slot) = (value.level().is_some(), value.level().unwrap_or(0).min(self.slots.saturating_sub(1)));
-        let position = select_unpredictable(is_level, self.knots.len() + slot, passed);
-        if !self.linear {
-            return (position, 0.0);
+    fn passed(&self, value: Value) -> u32 {
+        self.inner.partition_point(|&knot| knot <= value.height()) as u32
+    }
+
+    /// [`passed`](Self::passed) for whole sixteens of values, by comparing vectors where the axis is not long.
+    #[inline(always)]
+    fn passed_each<S: Simd>(&self, simd: S, values: &[Value]) -> [u32; RUN] {
+        let (inner, mut passed) = (self.inner, [0; RUN]);
+        if inner.len() > 72 {
+            passed.iter_mut().zip(values).for_each(|(passed, &value)| *passed = self.passed(value));
+            return passed;
         }
-        let (low, high) = (self.knots[passed], self.knots[passed + 1]);
-        // A level's height is NaN, which fails the test below.
-        let fraction = ((value.height() - low) / (high - low)) as f32;
-        let fraction = if fraction > 0.0 { fraction } else { 0.0 };
-        (position, if fraction < 1.0 { fraction } else { 1.0 })
+        // First all values meet every knot of a short axis, or every eighth; then each meets the eight around it.
+        let stride = if inner.len() > 16 { 8 } else { 1 };
+        let pivots = inner.chunks_exact(stride).map(|knots| knots[stride - 1]);
+        for (passed, values) in passed.as_chunks_mut::<LANES>().0.iter_mut().zip(values.as_chunks::<LANES>().0) {
+            let heights =
+                [f64x8::from_fn(simd, |at| values[at].height()), f64x8::from_fn(simd, |at| values[8 + at].height())];
+            let mut counts = [f64x8::splat(simd, 0.0); 2];
+            for pivot in pivots.clone() {
+                for (count, heights) in counts.iter_mut().zip(heights) {
+                    *count = heights.simd_ge(pivot).select(*count + stride as f64, *count);
+                }
+            }
+            *passed = counts[0].narrow(counts[1]).to_int::<u32x16<S>>().to_array();
+        }
+        if stride > 1 {
+            for (passed, value) in passed.iter_mut().zip(values) {
+                let start = (*passed as usize).min(inner.len() - 8);
+                let is_passed = f64x8::from_slice(simd, &inner[start..][..8]).simd_le(value.height());
+                *passed = start as u32 + is_passed.to_bitmask().count_ones();
+            }
+        }
+        passed
+    }
+
+    #[inline(always)]
+    fn position(&self, value: Value, passed: u32) -> u32 {
+        // Whether a value is a level is often hard to predict, so both outcomes are worked out.
+        let slot = (value.level().unwrap_or(0) as u32).min(self.slots.saturating_sub(1) as u32);
+        select_unpredictable(value.level().is_some(), self.knots.len() as u32 + slot, passed)
+    }
+
+    /// The knots around a number on a linear axis.
+    #[inline(always)]
+    fn span(&self, passed: u32) -> [f64; 2] {
+        let knots = &self.knots[passed as usize..][..2];
+        [knots[0], knots[1]]
+    }
+}
+
+/// How far a value is from one knot toward the next.
+#[inline(always)]
+fn fraction(value: Value, [low, high]: [f64; 2]) -> f32 {
+    // A level's height is NaN, which fails the test below.
+    let fraction = ((value.height() - low) / (high - low)) as f32;
+    let fraction = if fraction > 0.0 { fraction } else { 0.0 };
+    if fraction < 1.0 { fraction } else { 1.0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::{Level, dispatch};
+
+    use super::*;
+
+    #[test]
+    fn many_values_are_located_as_each_is_alone_on_axes_of_every_length() {
+        for (knots, binned) in (0..90).flat_map(|knots| [(knots, false), (knots, true)]) {
+            let knots: Vec<f64> = (0..knots).map(|knot| f64::from(knot - 9).powi(3) / 7.0).collect();
+            let near = knots.iter().flat_map(|&knot| [knot.next_down(), knot, knot.next_up(), knot + 0.1]);
+            let mut values: Vec<_> = near.chain([-1e9, 1e9]).map(Value::from_height).collect();
+            values.extend((0..5).map(Value::from_level));
+            values.resize(values.len().next_multiple_of(LANES), Value::MISSING);
+            let axis = Axis { coordinate: Coordinate::Feature(0), knots, binned, slots: 3 };
+            for values in values.chunks(RUN) {
+                let (positions, fractions) = dispatch!(Level::new(), simd => axis.locate_each(simd, values));
+                for (at, &value) in values.iter().enumerate() {
+                    assert_eq!((positions[at] as usize, fractions[at]), axis.locate(&[value]), "{value:?} on {axis:?}");
+                }
+            }
+        }
     }
 }

@@ -4,7 +4,7 @@ use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::lanes::{LANES, Lanes, sigmoid};
+use crate::lanes::{LANES, Lanes, sigmoid, sum_each};
 use crate::search::{Measure, Score};
 
 /// How a member's sum of terms becomes its prediction.
@@ -20,6 +20,13 @@ pub enum Link {
         /// What one unit of the sum adds. Always positive.
         scale: f64,
     },
+}
+
+impl Link {
+    /// What undoes the standardising of a regression's target; 0 and 1 for a probability.
+    pub(crate) fn offset_and_scale(self) -> (f64, f64) {
+        if let Self::Linear { offset, scale } = self { (offset, scale) } else { (0.0, 1.0) }
+    }
 }
 
 /// The link and the number of members.
@@ -60,16 +67,36 @@ impl Head {
     #[inline(always)]
     pub(crate) fn score<S: Simd>(&self, simd: S, sums: &mut [Lanes], measure: Measure) -> Score {
         let logit_variance = if measure == Measure::LogitVariance { Some(self.moments(simd, sums).1) } else { None };
-        let (offset, scale) = match self.link {
-            Link::Linear { offset, scale } => (offset, scale),
-            Link::Logistic => {
-                for sum in sums.iter_mut() {
-                    sum.store(sigmoid(simd, sum.load(simd)));
-                }
-                (0.0, 1.0)
+        self.predict(simd, sums);
+        self.rescale(self.moments(simd, sums), logit_variance)
+    }
+
+    /// Appends the [`score`](Self::score) of each of many points.
+    #[inline(always)]
+    pub(super) fn score_each<S: Simd>(&self, simd: S, sums: &mut [Lanes], measure: Measure, scores: &mut Vec<Score>) {
+        let is_logit = measure == Measure::LogitVariance;
+        for sums in sums.chunks_mut(LANES * self.width()) {
+            let logit_variances = if is_logit { self.moments_each(simd, sums).1 } else { [0.0; LANES] };
+            self.predict(simd, sums);
+            let (means, variances) = self.moments_each(simd, sums);
+            let score = |at: usize| self.rescale((means[at], variances[at]), is_logit.then_some(logit_variances[at]));
+            scores.extend((0..sums.len() / self.width()).map(score));
+        }
+    }
+
+    /// Turns sums into probabilities, or leaves them as the standardised target.
+    #[inline(always)]
+    fn predict<S: Simd>(&self, simd: S, sums: &mut [Lanes]) {
+        if self.link == Link::Logistic {
+            for sum in sums {
+                sum.store(sigmoid(simd, sum.load(simd)));
             }
-        };
-        let (mean, variance) = self.moments(simd, sums);
+        }
+    }
+
+    #[inline(always)]
+    fn rescale(&self, (mean, variance): (f32, f32), logit_variance: Option<f32>) -> Score {
+        let (offset, scale) = self.link.offset_and_scale();
         let variance = scale * scale * f64::from(variance);
         Score {
             mean: offset + scale * f64::from(mean),
@@ -78,25 +105,43 @@ impl Head {
         }
     }
 
-    /// The mean over the members.
+    /// The mean over the members, and their variance with divisor M − 1.
     #[inline(always)]
-    pub(crate) fn mean<S: Simd>(&self, simd: S, values: &[Lanes]) -> f32 {
+    pub(crate) fn moments<S: Simd>(&self, simd: S, values: &[Lanes]) -> (f32, f32) {
+        let mean = self.total(simd, values).reduce_sum() / self.members as f32;
+        (mean, self.squares(simd, values, mean).reduce_sum() / (self.members - 1) as f32)
+    }
+
+    /// The [`moments`](Self::moments) of each of up to sixteen points.
+    #[inline(always)]
+    pub(crate) fn moments_each<S: Simd>(&self, simd: S, points: &[Lanes]) -> ([f32; LANES], [f32; LANES]) {
+        let mut parts = [f32x16::splat(simd, 0.0); LANES];
+        for (part, values) in parts.iter_mut().zip(points.chunks_exact(self.mask.len())) {
+            *part = self.total(simd, values);
+        }
+        let means = (sum_each(parts) / self.members as f32).to_array();
+        for ((part, values), &mean) in parts.iter_mut().zip(points.chunks_exact(self.mask.len())).zip(&means) {
+            *part = self.squares(simd, values, mean);
+        }
+        (means, (sum_each(parts) / (self.members - 1) as f32).to_array())
+    }
+
+    #[inline(always)]
+    fn total<S: Simd>(&self, simd: S, values: &[Lanes]) -> f32x16<S> {
         let mut total = f32x16::splat(simd, 0.0);
         for (value, mask) in values.iter().zip(&self.mask) {
             total += value.load(simd) * mask.load(simd);
         }
-        total.reduce_sum() / self.members as f32
+        total
     }
 
-    /// The mean over the members, and their variance with divisor M − 1.
     #[inline(always)]
-    pub(crate) fn moments<S: Simd>(&self, simd: S, values: &[Lanes]) -> (f32, f32) {
-        let mean = self.mean(simd, values);
+    fn squares<S: Simd>(&self, simd: S, values: &[Lanes], mean: f32) -> f32x16<S> {
         let mut squares = f32x16::splat(simd, 0.0);
         for (value, mask) in values.iter().zip(&self.mask) {
             let deviation = (value.load(simd) - mean) * mask.load(simd);
             squares += deviation * deviation;
         }
-        (mean, squares.reduce_sum() / (self.members - 1) as f32)
+        squares
     }
 }

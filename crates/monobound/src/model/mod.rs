@@ -7,7 +7,6 @@ mod head;
 mod overview;
 pub(crate) mod term;
 
-use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use serde::{Deserialize, Serialize};
 
@@ -15,16 +14,18 @@ pub use axis::Axis;
 pub use file::FORMAT;
 pub use head::{Head, Link};
 pub use overview::Overview;
-use term::RUN;
 pub use term::Term;
 
-use crate::encode::{Encoder, Rows, Value};
+use crate::encode::{Encoder, Rows};
 use crate::lanes::Lanes;
 use crate::order::merge_overlapping;
 use crate::search::{Additive, Ensemble, Measure, Score};
 use crate::spec::{Spec, Task};
 use crate::train::Recipe;
 use crate::{Result, limits};
+
+/// Points that go through a term together. Their sums and its table then fit in the first-level cache.
+const RUN: usize = 64;
 
 /// An ensemble of additive models, each certified to obey its spec for every input.
 #[derive(Clone, Debug)]
@@ -106,37 +107,22 @@ impl Model {
     /// Each member's sum of some of the terms, point by point: log odds, or the standardised target.
     pub fn member_sums(&self, terms: impl IntoIterator<Item = usize>, points: &Rows) -> Vec<Lanes> {
         let mut sums = vec![Lanes::default(); points.len() * self.head.width()];
-        let terms: Vec<&Term> = terms.into_iter().map(|term| &self.terms[term]).collect();
-        for (run, sums) in sums.chunks_mut(RUN * self.head.width()).enumerate() {
-            dispatch!(self.simd, simd => for term in &terms {
-                term.add_run(simd, points.iter().skip(run * RUN), self.head.width(), sums);
-            });
-        }
+        self.add_terms(&terms.into_iter().collect::<Vec<_>>(), points, 0, &mut sums);
         sums
     }
 
-    /// The one scoring path: every prediction and every witness goes through it.
-    #[inline(always)]
-    fn score_with<S: Simd>(&self, simd: S, points: &Rows, measure: Measure, scores: &mut Vec<Score>) {
+    /// Adds these terms for as many points, from `first` on, as there are `sums` for.
+    fn add_terms(&self, terms: &[usize], points: &Rows, first: usize, sums: &mut [Lanes]) {
         let width = self.head.width();
-        let mut sums = Vec::new();
-        for first in (0..points.len()).step_by(RUN) {
-            sums.clear();
-            sums.resize((points.len() - first).min(RUN) * width, Lanes::default());
-            for term in &self.terms {
-                term.add_run(simd, points.iter().skip(first), width, &mut sums);
+        dispatch!(self.simd, simd => for (run, sums) in sums.chunks_mut(RUN * width).enumerate() {
+            for &term in terms {
+                // With the width known to be one, the loops over it vanish.
+                match width {
+                    1 => self.terms[term].add(simd, points, first + run * RUN, 1, sums),
+                    _ => self.terms[term].add(simd, points, first + run * RUN, width, sums),
+                }
             }
-            for sums in sums.chunks_exact_mut(width) {
-                scores.push(self.head.score(simd, sums, measure));
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn add_block_with<S: Simd>(&self, simd: S, terms: &[usize], point: &[Value], sums: &mut [Lanes]) {
-        for &term in terms {
-            self.terms[term].add(simd, point, sums);
-        }
+        });
     }
 }
 
@@ -161,8 +147,15 @@ impl Ensemble for Model {
         self.training.target_variance
     }
 
+    /// The one scoring path: every prediction and every witness goes through it.
     fn score(&self, points: &Rows, measure: Measure, scores: &mut Vec<Score>) -> Result<()> {
-        dispatch!(self.simd, simd => self.score_with(simd, points, measure, scores));
+        let (terms, mut sums) = (Vec::from_iter(0..self.terms.len()), Vec::new());
+        for first in (0..points.len()).step_by(RUN) {
+            sums.clear();
+            sums.resize((points.len() - first).min(RUN) * self.head.width(), Lanes::default());
+            self.add_terms(&terms, points, first, &mut sums);
+            dispatch!(self.simd, simd => self.head.score_each(simd, &mut sums, measure, scores));
+        }
         Ok(())
     }
 
@@ -180,9 +173,8 @@ impl Additive for Model {
         &self.blocks
     }
 
-    fn add_block(&self, block: Option<usize>, point: &[Value], sums: &mut [Lanes]) {
-        let terms = &self.block_terms[block.unwrap_or(self.blocks.len())];
-        dispatch!(self.simd, simd => self.add_block_with(simd, terms, point, sums));
+    fn add_block(&self, block: Option<usize>, points: &Rows, sums: &mut [Lanes]) {
+        self.add_terms(&self.block_terms[block.unwrap_or(self.blocks.len())], points, 0, sums);
     }
 }
 

@@ -2,10 +2,9 @@
 
 use fearless_simd::prelude::*;
 
-use super::Axis;
-use crate::encode::Value;
-use crate::lanes::Lanes;
-use crate::order::Coordinate;
+use super::{Axis, RUN};
+use crate::encode::{Rows, Value};
+use crate::lanes::{LANES, Lanes};
 
 /// A table over any number of axes, multilinear between knots. With no axis it is the intercept.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,9 +22,6 @@ pub(crate) struct Tap {
     pub cell: u32,
     pub weights: [f32; 2],
 }
-
-/// Rows that go through a term together. Their sums and its table then fit in the first-level cache.
-pub(crate) const RUN: usize = 64;
 
 /// The most axes that a term may have.
 pub(crate) const MOST_AXES: usize = 12;
@@ -46,7 +42,7 @@ pub(crate) fn for_each_tap(axes: &[Axis], row: &[Value], mut each: impl FnMut(Ta
     let Some((last, leading)) = axes.split_last() else { return each(Tap { cell: 0, weights: [1.0, 0.0] }) };
     let (position, fraction) = last.locate(row);
     if leading.is_empty() {
-        return each(Tap::on_curve((position, fraction)));
+        return each(Tap::on_curve(position as u32, fraction));
     }
     let mut places = [(0, 0.0); MOST_AXES];
     for (place, axis) in places.iter_mut().zip(leading) {
@@ -76,47 +72,43 @@ impl Term {
         self.axes.iter().flat_map(|axis| axis.coordinate.features()).copied()
     }
 
-    /// Adds each member's value for the row to `sums`.
+    /// Adds each member's value for at most [`RUN`] rows from `first` on. Each has `width` vectors of `sums`.
     #[inline(always)]
-    pub(crate) fn add<S: Simd>(&self, simd: S, row: &[Value], sums: &mut [Lanes]) {
-        for_each_tap(
-            &self.axes,
-            row,
-            #[inline(always)]
-            |tap| tap.add(simd, &self.table, sums),
-        );
-    }
-
-    /// [`add`](Self::add) for at most [`RUN`] rows, each with `width` vectors of `sums`.
-    #[inline(always)]
-    pub(crate) fn add_run<'a, S: Simd>(
-        &self,
-        simd: S,
-        rows: impl Iterator<Item = &'a [Value]>,
-        width: usize,
-        sums: &mut [Lanes],
-    ) {
-        let ([axis], count @ 2..) = (&self.axes[..], sums.len() / width) else {
-            for (sums, row) in sums.chunks_exact_mut(width).zip(rows) {
-                self.add(simd, row, sums);
+    pub(super) fn add<S: Simd>(&self, simd: S, rows: &Rows, first: usize, width: usize, sums: &mut [Lanes]) {
+        let table = &self.table[..];
+        let axis = match &self.axes[..] {
+            [axis] if sums.len() > 2 * width => axis,
+            axes => {
+                for (sums, row) in sums.chunks_exact_mut(width).zip(rows.iter().skip(first)) {
+                    for_each_tap(
+                        axes,
+                        row,
+                        #[inline(always)]
+                        |tap| tap.add(simd, table, sums),
+                    );
+                }
+                return;
             }
-            return;
         };
-        let (mut values, mut passed) = ([Value::MISSING; RUN], [0; RUN]);
-        let values = &mut values[..count];
-        match axis.coordinate {
-            Coordinate::Feature(feature) => values.iter_mut().zip(rows).for_each(|(value, row)| *value = row[feature]),
-            _ => values.iter_mut().zip(rows).for_each(|(value, row)| *value = axis.coordinate.read(row)),
+        let mut values = [[Value::MISSING; LANES]; RUN / LANES];
+        let values = &mut values[..(sums.len() / width).div_ceil(LANES)];
+        for (group, values) in values.iter_mut().enumerate() {
+            *values = axis.coordinate.read_each(
+                #[inline(always)]
+                |feature| rows.column(first + group * LANES, feature),
+            );
         }
-        let (places, table) = (axis.locate_each(values, &mut passed[..count]), &self.table[..]);
-        // With the width known to be one, the loop over it vanishes.
-        if width == 1 {
-            for (sum, place) in sums.iter_mut().zip(places) {
-                Tap::on_curve(place).add(simd, table, std::slice::from_mut(sum));
+        let (cells, fractions) = axis.locate_each(simd, values.as_flattened());
+        // Counts, bins and categories mostly fall right on their cells.
+        if fractions.iter().fold(true, |all, &fraction| all & (fraction == 0.0)) {
+            for (sums, &cell) in sums.chunks_exact_mut(width).zip(&cells) {
+                for (sum, value) in sums.iter_mut().zip(&table[cell as usize * width..][..width]) {
+                    sum.store(sum.load(simd) + value.load(simd));
+                }
             }
         } else {
-            for (sums, place) in sums.chunks_exact_mut(width).zip(places) {
-                Tap::on_curve(place).add(simd, table, sums);
+            for (sums, (&cell, &fraction)) in sums.chunks_exact_mut(width).zip(cells.iter().zip(&fractions)) {
+                Tap::on_curve(cell, fraction).add(simd, table, sums);
             }
         }
     }
@@ -124,8 +116,8 @@ impl Term {
 
 impl Tap {
     #[inline(always)]
-    fn on_curve((position, fraction): (usize, f32)) -> Self {
-        Self { cell: position as u32, weights: [1.0 - fraction, fraction] }
+    fn on_curve(cell: u32, fraction: f32) -> Self {
+        Self { cell, weights: [1.0 - fraction, fraction] }
     }
 
     #[inline(always)]

@@ -86,27 +86,37 @@ impl Coordinate {
     /// Its value in a row. Only a [`Feature`](Self::Feature) can be a level.
     #[inline(always)]
     pub fn read(&self, row: &[Value]) -> Value {
+        self.read_each(|feature| [row[feature]])[0]
+    }
+
+    /// Its value in each of several rows, given each feature's `column` of them.
+    #[inline(always)]
+    pub(crate) fn read_each<const N: usize>(&self, column: impl Fn(usize) -> [Value; N]) -> [Value; N] {
+        let mut heights = [0.0; N];
         match self {
-            Self::Feature(feature) => row[*feature],
-            Self::Sum { features, stand_in } => {
-                Value::from_height(features.iter().map(|&feature| row[feature].height_or(*stand_in)).sum())
-            }
-            Self::Blend { features, weights, stand_in } => {
-                let weighted =
-                    |(&feature, &weight): (&usize, &u8)| f64::from(weight) * row[feature].height_or(*stand_in);
-                Value::from_height(features.iter().zip(weights).map(weighted).sum())
+            Self::Feature(feature) => return column(*feature),
+            Self::Sum { features, stand_in } | Self::Blend { features, stand_in, .. } => {
+                for (position, &feature) in features.iter().enumerate() {
+                    let weight = if let Self::Blend { weights, .. } = self { weights[position].into() } else { 1.0 };
+                    for (sum, value) in heights.iter_mut().zip(&column(feature)) {
+                        *sum += weight * value.height_or(*stand_in);
+                    }
+                }
             }
             Self::Ranked { features, rank, stand_in } => {
                 // An insertion sort without branches: the lists are short and their order is unpredictable.
-                let mut highest = [f64::NEG_INFINITY; limits::LIST];
+                let mut highest = [[f64::NEG_INFINITY; N]; limits::LIST];
                 for &feature in features {
-                    let mut carried = row[feature].height_or(*stand_in);
+                    let mut carried = column(feature).map(|value| value.height_or(*stand_in));
                     for kept in &mut highest[..=*rank] {
-                        (*kept, carried) = (kept.max(carried), kept.min(carried));
+                        for (kept, carried) in kept.iter_mut().zip(&mut carried) {
+                            (*kept, *carried) = if *kept < *carried { (*carried, *kept) } else { (*kept, *carried) };
+                        }
                     }
                 }
-                Value::from_height(highest[*rank])
+                heights = highest[*rank];
             }
         }
+        heights.map(Value::from_height)
     }
 }

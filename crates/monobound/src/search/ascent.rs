@@ -23,10 +23,9 @@ pub(super) struct Ascent {
 }
 
 impl Ascent {
-    /// `penalty` is where it starts: 1 from the tightest point, and more from one that is nearly confident.
-    pub fn new(coordinates: usize, penalty: f64, quest: &Quest<'_>) -> Self {
+    pub fn new(coordinates: usize, quest: &Quest<'_>) -> Self {
         let (sign, spread) = (quest.side.sign(), quest.settings.epsilon.sqrt());
-        Self { coordinates, sign, spread, exchange_rate: quest.settings.unit / spread, penalty, swept: 0, calm: 0 }
+        Self { coordinates, sign, spread, exchange_rate: quest.settings.unit / spread, penalty: 1.0, swept: 0, calm: 0 }
     }
 
     /// `None` once the point is confident and cannot be improved, or the penalty has risen in vain.

@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::choice::choice;
-use crate::encode::{Encoder, Rows, Value};
+use crate::encode::{Encoder, Rows};
 use crate::lanes::Lanes;
 use crate::model::Head;
 
@@ -17,7 +17,7 @@ choice! {
 }
 
 /// What an ensemble says of one point.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Score {
     /// The mean of the members' predictions.
     pub mean: f64,
@@ -64,6 +64,7 @@ pub trait Additive: Sync {
     /// The monotone features, in sets that no summand spans. Each is a union of the spec's groups.
     fn blocks(&self) -> &[Vec<usize>];
 
-    /// Adds each member's summand for a block; with `None`, for all that reads no monotone feature.
-    fn add_block(&self, block: Option<usize>, point: &[Value], sums: &mut [Lanes]);
+    /// Adds each member's summand for a block to `sums`, point by point; with `None`, the summand of all that reads
+    /// no monotone feature.
+    fn add_block(&self, block: Option<usize>, points: &Rows, sums: &mut [Lanes]);
 }

@@ -32,7 +32,7 @@ impl<'a> Guided<'a> {
         let is_wide = sizes.clone().fold(1, u64::saturating_mul) > budget;
         // Most marches end within the cost of two sweeps, and then the ascent would be wasted.
         let start = budget - (2 * sizes.sum::<u64>()).min(budget / 4);
-        let ascent = Ascent::new(march.moving.len(), 1.0, &march.quest);
+        let ascent = Ascent::new(march.moving.len(), &march.quest);
         let climb = march.first_point().filter(|_| is_wide).map(|point| (Climb { ascent, point, sweep: None }, start));
         Self { march, climb }
     }

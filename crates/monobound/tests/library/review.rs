@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use monobound::assess::{ByFeature, ColumnOptions, ExplainOptions, Verifier, VerifyOptions, check_rules};
+use monobound::assess::{ColumnOptions, ExplainOptions, Verifier, VerifyOptions, check_rules};
 use monobound::data::Series;
 use monobound::encode::{Decoded, Encoder, Rows};
 use monobound::order::Side;
@@ -180,9 +180,9 @@ fn a_column_holds_what_the_encoded_rows_do() {
     let book = LoanBook::simulate(700, 0);
     let model = loan_model(&book);
     let source = model.encoder().read(&book.batch()).unwrap();
-    let (rows, by_feature) = (source.encode(), ByFeature::new(model.spec(), &source));
+    let rows = source.encode();
     for position in 0..model.spec().features().len() {
-        assert_eq!(*by_feature.column(position), rows.iter().map(|row| row[position]).collect::<Vec<_>>());
+        assert_eq!(*source.column(position), rows.iter().map(|row| row[position]).collect::<Vec<_>>());
     }
 }
 

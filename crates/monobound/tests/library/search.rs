@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use monobound::encode::{Encoder, Rows, Value};
 use monobound::order::{Pairs, Relation, Side, reaches};
-use monobound::search::{Bound, Ensemble, Measure, Method, Score, SearchOptions, Searcher};
+use monobound::search::{Bound, DEFAULT_BUDGET, Ensemble, Measure, Method, Score, SearchOptions, Searcher};
 use monobound::simulate::LoanBook;
 use monobound::spec::Task;
 use monobound::{FitOptions, Model, PredictOptions, Predictor, Silent};
@@ -210,6 +210,42 @@ fn long_strong_lists_get_good_witnesses_within_the_budget() {
         let witness = bound.witness.unwrap();
         assert!(reaches(model.spec(), &row, &witness.values, Side::Lower, Pairs::Declared));
         assert!(witness.mean > typical.mean && bound.evaluations < options.budget * 11 / 10, "{features}: {witness:?}");
+    }
+}
+
+#[test]
+fn on_a_wide_table_the_default_budget_comes_close_to_what_a_large_one_proves() {
+    let mut random = random(0);
+    let rows: Vec<Vec<f64>> = (0..4000).map(|_| (0..8).map(|_| -random.random::<f64>().ln()).collect()).collect();
+    let outcomes =
+        rows.iter().map(|row| f64::from(random.random_bool((row.iter().sum::<f64>() / 16.0).powi(2).min(0.95))));
+    let features: String = (0..8).map(|at| format!("x{at} = 'increasing'\n")).collect();
+    let model = Table::of_rows(&rows).with("y", outcomes).fit(&format!("target = 'y'\n[features]\n{features}"));
+    let table = Table::of_rows(&rows[..80]);
+    let predict = |budget| {
+        let search = SearchOptions { budget, ..SearchOptions::default() };
+        model.predict(&table.batch(), &PredictOptions { search, ..PredictOptions::default() }, &Silent).unwrap()
+    };
+    let (quick, thorough) = (predict(DEFAULT_BUDGET), predict(1000 * DEFAULT_BUDGET));
+    let mut shortfalls = Vec::new();
+    for (quick, thorough) in quick.iter().zip(thorough.iter()) {
+        for &side in Side::ALL.iter().filter(|&&side| !quick.is_exact(side)) {
+            assert!(thorough.is_exact(side));
+            shortfalls.extend(thorough.bound(side).map(|best| side.sign() * (best - quick.bound(side).unwrap())));
+        }
+    }
+    assert!(shortfalls.len() >= 10 && shortfalls.iter().all(|&shortfall| shortfall > -1e-6), "{shortfalls:?}");
+    assert!(shortfalls.iter().sum::<f64>() < 0.005 * shortfalls.len() as f64, "{shortfalls:?}");
+}
+
+#[test]
+fn a_point_scores_the_same_to_the_bit_alone_and_among_others() {
+    for seed in 0..25 {
+        let mut case = Case::new(seed, 4, 30);
+        let table = Table::of_rows(&(0..150).map(|_| case.row()).collect::<Vec<_>>());
+        let points = case.model.encoder().read(&table.batch()).unwrap().encode();
+        let alone = points.iter().flat_map(|point| score(&case.model, &Rows::one(point), Measure::Variance));
+        assert_eq!(alone.collect::<Vec<_>>(), score(&case.model, &points, Measure::Variance), "{}", case.text);
     }
 }
 

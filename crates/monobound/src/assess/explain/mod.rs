@@ -8,7 +8,7 @@ use serde::Serialize;
 
 pub use witness::{Change, ExplainedBound, Step, Trace};
 
-use super::{Attribution, ByFeature, Contribution, Decision, Shapley, ShapleyOptions, words};
+use super::{Attribution, Contribution, Decision, Shapley, ShapleyOptions, words};
 use crate::data::{Batch, Column};
 use crate::encode::{Decoded, Doubt, Encoder, Source, Value};
 use crate::order::Side;
@@ -151,7 +151,7 @@ pub fn explain<'a>(
     let prediction = predictions.row(0);
     let values = values(encoder, batch, &source, row, own)?;
 
-    let case = Case { encoder, data: ByFeature::new(encoder.spec(), &source), own, as_written: &values, prediction };
+    let case = Case { encoder, data: &source, own, as_written: &values, prediction };
     let tracer = Searcher::new(ensemble, &options.search)?;
     let explained = |side| {
         let march = (options.trace && !prediction.is_confident()).then(|| tracer.trace(own, side)).transpose()?;

@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::assess::{ByFeature, Prediction, Rule};
-use crate::encode::{Decoded, Encoder, Value};
+use crate::assess::{Prediction, Rule};
+use crate::encode::{Decoded, Encoder, Source, Value};
 use crate::order::Side;
 use crate::search::{Bound, Visit};
 
@@ -81,7 +81,7 @@ pub struct Step<'a> {
 /// A row with its answer, and the table in which values like its witnesses' are counted.
 pub(super) struct Case<'a, 'b> {
     pub encoder: &'a Encoder,
-    pub data: ByFeature<'b>,
+    pub data: &'b Source<'b>,
     pub own: &'b [Value],
     pub as_written: &'b IndexMap<&'a str, Decoded<'a>>,
     pub prediction: Prediction<'b>,

@@ -3,13 +3,21 @@
 
 use std::ops::{ControlFlow, Range};
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x16};
+
 use crate::encode::{Rows, Value};
-use crate::lanes::Lanes;
+use crate::lanes::{LANES, Lanes, sum_each};
 use crate::search::Additive;
 use crate::search::domain::{Domain, Region};
 
 /// The most combinations of a block that are listed at once.
 const MOST_COMBINATIONS: usize = 4096;
+/// Points that wait to be added to a menu together.
+const BATCH: usize = 64;
+
+/// A position in the board's lists.
+pub(super) type Choice = u32;
 
 pub(super) struct Board<'a> {
     additive: &'a dyn Additive,
@@ -19,32 +27,68 @@ pub(super) struct Board<'a> {
     pub width: usize,
     /// What the features that never move add.
     pub base: Vec<Lanes>,
-    /// Each block's choices, tightest first by level.
-    pub menus: Vec<Vec<u32>>,
+    /// Each block's choices. Those of a [chain](Self::is_chain) come tightest first.
+    pub menus: Vec<Range<Choice>>,
     vectors: Vec<Lanes>,
-    /// Each choice's mean over the members, times the side's sign.
-    levels: Vec<f32>,
-    /// Where each choice's values of its block's features start in `values`.
-    starts: Vec<u32>,
+    choices: Vec<Summary>,
     values: Vec<Value>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Summary {
+    level: f32,
+    variance: f32,
+    /// Where its values of its block's features start.
+    start: u32,
 }
 
 impl<'a> Board<'a> {
     pub fn new(additive: &'a dyn Additive, domain: &'a Domain<'a>, sign: f64) -> Self {
         let width = additive.head().width();
         let mut base = vec![Lanes::default(); width];
-        additive.add_block(None, domain.row, &mut base);
-        let (menus, vectors, levels, starts, values) = Default::default();
-        Self { additive, domain, sign: sign as f32, width, base, menus, vectors, levels, starts, values }
+        additive.add_block(None, &Rows::one(domain.row), &mut base);
+        let (menus, vectors, choices, values) = Default::default();
+        Self { additive, domain, sign: sign as f32, width, base, menus, vectors, choices, values }
     }
 
     #[inline(always)]
-    pub fn vector(&self, choice: u32) -> &[Lanes] {
+    pub fn vector(&self, choice: Choice) -> &[Lanes] {
         &self.vectors[choice as usize * self.width..][..self.width]
     }
 
-    pub fn level(&self, choice: u32) -> f32 {
-        self.levels[choice as usize]
+    /// The mean of a choice's vector, times the side's sign.
+    #[inline(always)]
+    pub fn level(&self, choice: Choice) -> f32 {
+        self.choices[choice as usize].level
+    }
+
+    /// The variance of a choice's vector.
+    #[inline(always)]
+    pub fn variance(&self, choice: Choice) -> f32 {
+        self.choices[choice as usize].variance
+    }
+
+    /// The least and the greatest level of these choices.
+    #[inline(always)]
+    pub fn level_range(&self, choices: &[Choice]) -> [f32; 2] {
+        let widen = |[low, high]: [f32; 2], level: f32| {
+            [if level < low { level } else { low }, if level > high { level } else { high }]
+        };
+        choices.iter().map(|&choice| self.level(choice)).fold([f32::INFINITY, f32::NEG_INFINITY], widen)
+    }
+
+    /// Lane i is the product of `weights` with the vector of choice i.
+    #[inline(always)]
+    pub fn dots<S: Simd>(&self, simd: S, choices: &[Choice], weights: &[Lanes]) -> f32x16<S> {
+        let mut products = [f32x16::splat(simd, 0.0); LANES];
+        for (product, &choice) in products.iter_mut().zip(choices) {
+            let mut sum = f32x16::splat(simd, 0.0);
+            for (value, weight) in self.vector(choice).iter().zip(weights) {
+                sum += value.load(simd) * weight.load(simd);
+            }
+            *product = sum;
+        }
+        sum_each(products)
     }
 
     /// Whether so many blocks can move that branch and bound alone would be slow to find a good witness.
@@ -57,20 +101,16 @@ impl<'a> Board<'a> {
         self.additive.blocks()[block].len() == 1
     }
 
-    pub fn choices_at(&self, places: &[usize]) -> Vec<u32> {
-        self.menus.iter().zip(places).map(|(menu, &place)| menu[place]).collect()
-    }
-
     pub fn choice_count(&self) -> usize {
-        self.starts.len()
+        self.choices.len()
     }
 
     /// The point that has one choice from each block.
-    pub fn point(&self, choices: &[u32]) -> Rows {
+    pub fn point(&self, choices: &[Choice]) -> Rows {
         let mut rows = Rows::new(self.domain.row.len());
         let point = rows.push(self.domain.row);
         for (features, &choice) in self.additive.blocks().iter().zip(choices) {
-            let values = &self.values[self.starts[choice as usize] as usize..];
+            let values = &self.values[self.choices[choice as usize].start as usize..];
             features.iter().zip(values).for_each(|(&feature, &value)| point[feature] = value);
         }
         rows
@@ -81,63 +121,68 @@ impl<'a> Board<'a> {
     pub fn list(&mut self, region: &Region, anchor: Option<&[Value]>) -> bool {
         self.menus.clear();
         self.vectors.clear();
-        self.levels.clear();
-        self.starts.clear();
+        self.choices.clear();
         self.values.clear();
-        let domain = self.domain;
-        let blocks = self.additive.blocks().iter();
-        let most: usize = blocks.map(|features| combinations(features, region).min(MOST_COMBINATIONS)).sum();
+        let (domain, blocks) = (self.domain, self.additive.blocks());
+        let most: usize = blocks.iter().map(|features| combinations(features, region).min(MOST_COMBINATIONS)).sum();
         self.vectors.reserve(most * self.width);
-        self.levels.reserve(most);
-        self.starts.reserve(most);
+        self.choices.reserve(most);
         self.values.reserve(most);
-        let mut point = domain.bottom(region);
-        for (block, features) in self.additive.blocks().iter().enumerate() {
-            let first = self.choice_count() as u32;
-            match anchor.filter(|_| too_large(features, region)) {
-                Some(anchor) => {
-                    for &feature in features {
-                        let mut point = anchor.to_vec();
-                        let open = domain.line(feature, region[feature].clone(), &mut point);
-                        self.push_line(block, feature, open, &mut point);
+        let (mut point, mut waiting) = (domain.bottom(region), Rows::new(domain.row.len()));
+        for (block, features) in blocks.iter().enumerate() {
+            self.menus.push(self.choices.len() as Choice..self.choices.len() as Choice);
+            let mut list_line = |feature: usize, point: &[Value], positions: Range<usize>| {
+                for position in positions {
+                    waiting.push(point)[feature] = domain.value(position);
+                    if waiting.len() == BATCH {
+                        self.add_to_menu(block, &mut waiting);
                     }
                 }
-                None => {
-                    let _ = domain.for_each_line(features, region, &mut point, &mut |point, open| {
-                        self.push_line(block, features[features.len() - 1], open, point);
-                        ControlFlow::Continue(())
-                    });
+            };
+            if let Some(anchor) = anchor.filter(|_| too_large(features, region)) {
+                for &feature in features {
+                    list_line(feature, anchor, domain.line(feature, region[feature].clone(), &mut anchor.to_vec()));
                 }
+            } else {
+                let _ = domain.for_each_line(features, region, &mut point, &mut |point, open| {
+                    list_line(features[features.len() - 1], point, open);
+                    ControlFlow::Continue(())
+                });
             }
-            let mut menu: Vec<u32> = (first..self.choice_count() as u32).collect();
-            if features.len() > 1 {
-                menu.sort_by(|&a, &b| self.level(b).total_cmp(&self.level(a)));
-            }
-            if menu.is_empty() {
+            self.add_to_menu(block, &mut waiting);
+            if self.menus[block].is_empty() {
                 return false;
             }
-            self.menus.push(menu);
         }
         true
     }
 
-    fn push_line(&mut self, block: usize, feature: usize, positions: Range<usize>, point: &mut [Value]) {
-        let mut previous = None;
-        for position in positions {
-            point[feature] = self.domain.value(position);
-            let start = self.vectors.len();
-            self.vectors.resize(start + self.width, Lanes::default());
-            self.additive.add_block(Some(block), point, &mut self.vectors[start..]);
+    /// Makes a choice of each of these points, and empties the list of them.
+    fn add_to_menu(&mut self, block: usize, points: &mut Rows) {
+        let (first, width, head) = (self.choices.len(), self.width, self.additive.head());
+        self.vectors.resize((first + points.len()) * width, Lanes::default());
+        self.additive.add_block(Some(block), points, &mut self.vectors[first * width..]);
+        let mut moments = ([0.0; LANES], [0.0; LANES]);
+        for (offset, point) in points.iter().enumerate() {
+            let (from, to, lane) = ((first + offset) * width, self.choices.len() * width, offset % LANES);
+            if lane == 0 {
+                moments = dispatch!(Level::new(), simd => head.moments_each(simd, &self.vectors[from..]));
+            }
+            let (level, variance) = (self.sign * moments.0[lane], moments.1[lane]);
             // Where every member is flat, the tighter value stands for the looser ones.
-            if previous.is_some_and(|previous| self.vectors[previous..start] == self.vectors[start..]) {
-                self.vectors.truncate(start);
+            let repeats = |last| self.level(last) == level && self.vector(last) == &self.vectors[from..][..width];
+            if self.menus[block].clone().next_back().is_some_and(repeats) {
                 continue;
             }
-            previous = Some(start);
-            self.levels.push(self.sign * total(&self.vectors[start..]) / self.additive.head().members() as f32);
-            self.starts.push(self.values.len() as u32);
+            if from != to {
+                self.vectors.copy_within(from..from + width, to);
+            }
+            self.choices.push(Summary { level, variance, start: self.values.len() as u32 });
             self.values.extend(self.additive.blocks()[block].iter().map(|&feature| point[feature]));
+            self.menus[block].end += 1;
         }
+        self.vectors.truncate(self.choices.len() * width);
+        points.clear();
     }
 }
 
@@ -148,13 +193,4 @@ pub(super) fn too_large(features: &[usize], region: &Region) -> bool {
 
 fn combinations(features: &[usize], region: &Region) -> usize {
     features.iter().fold(1, |count, &feature| count.saturating_mul(region[feature].len()))
-}
-
-/// Summed in a fixed order that vectorises.
-fn total(vectors: &[Lanes]) -> f32 {
-    let mut quarters = [0.0; 4];
-    for quarter in vectors.iter().flat_map(|vector| vector.0.chunks_exact(4)) {
-        quarters.iter_mut().zip(quarter).for_each(|(sum, value)| *sum += value);
-    }
-    quarters.iter().sum()
 }

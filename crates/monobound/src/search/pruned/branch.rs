@@ -4,17 +4,18 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::board::Board;
+use super::board::{Board, Choice};
 use super::judge::Judge;
 use super::leaf;
 use super::relax::Relaxation;
 use crate::lanes::Lanes;
+use crate::search::DEFAULT_BUDGET;
 
 /// The choices that are still open in each block.
 #[derive(Default)]
 pub(super) struct Branch {
     /// Block after block, each in its menu's order.
-    pub choices: Vec<u32>,
+    pub choices: Vec<Choice>,
     /// Each block's part of `choices`.
     pub blocks: Vec<Range<usize>>,
     /// The members' sums at the point where the parent's relaxation ended; empty at the root.
@@ -24,17 +25,41 @@ pub(super) struct Branch {
 }
 
 impl Branch {
-    /// Becomes the parent's choices at the places that `keep` accepts.
-    fn narrow_from(&mut self, parent: &Self, share: f32, keep: impl Fn(usize) -> bool) {
-        self.choices.clear();
-        self.blocks.clear();
-        for block in &parent.blocks {
-            let start = self.choices.len();
-            self.choices.extend(block.clone().filter(|&place| keep(place)).map(|place| parent.choices[place]));
-            self.blocks.push(start..self.choices.len());
+    fn root(board: &Board<'_>) -> Self {
+        let blocks = board.menus.iter().map(|menu| menu.start as usize..menu.end as usize).collect();
+        Self { choices: (0..board.choice_count() as Choice).collect(), blocks, guess: Vec::new(), share: 1.0 }
+    }
+
+    /// Keeps the choices that `keep` accepts, given also their block and their place.
+    #[inline(always)]
+    fn retain(&mut self, keep: impl Fn(usize, usize, Choice) -> bool) {
+        let mut kept = 0;
+        for (block, places) in self.blocks.iter_mut().enumerate() {
+            let start = kept;
+            for place in places.clone() {
+                let choice = self.choices[place];
+                self.choices[kept] = choice;
+                kept += usize::from(keep(block, place, choice));
+            }
+            *places = start..kept;
         }
-        self.guess.clone_from(&parent.guess);
-        self.share = parent.share * share;
+        self.choices.truncate(kept);
+    }
+
+    /// Keeps the tighter half of a block's range of levels, and makes `other` the branch with the looser half.
+    #[inline(always)]
+    fn split(&mut self, board: &Board<'_>, block: usize, other: &mut Self) {
+        let choices = &self.choices[self.blocks[block].clone()];
+        let ([low, high], first) = (board.level_range(choices), choices[0]);
+        let middle = (low + high) / 2.0;
+        let is_tighter = |choice| if middle < high { board.level(choice) > middle } else { choice == first };
+        self.share /= 2.0;
+        other.choices.clone_from(&self.choices);
+        other.blocks.clone_from(&self.blocks);
+        other.guess.clone_from(&self.guess);
+        other.share = self.share;
+        self.retain(|at, _, choice| at != block || is_tighter(choice));
+        other.retain(|at, _, choice| at != block || !is_tighter(choice));
     }
 
     /// Whether going through its points is cheaper than bounding its halves.
@@ -48,58 +73,46 @@ impl Branch {
 #[inline(always)]
 pub(super) fn search<S: Simd>(simd: S, board: &Board<'_>, judge: &mut Judge<'_>) -> bool {
     judge.aim_at_decision();
-    let mut root = Branch { share: 1.0, ..Branch::default() };
-    for menu in &board.menus {
-        root.blocks.push(root.choices.len()..root.choices.len() + menu.len());
-        root.choices.extend(menu);
-    }
-    let (mut stack, mut spare) = (vec![root], Vec::<Branch>::new());
+    let (mut stack, mut spare) = (vec![Branch::root(board)], Vec::new());
     let mut relaxation = Relaxation::new(board.width);
-    let may_give_up = board.is_wide();
+    let (may_give_up, work, mut closed) = (board.is_wide(), judge.quest.evaluations_left(), 0.0);
     while let Some(mut branch) = stack.pop() {
-        if judge.is_over() || (may_give_up && is_hopeless(stack.iter().chain([&branch]), judge)) {
+        if judge.is_over() || (may_give_up && is_hopeless(closed, work, judge)) {
             return false;
         }
         judge.iterate();
-        if let Some(widest) = relaxation.bound(simd, board, &mut branch, judge) {
-            let is_open = |place| relaxation.knapsack.is_open(place);
-            let mut push = |share, keep: &dyn Fn(usize) -> bool| {
-                let mut child = spare.pop().unwrap_or_default();
-                child.narrow_from(&branch, share, |place| is_open(place) && keep(place));
-                stack.push(child);
-            };
-            let places = &branch.blocks[widest];
-            if branch.is_small() {
-                leaf::score_all(simd, board, &branch, &relaxation, judge);
-            } else if let Some(cut) = cut(board, &branch, widest, is_open) {
-                // The tighter half goes on the stack last, and so is searched first.
-                push(0.5, &|place| !(places.start..cut).contains(&place));
-                push(0.5, &|place| !(cut..places.end).contains(&place));
-            } else {
-                push(1.0, &|_| true);
+        match relaxation.bound(simd, board, &mut branch, judge) {
+            Some(_) if branch.is_small() => leaf::score_all(simd, board, &branch, &relaxation, judge),
+            Some(widest) => {
+                let before = branch.choices.len();
+                branch.retain(|_, place, _| relaxation.knapsack.is_open(place));
+                // When much was ruled out, the branch is worth bounding again as it is.
+                if 4 * branch.choices.len() > 3 * before && branch.blocks[widest].len() > 1 {
+                    let mut looser = spare.pop().unwrap_or_default();
+                    branch.split(board, widest, &mut looser);
+                    stack.push(looser);
+                }
+                stack.push(branch);
+                continue;
             }
+            None => {}
         }
+        closed += branch.share;
         spare.push(branch);
     }
     true
 }
 
-/// Where to split a block so that each half has an open choice and half its range of levels. `None` when so much was
-/// ruled out that the branch is worth bounding again as it is.
-fn cut(board: &Board<'_>, branch: &Branch, block: usize, is_open: impl Fn(usize) -> bool) -> Option<usize> {
-    let ruled_out = (0..branch.choices.len()).filter(|&place| !is_open(place)).count();
-    let mut open = branch.blocks[block].clone().filter(|&place| is_open(place));
-    let (first, last) = (open.next()?, open.next_back()?);
-    let level = |place: usize| board.level(branch.choices[place]);
-    let middle = (level(first) + level(last)) / 2.0;
-    let cut = (first + 1..=last).find(|&place| level(place) < middle).unwrap_or((first + last).div_ceil(2));
-    (4 * ruled_out < branch.choices.len()).then_some(cut)
-}
-
-/// Whether a quarter of the budget has closed too little of the tree for the rest to finish it. On a wide board the
-/// witness then rarely improves either, as it comes from the climb. A decision needs no proof, and gets half as long.
-fn is_hopeless<'a>(open: impl Iterator<Item = &'a Branch>, judge: &Judge<'_>) -> bool {
-    let (budget, settle) = (judge.quest.settings.budget, judge.quest.settings.settle);
-    let patience = budget / if settle.is_some() { 8 } else { 4 };
-    budget - judge.quest.evaluations_left() > patience && open.map(|branch| branch.share).sum::<f32>() > 15.0 / 16.0
+/// Whether a proof that has `closed` this share of its tree is too slow to finish within the `work` that it started
+/// with. On a wide board most are, and they rarely improve the witness either, as that comes from the climb.
+fn is_hopeless(closed: f32, work: u64, judge: &Judge<'_>) -> bool {
+    let (budget, spent) = (judge.quest.settings.budget, work - judge.quest.evaluations_left());
+    // A decision gets longer where it hangs in the balance, so that it is settled at least as often as by both bounds.
+    let trial = match judge.quest.settings.settle {
+        None => budget / 24,
+        Some(_) if judge.is_far_from_settling() => budget / 256,
+        Some(_) => budget / 12,
+    };
+    // Whoever raises the budget wants the proof, so all that they add is spent on it.
+    spent > trial + budget.saturating_sub(DEFAULT_BUDGET) && closed * (work as f32) < spent as f32
 }

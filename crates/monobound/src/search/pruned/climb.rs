@@ -1,102 +1,81 @@
-//! A good witness before any proof: probes of the frontier, coordinate ascent from the best of them, then exchanges
-//! between two blocks.
+//! A good witness before any proof.
+//!
+//! A [`Walk`] follows the frontier: at each level, the point where the members agree best. It comes down from the
+//! tightest point until it is confident, and then circles that edge. Leads and paces are in the units of a level, and
+//! a pace is for one sweep of the blocks. All were chosen by a search for the tightest bounds at the least work.
+//!
+//! It takes the same steps when only a decision is wanted, and so settles all that it otherwise would.
 
 use fearless_simd::prelude::*;
 
-use super::board::Board;
-use super::frontier::{Frontier, Probe};
-use super::judge::{Judge, add_scaled, sum_choices};
-use crate::lanes::Lanes;
-use crate::search::ascent::Ascent;
+use super::board::{Board, Choice};
+use super::judge::Judge;
+use super::walk::Walk;
 
-/// Rounds of probes, each followed by an ascent from its most promising one.
-const ROUNDS: usize = 3;
-const PROBES: usize = 8;
-/// A probe's promise is its gain, less this many units for each whole spread by which it misses confidence.
-const COST_OF_DOUBT: f64 = 30.0;
-
-/// Returns the choices where the last ascent ended.
+/// Returns the choices where the walk ended.
 #[inline(always)]
-pub(super) fn climb<S: Simd>(simd: S, board: &Board<'_>, judge: &mut Judge<'_>) -> Vec<u32> {
-    let mut frontier = Frontier::new(simd, board, judge);
-    let rate = COST_OF_DOUBT * judge.quest.settings.unit / judge.spread;
-    let mut end = Vec::new();
-    for round in 0..ROUNDS {
-        let mut best = (f64::NEG_INFINITY, vec![0; board.menus.len()]);
-        for _ in 0..PROBES {
-            if judge.is_over() {
-                break;
-            }
-            let Probe { places, score } = frontier.probe(simd, board, judge);
-            let promise = judge.sign * score.mean - rate * (score.uncertainty.sqrt() - judge.spread).max(0.0);
-            if promise > best.0 {
-                best = (promise, places);
-            }
-        }
-        // Probabilities agree best near 0 and 1, so the loosest point is the best hope of any witness at all.
-        if round == 1 && judge.quest.best().is_none() {
-            best.1 = board.menus.iter().map(|menu| menu.len() - 1).collect();
-        }
-        end = ascend(simd, board, judge, best.1);
+pub(super) fn climb<S: Simd>(simd: S, board: &Board<'_>, judge: &mut Judge<'_>) -> Vec<Choice> {
+    let mut walk = Walk::from_top(simd, board, judge);
+    let mut moving: Vec<usize> = (0..board.menus.len()).filter(|&block| board.menus[block].len() > 1).collect();
+    if !moving.is_empty() {
+        come_down(&mut walk, &moving, judge);
+        circle(&mut walk, &mut moving, judge);
     }
-    exchange(simd, board, judge);
-    end
+    walk.choices
 }
 
-/// Ascends from these places in the menus, and returns the choices where it ends.
+/// Lowers the aim until the walk has found a witness, or passed the one that is known.
 #[inline(always)]
-fn ascend<S: Simd>(simd: S, board: &Board<'_>, judge: &mut Judge<'_>, mut places: Vec<usize>) -> Vec<u32> {
-    let mut choices = board.choices_at(&places);
-    let mut ascent = Ascent::new(choices.len(), 8.0, &judge.quest);
-    let mut sums = vec![Lanes::default(); board.width];
-    sum_choices(simd, board, &choices, usize::MAX, &mut sums);
-    let mut scores = Vec::new();
-    while let Some(block) = ascent.coordinate().filter(|_| !judge.is_over()) {
-        let menu = &board.menus[block];
-        add_scaled(simd, &mut sums, board.vector(choices[block]), -1.0);
-        scores.clear();
-        for &choice in menu {
-            scores.push(judge.estimate(simd, &sums, board.vector(choice)));
+fn come_down<S: Simd>(walk: &mut Walk<'_, S>, moving: &[usize], judge: &mut Judge<'_>) {
+    const STIFFNESS: f32 = 0.4;
+    // The walk lags behind its aim, which therefore starts above the top and ends below the bottom.
+    let [bottom, top] = walk.levels();
+    let (mut aim, last_aim) = (top + 1.6, bottom - 4.0);
+    for sweep in 0.. {
+        if judge.is_over() || judge.sign * walk.score.mean <= judge.bar {
+            return;
         }
-        if let Some(place) = scores.iter().position(|score| judge.is_promising(score)) {
-            choices[block] = menu[place];
-            judge.confirm(board, &choices);
+        if aim < last_aim {
+            // Probabilities agree best near 0 and 1, so the loosest point is the last hope of any witness.
+            return walk.jump(judge, walk.loosest());
         }
-        places[block] = ascent.choose(places[block], &scores);
-        choices[block] = menu[places[block]];
-        add_scaled(simd, &mut sums, board.vector(choices[block]), 1.0);
+        if sweep % 4 == 1 {
+            walk.jump(judge, walk.choices.clone());
+        }
+        for &block in moving {
+            walk.step(judge, block, aim, STIFFNESS);
+            // It slows down where it is nearly confident.
+            aim -= (0.15 + walk.excess(judge)).clamp(0.15, 0.4) / moving.len() as f32;
+        }
     }
-    choices
 }
 
-/// Improves the best witness by tightening one block and loosening another by less, until no such exchange helps.
+/// Starts from the best witness again and again. The aim sinks while the walk is tighter but in doubt, and otherwise
+/// rises, by less and less. Each round strays less far than the last.
 #[inline(always)]
-fn exchange<S: Simd>(simd: S, board: &Board<'_>, judge: &mut Judge<'_>) {
-    /// How many places a block is tightened by, at most.
-    const REACH: usize = 3;
-    let blocks = judge.best.len();
-    let mut sums = vec![Lanes::default(); board.width];
-    let mut pairs =
-        (0..blocks).flat_map(|first| (0..blocks).map(move |second| (first, second))).filter(|(a, b)| a != b).cycle();
-    let mut calm = 0;
-    while calm < blocks * blocks.saturating_sub(1) && !judge.is_over() {
-        let Some((tightened, loosened)) = pairs.next() else { return };
-        calm += 1;
-        let mut choices = judge.best.clone();
-        let place = |block: usize| board.menus[block].iter().position(|&choice| choice == choices[block]).unwrap_or(0);
-        let (from, to) = (place(tightened), place(loosened));
-        let level = board.level(choices[tightened]) + board.level(choices[loosened]);
-        for &first in &board.menus[tightened][from.saturating_sub(REACH)..from] {
-            choices[tightened] = first;
-            sum_choices(simd, board, &choices, loosened, &mut sums);
-            let seconds = board.menus[loosened][to..].iter();
-            for &second in seconds.take_while(|&&second| board.level(first) + board.level(second) > level) {
-                let estimate = judge.estimate(simd, &sums, board.vector(second));
-                choices[loosened] = second;
-                if judge.is_promising(&estimate) && judge.confirm(board, &choices) {
-                    calm = 0;
-                }
-            }
+fn circle<S: Simd>(walk: &mut Walk<'_, S>, moving: &mut [usize], judge: &mut Judge<'_>) {
+    const ROUNDS: usize = 6;
+    const IDLE_ROUNDS: usize = 4;
+    const SWEEPS: usize = 6;
+    let (mut stiffness, mut first_pace, mut idle) = (1.0, 1.3, 0);
+    for _ in 0..ROUNDS {
+        if judge.is_over() || judge.best.is_empty() || idle == IDLE_ROUNDS {
+            return;
         }
+        let bar = judge.bar;
+        walk.jump(judge, judge.best.clone());
+        let (mut aim, mut pace) = (walk.level + 0.5 / stiffness, first_pace);
+        for _ in 0..SWEEPS {
+            // The first block to move takes up most of a change of aim, so another starts each time.
+            moving.rotate_left((1 + moving.len() * 3 / 8) % moving.len());
+            for &block in &*moving {
+                walk.step(judge, block, aim, stiffness);
+                let sinks = judge.sign * walk.score.mean > judge.bar && walk.excess(judge) > 0.0;
+                aim += if sinks { -pace } else { pace } / moving.len() as f32;
+            }
+            pace /= 2.0;
+        }
+        (stiffness, first_pace) = (stiffness * 1.5, first_pace * 0.8);
+        idle = if judge.bar > bar { 0 } else { idle + 1 };
     }
 }

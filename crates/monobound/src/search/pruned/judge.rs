@@ -3,12 +3,12 @@
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
-use super::board::Board;
-use crate::lanes::{Lanes, ln};
+use super::board::{Board, Choice};
+use crate::lanes::Lanes;
 use crate::model::{Head, Link};
 use crate::progress::Meter;
 use crate::search::quest::{EVALUATION, Quest};
-use crate::search::{Bound, Ensemble, Score};
+use crate::search::{Bound, Ensemble, Measure, Score};
 use crate::{Error, Result};
 
 /// Sums built up here round differently from plain scoring's, by less than this in a mean or a standard deviation.
@@ -28,7 +28,9 @@ pub(super) struct Judge<'a> {
     /// What one unit of a member's sum is worth: 1, or a regression's scale.
     pub scale: f64,
     /// The choices of the best witness, if it came from the current board.
-    pub best: Vec<u32>,
+    pub best: Vec<Choice>,
+    /// The least uncertainty so far among the points that would be of use if they were confident.
+    closest_call: f64,
     ensemble: &'a dyn Ensemble,
     meter: &'a Meter<'a>,
     sums: Vec<Lanes>,
@@ -37,15 +39,27 @@ pub(super) struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(ensemble: &'a dyn Ensemble, head: &'a Head, quest: Quest<'a>, meter: &'a Meter<'a>) -> Self {
-        let scale = if let Link::Linear { scale, .. } = head.link() { scale } else { 1.0 };
+        let (_, scale) = head.link().offset_and_scale();
         let (sign, spread) = (quest.side.sign(), quest.settings.epsilon.sqrt() + ROUNDING * scale);
         let bar = f64::NEG_INFINITY;
         let sums = vec![Lanes::default(); head.width()];
-        Self { quest, head, sign, bar, spread, scale, best: Vec::new(), ensemble, meter, sums, failure: None }
+        Self {
+            quest,
+            head,
+            sign,
+            bar,
+            spread,
+            scale,
+            best: Vec::new(),
+            closest_call: f64::INFINITY,
+            ensemble,
+            meter,
+            sums,
+            failure: None,
+        }
     }
 
-    /// When only a decision is wanted, raises the bar to the threshold. That waits until after the climb, which then
-    /// takes the same steps as in a full search, and so settles all that it would.
+    /// When only a decision is wanted, raises the bar to the threshold. That waits until after the climb.
     pub fn aim_at_decision(&mut self) {
         // A threshold may be met exactly, so it is lowered where a witness's mean is raised.
         self.bar = self.bar.max(self.quest.bar() - ROUNDING * self.scale);
@@ -55,22 +69,15 @@ impl<'a> Judge<'a> {
         self.quest.is_over() || self.failure.is_some()
     }
 
-    /// The bar in the units of a member's prediction: a probability, or the standardised target.
-    pub fn standard_bar(&self) -> f64 {
-        let offset = if let Link::Linear { offset, .. } = self.head.link() { offset } else { 0.0 };
-        (self.bar - self.sign * offset) / self.scale
+    /// Whether only a decision is wanted, and no point that would settle it has come anywhere near confidence.
+    pub fn is_far_from_settling(&self) -> bool {
+        self.quest.settings.settle.is_some() && self.closest_call.sqrt() > 1.12 * self.spread
     }
 
-    /// About the mean of the members' sums, times the sign, at which a point meets the bar.
-    #[inline(always)]
-    pub fn level_of_bar<S: Simd>(&self, simd: S) -> f32 {
-        match self.head.link() {
-            Link::Linear { .. } => self.standard_bar() as f32,
-            Link::Logistic => {
-                let mean = (self.sign * self.bar).clamp(1e-9, 1.0 - 1e-9);
-                self.sign as f32 * ln(f32x16::splat(simd, (mean / (1.0 - mean)) as f32))[0]
-            }
-        }
+    /// The bar in the units of a member's prediction: a probability, or the standardised target.
+    pub fn standard_bar(&self) -> f64 {
+        let (offset, _) = self.head.link().offset_and_scale();
+        (self.bar - self.sign * offset) / self.scale
     }
 
     /// Counts a branch, and now and then asks whether to go on.
@@ -91,13 +98,32 @@ impl<'a> Judge<'a> {
         self.head.score(simd, &mut self.sums, self.quest.settings.measure)
     }
 
+    /// One bit for each neighbour of a point with this `score` that looks promising, going only by the `rises` in its
+    /// level and the relative `growths` in the variance of its sums.
     #[inline(always)]
-    pub fn is_promising(&self, estimate: &Score) -> bool {
-        self.sign * estimate.mean > self.bar && estimate.uncertainty < self.spread * self.spread
+    pub fn hopeful<S: Simd>(&self, score: &Score, rises: f32x16<S>, growths: f32x16<S>) -> u64 {
+        let room = (self.spread * self.spread / score.uncertainty) as f32;
+        let (mean, is_logistic) = (score.mean as f32, self.head.link() == Link::Logistic);
+        let slope = if is_logistic { mean * (1.0 - mean) } else { self.scale as f32 };
+        // A probability's variance also grows with the square of the slope, which changes with the level.
+        let bends = is_logistic && self.quest.settings.measure == Measure::Variance;
+        let tilts = rises * if bends { (2.0 - 4.0 * mean) * self.sign as f32 } else { 0.0 };
+        let is_sure = ((growths + 1.0) * ((tilts * 0.5 + 1.0) * tilts + 1.0)).simd_lt(room * 1.003);
+        (is_sure & (rises * slope).simd_gt((self.bar - self.sign * score.mean) as f32)).to_bitmask()
     }
 
-    /// Scores these choices plainly, and keeps them if they are the best witness so far.
-    pub fn confirm(&mut self, board: &Board<'_>, choices: &[u32]) -> bool {
+    /// Keeps these choices if they are the best witness so far, and says whether they are.
+    #[inline(always)]
+    pub fn offer(&mut self, board: &Board<'_>, choices: &[Choice], estimate: &Score) -> bool {
+        if estimate.uncertainty < self.closest_call && self.quest.could_use(estimate.mean) {
+            self.closest_call = estimate.uncertainty;
+        }
+        let is_promising = self.sign * estimate.mean > self.bar && estimate.uncertainty < self.spread * self.spread;
+        is_promising && self.confirm(board, choices)
+    }
+
+    /// Only plain scoring makes a witness.
+    fn confirm(&mut self, board: &Board<'_>, choices: &[Choice]) -> bool {
         let point = board.point(choices);
         self.quest.spend(EVALUATION);
         let mut scores = Vec::new();
@@ -119,7 +145,7 @@ impl<'a> Judge<'a> {
 
 /// Sets `sums` to the base plus every choice but the `skipped` block's.
 #[inline(always)]
-pub(super) fn sum_choices<S: Simd>(simd: S, board: &Board<'_>, choices: &[u32], skipped: usize, sums: &mut [Lanes]) {
+pub(super) fn sum_choices<S: Simd>(simd: S, board: &Board<'_>, choices: &[Choice], skipped: usize, sums: &mut [Lanes]) {
     sums.copy_from_slice(&board.base);
     for (_, &choice) in choices.iter().enumerate().filter(|(block, _)| *block != skipped) {
         add_scaled(simd, sums, board.vector(choice), 1.0);
@@ -131,13 +157,4 @@ pub(super) fn add_scaled<S: Simd>(simd: S, sums: &mut [Lanes], vector: &[Lanes],
     for (sum, vector) in sums.iter_mut().zip(vector) {
         sum.store(vector.load(simd) * factor + sum.load(simd));
     }
-}
-
-#[inline(always)]
-pub(super) fn dot<S: Simd>(simd: S, first: &[Lanes], second: &[Lanes]) -> f32 {
-    let mut sum = f32x16::splat(simd, 0.0);
-    for (first, second) in first.iter().zip(second) {
-        sum += first.load(simd) * second.load(simd);
-    }
-    sum.reduce_sum()
 }

@@ -2,7 +2,13 @@
 //!
 //! A choice that is ruled out gets a gain of −∞, so that no pick takes it.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
+
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
+
+use crate::lanes::{LANES, first_lanes, greatest_lane, load_from};
 
 /// Rounds of the search for the multiplier. Any multiplier gives a valid bound.
 const ROUNDS: usize = 3;
@@ -14,6 +20,7 @@ const CHEAPEST: Rates = [1e-20, 1.0];
 
 #[derive(Default)]
 pub(super) struct Knapsack {
+    /// One for each place in the branch, and then padding, so that sixteen can be loaded from any of them.
     pub gains: Vec<f32>,
     pub costs: Vec<f32>,
     /// The solution mixes a cheap pick that falls short of the gain with a dear one that reaches it.
@@ -37,21 +44,23 @@ impl Knapsack {
     }
 
     /// Rules out the choices with which the gain cannot be reached. Returns whether it can be at all.
-    pub fn require_gain(&mut self, blocks: &[Range<usize>], needed: f32) -> bool {
+    #[inline(always)]
+    pub fn require_gain<S: Simd>(&mut self, simd: S, blocks: &[Range<usize>], needed: f32) -> bool {
         self.costs.resize(self.gains.len(), 0.0);
-        self.try_rates(blocks, RICHEST);
-        self.keep_within(blocks, self.trial.gain - needed, RICHEST)
+        self.try_rates(simd, blocks, RICHEST);
+        self.keep_within(simd, blocks, self.trial.gain - needed, RICHEST)
     }
 
     /// Rules out the choices with which the gain cannot be reached at an affordable cost. Returns whether it can at all.
-    pub fn require_cost(&mut self, blocks: &[Range<usize>], needed: f32, affordable: f32) -> bool {
+    #[inline(always)]
+    pub fn require_cost<S: Simd>(&mut self, simd: S, blocks: &[Range<usize>], needed: f32, affordable: f32) -> bool {
         self.dear_share = 0.0;
-        self.try_rates(blocks, CHEAPEST);
+        self.try_rates(simd, blocks, CHEAPEST);
         self.cheap.copy(&self.trial);
         if self.cheap.gain >= needed {
-            return self.keep_within(blocks, affordable - self.trial.cost, CHEAPEST);
+            return self.keep_within(simd, blocks, affordable - self.trial.cost, CHEAPEST);
         }
-        self.try_rates(blocks, RICHEST);
+        self.try_rates(simd, blocks, RICHEST);
         self.dear.copy(&self.trial);
         if self.dear.gain < needed {
             return false;
@@ -60,7 +69,7 @@ impl Knapsack {
         for _ in 0..ROUNDS {
             multiplier =
                 ((self.dear.cost - self.cheap.cost) / (self.dear.gain - self.cheap.gain)).clamp(CHEAPEST[0], 1e6);
-            self.try_rates(blocks, [multiplier, 1.0]);
+            self.try_rates(simd, blocks, [multiplier, 1.0]);
             let end = if self.trial.gain >= needed { &mut self.dear } else { &mut self.cheap };
             if end.places == self.trial.places {
                 break;
@@ -69,7 +78,7 @@ impl Knapsack {
         }
         self.dear_share = (needed - self.cheap.gain) / (self.dear.gain - self.cheap.gain);
         let slack = affordable - self.trial.cost + multiplier * (self.trial.gain - needed);
-        self.keep_within(blocks, slack, [multiplier, 1.0])
+        self.keep_within(simd, blocks, slack, [multiplier, 1.0])
     }
 
     /// The places of the last solution, each with its share.
@@ -80,37 +89,43 @@ impl Knapsack {
     }
 
     /// Makes the trial the pick that is worth most at these rates.
-    fn try_rates(&mut self, blocks: &[Range<usize>], rates: Rates) {
-        let Pick { places: picked, gain, cost } = &mut self.trial;
-        picked.clear();
-        (*gain, *cost) = (0.0, 0.0);
+    #[inline(always)]
+    fn try_rates<S: Simd>(&mut self, simd: S, blocks: &[Range<usize>], rates: Rates) {
+        self.trial.places.clear();
+        let (mut gain, mut cost) = (0.0, 0.0);
         for places in blocks {
-            let choices = self.gains[places.clone()].iter().zip(&self.costs[places.clone()]);
-            // With the worth in the high bits and the place in the low ones, the best is one integer maximum.
-            let keys = choices.zip(0_u32..).map(|((&gain, &cost), offset)| {
-                let bits = worth(gain, cost, rates).to_bits() as i32;
-                i64::from(bits ^ ((bits >> 31) & i32::MAX)) << 32 | i64::from(!offset)
-            });
-            let best = places.start + !(keys.max().unwrap_or(-1) as u32) as usize;
-            picked.push(best);
-            (*gain, *cost) = (*gain + self.gains[best], *cost + self.costs[best]);
+            let mut best = (f32::NEG_INFINITY, places.start);
+            for start in places.clone().step_by(LANES) {
+                let none = f32x16::splat(simd, f32::NEG_INFINITY);
+                let worths = first_lanes(simd, places.end - start).select(self.worths(simd, start, rates), none);
+                let found = (worths.reduce_max(), start + greatest_lane(worths));
+                best = select_unpredictable(found.0 > best.0, found, best);
+            }
+            self.trial.places.push(best.1);
+            (gain, cost) = (gain + self.gains[best.1], cost + self.costs[best.1]);
         }
+        (self.trial.gain, self.trial.cost) = (gain, cost);
     }
 
     /// Rules out the choices that are worth more than `slack` less than the trial's. Returns whether there is slack.
-    fn keep_within(&mut self, blocks: &[Range<usize>], slack: f32, rates: Rates) -> bool {
+    #[inline(always)]
+    fn keep_within<S: Simd>(&mut self, simd: S, blocks: &[Range<usize>], slack: f32, rates: Rates) -> bool {
         for (places, &best) in blocks.iter().zip(&self.trial.places) {
-            let least = worth(self.gains[best], self.costs[best], rates) - slack;
-            for (gain, &cost) in self.gains[places.clone()].iter_mut().zip(&self.costs[places.clone()]) {
-                *gain = if worth(*gain, cost, rates) < least { f32::NEG_INFINITY } else { *gain };
+            let least = rates[0] * self.gains[best] - rates[1] * self.costs[best] - slack;
+            for start in places.clone().step_by(LANES) {
+                let is_out = first_lanes(simd, places.end - start) & self.worths(simd, start, rates).simd_lt(least);
+                let gains =
+                    is_out.select(f32x16::splat(simd, f32::NEG_INFINITY), load_from(simd, &self.gains[start..]));
+                gains.store_slice(&mut self.gains[start..][..LANES]);
             }
         }
         slack >= 0.0
     }
-}
 
-fn worth(gain: f32, cost: f32, [gain_rate, cost_rate]: Rates) -> f32 {
-    gain_rate * gain - cost_rate * cost
+    #[inline(always)]
+    fn worths<S: Simd>(&self, simd: S, start: usize, [gain_rate, cost_rate]: Rates) -> f32x16<S> {
+        load_from(simd, &self.gains[start..]) * gain_rate - load_from(simd, &self.costs[start..]) * cost_rate
+    }
 }
 
 impl Pick {

@@ -26,7 +26,7 @@ pub(super) fn score_all<S: Simd>(
     let (line, is_chain) = (blocks[inner].clone(), board.is_chain(inner));
     let turning: Vec<usize> = (0..blocks.len()).filter(|&block| block != inner && blocks[block].len() > 1).collect();
     let mut places: Vec<usize> = blocks.iter().map(|block| block.start).collect();
-    let mut choices: Vec<u32> = places.iter().map(|&place| branch.choices[place]).collect();
+    let mut choices: Vec<_> = places.iter().map(|&place| branch.choices[place]).collect();
     let mut sums = vec![Lanes::default(); board.width];
     loop {
         judge.quest.spend((line.len() + blocks.len()).div_ceil(SCREENED_IN_A_TICK) as u64);
@@ -45,7 +45,7 @@ pub(super) fn score_all<S: Simd>(
                 if judge.sign * estimate.mean <= judge.bar && is_chain {
                     break;
                 }
-                if judge.is_promising(&estimate) && judge.confirm(board, &choices) {
+                if judge.offer(board, &choices, &estimate) {
                     needed = relaxation.needed(judge) - gain;
                 }
             }

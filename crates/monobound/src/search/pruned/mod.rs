@@ -6,11 +6,11 @@
 mod board;
 mod branch;
 mod climb;
-mod frontier;
 mod judge;
 mod knapsack;
 mod leaf;
 mod relax;
+mod walk;
 
 use std::ops::ControlFlow;
 
@@ -20,10 +20,10 @@ use super::domain::{Domain, Region};
 use super::quest::{EVALUATION, Quest};
 use super::{Additive, Bound, Ensemble};
 use crate::Result;
-use crate::encode::Value;
+use crate::encode::{Rows, Value};
 use crate::lanes::Lanes;
 use crate::progress::Meter;
-use board::{Board, too_large};
+use board::{Board, Choice, too_large};
 use judge::Judge;
 
 pub(super) fn search<'a>(
@@ -85,7 +85,7 @@ impl Search<'_> {
         if self.judge.bar == f64::NEG_INFINITY {
             return true;
         }
-        let (top, mut sums) = (self.domain.top(region), vec![Lanes::default(); self.board.width]);
+        let (top, mut sums) = (Rows::one(&self.domain.top(region)), vec![Lanes::default(); self.board.width]);
         (0..self.additive.blocks().len()).for_each(|block| self.additive.add_block(Some(block), &top, &mut sums));
         let estimate = dispatch!(Level::new(), simd => self.judge.estimate(simd, &self.board.base, &sums));
         self.judge.sign * estimate.mean > self.judge.bar
@@ -102,8 +102,8 @@ impl Search<'_> {
         listed
     }
 
-    /// Returns the choices where the first ascent ended.
-    fn climb(&mut self) -> Vec<u32> {
+    /// Returns the choices where the climb ended.
+    fn climb(&mut self) -> Vec<Choice> {
         dispatch!(Level::new(), simd => climb::climb(simd, &self.board, &mut self.judge))
     }
 

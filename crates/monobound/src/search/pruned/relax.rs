@@ -10,9 +10,9 @@ use fearless_simd::prelude::*;
 
 use super::board::Board;
 use super::branch::Branch;
-use super::judge::{Judge, add_scaled, dot};
+use super::judge::{Judge, add_scaled};
 use super::knapsack::Knapsack;
-use crate::lanes::{Lanes, ln, sigmoid};
+use crate::lanes::{LANES, Lanes, ln, sigmoid};
 use crate::model::Link;
 use crate::search::Measure;
 
@@ -96,7 +96,7 @@ impl Relaxation {
         dot_each(simd, board, branch, &self.weights, &mut self.knapsack.gains);
         self.free_gain = constant.reduce_sum() / members;
         let needed = self.needed(judge);
-        if !self.knapsack.require_gain(&branch.blocks, needed) {
+        if !self.knapsack.require_gain(simd, &branch.blocks, needed) {
             return None;
         }
 
@@ -115,7 +115,7 @@ impl Relaxation {
             }
             dot_each(simd, board, branch, &self.weights, &mut self.knapsack.costs);
             self.affordable = radius + error.reduce_sum() - constant.reduce_sum();
-            if !self.knapsack.require_cost(&branch.blocks, needed, self.affordable) {
+            if !self.knapsack.require_cost(simd, &branch.blocks, needed, self.affordable) {
                 return None;
             }
             self.step(simd, board, branch, judge, length);
@@ -140,21 +140,25 @@ impl Relaxation {
         greatest.copy_from_slice(&board.base);
         let mut widest = (0, -1.0);
         for (block, places) in branch.blocks.iter().enumerate() {
-            let mut width = f32x16::splat(simd, 0.0);
-            for vector in 0..board.width {
-                let (mut low, mut high) = (f32x16::splat(simd, f32::MAX), f32x16::splat(simd, f32::MIN));
-                for &choice in &branch.choices[places.clone()] {
+            // Every member falls along a chain, so only its ends matter.
+            let ends = [branch.choices[places.start], branch.choices[places.end - 1]];
+            let others = if board.is_chain(block) { &[] } else { &branch.choices[places.clone()] };
+            let (mut width, ends) = (f32x16::splat(simd, 0.0), board.vector(ends[0]).iter().zip(board.vector(ends[1])));
+            for (vector, ((least, greatest), (first, last))) in
+                least.iter_mut().zip(&mut *greatest).zip(ends).enumerate()
+            {
+                let (first, last) = (first.load(simd), last.load(simd));
+                let (mut low, mut high) = (first.min(last), first.max(last));
+                for &choice in others {
                     let values = board.vector(choice)[vector].load(simd);
                     (low, high) = (low.min(values), high.max(values));
                 }
-                let sums = (least[vector].load(simd) + low, greatest[vector].load(simd) + high);
-                least[vector].store(sums.0);
-                greatest[vector].store(sums.1);
+                least.store(least.load(simd) + low);
+                greatest.store(greatest.load(simd) + high);
                 width += high - low;
             }
-            if places.len() > 1 && width.reduce_sum() > widest.1 {
-                widest = (block, width.reduce_sum());
-            }
+            let width = if places.len() > 1 { width.reduce_sum() } else { -1.0 };
+            widest = std::hint::select_unpredictable(width > widest.1, (block, width), widest);
         }
         widest.0
     }
@@ -225,9 +229,8 @@ fn sigmoid_band<S: Simd>(simd: S, low: f32x16<S>, high: f32x16<S>, mask: f32x16<
     let turn = ln(root * root / (slope * 4.0));
     let gaps = (at_low - slope * low, at_high - slope * high);
     let (mut least, mut greatest) = (gaps.0.min(gaps.1), gaps.0.max(gaps.1));
-    for turn in [turn, -turn] {
-        let sum = turn.max(low).min(high);
-        let gap = sigmoid(simd, sum) - slope * sum;
+    for (turn, at_turn) in [(turn, root * 0.5), (-turn, root * -0.5 + 1.0)] {
+        let gap = (low.simd_lt(turn) & turn.simd_lt(high)).select(at_turn - slope * turn, gaps.0);
         (least, greatest) = (least.min(gap), greatest.max(gap));
     }
     let mut band = Band::default();
@@ -239,8 +242,8 @@ fn sigmoid_band<S: Simd>(simd: S, low: f32x16<S>, high: f32x16<S>, mask: f32x16<
 
 #[inline(always)]
 fn dot_each<S: Simd>(simd: S, board: &Board<'_>, branch: &Branch, weights: &[Lanes], dots: &mut Vec<f32>) {
-    dots.resize(branch.choices.len(), 0.0);
-    for (product, &choice) in dots.iter_mut().zip(&branch.choices) {
-        *product = dot(simd, board.vector(choice), weights);
+    dots.resize(branch.choices.len() + LANES, 0.0);
+    for (dots, choices) in dots.chunks_exact_mut(LANES).zip(branch.choices.chunks(LANES)) {
+        board.dots(simd, choices, weights).store_slice(dots);
     }
 }

@@ -59,7 +59,7 @@ pub(super) fn fit(
     let design = Design::new(encoder, &layouts, &rows)?;
     drop(rows);
 
-    let (offset, scale) = if let Link::Linear { offset, scale } = link { (offset, scale) } else { (0.0, 1.0) };
+    let (offset, scale) = link.offset_and_scale();
     let targets = target.values.iter().map(|value| ((value - offset) / scale) as f32).collect();
     // The weights sum to Kish's effective number of rows, which is what the prior is weighed against.
     let unit = target.weights.iter().sum::<f64>() / target.weights.iter().map(|weight| weight * weight).sum::<f64>();
