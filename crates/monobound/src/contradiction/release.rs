@@ -89,12 +89,12 @@ impl<'a> Release<'a> {
     /// over the rows.
     pub fn robust_error(&self, contrast: &[Entry]) -> f64 {
         let lever: Vec<f64> = (0..self.basis.unknowns).map(|unknown| self.covariance_with(unknown, contrast)).collect();
-        let mut entries = Vec::new();
-        let influence = |(row, pull): (_, &f64)| {
-            self.basis.read(row, &mut entries);
+        let influence = |entries: &mut Vec<Entry>, (row, pull): (usize, &f64)| {
+            self.basis.read(self.rows.row(row), entries);
             pull * entries.iter().map(|&(unknown, weight)| weight * lever[unknown]).sum::<f64>()
         };
-        self.rows.iter().zip(&self.pulls).map(influence).map(|influence| influence * influence).sum::<f64>().sqrt()
+        let influences: Vec<f64> = self.pulls.par_iter().enumerate().map_init(Vec::new, influence).collect();
+        influences.iter().map(|influence| influence * influence).sum::<f64>().sqrt()
     }
 }
 

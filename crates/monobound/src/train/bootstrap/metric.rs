@@ -5,6 +5,7 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16};
+use rayon::prelude::*;
 
 use super::Column;
 use super::precision::Covariance;
@@ -39,12 +40,13 @@ impl<'a> Metric<'a> {
             covariance.get(d, b) - covariance.get(c, b) - covariance.get(d, a) + covariance.get(c, a)
         };
         let errors: Vec<f64> = rising.iter().map(|pair| between(pair, pair).max(1e-20).sqrt()).collect();
-        let pairs = || rising.iter().zip(&errors);
-        let correlations = pairs()
-            .flat_map(|(pair, error)| {
-                pairs().map(move |(other, other_error)| (between(pair, other) / (error * other_error)) as f32)
-            })
-            .collect();
+        let mut correlations = vec![0.0; rising.len() * rising.len()];
+        let rows = correlations.par_chunks_mut(rising.len().max(1)).zip(rising).zip(&errors);
+        rows.with_min_len(32).for_each(|((row, pair), error)| {
+            for ((correlation, other), other_error) in row.iter_mut().zip(rising).zip(&errors) {
+                *correlation = (between(pair, other) / (error * other_error)) as f32;
+            }
+        });
         Self { covariance, rising, errors, correlations }
     }
 

@@ -1,7 +1,8 @@
 //! Second derivatives over the unknowns, and their inverse.
 
-use faer::linalg::solvers::DenseSolveCore;
+use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
 use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
+use rayon::prelude::*;
 
 use super::Column;
 use crate::lanes::LANES;
@@ -40,9 +41,30 @@ impl Precision {
 
     /// `None` when rounding has left the matrix short of positive definite.
     pub fn invert(&self) -> Option<Covariance> {
-        let full = self.full.llt(Side::Lower).ok()?.inverse();
+        let full = inverse(self.full.llt(Side::Lower).ok()?.L());
         Some(Covariance { full, diagonal: self.diagonal.iter().map(|value| value.recip()).collect() })
     }
+}
+
+/// The inverse of L × Lᵀ, in strips of columns that are the same at any number of threads. From its diagonal down, a
+/// strip depends only on the part of L that lies below and to the right.
+fn inverse(lower: MatRef<'_, f64>) -> Mat<f64> {
+    const STRIP: usize = 48;
+    let size = lower.nrows();
+    let strip = |strip: usize| {
+        let corner = lower.get(strip * STRIP.., strip * STRIP..);
+        let mut columns = Mat::identity(corner.nrows(), corner.nrows().min(STRIP));
+        solve_lower_triangular_in_place(corner, columns.as_mut(), Par::Seq);
+        solve_upper_triangular_in_place(corner.transpose(), columns.as_mut(), Par::Seq);
+        columns
+    };
+    let strips: Vec<Mat<f64>> = (0..size.div_ceil(STRIP)).into_par_iter().with_max_len(1).map(strip).collect();
+    let mut inverse = Mat::zeros(size, size);
+    for (strip, start) in strips.iter().zip((0..).step_by(STRIP)) {
+        inverse.get_mut(start..start + strip.ncols(), start..).copy_from(strip.transpose());
+        inverse.get_mut(start.., start..start + strip.ncols()).copy_from(strip);
+    }
+    inverse
 }
 
 impl Covariance {
@@ -69,5 +91,20 @@ impl Covariance {
         );
         product.extend(vector[coupled..].iter().zip(&self.diagonal).map(|(column, factor)| column.map(|x| x * factor)));
         product
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_inverse_in_strips_undoes_the_matrix() {
+        for size in [0, 1, 48, 49, 130] {
+            let entry = |row: usize, column: usize| ((row * 7 + column) as f64).sin() / 9.0 + f64::from(row == column);
+            let lower = Mat::from_fn(size, size, |row, column| if row < column { 0.0 } else { entry(row, column) });
+            let product = &lower * lower.transpose() * inverse(lower.as_ref());
+            assert!((product - Mat::<f64>::identity(size, size)).norm_max() < 1e-9, "{size}");
+        }
     }
 }

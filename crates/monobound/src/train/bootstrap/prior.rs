@@ -3,10 +3,10 @@
 //! The prior is a set of springs, each pulling a small combination of cells toward a rest length. For the pooled fit
 //! that length is zero. Each member draws its own, which is its pull toward a random start.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use rand::Rng;
 use rand_distr::{Distribution, StandardNormal};
+use rayon::prelude::*;
 
 use super::design::{Design, Placed};
 use super::precision::Covariance;
@@ -76,8 +76,8 @@ impl Prior {
     /// Moves each stiffness toward the one that makes the data likeliest, by the update of Wood and Fasiolo (2017).
     /// The first lane of `point` is the pooled fit.
     pub fn adapt(&mut self, design: &Design, point: &[Column], posterior: &Covariance) {
-        for (families, term) in self.0.iter_mut().zip(&design.terms) {
-            let Some(before) = prior_variances(families, term) else { continue };
+        self.0.par_iter_mut().zip(&design.terms).for_each(|(families, term)| {
+            let Some(before) = prior_variances(families, term) else { return };
             for (family, before) in families.iter_mut().zip(before) {
                 let Some(usual) = family.usual else { continue };
                 let after: f64 = family.springs.iter().map(|spring| spring.variance(posterior)).sum();
@@ -87,7 +87,7 @@ impl Prior {
                 // member, and so look certain.
                 family.stiffness = (learned + 1.0) / (strain + 1.0 / usual);
             }
-        }
+        });
     }
 }
 
