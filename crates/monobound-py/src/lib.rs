@@ -10,6 +10,10 @@ mod review;
 mod subject;
 mod table;
 
+/// The system's allocator hands memory back between calls, and then pays to have it mapped again.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pyo3::pymodule]
 mod _core {
     use std::ffi::OsString;

@@ -33,7 +33,7 @@ pub enum Kind<'a> {
     Outside(&'a Outside<'a, &'a dyn Members>),
 }
 
-/// `monobound._options.search`: epsilon, measure, method, pairs and budget.
+/// `Bounded._search`: epsilon, measure, method, pairs and budget.
 #[derive(FromPyObject)]
 pub struct Search(Option<f64>, PyBackedStr, PyBackedStr, PyBackedStr, Option<u64>);
 

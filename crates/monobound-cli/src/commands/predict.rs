@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use clap::Args;
 use monobound::assess::{ColumnOptions, Summary};
 use monobound::{PredictOptions, Predictor};
-use monobound_table::{Request, Writer};
+use monobound_table::{Request, Table, Writer};
 
 use crate::arguments::{Data, Search};
 use crate::progress::Bar;
@@ -56,11 +56,8 @@ impl Predict {
             self.data.open()?.chunks(&Request { columns: model.spec().feature_columns(), keep: self.keep })?;
         let mut writer = Writer::create(self.output.as_deref())?;
 
-        let (bar, mut summary, mut read) = (Bar::new("Scoring"), Summary::default(), 0.0);
-        while let Some(table) = chunks.next() {
-            let table = table?;
-            // A pipe has no known length, so the bar runs once for each chunk.
-            let (from, to) = chunks.fraction_read().map_or((0.0, 1.0), |now| (std::mem::replace(&mut read, now), now));
+        let (bar, mut summary) = (Bar::new("Scoring"), Summary::default());
+        let mut score = |table: Table, from: f64, to: f64| {
             let predictions =
                 predictor.predict(&table.batch(), &bar.between(from, to)).map_err(|error| table.locate(error))?;
             let results = predictions.columns(ColumnOptions { witness, stats });
@@ -72,6 +69,16 @@ impl Predict {
             writer.write(&columns.collect::<Vec<_>>())?;
             summary.add(&predictions);
             bar.say(format!("{} rows", summary.rows));
+            Ok(())
+        };
+        let (mut next, mut read) = (chunks.next(), 0.0);
+        while let Some(table) = next {
+            // A pipe has no known length, so the bar runs once for each chunk.
+            let (from, to) = chunks.fraction_read().map_or((0.0, 1.0), |now| (std::mem::replace(&mut read, now), now));
+            // Reading and writing each have steps for one thread, which then overlap.
+            let (scored, following) = rayon::join(|| score(table?, from, to), || chunks.next());
+            scored?;
+            next = following;
         }
         writer.finish()?;
         drop(bar);
