@@ -1,31 +1,22 @@
 """The Python package on gmsc with ten members: scoring against hessboost, and bounds over XGBoost."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import hessboost
 import numpy as np
-import pandas as pd
-from common import SIGNS, Dataset, parser, print_table, side_by_side
+from common import Dataset, parser, print_table, side_by_side
 from monobound import BoundedEnsemble, MonotoneClassifier
+from peers import MEMBERS, Contest
 from sklearn.metrics import roc_auc_score
 from xgboost import XGBClassifier
 
-MEMBERS = 10
 TREES = {"max_depth": 4, "learning_rate": 0.1}
-
-
-def fit_hessboost(X: pd.DataFrame, y: np.ndarray, spec: dict[str, Any]) -> list[hessboost.Booster]:
-    shapes = [keys if isinstance(keys, str) else keys["shape"] for keys in spec["features"].values()]
-    settings = {"objective": "binary:logistic", "monotone_constraints": [SIGNS.get(shape, 0) for shape in shapes]}
-    weights = np.random.default_rng(0).exponential(size=(MEMBERS, len(X)))
-    return [hessboost.train(settings | TREES, hessboost.DMatrix(X.to_numpy(), y, weight=row), 100) for row in weights]
 
 
 def scoring(data: Dataset) -> Iterator[list[str]]:
     train, test = data.split()
     names = list(data.spec["features"])
-    boosters = fit_hessboost(train[names], data.target(train), data.spec)
+    boosters = Contest(data).boosters(hessboost)
     model = MonotoneClassifier(spec=data.spec_path, members=MEMBERS).fit(train[names].to_numpy(), data.target(train))
     frame = test[names]
 

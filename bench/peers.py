@@ -64,25 +64,32 @@ class Contest:
         model = estimator(spec=self.dataset.spec_path, members=members, n_jobs=threads).fit(self.raw, self.labels)
         return lambda: model.predict_bounds(self.test_raw, bounds=False)["mean"]
 
-    def boosted(self, library: Any, predict: Callable[[Any], np.ndarray], **extra: object) -> Predict:
+    def variants(self) -> dict[str, Callable[[], Predict]]:
+        return {
+            "ten": self.monobound,
+            "default": lambda: self.monobound(None),
+            "alone": lambda: self.monobound(None, 1),
+        }
+
+    def boosters(self, library: Any) -> list[Any]:
         """XGBoost and hessboost share an interface."""
         objective = "reg:squarederror" if self.regression else "binary:logistic"
-        settings = {"objective": objective, "max_depth": 4, "learning_rate": 0.1, "nthread": THREADS, **extra}
+        settings = {"objective": objective, "max_depth": 4, "learning_rate": 0.1, "nthread": THREADS}
+        settings["monotone_constraints"] = tuple(self.signs) if library is xgboost else self.signs
         types = ["c" if categorical else "q" for categorical in self.categorical]
         data = (
             library.DMatrix(self.X, self.y, weight=row, feature_types=types, enable_categorical=True)
             for row in self.weights
         )
-        boosters = [library.train(settings, matrix, TREES) for matrix in data]
-        return lambda: np.mean([predict(booster) for booster in boosters], axis=0)
+        return [library.train(settings, matrix, TREES) for matrix in data]
 
     def hessboost(self) -> Predict:
-        return self.boosted(hessboost, lambda booster: booster.predict(self.test_X), monotone_constraints=self.signs)
+        boosters = self.boosters(hessboost)
+        return lambda: np.mean([booster.predict(self.test_X) for booster in boosters], axis=0)
 
     def xgboost(self) -> Predict:
-        return self.boosted(
-            xgboost, lambda booster: booster.inplace_predict(self.test_X), monotone_constraints=tuple(self.signs)
-        )
+        boosters = self.boosters(xgboost)
+        return lambda: np.mean([booster.inplace_predict(self.test_X) for booster in boosters], axis=0)
 
     def lightgbm(self) -> Predict:
         settings = {"objective": "regression" if self.regression else "binary", "num_leaves": 8, "verbose": -1}
@@ -102,20 +109,24 @@ class Contest:
         return lambda: model.predict(self.test_X) if self.regression else model.predict_proba(self.test_X)[:, 1]
 
 
-def speed(contest: Contest) -> Iterator[list[str]]:
-    """Against hessboost, which is the fastest peer at fitting."""
-    fits = {"peer": contest.hessboost, "ten": contest.monobound, "default": lambda: contest.monobound(None)}
-    fitting = side_by_side(fits | {"alone": lambda: contest.monobound(None, 1)}, 3)
-    scoring = side_by_side({name: fit() for name, fit in fits.items()} | {"alone": contest.monobound(None, 1)}, 15)
-    for job, times in (("fit", fitting), ("score", scoring)):
-        ours = [f"{1e3 * times[name]:.3g} ({times['peer'] / times[name]:.1f}×)" for name in ("ten", "default")]
-        yield [
-            contest.dataset.name,
-            job,
-            f"{1e3 * times['peer']:,.1f}",
-            *ours,
-            f"{times['alone'] / times['default']:.2f}×",
-        ]
+def ours(times: dict[str, float], peer: str) -> list[str]:
+    """Our milliseconds with ten and with the default members, each with its ratio to the peer; and two threads' gain."""
+    cells = [f"{1e3 * times[name]:.3g} ({times[peer] / times[name]:.1f}×)" for name in ("ten", "default")]
+    return [*cells, f"{times['alone'] / times['default']:.2f}×"]
+
+
+def fitting(contest: Contest) -> list[str]:
+    """Against hessboost, which is the fastest peer at it."""
+    times = side_by_side(contest.variants() | {"hessboost": contest.hessboost}, 5)
+    return [contest.dataset.name, f"{1e3 * times['hessboost']:,.0f}", *ours(times, "hessboost")]
+
+
+def scoring(contest: Contest) -> list[str]:
+    """Against hessboost, the fastest peer that scores ten members, and EBM, which averages them beforehand."""
+    fits = contest.variants() | {"hessboost": contest.hessboost, "EBM": contest.ebm}
+    times = side_by_side({name: fit() for name, fit in fits.items()}, 30)
+    peers = [f"{1e3 * times['hessboost']:.1f}", f"{1e3 * times['EBM']:.2f} ({times['EBM'] / times['ten']:.1f}×)"]
+    return [contest.dataset.name, peers[0], *ours(times, "hessboost"), peers[1]]
 
 
 def memory(dataset: Dataset) -> Iterator[list[str]]:
@@ -134,9 +145,9 @@ def accuracy(contest: Contest, times: list[list[str]]) -> list[str]:
     """Also adds each entrant's one timed run to `times`."""
     entrants = [lambda: contest.monobound(None), contest.ebm, contest.lightgbm, contest.xgboost, contest.hessboost]
     fitted: list[Predict] = []
-    fitting = [seconds(lambda fit=fit: fitted.append(fit()), 1) for fit in entrants]
+    spent = [seconds(lambda fit=fit: fitted.append(fit()), 1) for fit in entrants]
     if contest.dataset.name in LARGE:
-        cells = [f"{fit:.2f} / {1e3 * seconds(predict):.1f}" for fit, predict in zip(fitting, fitted, strict=True)]
+        cells = [f"{fit:.2f} / {1e3 * seconds(predict):.1f}" for fit, predict in zip(spent, fitted, strict=True)]
         times.append([contest.dataset.name, *cells])
     name = f"{contest.dataset.name} ({'RMSE' if contest.regression else 'AUC'})"
     return [name, *(f"{contest.quality(predict):.4f}" for predict in fitted)]
@@ -150,10 +161,10 @@ def main() -> None:
     warnings.simplefilter("ignore")
     contests = [Contest(Dataset.load(arguments.data, name)) for name in arguments.datasets]
     if arguments.only != "accuracy":
-        header = ["Data", "Job", "hessboost, ms", "Ten members, ms", "Default members, ms", "Two threads against one"]
-        print_table(
-            "Speed", header, (row for contest in contests if contest.dataset.name in LARGE for row in speed(contest))
-        )
+        header = ["Data", "hessboost, ms", "Ten members, ms", "Default members, ms", "Two threads against one"]
+        large = [contest for contest in contests if contest.dataset.name in LARGE]
+        print_table("Fitting", header, map(fitting, large))
+        print_table("Scoring", [*header, "EBM, ms"], map(scoring, large))
         print_table(
             "The command line on all of gmsc",
             ["Command", "Seconds", "Peak MB"],
