@@ -12,7 +12,7 @@ use crate::spec::Task;
 use crate::{Error, Model, Progress, Result};
 
 /// Rows scored in one piece of work.
-const CHUNK: usize = 512;
+const CHUNK: usize = 256;
 /// The budgets of the rows that are searched together, at most. A march remembers every point that it scores.
 const SHARED_BUDGET: u64 = 1 << 26;
 
@@ -169,10 +169,11 @@ impl<'a> Predictor<'a> {
             source.encode_into(index * chunk..index * chunk + scored.len(), rows);
             scores.clear();
             self.ensemble.score(rows, self.measure(), scores)?;
-            for (scored, (row, &score)) in scored.iter_mut().zip(rows.iter().zip(&*scores)) {
+            for (scored, &score) in scored.iter_mut().zip(&*scores) {
                 let agree = score.uncertainty < self.epsilon();
-                *scored = Scored { score, doubt: encoder.unsupported(row).or((!agree).then_some(Doubt::Disagreement)) };
+                *scored = Scored { score, doubt: (!agree).then_some(Doubt::Disagreement) };
             }
+            encoder.for_each_unsupported(rows, |row, doubt| scored[row].doubt = Some(doubt));
             // Next to any search, scoring takes no time.
             meter.advance(if self.options.no_bounds { scored.len() } else { 0 })
         })?;

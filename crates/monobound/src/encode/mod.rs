@@ -29,6 +29,7 @@ use crate::order::{Coordinate, Group, Relation};
 use crate::spec::{Feature, Shape, Spec};
 use crate::{Error, Result, limits};
 use source::{Positions, positions};
+use support::Screen;
 
 /// A spec, with what the training data showed of its features.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,6 +40,7 @@ pub struct Encoder {
     sum_ranges: Vec<SumRange>,
     /// Each feature's training range as heights; empty, as high to low, when it had no numbers.
     height_ranges: Vec<[f64; 2]>,
+    screen: Screen,
     label_positions: Vec<Positions>,
 }
 
@@ -101,9 +103,10 @@ impl Encoder {
     fn assemble(spec: Spec, profiles: Vec<Profile>, sum_ranges: Vec<SumRange>) -> Self {
         let heights =
             |(feature, profile): (&Feature, &Profile)| profile.range.map_or([1.0, 0.0], |range| feature.heights(range));
-        let height_ranges = spec.features().iter().zip(&profiles).map(heights).collect();
+        let height_ranges: Vec<_> = spec.features().iter().zip(&profiles).map(heights).collect();
         let label_positions = label_positions(spec.features(), &profiles);
-        Self { spec, profiles, sum_ranges, height_ranges, label_positions }
+        let screen = Screen::new(&height_ranges, &profiles);
+        Self { spec, profiles, sum_ranges, height_ranges, screen, label_positions }
     }
 
     /// The spec.

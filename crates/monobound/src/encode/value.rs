@@ -97,10 +97,17 @@ impl Rows {
     #[inline(always)]
     pub(crate) fn column<const N: usize>(&self, first: usize, feature: usize) -> [Value; N] {
         let mut column = [Value::MISSING; N];
-        for (value, row) in column.iter_mut().zip(self.values[first * self.width + feature..].chunks(self.width)) {
-            *value = row[0];
-        }
+        self.copy_column(first, feature, &mut column);
         column
+    }
+
+    /// Fills `column` with one feature of the rows from `first` on, as far as there are any.
+    #[inline(always)]
+    pub(crate) fn copy_column(&self, first: usize, feature: usize, column: &mut [Value]) {
+        assert!(feature < self.width);
+        for (value, row) in column.iter_mut().zip(self.values[first * self.width..].chunks_exact(self.width)) {
+            *value = row[feature];
+        }
     }
 
     /// Appends a copy of `row`, and returns it for changing.

@@ -5,6 +5,7 @@ use fearless_simd::prelude::*;
 use super::{Axis, RUN};
 use crate::encode::{Rows, Value};
 use crate::lanes::{LANES, Lanes};
+use crate::order::Coordinate;
 
 /// A table over any number of axes, multilinear between knots. With no axis it is the intercept.
 #[derive(Clone, Debug, PartialEq)]
@@ -92,11 +93,15 @@ impl Term {
         };
         let mut values = [[Value::MISSING; LANES]; RUN / LANES];
         let values = &mut values[..(sums.len() / width).div_ceil(LANES)];
-        for (group, values) in values.iter_mut().enumerate() {
-            *values = axis.coordinate.read_each(
-                #[inline(always)]
-                |feature| rows.column(first + group * LANES, feature),
-            );
+        if let Coordinate::Feature(feature) = axis.coordinate {
+            rows.copy_column(first, feature, values.as_flattened_mut());
+        } else {
+            for (group, values) in values.iter_mut().enumerate() {
+                *values = axis.coordinate.read_each(
+                    #[inline(always)]
+                    |feature| rows.column(first + group * LANES, feature),
+                );
+            }
         }
         let (cells, fractions) = axis.locate_each(simd, values.as_flattened());
         // Counts, bins and categories mostly fall right on their cells.

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use monobound::encode::{Encoder, Rows, Value};
+use monobound::encode::{Doubt, Encoder, Rows, Value};
 use monobound::order::{Pairs, Relation, Side, reaches};
 use monobound::search::{Bound, DEFAULT_BUDGET, Ensemble, Measure, Method, Score, SearchOptions, Searcher};
 use monobound::simulate::LoanBook;
@@ -239,12 +239,18 @@ fn on_a_wide_table_the_default_budget_comes_close_to_what_a_large_one_proves() {
 }
 
 #[test]
-fn a_point_scores_the_same_to_the_bit_alone_and_among_others() {
+fn a_point_has_the_same_score_and_support_alone_and_among_others() {
     for seed in 0..25 {
         let mut case = Case::new(seed, 4, 30);
         let table = Table::of_rows(&(0..150).map(|_| case.row()).collect::<Vec<_>>());
         let points = case.model.encoder().read(&table.batch()).unwrap().encode();
         let alone = points.iter().flat_map(|point| score(&case.model, &Rows::one(point), Measure::Variance));
+        let options = PredictOptions { no_bounds: true, ..PredictOptions::default() };
+        let predictions = case.model.predict(&table.batch(), &options, &Silent).unwrap();
+        for (point, prediction) in points.iter().zip(predictions.iter()) {
+            let gap = prediction.doubt.filter(|&doubt| doubt != Doubt::Disagreement);
+            assert_eq!(gap, case.model.encoder().unsupported(point));
+        }
         assert_eq!(alone.collect::<Vec<_>>(), score(&case.model, &points, Measure::Variance), "{}", case.text);
     }
 }
