@@ -59,33 +59,17 @@ impl Style {
     /// Reads a plainly written number, as nearly all are. Anything else is left to [`Self::number`].
     #[inline]
     pub fn plain(self, cell: &[u8]) -> Option<f64> {
-        const POWERS_OF_TEN: [f64; 16] =
-            [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
-        let mark = match self.mark {
-            Mark::Known(Decimal::Point) | Mark::Customary => Some(b'.'),
-            Mark::Known(Decimal::Comma) => Some(b','),
-            Mark::Unknown => None,
-        };
-        let (sign, digits) = match cell {
-            [] | b"NA" => return Some(f64::NAN),
-            [b'-', digits @ ..] => (-1.0, digits),
-            digits => (1.0, digits),
-        };
-        if digits.len() >= POWERS_OF_TEN.len() {
-            return (mark == Some(b'.')).then(|| fast_float2::parse(cell).ok())?.filter(|x: &f64| x.is_finite());
-        }
-        let (mut mantissa, mut decimals) = (0_i64, None);
-        for (position, &byte) in digits.iter().enumerate() {
-            match byte {
-                b'0'..=b'9' => mantissa = mantissa * 10 + i64::from(byte - b'0'),
-                _ if Some(byte) == mark && decimals.is_none() => decimals = Some(digits.len() - position - 1),
-                _ => return None,
+        let parse = |text: &[u8]| fast_float2::parse(text).ok().filter(|number: &f64| number.is_finite());
+        match (cell, self.mark) {
+            ([] | b"NA", _) => Some(f64::NAN),
+            (_, Mark::Known(Decimal::Point) | Mark::Customary) => parse(cell),
+            _ if cell.contains(&b'.') => None,
+            (_, Mark::Known(Decimal::Comma)) => {
+                let mut text = [0; 32];
+                text.iter_mut().zip(cell).for_each(|(slot, &byte)| *slot = if byte == b',' { b'.' } else { byte });
+                parse(text.get(..cell.len())?)
             }
-        }
-        // Up to 15 digits, both operands are exact, so the quotient is correctly rounded.
-        match decimals {
-            None => (!digits.is_empty()).then_some(sign * mantissa as f64),
-            Some(decimals) => (digits.len() > 1).then_some(sign * mantissa as f64 / POWERS_OF_TEN[decimals]),
+            (_, Mark::Unknown) => parse(cell),
         }
     }
 
