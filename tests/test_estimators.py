@@ -148,6 +148,7 @@ def test_every_key_of_a_feature_reaches_the_model(book):
         ({"features": {"incme": "decreasing"}}, DataError, "column 'incme': is not in the data"),
         ({"features": {"income": "down"}}, SpecError, "`down`.*`decreasing`"),
         ({"features": {"income": {"shape": "free", "kap": 3}}}, SpecError, "unknown field `kap`"),
+        ({"special": 98}, SpecError, "special: invalid type"),
         ({"features": ["income"]}, SpecError, "must map each name"),
         (
             {"features": {"purpose": "increasing"}, "strong": []},

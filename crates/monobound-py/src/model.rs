@@ -89,8 +89,8 @@ pub fn draft_spec(table: Table<'_>, target: &str, job: Job) -> PyResult<String> 
 
 pub fn parse_spec(json: &str) -> PyResult<Spec> {
     // Through a value, so that a message names no line of a text that the user never saw.
-    let spec = serde_json::from_str(json).and_then(serde_json::from_value);
-    spec.map_err(|error| SpecError::new_err(error.to_string()))
+    let value: serde_json::Value = serde_json::from_str(json).map_err(|error| SpecError::new_err(error.to_string()))?;
+    serde_path_to_error::deserialize(value).map_err(|error| SpecError::new_err(error.to_string()))
 }
 
 pub fn to_json(value: &impl serde::Serialize) -> String {

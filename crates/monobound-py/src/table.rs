@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use monobound::data::{Batch, Column, Series};
-use numpy::ndarray::ArrayView1;
+use numpy::ndarray::{ArrayView2, Axis};
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -35,8 +35,7 @@ impl<'py> Table<'py> {
         let data = &self.1;
         let work = |columns: Vec<Column<'_>>| work(&Batch::new(self.names().zip(columns)).or_raise()?);
         if let Ok(matrix) = data.extract::<PyReadonlyArray2<'_, f64>>() {
-            let matrix = matrix.as_array();
-            let columns: Vec<_> = matrix.columns().into_iter().map(contiguous).collect();
+            let columns = columns_of(matrix.as_array());
             return work(columns.iter().map(|numbers| Column::Numbers(numbers)).collect());
         }
         let arrays = data.try_iter()?.map(|column| Array::new(&column?)).collect::<PyResult<Vec<_>>>()?;
@@ -61,8 +60,19 @@ impl<'py> Array<'py> {
     }
 }
 
-fn contiguous(numbers: ArrayView1<'_, f64>) -> Cow<'_, [f64]> {
-    numbers.to_slice().map_or_else(|| numbers.to_vec().into(), Cow::Borrowed)
+fn columns_of(matrix: ArrayView2<'_, f64>) -> Vec<Cow<'_, [f64]>> {
+    /// Rows that stay in the cache while each column is read from them.
+    const ROWS: usize = 256;
+    let borrowed = (0..matrix.ncols()).map(|column| matrix.index_axis_move(Axis(1), column).to_slice().map(Cow::from));
+    borrowed.collect::<Option<_>>().unwrap_or_else(|| {
+        let mut columns: Vec<_> = (0..matrix.ncols()).map(|_| Vec::with_capacity(matrix.nrows())).collect();
+        for rows in matrix.axis_chunks_iter(Axis(0), ROWS) {
+            for (column, part) in columns.iter_mut().zip(rows.columns()) {
+                column.extend((0..part.len()).map(|row| part[row]));
+            }
+        }
+        columns.into_iter().map(Cow::from).collect()
+    })
 }
 
 /// An array; or for text, its codes and labels, with −1 for an empty cell.
