@@ -107,15 +107,15 @@ impl Model {
     /// Each member's sum of some of the terms, point by point: log odds, or the standardised target.
     pub fn member_sums(&self, terms: impl IntoIterator<Item = usize>, points: &Rows) -> Vec<Lanes> {
         let mut sums = vec![Lanes::default(); points.len() * self.head.width()];
-        self.add_terms(&terms.into_iter().collect::<Vec<_>>(), points, 0, &mut sums);
+        self.add_terms(Vec::from_iter(terms).iter().copied(), points, 0, &mut sums);
         sums
     }
 
     /// Adds these terms for as many points, from `first` on, as there are `sums` for.
-    fn add_terms(&self, terms: &[usize], points: &Rows, first: usize, sums: &mut [Lanes]) {
+    fn add_terms(&self, terms: impl Iterator<Item = usize> + Clone, points: &Rows, first: usize, sums: &mut [Lanes]) {
         let width = self.head.width();
         dispatch!(self.simd, simd => for (run, sums) in sums.chunks_mut(RUN * width).enumerate() {
-            for &term in terms {
+            for term in terms.clone() {
                 // With the width known to be one, the loops over it vanish.
                 match width {
                     1 => self.terms[term].add(simd, points, first + run * RUN, 1, sums),
@@ -149,11 +149,11 @@ impl Ensemble for Model {
 
     /// The one scoring path: every prediction and every witness goes through it.
     fn score(&self, points: &Rows, measure: Measure, scores: &mut Vec<Score>) -> Result<()> {
-        let (terms, mut sums) = (Vec::from_iter(0..self.terms.len()), Vec::new());
+        let mut sums = Vec::new();
         for first in (0..points.len()).step_by(RUN) {
             sums.clear();
             sums.resize((points.len() - first).min(RUN) * self.head.width(), Lanes::default());
-            self.add_terms(&terms, points, first, &mut sums);
+            self.add_terms(0..self.terms.len(), points, first, &mut sums);
             dispatch!(self.simd, simd => self.head.score_each(simd, &mut sums, measure, scores));
         }
         Ok(())
@@ -174,7 +174,7 @@ impl Additive for Model {
     }
 
     fn add_block(&self, block: Option<usize>, points: &Rows, sums: &mut [Lanes]) {
-        self.add_terms(&self.block_terms[block.unwrap_or(self.blocks.len())], points, 0, sums);
+        self.add_terms(self.block_terms[block.unwrap_or(self.blocks.len())].iter().copied(), points, 0, sums);
     }
 }
 

@@ -24,6 +24,9 @@ pub(crate) struct Tap {
     pub weights: [f32; 2],
 }
 
+/// Up to this many rows are located sooner one by one than in vector lanes.
+const FEW_ROWS: usize = 6;
+
 /// The most axes that a term may have.
 pub(crate) const MOST_AXES: usize = 12;
 
@@ -78,7 +81,7 @@ impl Term {
     pub(super) fn add<S: Simd>(&self, simd: S, rows: &Rows, first: usize, width: usize, sums: &mut [Lanes]) {
         let table = &self.table[..];
         let axis = match &self.axes[..] {
-            [axis] if sums.len() > 2 * width => axis,
+            [axis] if sums.len() > FEW_ROWS * width => axis,
             axes => {
                 for (sums, row) in sums.chunks_exact_mut(width).zip(rows.iter().skip(first)) {
                     for_each_tap(

@@ -107,12 +107,7 @@ pub(super) fn search<S: Simd>(simd: S, board: &Board<'_>, judge: &mut Judge<'_>)
 /// with. On a wide board most are, and they rarely improve the witness either, as that comes from the climb.
 fn is_hopeless(closed: f32, work: u64, judge: &Judge<'_>) -> bool {
     let (budget, spent) = (judge.quest.settings.budget, work - judge.quest.evaluations_left());
-    // A decision gets longer where it hangs in the balance, so that it is settled at least as often as by both bounds.
-    let trial = match judge.quest.settings.settle {
-        None => budget / 24,
-        Some(_) if judge.is_far_from_settling() => budget / 256,
-        Some(_) => budget / 12,
-    };
+    let trial = budget / if judge.is_far_from_settling() { 256 } else { 24 };
     // Whoever raises the budget wants the proof, so all that they add is spent on it.
     spent > trial + budget.saturating_sub(DEFAULT_BUDGET) && closed * (work as f32) < spent as f32
 }
