@@ -18,12 +18,12 @@ import pandas as pd
 from common import binary, measure, print_table, run, write
 
 JOBS = ["fit", "score", "bound", "decide", "explain", "evaluate", "verify", "report"]
+LIBRARIES = ["Rust", "Python"]
 ROWS, FEATURES, THRESHOLD = 100_000, 25, 0.3
 CASES = [
-    (ROWS, FEATURES, "classification"),
-    (ROWS, FEATURES, "regression"),
-    *((rows, FEATURES, "classification") for rows in (1, 1_000, 1_000_000)),
+    *((rows, FEATURES, "classification") for rows in (1, 1_000, ROWS, 1_000_000)),
     *((ROWS, features, "classification") for features in (5, 100)),
+    (ROWS, FEATURES, "regression"),
 ]
 # Features take these roles in turn, so that two in five are monotone.
 ROLES = ["count", "amount", "ratio", "category", "score"]
@@ -58,9 +58,8 @@ def generate(rows: int, features: int, task: str, seed: int) -> tuple[pd.DataFra
     counts = [name for name in columns if name.startswith("count")][:3]
     lines = ['target = "y"', f'task = "{task}"', f"strong = {[counts] if len(counts) > 1 else []}", "[features]"]
     lines += [f'{name} = "{SHAPES[name.split("_")[0]]}"' for name in columns]
-    return pd.DataFrame(columns | {"y": outcome if task == "regression" else (outcome > 0).astype(int)}), "\n".join(
-        lines
-    )
+    columns["y"] = outcome if task == "regression" else (outcome > 0).astype(int)
+    return pd.DataFrame(columns), "\n".join(lines)
 
 
 def prepare(folder: Path, rows: int, features: int, task: str) -> None:
@@ -135,12 +134,12 @@ def time_case(rows: int, features: int, task: str, interfaces: list[str]) -> Ite
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     options.add_argument("--cases", type=int, nargs="+", default=range(len(CASES)), help="which cases, from 0")
-    options.add_argument("--command-only", action="store_true", help="time only the command line")
+    options.add_argument("--through", nargs="*", choices=LIBRARIES, default=LIBRARIES, help="besides the command")
     options.add_argument("--python-job", nargs=2, help=argparse.SUPPRESS)
     arguments = options.parse_args()
     if arguments.python_job:
         return print(time_python(arguments.python_job[0], Path(arguments.python_job[1])))
-    interfaces = ["command"] if arguments.command_only else ["command", "Rust", "Python"]
+    interfaces = ["command", *arguments.through]
     rows = (row for case in arguments.cases for row in time_case(*CASES[case], interfaces))
     print_table("Seconds / peak MB", ["Table", "Through", *JOBS], rows)
 

@@ -1,6 +1,7 @@
 """A loan book with a known, monotone risk."""
 
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -62,3 +63,9 @@ def assert_same_table(found, expected):
 
     assert list(found.columns) == list(expected.columns)
     assert cells(found) == cells(expected)
+
+
+def examples(page, language):
+    """A page's blocks of code whose language matches this pattern."""
+    found = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    return [text for tag, text in found if re.fullmatch(language, tag)]

@@ -5,17 +5,15 @@ import shlex
 
 import pandas as pd
 import pytest
-from lightgbm import LGBMClassifier
-from support import ROOT
+from support import ROOT, examples
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# Synopses and sketches cannot run as written. Spark and Dask run in test_scale_out.py.
-NOT_RUN = re.compile(r"\b(MODEL|DATA)\b|=\.\.\.|spark|map_partitions")
+# A synopsis is no example. Those for Spark and Dask run in test_scale_out.py.
+NOT_RUN = re.compile(r"\b(MODEL|DATA)\b|spark|map_partitions")
 
 
 def blocks(page, language):
-    found = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
-    return [text for tag, text in found if re.fullmatch(language, tag) and not NOT_RUN.search(text)]
+    return [text for text in examples(page, language) if not NOT_RUN.search(text)]
 
 
 def commands(page):
@@ -51,7 +49,7 @@ def test_the_python_runs(demo, page):
     X, new = pd.read_csv("loans.csv")[:4000], pd.read_csv("applicants.csv")[:100]
     names = {"y": X.pop("default"), "X": X, "y_test": new.pop("default"), "X_test": new, "X_new": new[:10]}
     for text in blocks(page, "python"):
-        exec(text, names | {"LGBMClassifier": LGBMClassifier})  # noqa: S102
+        exec(text, names)  # noqa: S102
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

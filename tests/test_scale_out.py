@@ -11,7 +11,7 @@ import pytest
 from lightgbm import LGBMClassifier
 from monobound import BoundedEnsemble, DataError
 from pyspark.sql import SparkSession
-from support import DECLARED, assert_same_table, skip_outside_ci
+from support import DECLARED, ROOT, assert_same_table, examples, skip_outside_ci
 
 OPTIONS = {"threshold": 0.3, "witness": True, "stats": True}
 
@@ -65,9 +65,18 @@ def test_mistakes_are_reported_before_spark_runs_a_task(spark, files, model):
         monobound.spark.predict_bounds(model, frame, threshold=30)
 
 
-def test_the_dask_one_liner_agrees_with_pandas(model, applicants):
-    frame = dd.from_pandas(applicants, npartitions=3)
-    scored = frame.map_partitions(
-        model.predict_bounds, threshold=0.3, meta=model.predict_bounds(frame.head(0), threshold=0.3)
-    )
+def run_example(word, **names):
+    [text] = [text for text in examples(ROOT / "docs/outside-models.md", "python") if word in text]
+    exec(text, names)  # noqa: S102
+    return names["scored"]
+
+
+def test_the_manuals_spark_example_agrees_with_pandas(spark, files, model, applicants):
+    frame = spark.read.parquet(str(files[1])).withColumnRenamed("loan.id", "loan_id")
+    scored = run_example("spark", model=model, frame=frame).toArrow().to_pandas()
+    assert_same_table(scored.drop(columns="loan_id"), model.predict_bounds(applicants, threshold=0.3, witness=True))
+
+
+def test_the_manuals_dask_example_agrees_with_pandas(model, applicants):
+    scored = run_example("map_partitions", model=model, frame=dd.from_pandas(applicants, npartitions=3))
     assert_same_table(scored.compute(), model.predict_bounds(applicants, threshold=0.3))

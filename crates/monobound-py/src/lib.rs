@@ -10,7 +10,8 @@ mod review;
 mod subject;
 mod table;
 
-/// The system's allocator hands memory back between calls, and then pays to have it mapped again.
+/// glibc's allocator hands memory back between calls, and then pays to have it mapped again.
+#[cfg(target_os = "linux")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
