@@ -17,7 +17,7 @@ from truth import Truth, shifted
 DATASETS = ["gmsc", "compas", "law", "heloc"]
 THRESHOLDS = [0.02, 0.05, 0.1, 0.2, 0.3, 0.5]
 SIDES = ["lower", "upper"]
-TEST_ROWS = {"gmsc": 45_000, "heloc": 200}  # heloc's rows are mostly unsure, and each takes milliseconds
+TEST_ROWS = {"gmsc": 45_000, "heloc": 1_000}  # heloc's rows are mostly unsure, and each takes a millisecond
 
 
 @dataclass
@@ -101,14 +101,14 @@ def honesty_cells(counts: pd.Series) -> tuple[list[str], bool]:
     """The cells under HONESTY, and whether they are within the limits."""
     covered, outside = counts["covered"] / counts["rows"], counts["outside"] / max(counts["bounded"], 1)
     doubted = counts["doubted"] / max(counts["witnesses"], 1)
-    cells = [f"{counts['unsure'] / counts['rows']:.1%}", f"{covered:.1%}", f"{counts['bounded']}", f"{outside:.2%}"]
+    cells = [f"{counts['unsure'] / counts['rows']:.1%}", f"{covered:.1%}", f"{counts['bounded']:,.0f}", f"{outside:.2%}"]
     return [*cells, f"{doubted:.1%}"], 0.9 <= covered <= 0.99 and outside <= 0.01 and doubted <= 0.1
 
 
 def main() -> int:
     options = parser(__doc__)
-    options.add_argument("--seeds", type=int, default=10)
-    options.add_argument("--first-seed", type=int, default=100)
+    options.add_argument("--seeds", type=int, default=30)
+    options.add_argument("--first-seed", type=int, default=2000)
     options.add_argument("--members", type=int, default=96)
     options.add_argument("--only", choices=["honesty", "flaws", "decisions"])
     options.add_argument("--datasets", nargs="+", default=DATASETS)

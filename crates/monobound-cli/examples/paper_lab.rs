@@ -16,6 +16,10 @@ use monobound_table::{ReadOptions, Reader, Request, Table};
 use rayon::prelude::*;
 use serde_json::{json, to_string};
 
+/// The command's, so that a search takes as long here as there.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[derive(Parser)]
 enum Command {
     /// Fit by the paper recipe, save the model, and print the smooth networks before and after the penalties

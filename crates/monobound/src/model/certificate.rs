@@ -75,8 +75,12 @@ fn certify_axis(spec: &Spec, axis: &Axis) -> Result<(), &'static str> {
         // A feature of a list may be read alone only for its levels, which never move.
         Coordinate::Feature(_) => group.is_none() || is_closed_in(Relation::Alone) || axis.knots.len() == 1,
         Coordinate::Sum { .. } => is_closed_in(Relation::Strong),
-        Coordinate::Blend { stand_in, .. } => group.is_some_and(|group| {
-            group.relation() == Relation::Strong && axis.coordinate == Coordinate::blend(group, stand_in)
+        Coordinate::Blend { ref weights, .. } => group.is_some_and(|group| {
+            let weight =
+                |feature| features.iter().zip(weights).find(|(at, _)| **at == feature).map(|(_, weight)| weight);
+            let reads_all = group.features() == features && weights.len() == features.len();
+            let follows_rank = group.pairs().all(|(more, less)| weight(more) >= weight(less));
+            group.relation() == Relation::Strong && reads_all && follows_rank
         }),
         Coordinate::Ranked { rank, .. } => is_closed_in(Relation::Weak) && rank < features.len(),
     };

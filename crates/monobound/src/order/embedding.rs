@@ -52,9 +52,9 @@ impl Coordinate {
         }
     }
 
-    /// The total of a strong group's principal sums: for a chain of three, 3a + 2b + c.
-    pub(crate) fn blend(group: &Group, stand_in: f64) -> Self {
-        let weight = |feature| group.principal_sets().filter(|set| set.contains(feature)).count() as u8;
+    /// The total of the sums of these closed sets of a strong group. For the prefixes of a chain of three, 3a + 2b + c.
+    pub(crate) fn blend(group: &Group, sets: &[Vec<usize>], stand_in: f64) -> Self {
+        let weight = |feature| sets.iter().filter(|set| set.contains(feature)).count() as u8;
         Self::Blend {
             features: group.features().to_vec(),
             weights: group.features().iter().map(weight).collect(),

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use crate::encode::{Distribution, Encoder, Rows};
 use crate::model::Axis;
-use crate::order::{Coordinate, Relation};
+use crate::order::{Coordinate, Group, Relation};
 use crate::spec::{Shape, Task};
 
 /// About this many knots are shared out over the curves: the cost of a fit grows with the cube of their number.
@@ -73,14 +73,28 @@ fn inputs(encoder: &Encoder) -> Vec<Coordinate> {
     let of_feature = |feature| match spec.group_of(feature) {
         None => vec![Coordinate::Feature(feature)],
         Some(group) if group.features()[0] == feature => {
-            // Curves of the sums alone could not show diminishing returns in a weighted total, which is common.
-            let blend =
-                (group.relation() == Relation::Strong).then(|| Coordinate::blend(group, encoder.stand_in(group)));
-            encoder.embedding(group).into_iter().chain(blend).collect()
+            encoder.embedding(group).into_iter().chain(blends(encoder, group)).collect()
         }
         Some(_) => Vec::new(),
     };
     (0..spec.features().len()).flat_map(of_feature).collect()
+}
+
+/// Weighted totals of a strong group. Curves of its sums alone could not show diminishing returns in one, which is
+/// common.
+fn blends(encoder: &Encoder, group: &Group) -> Vec<Coordinate> {
+    if group.relation() != Relation::Strong {
+        return Vec::new();
+    }
+    let blend = |sets: &[Vec<usize>]| Coordinate::blend(group, sets, encoder.stand_in(group));
+    let sets: Vec<_> = group.principal_sets().collect();
+    let mut blends = vec![blend(&sets)];
+    // With little noise, a total whose true weights are far from those would be a bias that all members share. So a
+    // regression also gets those that count one set twice: for a chain of three, 2a + b + c and 2a + 2b + c.
+    if let ([parts @ .., whole], 3.., Task::Regression) = (&sets[..], sets.len(), encoder.spec().task()) {
+        blends.extend(parts.iter().map(|part| blend(&[part.clone(), whole.clone()])));
+    }
+    blends
 }
 
 /// An axis with about `knots` knots and at most `slots` slots, and its knots' positions.

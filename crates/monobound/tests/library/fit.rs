@@ -104,6 +104,22 @@ fn a_regression_recovers_a_noiseless_curve_in_the_targets_units() {
 }
 
 #[test]
+fn a_regression_follows_diminishing_returns_in_a_strong_list_whose_weights_are_uneven() {
+    const SPEC: &str = "target = 'y'\ntask = 'regression'\nstrong = [['x0', 'x1', 'x2']]\n\
+                        features = { x0 = 'increasing', x1 = 'increasing', x2 = 'increasing' }";
+    let mut random = random(0);
+    let mut count = || (-2.0 * random.random::<f64>().ln()).floor();
+    let rows: Vec<Vec<f64>> = (0..5000).map(|_| vec![count(), count(), count()]).collect();
+    for [a, b, c] in [[2.0, 1.0, 1.0], [2.0, 2.0, 1.0]] {
+        let truth: Vec<f64> = rows.iter().map(|row| (a * row[0] + b * row[1] + c * row[2]).ln_1p()).collect();
+        let table = Table::of_rows(&rows).with("y", truth.clone());
+        let means = means(&table.fit(SPEC), &table.batch());
+        let worst = means.iter().zip(&truth).map(|(mean, truth)| (mean - truth).abs()).fold(0.0, f64::max);
+        assert!(worst < 0.1, "weights {a}, {b}, {c}: {worst}");
+    }
+}
+
+#[test]
 fn weights_are_relative_and_rows_of_weight_zero_leave_no_trace() {
     const SPEC: &str = "target = 'y'\nweight = 'w'\nfeatures = { x0 = 'increasing', x1 = 'categorical' }";
     let mut random = random(0);

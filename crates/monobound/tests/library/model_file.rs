@@ -67,6 +67,8 @@ fn a_forged_file_never_gives_a_model_that_is_not_monotone() {
         ("/terms/1/table/1/2", json!(-50), "not monotone"),
         ("/terms/2/axes/0/coordinate/sum/features", json!([1]), "not monotone"),
         ("/terms/3/axes/0/coordinate/blend/weights", json!([1, 2]), "not monotone"),
+        ("/terms/3/axes/0/coordinate/blend/weights", json!([2]), "not monotone"),
+        ("/terms/3/axes/0/coordinate/blend/features", json!([1, 0]), "not monotone"),
         ("/spec/features/age/shape", json!("increasing"), "not monotone"),
         ("/spec/strong", json!([["late_30", "late_90"]]), "not monotone"),
         ("/terms/1/axes/0/knots/0", json!(1e9), "out of order"),
