@@ -32,14 +32,18 @@ impl FromIterator<(Axis, Vec<f64>)> for Layout {
 pub(super) fn layouts(encoder: &Encoder, rows: &Rows) -> Vec<Layout> {
     let spec = encoder.spec();
     let inputs = inputs(encoder);
-    // A number says more than a label does, and with little noise the gaps between knots would be the main error.
-    let detail = if spec.task() == Task::Regression { 2.0 } else { 1.0 };
+    // A number says more than a label does, and with little noise the model's form would be the main error.
+    let (mut curves, mut detail) = (inputs.clone(), 1.0);
+    if spec.task() == Task::Regression {
+        curves.extend(spec.groups().iter().flat_map(|group| uneven_blends(encoder, group)));
+        detail = 2.0;
+    }
     let knots = (detail * (rows.len() as f64).cbrt().clamp(16.0, 40.0)).min(64.0) as usize;
-    let knots = knots.min(ALL_KNOTS / inputs.len()).max(6);
+    let knots = knots.min(ALL_KNOTS / curves.len()).max(6);
     let curve = |input: &Coordinate| Layout::from_iter([axis(encoder, rows, input, knots, usize::MAX)]);
 
     let mut layouts = vec![Layout::default()];
-    layouts.par_extend(inputs.par_iter().map(curve));
+    layouts.par_extend(curves.par_iter().map(curve));
     layouts.extend(listed_levels(encoder).map(|axis| Layout::from_iter([(axis, vec![0.0])])));
     for grove in spec.groves() {
         let inside: Vec<_> = inputs.iter().filter(|input| grove.contains(&input.features()[0])).collect();
@@ -73,28 +77,29 @@ fn inputs(encoder: &Encoder) -> Vec<Coordinate> {
     let of_feature = |feature| match spec.group_of(feature) {
         None => vec![Coordinate::Feature(feature)],
         Some(group) if group.features()[0] == feature => {
-            encoder.embedding(group).into_iter().chain(blends(encoder, group)).collect()
+            // Curves of the sums alone could not show diminishing returns in a weighted total, which is common.
+            let sets: Vec<_> = group.principal_sets().collect();
+            let blend = (group.relation() == Relation::Strong)
+                .then(|| Coordinate::blend(group, &sets, encoder.stand_in(group)));
+            encoder.embedding(group).into_iter().chain(blend).collect()
         }
         Some(_) => Vec::new(),
     };
     (0..spec.features().len()).flat_map(of_feature).collect()
 }
 
-/// Weighted totals of a strong group. Curves of its sums alone could not show diminishing returns in one, which is
-/// common.
-fn blends(encoder: &Encoder, group: &Group) -> Vec<Coordinate> {
-    if group.relation() != Relation::Strong {
-        return Vec::new();
+/// The totals of a strong group that count one set twice: for a chain of three, 2a + b + c and 2a + 2b + c. With little
+/// noise, true weights that are far from those of the one blend would otherwise be a bias that all members share.
+fn uneven_blends(encoder: &Encoder, group: &Group) -> Vec<Coordinate> {
+    let blend = |part: &Vec<usize>, whole: &Vec<usize>| {
+        Coordinate::blend(group, &[part.clone(), whole.clone()], encoder.stand_in(group))
+    };
+    match (group.relation(), &group.principal_sets().collect::<Vec<_>>()[..]) {
+        (Relation::Strong, [parts @ .., whole]) if parts.len() > 1 => {
+            parts.iter().map(|part| blend(part, whole)).collect()
+        }
+        _ => Vec::new(),
     }
-    let blend = |sets: &[Vec<usize>]| Coordinate::blend(group, sets, encoder.stand_in(group));
-    let sets: Vec<_> = group.principal_sets().collect();
-    let mut blends = vec![blend(&sets)];
-    // With little noise, a total whose true weights are far from those would be a bias that all members share. So a
-    // regression also gets those that count one set twice: for a chain of three, 2a + b + c and 2a + 2b + c.
-    if let ([parts @ .., whole], 3.., Task::Regression) = (&sets[..], sets.len(), encoder.spec().task()) {
-        blends.extend(parts.iter().map(|part| blend(&[part.clone(), whole.clone()])));
-    }
-    blends
 }
 
 /// An axis with about `knots` knots and at most `slots` slots, and its knots' positions.
