@@ -130,6 +130,13 @@ impl<'a> Domain<'a> {
             .is_none_or(|list| self.lists[list].sums.iter().all(|sum| !self.passes(sum, point, -self.sign)))
     }
 
+    /// About how many ticks it takes to find the ends of one line through these features: one for each of their lists'
+    /// features and sums.
+    pub fn line_work(&self, features: &[usize]) -> u64 {
+        let lists = self.lists.iter().filter(|list| features.contains(&list.features[0]));
+        lists.map(|list| (list.features.len() + list.sums.len()) as u64).sum()
+    }
+
     fn passes(&self, sum: &SumRange, point: &[Value], direction: f64) -> bool {
         let height = sum.coordinate.read(point).height();
         if direction > 0.0 { height > sum.heights[1] } else { height < sum.heights[0] }

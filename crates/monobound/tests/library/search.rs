@@ -199,7 +199,7 @@ fn long_list(count: usize, draw: fn(f64) -> f64) -> Model {
 fn long_strong_lists_get_good_witnesses_within_the_budget() {
     let count: fn(f64) -> f64 = |share| (-3.0 * share.max(1e-3).ln()).floor();
     let amount: fn(f64) -> f64 = |share| -1000.0 * share.max(1e-3).ln();
-    for (features, draw) in [(6, count), (3, amount), (8, amount)] {
+    for (features, draw) in [(6, count), (3, amount), (8, amount), (12, amount)] {
         let model = long_list(features, draw);
         let row = vec![Value::from_height(draw(0.0) * 0.9); features];
         let typical = score(&model, &Rows::one(&vec![Value::from_height(draw(0.2)); features]), Measure::Variance)[0];

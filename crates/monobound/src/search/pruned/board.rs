@@ -29,6 +29,8 @@ pub(super) struct Board<'a> {
     pub base: Vec<Lanes>,
     /// Each block's choices. Those of a [chain](Self::is_chain) come tightest first.
     pub menus: Vec<Range<Choice>>,
+    /// The ticks that listing them spent on the order.
+    pub line_work: u64,
     vectors: Vec<Lanes>,
     choices: Vec<Summary>,
     values: Vec<Value>,
@@ -47,8 +49,8 @@ impl<'a> Board<'a> {
         let width = additive.head().width();
         let mut base = vec![Lanes::default(); width];
         additive.add_block(None, &Rows::one(domain.row), &mut base);
-        let (menus, vectors, choices, values) = Default::default();
-        Self { additive, domain, sign: sign as f32, width, base, menus, vectors, choices, values }
+        let (menus, line_work, vectors, choices, values) = Default::default();
+        Self { additive, domain, sign: sign as f32, width, base, menus, line_work, vectors, choices, values }
     }
 
     #[inline(always)]
@@ -120,6 +122,7 @@ impl<'a> Board<'a> {
     /// points that differ from it in one feature. Returns whether every menu has a choice.
     pub fn list(&mut self, region: &Region, anchor: Option<&[Value]>) -> bool {
         self.menus.clear();
+        self.line_work = 0;
         self.vectors.clear();
         self.choices.clear();
         self.values.clear();
@@ -131,7 +134,9 @@ impl<'a> Board<'a> {
         let (mut point, mut waiting) = (domain.bottom(region), Rows::new(domain.row.len()));
         for (block, features) in blocks.iter().enumerate() {
             self.menus.push(self.choices.len() as Choice..self.choices.len() as Choice);
+            let line_work = domain.line_work(features);
             let mut list_line = |feature: usize, point: &[Value], positions: Range<usize>| {
+                self.line_work += line_work;
                 for position in positions {
                     waiting.push(point)[feature] = domain.value(position);
                     if waiting.len() == BATCH {

@@ -62,6 +62,10 @@ impl Search<'_> {
             }
             if let Some(features) = self.large_block(&region) {
                 let longest = features.iter().copied().max_by_key(|&feature| region[feature].len()).unwrap_or(0);
+                // A region can be split many times over before it yields a point, so that counts as work too.
+                let work = features.len() as u64 * self.domain.line_work(features);
+                self.judge.quest.spend(work);
+                self.judge.iterate();
                 let (positions, cut) = (region[longest].clone(), region[longest].start + region[longest].len() / 2);
                 for half in [cut..positions.end, positions.start..cut] {
                     let mut region = region.clone();
@@ -97,7 +101,7 @@ impl Search<'_> {
 
     fn list(&mut self, region: &Region, anchor: Option<&[Value]>) -> bool {
         let listed = self.board.list(region, anchor);
-        self.judge.quest.spend(self.board.choice_count() as u64 * EVALUATION);
+        self.judge.quest.spend(self.board.choice_count() as u64 * EVALUATION + self.board.line_work);
         self.judge.best.clear();
         listed
     }
