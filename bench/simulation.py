@@ -101,7 +101,12 @@ def honesty_cells(counts: pd.Series) -> tuple[list[str], bool]:
     """The cells under HONESTY, and whether they are within the limits."""
     covered, outside = counts["covered"] / counts["rows"], counts["outside"] / max(counts["bounded"], 1)
     doubted = counts["doubted"] / max(counts["witnesses"], 1)
-    cells = [f"{counts['unsure'] / counts['rows']:.1%}", f"{covered:.1%}", f"{counts['bounded']:,.0f}", f"{outside:.2%}"]
+    cells = [
+        f"{counts['unsure'] / counts['rows']:.1%}",
+        f"{covered:.1%}",
+        f"{counts['bounded']:,.0f}",
+        f"{outside:.2%}",
+    ]
     return [*cells, f"{doubted:.1%}"], 0.9 <= covered <= 0.99 and outside <= 0.01 and doubted <= 0.1
 
 
