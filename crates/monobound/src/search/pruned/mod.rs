@@ -136,9 +136,9 @@ impl Search<'_> {
         let (domain, quest) = (self.domain, &mut self.judge.quest);
         let (mut found, mut point) = (domain.top(&domain.whole), domain.bottom(&domain.whole));
         for features in self.additive.blocks() {
-            let last = features[features.len() - 1];
+            let (last, work) = (features[features.len() - 1], EVALUATION + domain.line_work(features));
             let walk = domain.for_each_line(features, &domain.whole, &mut point, &mut |point, open| {
-                quest.spend(EVALUATION);
+                quest.spend(work);
                 if open.is_empty() && !quest.is_over() {
                     return ControlFlow::Continue(());
                 }
