@@ -27,6 +27,9 @@ age = "free"
 purpose = "categorical"
 """
 
+LIGHTGBM = {"n_estimators": 30, "num_leaves": 8, "verbose": -1, "n_jobs": 1}
+XGBOOST = {"n_estimators": 20, "max_depth": 3, "n_jobs": 1}
+
 # Of scikit-learn's checks.
 EXPECTED_FAILURES = {
     "check_sample_weight_equivalence_on_dense_data": "a weight is relative importance, not a count of copies",
@@ -48,6 +51,11 @@ def loan_book(rows, seed=0):
     late = 0.9 * np.log1p(X.late_90) + 1.1 * np.log1p(X.late_90 + X.late_30)
     log_odds = -2.6 + late - 0.8 * np.log(X.income.fillna(35) / 40) + 0.5 * (X.purpose == "study")
     return X, (random.random(rows) < 1 / (1 + np.exp(-log_odds))).astype(int).rename("default")
+
+
+def lateness(rows, _predictions):
+    """An uncertainty of a user's own. Stored pickles refer to it by this name."""
+    return rows["late_90"].to_numpy()
 
 
 def skip_outside_ci(reason):
