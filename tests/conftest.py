@@ -39,8 +39,8 @@ def run(command):
 
 @pytest.fixture(scope="session")
 def predict(run):
-    """`monobound predict`, as a data frame."""
-    return lambda *arguments: pd.read_csv(io.StringIO(run("predict", *arguments)))
+    """`monobound predict`, as a data frame. Before 3.1, pandas' own reader can miss a number's last digit."""
+    return lambda *arguments: pd.read_csv(io.BytesIO(run("predict", *arguments).encode()), engine="pyarrow")
 
 
 @pytest.fixture(scope="session")

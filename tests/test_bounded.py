@@ -18,11 +18,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import DECLARED, EXPECTED_FAILURES, assert_same_table, loan_book
+from support import DECLARED, EXPECTED_FAILURES, LIGHTGBM, XGBOOST, assert_same_table, loan_book
 from xgboost import XGBClassifier, XGBRegressor
 
-LIGHTGBM = {"n_estimators": 30, "num_leaves": 8, "verbose": -1, "n_jobs": 1}
-XGBOOST = {"n_estimators": 20, "max_depth": 3, "n_jobs": 1}
 LEARNERS = {
     "lightgbm": LGBMClassifier(**LIGHTGBM),
     "xgboost": XGBClassifier(**XGBOOST),

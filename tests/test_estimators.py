@@ -1,20 +1,24 @@
 """The estimators as scikit-learn's users meet them."""
 
+import inspect
 import pickle
 
 import monobound
 import numpy as np
 import pandas as pd
 import pytest
-from monobound import DataError, ModelFileError, MonotoneClassifier, MonotoneRegressor, SpecError
+from lightgbm import LGBMClassifier
+from monobound import BoundedEnsemble, DataError, ModelFileError, MonotoneClassifier, MonotoneRegressor, SpecError
+from monobound._options import Search
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
+from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import DECLARED, EXPECTED_FAILURES, SPEC, assert_same_table, loan_book
+from support import DECLARED, EXPECTED_FAILURES, LIGHTGBM, SPEC, assert_same_table, loan_book
 
 
 @parametrize_with_checks(
@@ -61,6 +65,35 @@ def test_plain_labels_need_no_positive(model, book, applicants, labels):
 def test_the_event_is_never_guessed(book):
     with pytest.raises(SpecError, match="positive='bad' or positive='good'"):
         MonotoneClassifier(**DECLARED).fit(book[0], book[1].map({0: "good", 1: "bad"}))
+
+
+RECODERS = {
+    "cross_val_predict": lambda model, X, y: cross_val_predict(model, X, y, cv=2, method="predict_proba"),
+    "voting": lambda model, X, y: VotingClassifier([("only", model)], voting="soft").fit(X, y).predict_proba(X),
+    "stacking": lambda model, X, y: StackingClassifier([("only", model)], cv=2).fit(X, y).predict_proba(X),
+}
+
+
+@pytest.mark.parametrize("recoder", RECODERS)
+@pytest.mark.parametrize(
+    "model",
+    [MonotoneClassifier(**DECLARED, members=2), BoundedEnsemble(LGBMClassifier(**LIGHTGBM), **DECLARED, members=2)],
+    ids=["own", "outside"],
+)
+def test_scikit_learns_recoding_of_labels_never_reverses_the_event(book, recoder, model):
+    X, y = book
+    for other, event in [(2, 1), ("good", "bad"), (1, 2)]:
+        with pytest.raises(SpecError, match=f"`positive` is {event!r}.*y == {event!r} as the target"):
+            RECODERS[recoder](clone(model).set_params(positive=event), X, y.map({0: other, 1: event}))
+    # What the error advises, and labels that the recoding leaves as they are.
+    for positive, labels, column in [(None, y == 1, 1), (1, y, 1), (0, 1 - y, 0)]:
+        risks = RECODERS[recoder](clone(model).set_params(positive=positive), X, labels)
+        assert roc_auc_score(y, risks[:, column]) > 0.68
+
+
+def test_directions_against_the_data_are_allowed_where_no_label_was_recoded(book):
+    with pytest.warns(monobound.DirectionWarning):
+        MonotoneClassifier({"late_30": "decreasing"}, positive=1, members=2).fit(book[0], book[1].to_numpy(float))
 
 
 def test_rows_of_weight_zero_are_dropped_and_other_weights_count(model, book, applicants):
@@ -162,6 +195,8 @@ def test_every_key_of_a_feature_reaches_the_model(book):
         ({"members": 1}, ValueError, "from 2 to"),
         ({"members": -3}, ValueError, "whole number"),
         ({"recipe": "forest"}, ValueError, "one of bootstrap"),
+        ({"recipe": 3}, TypeError, "recipe must be text"),
+        ({"random_state": "0"}, TypeError, "random_state must be"),
         ({"n_jobs": 0}, ValueError, "n_jobs"),
         ({"n_jobs": 1.5}, ValueError, "n_jobs"),
     ],
@@ -169,6 +204,33 @@ def test_every_key_of_a_feature_reaches_the_model(book):
 def test_a_bad_argument_is_named(book, arguments, error, message):
     with pytest.raises(error, match=message):
         MonotoneClassifier(**DECLARED | arguments).fit(*book)
+
+
+@pytest.mark.parametrize(
+    ("method", "needed"),
+    [
+        ("predict_bounds", {}),
+        ("explain", {}),
+        ("importance", {}),
+        ("evaluate", {}),
+        ("report", {}),
+        ("plot", {"kind": "flow"}),
+        ("verify", {"scored": pd.DataFrame({"mean": [0.5]})}),
+    ],
+)
+def test_any_option_of_the_wrong_type_is_named(model, book, method, needed):
+    call, table = getattr(model, method), book[0][:5].assign(default=book[1])
+    parameters = inspect.signature(call).parameters
+    names = [name for name in parameters if name not in ("X", "y", "scored", "reference", "path")]
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        names = [*names[:-1], *Search.__annotations__, "no_such_option"]
+    for name in names:
+        for wrong in ([[0, 1]], 1j):
+            with pytest.raises((TypeError, ValueError), match=rf"^{name} must|unexpected.*'{name}'"):
+                call(X=table, **needed | {name: wrong})
+    if "threshold" in names:
+        with pytest.raises(TypeError, match="^threshold must be a number.*; got '0.3'"):
+            call(X=table, **needed, threshold="0.3")
 
 
 def test_bad_data_is_located(model, book):

@@ -65,6 +65,15 @@ def test_mistakes_are_reported_before_spark_runs_a_task(spark, files, model):
         monobound.spark.predict_bounds(model, frame, threshold=30)
 
 
+def test_spark_is_asked_for_no_setting_and_every_result_has_a_type(spark, files, model, monkeypatch):
+    frame = spark.read.parquet(str(files[1]))
+    # As on a serverless session.
+    monkeypatch.setattr(type(spark.conf), "get", lambda *_: pytest.fail("a setting was read"))
+    types = dict(monobound.spark.predict_bounds(model, frame, keep=[], **OPTIONS).dtypes)
+    assert (types["mean"], types["confident"], types["decision"]) == ("double", "boolean", "string")
+    assert "void" not in types.values()
+
+
 def run_example(word, **names):
     [text] = [text for text in examples(ROOT / "docs/outside-models.md", "python") if word in text]
     exec(text, names)  # noqa: S102

@@ -4,7 +4,7 @@ import sys
 import warnings
 from collections.abc import Callable, Sequence
 from numbers import Integral
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,15 +12,13 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 
-from monobound import _core, _spec, _tables, _target
+from monobound import _core, _recoding, _spec, _tables, _target
 from monobound._job import Job
+from monobound._options import Measure, Method, Pairs, checked, count
 from monobound._spec import Declaration, FilePath
 from monobound._tables import Column, Frame, Table
 from monobound.errors import DataError, EpsilonWarning, SpecError
 
-Measure: TypeAlias = Literal["variance", "logit-variance"]
-Method: TypeAlias = Literal["pruned", "fast-march", "march"]
-Pairs: TypeAlias = Literal["declared", "weak", "none"]
 Seed: TypeAlias = int | np.random.RandomState | None
 
 
@@ -82,7 +80,12 @@ class Bounded(BaseEstimator):
             index, and an array gives a structured array. An empty cell is NaN or None, and null in polars and pyarrow.
         """
         frame = self._frame(X)
-        wanted = (threshold, bool(bounds), bool(decide_only), bool(witness), bool(stats), bool(self.verbose))
+        wanted = (
+            *checked(
+                threshold=threshold, bounds=bounds, decide_only=decide_only, witness=witness, stats=stats
+            ).values(),
+            bool(self.verbose),
+        )
         options = self._search(epsilon, measure, search, pairs, budget)
         columns, notes = self._ask("Scoring", _core.predict, *self._subject(frame), wanted, options)
         for note in notes:
@@ -100,7 +103,7 @@ class Bounded(BaseEstimator):
         pairs: str = "declared",
         budget: int | None = None,
     ) -> tuple[Any, ...]:
-        return epsilon, measure, search, pairs, count("budget", budget)
+        return tuple(checked(epsilon=epsilon, measure=measure, search=search, pairs=pairs, budget=budget).values())
 
     def _ask(self, activity: str, call: Callable[..., Any], *arguments: Any) -> Any:
         with Job(activity, self.n_jobs, self.verbose) as job:
@@ -192,6 +195,18 @@ class Bounded(BaseEstimator):
             columns[weight], weights = frame.column(weight, False), frame.numbers(weight)
         return columns, _target.classes(y, target, weights) if is_text else None
 
+    def _training_table(
+        self, declared: Declaration, frame: Frame, features: Table, y: Any, sample_weight: Any
+    ) -> tuple[Table, NDArray[Any] | None]:
+        """The features beside their outcomes, and the classes. It settles which of them is the event."""
+        outcomes, classes = self._outcomes(declared, frame, y, sample_weight)
+        table = joined(features, outcomes)
+        if classes is not None:
+            if "positive" in declared and _recoding.may_have_happened(y, classes):
+                _recoding.check(declared, table, classes, Job("Fitting", self.n_jobs, False))
+            _target.name_event(declared, classes)
+        return table, classes
+
     def _adopt(self, declared: Declaration, frame: Frame | None, classes: NDArray[Any] | None) -> None:
         """Sets the fitted attributes, once nothing can fail."""
         self.spec_ = declared
@@ -209,7 +224,9 @@ class Bounded(BaseEstimator):
 
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):
-            return count("random_state", int(self.random_state)) or 0
+            return count("random_state", self.random_state)
+        if not isinstance(self.random_state, np.random.RandomState | None):
+            raise TypeError(f"random_state must be a whole number, a RandomState or None; got {self.random_state!r}")
         return int(check_random_state(self.random_state).randint(2**31))
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -219,12 +236,6 @@ class Bounded(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
-
-
-def count(name: str, value: int | None) -> int | None:
-    if value is not None and not (isinstance(value, Integral) and 0 <= value < 2**64):
-        raise ValueError(f"{name} must be a whole number, and not negative; got {value!r}")
-    return value
 
 
 def unused(name: str, taken: Sequence[str | None]) -> str:

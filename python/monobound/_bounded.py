@@ -2,26 +2,28 @@
 
 import dataclasses
 import json
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import clone
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 
-from monobound import _core, _learners, _spec, _target
-from monobound._base import Seed, count, joined, training_frame
+from monobound import _core, _fitted, _learners, _spec, _tables, _target
+from monobound._base import Seed, training_frame
 from monobound._docstrings import fill_docstring
 from monobound._job import Job
 from monobound._members import Fitted, Members, Translator, Uncertainty
+from monobound._options import count
 from monobound._review import Reviewable
 from monobound._spec import Declaration, Features, FilePath, Lists
 from monobound._tables import Frame, Table
-from monobound.errors import NotMonotoneError, SpecError
+from monobound.errors import DataError, NotMonotoneError, SpecError
 
 
 class BoundedEnsemble(Reviewable):
@@ -122,21 +124,29 @@ class BoundedEnsemble(Reviewable):
         NotMonotoneError
             When a member breaks the declared order. It holds the pair of rows.
         """
+        self._check_arguments()
         frame = training_frame(X, self)
         declared = self._declare(frame, y, self._task())
+        columns = self._members_columns(declared, frame)
         translator = Translator(declared, frame)
         table, classes = translator.table(frame), self._given_classes(declared)
         has_target = self._trains() or y is not None or sample_weight is not None or declared["target"] in frame.names
         if has_target:
-            outcomes, found = self._outcomes(declared, frame, y, sample_weight)
-            table, classes = joined(table, outcomes), found
-        if classes is not None:
+            own, (table, classes) = (
+                self._members_classes(),
+                self._training_table(declared, frame, table, y, sample_weight),
+            )
+            if own is not None and classes is not None and own.tolist() != classes.tolist():
+                raise DataError(
+                    f"y holds {classes.tolist()}, but the members' labels, of which `positive` is one, are {own.tolist()}"
+                )
+        elif classes is not None:
             _target.name_event(declared, classes)
 
         with Job("Fitting", self.n_jobs, self.verbose) as job, _showing_rows(translator):
-            given = None if self._trains() else self._given(declared, translator)
+            given = None if self._trains() else self._given(declared, translator, columns)
             sample = _core.Sample(_spec.to_json(declared), table, None if has_target else given, job)
-            members = given or self._train(sample, declared, translator, job)
+            members = given or self._train(sample, declared, classes, translator, job)
             sample.probe(members, job)
 
         self._reference, self._members = sample.reference, members
@@ -164,6 +174,17 @@ class BoundedEnsemble(Reviewable):
         metric = accuracy_score if hasattr(self, "classes_") else r2_score
         return float(metric(y, self.predict(X), sample_weight=sample_weight))
 
+    def _check_arguments(self) -> None:
+        members = self._estimators()
+        is_usable = callable(self.estimator) or (members and all(hasattr(member, "predict") for member in members))
+        if not (is_usable or self._trains()) or any(isinstance(member, type) for member in members):
+            raise TypeError(
+                "estimator must be an estimator such as LGBMClassifier(), a list of fitted ones, or a function; "
+                f"got {self.estimator!r}"
+            )
+        if not (self.uncertainty is None or callable(self.uncertainty)):
+            raise TypeError(f"uncertainty must be a function of rows and their predictions; got {self.uncertainty!r}")
+
     def _trains(self) -> bool:
         return hasattr(self.estimator, "get_params") and not isinstance(self.estimator, type)
 
@@ -175,49 +196,77 @@ class BoundedEnsemble(Reviewable):
         return (self.spec_["task"] if self.__sklearn_is_fitted__() else self._task()) == "classification"
 
     def _task(self) -> str:
+        if self.task not in (None, "classification", "regression"):
+            raise ValueError(f'task must be "classification" or "regression"; got {self.task!r}')
         for estimator in self._estimators()[:1]:
-            if hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type):
-                own = "classification" if is_classifier(estimator) else is_regressor(estimator) and "regression"
-                if own and self.task not in (None, own):
+            if own := _fitted.task(estimator):
+                # A booster's objective only suggests a task: a logistic one may be fitted to shares.
+                if self.task not in (None, own) and hasattr(estimator, "get_params"):
                     raise ValueError(f"task is {self.task!r}, but a {type(estimator).__name__} is for {own}")
-                if own:
-                    return own
+                return self.task or own
         if self.task or self.spec is None:
             return self.task or "classification"
         return str(_spec.from_file(self.spec, {})["task"])
+
+    def _members_columns(self, declared: Declaration, frame: Frame) -> list[list[int] | None]:
+        """Where each fitted member's own columns are. What it takes for categories is then declared so."""
+        features = declared["features"]
+        names = [name for name in frame.names if name in features]
+        if self._trains():
+            return []
+        has_names = names != _tables.unnamed(len(names))
+        columns = [_fitted.positions(member, names) if has_names else None for member in self._estimators()]
+        for member, own in zip(self._estimators(), columns, strict=True):
+            for name in (names[own[at] if own else at] for at in _fitted.categorical(member)):
+                if features[name] == {"shape": "free"}:
+                    features[name] = {"shape": "categorical"}
+        return columns
+
+    def _members_classes(self) -> NDArray[Any] | None:
+        members = [] if self._trains() or self._task() != "classification" else self._estimators()
+        found = {tuple(member.classes_) for member in members if hasattr(member, "classes_")}
+        if found and (len(found) > 1 or len(min(found)) != 2):
+            raise ValueError(f"every member must have the same two labels; got {sorted(found, key=str)}")
+        return np.array(found.pop()) if found else None
 
     def _given_classes(self, declared: Declaration) -> NDArray[Any] | None:
         """The labels of fitted members. A function's are 0 and 1, unless the spec names the event."""
         if declared["task"] != "classification" or self._trains():
             return None
-        found = {tuple(member.classes_) for member in self._estimators() if hasattr(member, "classes_")}
-        if not found:
-            positive = declared.get("positive", 1)
-            plain = {"0": [0, 1], "1": [0, 1], "false": [False, True], "true": [False, True]}
-            return np.array(plain.get(_core.label_key(str(positive)), sorted([f"not {positive}", str(positive)])))
-        if len(found) > 1 or len(min(found)) != 2:
-            raise ValueError(f"every member must have the same two labels; got {sorted(found, key=str)}")
-        return np.array(found.pop())
+        if (own := self._members_classes()) is not None:
+            return own
+        positive = declared.get("positive", 1)
+        plain = {"0": [0, 1], "1": [0, 1], "false": [False, True], "true": [False, True]}
+        return np.array(plain.get(_core.label_key(str(positive)), sorted([f"not {positive}", str(positive)])))
 
-    def _given(self, declared: Declaration, translator: Translator) -> Members:
+    def _given(self, declared: Declaration, translator: Translator, columns: list[list[int] | None]) -> Members:
         if binned := [name for name, keys in declared["features"].items() if "bins" in keys]:
             raise SpecError(f"feature {binned[0]!r}: a fitted model does its own binning; replace `bins` with `grid`")
-        if callable(self.estimator) and not isinstance(self.estimator, type):
+        if callable(self.estimator):
             return Members(self.estimator, self.uncertainty, translator, None)
         members, classes = self._estimators(), self._given_classes(declared)
-        if not members or not all(hasattr(member, "predict") and not isinstance(member, type) for member in members):
-            raise TypeError(
-                "estimator must be an estimator such as LGBMClassifier(), a list of fitted ones, or a function; "
-                f"got {self.estimator!r}"
-            )
         event = None if classes is None else _target.event(declared, classes)
-        return Members(Fitted(members, event), self.uncertainty, translator, None)
+        parameters = members[0].get_params() if hasattr(members[0], "get_params") else getattr(members[0], "params", {})
+        if key := _learners.rebalancing(parameters):
+            warnings.warn(
+                f"the members were fitted with {key}, so their means and bounds are scores and not probabilities",
+                stacklevel=3,
+            )
+        return Members(Fitted(members, event, columns), self.uncertainty, translator, None)
 
-    def _train(self, sample: _core.Sample, declared: Declaration, translator: Translator, job: Job) -> Members:
+    def _train(
+        self,
+        sample: _core.Sample,
+        declared: Declaration,
+        classes: NDArray[Any] | None,
+        translator: Translator,
+        job: Job,
+    ) -> Members:
         least = 1 if self.uncertainty else 2
-        if (count("members", self.members) or 0) < least:
+        if count("members", self.members) < least:
             raise ValueError(f"members must be at least {least}; got {self.members}")
-        learner = _learners.constrain(self.estimator, sample.reference.inputs())
+        labels = None if classes is None else classes[:: 1 if _target.event(declared, classes) else -1].tolist()
+        learner = _learners.constrain(self.estimator, sample.reference.inputs(), labels)
         matrix, target, seed = sample.matrix(learner.most_categories), sample.target(), self._seed()
         members = []
         for member in range(self.members):

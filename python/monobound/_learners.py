@@ -1,33 +1,31 @@
-"""How each learner is told its constraints. None is imported: a learner is known by its parameters and its module."""
+"""How each learner is told its constraints, and trained on the order's embedding."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import clone
+
+from monobound._fitted import libraries
 
 # More than any feature may have.
 ALL_CATEGORIES = 2**20
+# The share of rows on which a learner judges when to stop.
+VALIDATION_SHARE = 0.1
 # Parameters that speak of the user's columns, which are not those that a member is given.
 BY_COLUMN = (
-    "cat_column",
-    "cat_feature",
-    "categorical_column",
-    "categorical_feature",
-    "categorical_features",
-    "exclude",
-    "feature_contri",
-    "feature_names",
-    "feature_types",
-    "feature_weights",
-    "interaction_constraints",
-    "interaction_cst",
-    "max_bin_by_feature",
-    "mc",
-    "monotone_constraint",
-    "monotone_constraints",
-    "monotonic_cst",
+    *("cat_column", "cat_feature", "categorical_column", "categorical_feature", "categorical_features"),
+    *("cegb_penalty_feature_coupled", "cegb_penalty_feature_lazy", "max_bin_by_feature"),
+    *("fc", "feature_contri", "feature_contrib", "feature_penalty", "feature_weights", "fp"),
+    *("forced_splits", "forced_splits_file", "forced_splits_filename", "forcedsplits_filename", "fs"),
+    *("exclude", "feature_names", "feature_types", "forcedbins_filename"),
+    *("interaction_constraints", "interaction_cst", "interactions"),
+    *("mc", "monotone_constraint", "monotone_constraints", "monotonic_cst"),
 )
+EARLY_STOPPING = ("early_stopping_rounds", "early_stopping_round", "early_stopping", "n_iter_no_change")
 
 
 @dataclass
@@ -37,43 +35,114 @@ class Learner:
     template: Any
     most_categories: int = ALL_CATEGORIES
     fit_arguments: dict[str, Any] = field(default_factory=dict)
+    # Whether `fit` must be given rows to stop early on.
+    needs_validation: bool = False
+    # A column with fewer known values cannot be split.
+    fewest_known: int = 0
 
-    def fit(self, matrix: Any, target: Any, weights: Any, seed: int) -> Any:
-        member = clone(self.template).set_params(random_state=seed % 2**31)
-        return member.fit(matrix, target, sample_weight=weights, **self.fit_arguments)
+    def fit(self, matrix: NDArray[Any], target: NDArray[Any], weights: NDArray[Any], seed: int) -> Any:
+        member, arguments = clone(self.template).set_params(random_state=seed % 2**31), self.fit_arguments
+        if self.fewest_known:
+            # Histogram boosting fails on a column that is all missing, in the rows that it happens to sample too.
+            matrix = np.where((~np.isnan(matrix)).sum(axis=0) < self.fewest_known, 0.0, matrix)
+        if self.needs_validation:
+            held = np.random.default_rng(seed).permutation(len(target)) < VALIDATION_SHARE * len(target)
+            arguments = arguments | _validation(member, matrix[held], target[held], weights[held])
+            matrix, target, weights = matrix[~held], target[~held], weights[~held]
+        return member.fit(matrix, target, sample_weight=weights, **arguments)
 
 
-def constrain(estimator: Any, inputs: Sequence[tuple[str, bool, bool]]) -> Learner:
-    """`inputs` gives each column's name, whether it must rise, and whether it holds categories."""
+def constrain(estimator: Any, inputs: Sequence[tuple[str, bool, bool]], labels: Sequence[Any] | None) -> Learner:
+    """`inputs` gives each column's name, whether it must rise, and whether it holds categories.
+
+    `labels` are the user's, which a member knows as 0 and 1.
+    """
     parameters = estimator.get_params(deep=False)
-    for key in BY_COLUMN:
-        if _is_by_column(parameters.get(key)):
-            raise ValueError(
-                f"{key} is set on the estimator, but BoundedEnsemble gives it columns of its own, and sets their "
-                "constraints; unset it, and declare what you know in `features`"
-            )
+    _refuse_untranslatable(parameters)
     names, signs, categorical = zip(*((name, int(rises), kind) for name, rises, kind in inputs), strict=True)
-    libraries = {kind.__module__.partition(".")[0] for kind in type(estimator).__mro__}
-    set_params = clone(estimator).set_params
+    template, library = clone(estimator), libraries(estimator)
+    if labels is not None and isinstance(parameters.get("class_weight"), Mapping):
+        template.set_params(class_weight=_recoded(parameters["class_weight"], labels))
 
-    if "lightgbm" in libraries:
+    if "lightgbm" in library:
         columns = [position for position, kind in enumerate(categorical) if kind]
-        return Learner(set_params(monotone_constraints=list(signs)), fit_arguments={"categorical_feature": columns})
-    if "xgboost" in libraries:
+        template.set_params(monotone_constraints=list(signs))
+        arguments = {"categorical_feature": columns}
+        return Learner(template, fit_arguments=arguments, needs_validation=_stops_early(parameters))
+    if "xgboost" in library:
         kinds = ["c" if kind else "q" for kind in categorical]
-        return Learner(set_params(monotone_constraints=signs, feature_types=kinds, enable_categorical=any(categorical)))
-    if "interpret" in libraries and "monotone_constraints" in parameters:
+        template.set_params(monotone_constraints=signs, feature_types=kinds, enable_categorical=any(categorical))
+        return Learner(template, needs_validation=_stops_early(parameters))
+    if "interpret" in library and "monotone_constraints" in parameters:
         kinds = ["nominal" if kind else "continuous" for kind in categorical]
-        return Learner(set_params(monotone_constraints=list(signs), feature_types=kinds, feature_names=list(names)))
+        template.set_params(monotone_constraints=list(signs), feature_types=kinds, feature_names=list(names))
+        return Learner(template)
     if "monotonic_cst" in parameters and "categorical_features" in parameters:
-        template = set_params(monotonic_cst=list(signs), categorical_features=list(categorical))
-        return Learner(template, most_categories=parameters["max_bins"])
+        template.set_params(monotonic_cst=list(signs), categorical_features=list(categorical))
+        return Learner(template, most_categories=parameters["max_bins"], fewest_known=parameters["min_samples_leaf"])
     raise TypeError(
         f"BoundedEnsemble cannot constrain a {type(estimator).__name__}; it trains LightGBM, XGBoost, scikit-learn's "
         "histogram boosting and EBM. Fit other models under their own constraints, and pass a list of them"
     )
 
 
-def _is_by_column(value: object) -> bool:
+def rebalancing(parameters: Mapping[str, Any]) -> str | None:
+    """The parameter, if any, that makes a classifier's scores those of another base rate."""
+    is_set = {
+        "class_weight": isinstance(parameters.get("class_weight"), str),
+        "scale_pos_weight": parameters.get("scale_pos_weight") not in (None, 1),
+        "pos_bagging_fraction": parameters.get("pos_bagging_fraction", 1) != parameters.get("neg_bagging_fraction", 1),
+        "auto_class_weights": parameters.get("auto_class_weights") not in (None, "None"),
+        **{key: parameters.get(key) in (True, "true") for key in ("is_unbalance", "unbalance", "unbalanced_sets")},
+    }
+    return next((key for key in is_set if is_set[key]), None)
+
+
+def _refuse_untranslatable(parameters: Mapping[str, Any]) -> None:
+    for key in BY_COLUMN:
+        if _is_by_column(key, parameters.get(key)):
+            raise ValueError(
+                f"{key} is set on the estimator, but BoundedEnsemble gives it columns of its own, and sets their "
+                "constraints; unset it, and declare what you know in `features`"
+            )
+    codes = {"missing": parameters.get("missing"), "zero_as_missing": 0 if parameters.get("zero_as_missing") else None}
+    for key, code in codes.items():
+        if isinstance(code, int | float | np.number) and not np.isnan(code):
+            raise ValueError(
+                f"{key} is set on the estimator, but BoundedEnsemble gives it sums and negations of the values; "
+                f"unset it, and declare special=[{code}]"
+            )
+    if rebalanced := rebalancing(parameters):
+        raise ValueError(
+            f"{rebalanced} is set on the estimator, so its scores would not be probabilities; unset it, and choose a "
+            "threshold near the event's rate instead"
+        )
+
+
+def _is_by_column(key: str, value: object) -> bool:
+    if key == "interactions":
+        # EBM also takes a count, such as 10 or "3x".
+        return not (value is None or np.isscalar(value) or value == [])
     # scikit-learn's words, such as "pairwise", name no column. XGBoost and LightGBM can spell a list as text.
     return value is not None and not (isinstance(value, str) and value.replace("_", "").isalpha())
+
+
+def _recoded(class_weight: Mapping[Any, float], labels: Sequence[Any]) -> dict[int, float]:
+    if unknown := [label for label in class_weight if label not in labels]:
+        raise ValueError(f"class_weight names {unknown[0]!r}, but the labels are {list(labels)}")
+    return {code: class_weight.get(label, 1.0) for code, label in enumerate(labels)}
+
+
+def _stops_early(parameters: Mapping[str, Any]) -> bool:
+    callbacks = [type(callback).__name__ for callback in parameters.get("callbacks") or ()]
+    return "EarlyStopping" in callbacks or any(parameters.get(key) for key in EARLY_STOPPING)
+
+
+def _validation(member: Any, matrix: NDArray[Any], target: NDArray[Any], weights: NDArray[Any]) -> dict[str, Any]:
+    """The arguments of `fit` that give it these rows to stop on."""
+    if "xgboost" in libraries(member):
+        return {"eval_set": [(matrix, target)], "sample_weight_eval_set": [weights], "verbose": False}
+    # LightGBM 4.7 deprecates `eval_set`.
+    is_new = "eval_X" in inspect.signature(member.fit).parameters
+    rows = {"eval_X": matrix, "eval_y": target} if is_new else {"eval_set": [(matrix, target)]}
+    return rows | {"eval_sample_weight": [weights]}

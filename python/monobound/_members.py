@@ -3,12 +3,13 @@
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from monobound import _core, _tables
+from monobound import _core, _fitted, _tables
 from monobound._spec import Declaration, text_columns
 from monobound._tables import Coded, Column, Frame, Table
 
@@ -114,11 +115,11 @@ class Fitted:
     members: Sequence[Any]
     # The column of `predict_proba`; None for `predict`.
     event: int | None
+    # For each member, the positions of its own columns; None when it takes them as they come.
+    columns: Sequence[list[int] | None] = ()
 
     def __call__(self, rows: Any) -> NDArray[np.float64]:
-        def predict(member: Any) -> Any:
-            if self.event is None or not hasattr(member, "predict_proba"):
-                return np.ravel(member.predict(rows))
-            return np.asarray(member.predict_proba(rows))[:, self.event]
+        def predict(member: Any, columns: list[int] | None) -> NDArray[Any]:
+            return _fitted.predict(member, rows if columns is None else _fitted.select(rows, columns), self.event)
 
-        return np.array([predict(member) for member in self.members], dtype=np.float64).T
+        return np.array([predict(*pair) for pair in zip_longest(self.members, self.columns)], dtype=np.float64).T

@@ -11,8 +11,9 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 
 from monobound import _core, _spec, _target
-from monobound._base import Seed, count, joined, training_frame
+from monobound._base import Seed, training_frame
 from monobound._docstrings import fill_docstring
+from monobound._options import checked
 from monobound._results import Findings
 from monobound._review import Reviewable
 from monobound._spec import Features, FilePath, Lists
@@ -70,12 +71,10 @@ class Monotone(Reviewable):
         """
         frame = training_frame(X, self)
         declared = self._declare(frame, y, self._task)
-        outcomes, classes = self._outcomes(declared, frame, y, sample_weight)
-        if classes is not None:
-            _target.name_event(declared, classes)
-        table = joined(frame.table(_spec.text_columns(declared)), outcomes)
-        members = count("members", self.members)
-        arguments = (_spec.to_json(declared), table, members, self._seed(), self.recipe)
+        features = frame.table(_spec.text_columns(declared))
+        table, classes = self._training_table(declared, frame, features, y, sample_weight)
+        members, recipe = checked(members=self.members, recipe=self.recipe).values()
+        arguments = (_spec.to_json(declared), table, members, self._seed(), recipe)
         model, contradictions = self._ask("Fitting", _core.Model.fit, *arguments)
         for contradiction in contradictions:
             warnings.warn(contradiction, DirectionWarning, stacklevel=2)

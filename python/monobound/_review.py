@@ -1,15 +1,18 @@
 """For those who review a model: explanations, metrics, verification, the report and its plots."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeAlias, TypedDict, Unpack
+from collections.abc import Collection, Mapping, Sequence
+from numbers import Integral
+from typing import Any, Literal, TypeAlias, Unpack
 
 import numpy as np
 
 from monobound import _core, _spec, _tables, _target
-from monobound._base import Bounded, Measure, Method, Pairs, count, joined, unused
+from monobound._base import Bounded, joined, unused
+from monobound._options import Measure, Search, checked, count, word
 from monobound._results import Findings, Plot, Report, Verification
 from monobound._spec import Declaration, FilePath, Name
 from monobound._tables import Column, Frame
+from monobound.errors import DataError
 
 PlotKind: TypeAlias = Literal[
     "curve",
@@ -29,16 +32,6 @@ PlotKind: TypeAlias = Literal[
 Baseline: TypeAlias = Mapping[Any, object] | None
 # A baseline's names and values as text, and the seed.
 Shapley: TypeAlias = tuple[list[tuple[str, str]], int | None]
-
-
-class Search(TypedDict, total=False):
-    """The search options of `predict_bounds`."""
-
-    epsilon: float | None
-    measure: Measure
-    search: Method
-    pairs: Pairs
-    budget: int | None
 
 
 class Reviewable(Bounded):
@@ -80,7 +73,7 @@ class Reviewable(Bounded):
             A dict with the keys of `monobound explain --json`, which prints as sentences.
         """
         frame = self._frame(X)
-        wanted = (_position(row, frame), threshold, trace)
+        wanted = (_position(row, frame), *checked(threshold=threshold, trace=trace).values())
         arguments = (*self._subject(frame), wanted, self._baseline(baseline, seed), self._search(**search))
         return Findings(*self._ask("Explaining", _core.explain, *arguments))
 
@@ -103,7 +96,7 @@ class Reviewable(Bounded):
         Findings
             A dict with the keys of `monobound explain --importance --json`, which prints as a table.
         """
-        arguments = (*self._subject(self._frame(X)), self._baseline(baseline, seed), measure)
+        arguments = (*self._subject(self._frame(X)), self._baseline(baseline, seed), word("measure", measure))
         return Findings(*self._ask("Explaining", _core.importance, *arguments))
 
     def evaluate(
@@ -141,7 +134,7 @@ class Reviewable(Bounded):
         frame = self._frame(X)
         (subject, table), declared = self._subject(frame), dict(self.spec_)
         columns, grouping = self._observed(declared, frame, y, sample_weight), self._grouping(frame, by)
-        wanted = (_spec.to_json(declared), threshold, next(iter(grouping), None))
+        wanted = (_spec.to_json(declared), *checked(threshold=threshold).values(), next(iter(grouping), None))
         arguments = (subject, joined(table, grouping | columns), wanted, self._search(**search))
         return Findings(*self._ask("Scoring", _core.evaluate, *arguments))
 
@@ -172,7 +165,12 @@ class Reviewable(Bounded):
         """
         frame, claims = self._frame(X), _tables.read(scored)
         claimed = claims.table({name: name in ("confident", "lower_exact", "upper_exact") for name in claims.names})
-        arguments = (*self._subject(frame), claimed, threshold, self._search(epsilon, measure))
+        arguments = (
+            *self._subject(frame),
+            claimed,
+            *checked(threshold=threshold).values(),
+            self._search(epsilon, measure),
+        )
         return Verification(*self._ask("Verifying", _core.verify, *arguments))
 
     def report(
@@ -217,7 +215,7 @@ class Reviewable(Bounded):
         Report
             A notebook displays it.
         """
-        names = None if pair is None else self._names(pair)
+        names = None if pair is None else self._names("pair", pair)
         if names is not None and len(names) != 2:
             raise ValueError(f"pair must be two features; got {pair!r}")
         shapley = self._baseline(baseline, seed)
@@ -261,7 +259,7 @@ class Reviewable(Bounded):
             SVG, which a notebook displays.
         """
         frame = self._frame(X)
-        picture = (kind, self._names(feature), None if row is None else _position(row, frame))
+        picture = (word("kind", kind), self._names("feature", feature), None if row is None else _position(row, frame))
         return Plot(self._draw(frame, y, threshold, reference, self._baseline(baseline, seed), search, picture=picture))
 
     def _draw(
@@ -282,7 +280,13 @@ class Reviewable(Bounded):
         has_target = y is not None or self.spec_["target"] in frame.names
         columns = self._observed(dict(self.spec_), frame, y, None) if has_target else {}
         others = None if reference is None else self._subject(self._frame(reference))[1]
-        options = (threshold, next(iter(grouping), None), pair, shapley, self._search(**search))
+        options = (
+            *checked(threshold=threshold).values(),
+            next(iter(grouping), None),
+            pair,
+            shapley,
+            self._search(**search),
+        )
         arguments = (subject, joined(table, grouping | columns), others, options, picture)
         text: str = self._ask("Reporting", _core.draw, *arguments)
         return text
@@ -297,24 +301,32 @@ class Reviewable(Bounded):
         if by is None:
             return {}
         if _spec.is_name(by):
-            return {name: frame.column(name, True) for name in self._names(by)}
+            return {name: frame.column(name, True) for name in self._names("by", by)}
+        if np.shape(by) not in ((len(frame),), (len(frame), 1)):
+            raise DataError(f"by must be one column's name, or one value for each of the {len(frame)} rows")
         name = getattr(by, "name", None)
         taken = [*self._is_text, self.spec_["target"], self.spec_.get("weight")]
         return {
             unused(name if isinstance(name, str) and name else "group", taken): _target.column(_target.vector(by), True)
         }
 
-    def _names(self, features: Any) -> list[str]:
+    def _names(self, argument: str, features: Any) -> list[str]:
         """One feature or several, each by name or by position."""
         listed = [features] if _spec.is_name(features) else features
+        if not (isinstance(listed, Collection) and all(map(_spec.is_name, listed))):
+            raise TypeError(f"{argument} must name features, by name or by position; got {features!r}")
         return [_spec.column_name(feature, list(self._is_text)) for feature in listed]
 
     def _baseline(self, baseline: Baseline, seed: int) -> Shapley:
+        if not isinstance(baseline, Mapping | None):
+            raise TypeError(f"baseline must be a dict from features to values; got a {type(baseline).__name__}")
         values = ["" if value is None else _tables.label(value) for value in (baseline or {}).values()]
-        return list(zip(self._names(list(baseline or {})), values, strict=True)), count("seed", seed)
+        return list(zip(self._names("baseline", list(baseline or {})), values, strict=True)), count("seed", seed)
 
 
 def _position(row: int, frame: Frame) -> int:
+    if not isinstance(row, int | Integral):
+        raise TypeError(f"row must be one row's position, as a whole number; got {row!r}")
     if not -len(frame) <= row < len(frame):
         raise IndexError(f"there is no row at position {row}: X has {len(frame)} rows")
     return row % len(frame)

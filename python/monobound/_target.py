@@ -34,10 +34,12 @@ def column(y: NDArray[Any], is_text: bool) -> Column:
 
 
 def weights(sample_weight: Any, rows: int) -> NDArray[np.float64]:
-    values = floats(unmasked(sample_weight))
-    if values.shape != (rows,):
-        raise DataError(f"sample_weight must hold one number for each of the {rows} rows; got shape {values.shape}")
-    return values
+    values = np.asarray(unmasked(sample_weight))
+    if values.shape != (rows,) or values.dtype.kind not in "fiubO":
+        raise DataError(
+            f"sample_weight must hold one number for each of the {rows} rows; got {values.dtype} of shape {values.shape}"
+        )
+    return floats(values)
 
 
 def classes(y: NDArray[Any], name: str, row_weights: NDArray[np.float64] | None) -> NDArray[Any]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
+from pyspark import TaskContext
 from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
@@ -51,14 +52,14 @@ def predict_bounds(model: Bounded, frame: DataFrame, *, keep: Sequence[str] | No
     if clashes := [name for name in kept if name.lower() in map(str.lower, results.names)]:
         raise DataError("has the name of a result; rename it, or leave it out of `keep`", None, clashes[0])
 
-    # Spark already runs a task for each core.
-    threads = int(frame.sparkSession.conf.get("spark.task.cpus", "1") or 1)
-    quiet = copy.copy(model).set_params(n_jobs=model.n_jobs or threads, verbose=False)
+    quiet = copy.copy(model).set_params(verbose=False)
     # Spark Connect has no context to broadcast with, so there the model travels with the function.
     shipped = frame.sparkSession.sparkContext.broadcast(quiet) if hasattr(frame, "_jdf") else quiet
 
     def score(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        scorer = shipped if isinstance(shipped, Bounded) else shipped.value
+        scorer, task = copy.copy(shipped if isinstance(shipped, Bounded) else shipped.value), TaskContext.get()
+        # Spark already runs a task for each core. The task is asked, as a serverless session hides its settings.
+        scorer.n_jobs = scorer.n_jobs or (task and task.cpus()) or 1
         warnings.simplefilter("ignore", EpsilonWarning)
         for batch in (batch.rename_columns(needed) for batch in batches):
             scored = scorer.predict_bounds(batch, **options)
