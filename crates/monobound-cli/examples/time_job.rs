@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Result, bail};
-use monobound::assess::{ColumnOptions, EvaluateOptions, ExplainOptions, Verifier, VerifyOptions};
-use monobound::{FitOptions, Model, PredictOptions, Silent};
+use monobound::review::{EvaluateOptions, ExplainOptions, Verifier, VerifyOptions, evaluate, explain};
+use monobound::{ColumnOptions, FitOptions, Model, PredictOptions, Silent};
 use monobound_report::{Report, ReportOptions};
 use monobound_table::{ReadOptions, Reader, Request};
 
@@ -30,8 +30,8 @@ fn main() -> Result<()> {
         "score" => predict(true, false),
         "bound" => predict(false, false),
         "decide" => predict(false, true),
-        "explain" => keep(model.explain(&batch, 0, &ExplainOptions { threshold, ..Default::default() }, &Silent)?),
-        "evaluate" => keep(model.evaluate(&batch, &EvaluateOptions { threshold, ..Default::default() }, &Silent)?),
+        "explain" => keep(explain(&model, &batch, 0, &ExplainOptions { threshold, ..Default::default() }, &Silent)?),
+        "evaluate" => keep(evaluate(&model, &batch, &EvaluateOptions { threshold, ..Default::default() }, &Silent)?),
         "report" => keep(
             Report::new(&model, &batch, None, &ReportOptions { threshold, ..Default::default() }, &Silent)?.html()?,
         ),

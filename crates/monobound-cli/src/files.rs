@@ -5,8 +5,8 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use monobound::staged::StagedFile;
 use monobound::{Model, Spec};
+use monobound_support::StagedFile;
 
 pub fn read_spec(path: &Path) -> Result<Spec> {
     Spec::load(path).with_context(|| path.display().to_string())

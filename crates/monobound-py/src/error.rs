@@ -32,6 +32,7 @@ impl<T> OrRaise<T> for monobound::Result<T> {
                 Err(error) => PyRuntimeError::new_err(error.to_string()),
             },
             Error::Cancelled => PyKeyboardInterrupt::new_err(()),
+            other => PyRuntimeError::new_err(other.to_string()),
         })
     }
 }

@@ -106,7 +106,7 @@ impl Function {
     pub fn members(&self, caller: &Caller<'_>) -> impl Members {
         move |encoder: &Encoder, points: &Rows| {
             let matrix = self.most_categories.map(|most| Inputs::new(encoder, most).matrix(points));
-            let columns = if self.needs_columns { outside::columns(encoder, points) } else { Vec::new() };
+            let columns = if self.needs_columns { encoder.columns(points) } else { Vec::new() };
             let (answer, rows) = (Arc::clone(&self.answer), points.len());
             caller.call(move |py| {
                 let matrix = matrix.map(|matrix| by_rows(py, matrix, rows)).transpose()?;

@@ -1,7 +1,6 @@
 //! Scoring and bounding.
 
-use monobound::PredictOptions;
-use monobound::assess::{ColumnOptions, Summary};
+use monobound::{ColumnOptions, PredictOptions, Summary};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 

@@ -4,15 +4,15 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use monobound::data::Batch;
-use monobound::staged::StagedFile;
 use monobound::{Error, Result};
 use monobound_report::{Plot, Report, ReportOptions};
+use monobound_support::StagedFile;
 use pyo3::prelude::*;
 
 use crate::error::{OrRaise, in_file};
 use crate::job::Job;
 use crate::review::Baseline;
-use crate::subject::{Kind, Search, Subject};
+use crate::subject::{Search, Subject};
 use crate::table::Table;
 
 /// The threshold, the column to group by, the heat map's features, the baseline and the search.
@@ -37,13 +37,9 @@ pub fn draw(
     let against = |reference: Option<&Batch<'_>>| {
         subject.study(&table, &job, |case| {
             let plot = picture.as_ref().map(Picture::plot).transpose()?;
-            let subject = match case.kind {
-                Kind::Model(model) => model.into(),
-                Kind::Outside(_) => monobound_report::Subject::Outside { ensemble: case.ensemble, labels: case.labels },
-            };
             let (search, shapley) = (case.search(&search)?, baseline.into());
             let options = ReportOptions { threshold, by, pair, search, shapley, ..ReportOptions::default() };
-            let report = Report::new(subject, case.batch, reference, &options, case.caller)?;
+            let report = Report::new(case.ensemble, case.batch, reference, &options, case.caller)?;
             plot.map_or_else(|| report.html(), |plot| report.svg(plot))
         })
     };

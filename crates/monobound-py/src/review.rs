@@ -3,8 +3,8 @@
 use std::fmt::Display;
 
 use monobound::PredictOptions;
-use monobound::assess::{ExplainOptions, Groups, Shapley, ShapleyOptions, Verifier, VerifyOptions};
 use monobound::encode::Target;
+use monobound::review::{ExplainOptions, Groups, Shapley, ShapleyOptions, Verifier, VerifyOptions};
 use pyo3::prelude::*;
 use serde::Serialize;
 
@@ -41,7 +41,7 @@ pub fn explain(
     let (row, threshold, trace) = wanted;
     subject.study(&table, &job, |case| {
         let options = ExplainOptions { threshold, trace, search: case.search(&search)?, shapley: baseline.into() };
-        Ok(findings(&case.explain(row, &options)?))
+        Ok(findings(&monobound::review::explain(case.ensemble, case.batch, row, &options, case.caller)?))
     })
 }
 
@@ -71,7 +71,7 @@ pub fn evaluate(
     let (spec, threshold, by) = wanted;
     let spec = parse_spec(&spec)?;
     subject.study(&table, &job, |case| {
-        let target = Target::read(&spec, case.batch, case.labels)?;
+        let target = Target::read(&spec, case.batch, case.ensemble.labels())?;
         let groups = by.map(|column| Groups::read(case.batch, &column)).transpose()?;
         let options = PredictOptions { threshold, search: case.search(&search)?, ..PredictOptions::default() };
         Ok(findings(&case.predict(&options)?.evaluate(Some(&target), groups.as_ref())?))

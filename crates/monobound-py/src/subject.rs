@@ -1,10 +1,9 @@
 //! What a call is about: a model, or an ensemble whose members are in Python.
 
-use monobound::assess::{ExplainOptions, Explanation, Predictions};
 use monobound::data::Batch;
-use monobound::outside::{self, Members, Outside};
+use monobound::outside::{self, Outside};
 use monobound::search::{self, Ensemble, SearchOptions};
-use monobound::{PredictOptions, Result};
+use monobound::{PredictOptions, Predictions, Predictor, Result};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
@@ -22,15 +21,8 @@ pub enum Subject {
 /// A subject, a batch of its features and the line to Python, with the GIL released.
 pub struct Case<'a> {
     pub ensemble: &'a dyn Ensemble,
-    pub labels: Option<&'a [String; 2]>,
     pub batch: &'a Batch<'a>,
     pub caller: &'a Caller<'a>,
-    pub kind: Kind<'a>,
-}
-
-pub enum Kind<'a> {
-    Model(&'a monobound::Model),
-    Outside(&'a Outside<'a, &'a dyn Members>),
 }
 
 /// `Bounded._search`: epsilon, measure, method, pairs and budget.
@@ -63,15 +55,11 @@ impl Subject {
 
     fn open<T>(&self, batch: &Batch<'_>, caller: &Caller<'_>, work: impl FnOnce(Case<'_>) -> Result<T>) -> Result<T> {
         match self {
-            Self::Model(model) => {
-                let model = &model.get().0;
-                let labels = model.training().labels.as_ref();
-                work(Case { ensemble: model, labels, batch, caller, kind: Kind::Model(model) })
-            }
+            Self::Model(model) => work(Case { ensemble: &model.get().0, batch, caller }),
             Self::Outside(reference, function) => {
                 let (reference, members) = (&reference.get().0, function.members(caller));
-                let ensemble = &Outside::new(reference, &members as &dyn Members).with_categories_of(batch)?;
-                work(Case { ensemble, labels: reference.labels.as_ref(), batch, caller, kind: Kind::Outside(ensemble) })
+                let ensemble = &Outside::new(reference, &members).with_categories_of(batch)?;
+                work(Case { ensemble, batch, caller })
             }
         }
     }
@@ -79,21 +67,11 @@ impl Subject {
 
 impl<'a> Case<'a> {
     pub fn predict(&self, options: &PredictOptions) -> Result<Predictions<'a>> {
-        match self.kind {
-            Kind::Model(model) => model.predict(self.batch, options, self.caller),
-            Kind::Outside(outside) => outside.predict(self.batch, options, self.caller),
-        }
-    }
-
-    pub fn explain(&self, row: usize, options: &ExplainOptions) -> Result<Explanation<'a>> {
-        match self.kind {
-            Kind::Model(model) => model.explain(self.batch, row, options, self.caller),
-            Kind::Outside(outside) => outside.explain(self.batch, row, options, self.caller),
-        }
+        Predictor::new(self.ensemble, options)?.predict(self.batch, self.caller)
     }
 
     pub fn search(&self, Search(epsilon, measure, method, pairs, budget): &Search) -> Result<SearchOptions> {
-        let usual = if let Kind::Model(_) = self.kind { search::DEFAULT_BUDGET } else { outside::DEFAULT_BUDGET };
+        let usual = if self.ensemble.certified().is_some() { search::DEFAULT_BUDGET } else { outside::DEFAULT_BUDGET };
         Ok(SearchOptions {
             epsilon: *epsilon,
             measure: measure.parse()?,

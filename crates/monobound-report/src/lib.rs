@@ -15,7 +15,7 @@
 //! # Ok::<(), monobound::Error>(())
 //! ```
 //!
-//! The figures come from [`monobound::assess`]. `draw` knows only of scales and shapes, `plots` draws the figures with
+//! The figures come from [`monobound::review`]. `draw` knows only of scales and shapes, `plots` draws the figures with
 //! it, and `page` puts words around them. Every piece of a user's text passes through maud, which escapes it.
 
 mod draw;
@@ -24,4 +24,4 @@ mod plots;
 mod report;
 
 pub use plots::Plot;
-pub use report::{Report, ReportOptions, Subject};
+pub use report::{Report, ReportOptions};

@@ -2,35 +2,15 @@
 
 use std::sync::OnceLock;
 
-use monobound::assess::{
-    Evaluation, ExplainOptions, Explanation, Groups, Importance, Predictions, Referrals, Shapley, ShapleyOptions,
-    Stability, explain, words,
-};
 use monobound::data::Batch;
 use monobound::encode::{Encoder, Labels, Target};
-use monobound::search::{Ensemble, SearchOptions};
+use monobound::review::{
+    Evaluation, ExplainOptions, Explanation, Groups, Importance, Referrals, Shapley, ShapleyOptions, Stability, explain,
+};
+use monobound::search::{Certified, Ensemble, SearchOptions};
 use monobound::spec::{Spec, Task};
-use monobound::{Error, Model, PredictOptions, Predictor, Progress, Result, Silent};
-
-/// What to report on.
-#[derive(Clone, Copy)]
-pub enum Subject<'a> {
-    /// A fitted model, which has a certificate and a fingerprint.
-    Model(&'a Model),
-    /// Any other ensemble.
-    Outside {
-        /// The ensemble.
-        ensemble: &'a dyn Ensemble,
-        /// A classifier's other label and then its positive one.
-        labels: Option<&'a [String; 2]>,
-    },
-}
-
-impl<'a> From<&'a Model> for Subject<'a> {
-    fn from(model: &'a Model) -> Self {
-        Self::Model(model)
-    }
-}
+use monobound::{Error, PredictOptions, Predictions, Predictor, Progress, Result, Silent};
+use monobound_support::words;
 
 /// How to report.
 #[derive(Clone, Debug, Default)]
@@ -54,7 +34,7 @@ pub struct ReportOptions {
 /// A model and a table, ready for [`html`](Self::html) or any number of [`svg`](Self::svg) plots.
 pub struct Report<'a> {
     pub(crate) ensemble: &'a dyn Ensemble,
-    pub(crate) model: Option<&'a Model>,
+    pub(crate) model: Option<&'a dyn Certified>,
     pub(crate) labels: Option<&'a [String; 2]>,
     pub(crate) options: ReportOptions,
     pub(crate) shapley: Shapley<'a>,
@@ -79,16 +59,13 @@ impl<'a> Report<'a> {
     /// # Errors
     /// [`Error::Option`] for an option that does not suit the model, and [`Error::Data`] for such data.
     pub fn new(
-        subject: impl Into<Subject<'a>>,
+        ensemble: &'a dyn Ensemble,
         data: &Batch<'a>,
         reference: Option<&Batch<'_>>,
         options: &ReportOptions,
         progress: &'a dyn Progress,
     ) -> Result<Self> {
-        let (ensemble, model, labels): (&dyn Ensemble, _, _) = match subject.into() {
-            Subject::Model(model) => (model, Some(model), model.training().labels.as_ref()),
-            Subject::Outside { ensemble, labels } => (ensemble, None, labels),
-        };
+        let (model, labels) = (ensemble.certified(), ensemble.labels());
         let spec = ensemble.encoder().spec();
         let scorer = Predictor::new(ensemble, &PredictOptions { no_bounds: true, ..options.prediction() })?;
         let scored = scorer.predict(data, &Silent)?;
@@ -139,7 +116,7 @@ impl<'a> Report<'a> {
     }
 
     pub(crate) fn variance_name(&self) -> &'static str {
-        words::measure(self.options.search.measure)
+        self.options.search.measure.in_words()
     }
 
     pub(crate) fn position(&self, name: &str) -> Result<usize> {

@@ -3,9 +3,11 @@
 use std::ops::ControlFlow;
 
 use monobound::data::{Batch, Column};
+use monobound::encode::{Encoder, Rows};
+use monobound::outside::{Answers, Outside, Reference};
 use monobound::simulate::LoanBook;
 use monobound::{Error, FitOptions, Model, Silent};
-use monobound_report::{Plot, Report, ReportOptions, Subject};
+use monobound_report::{Plot, Report, ReportOptions};
 
 fn fitted(book: &LoanBook) -> Model {
     Model::fit(&LoanBook::spec(), &book.batch(), &FitOptions::default(), &Silent).unwrap()
@@ -52,12 +54,11 @@ fn a_curve_needs_no_search_and_a_page_can_be_cancelled() {
 #[test]
 fn an_outside_ensemble_is_not_said_to_have_a_certificate() {
     let book = LoanBook::simulate(500, 0);
-    let model = fitted(&book);
-    let subject = Subject::Outside { ensemble: &model, labels: None };
-    let page = Report::new(subject, &book.batch(), None, &ReportOptions::default(), &Silent).unwrap().html().unwrap();
-    assert!(
-        page.contains("a test, not a proof") && !page.contains("certified") && !page.contains(&model.fingerprint())
-    );
+    let (reference, _) = Reference::new(&LoanBook::spec(), &book.batch()).unwrap();
+    let flat = |_: &Encoder, points: &Rows| Ok(Answers { predictions: vec![0.2; 2 * points.len()], uncertainty: None });
+    let (ensemble, batch) = (Outside::new(&reference, flat), book.batch());
+    let page = Report::new(&ensemble, &batch, None, &ReportOptions::default(), &Silent).unwrap().html().unwrap();
+    assert!(page.contains("a test, not a proof") && !page.contains("certified") && !page.contains("SHA-256"));
 }
 
 #[test]
@@ -110,4 +111,20 @@ fn the_noise_of_single_outcomes_is_not_held_against_a_regression() {
         page.contains("Predictions are in line with outcomes.") && page.contains("Decided above, by a lower bound")
     );
     assert!(!page.contains("beyond chance"));
+}
+
+#[test]
+fn a_report_refuses_an_outside_bound_that_passes_its_rows_mean() {
+    // Declared to rise with the load, but it falls at the heaviest, where the members also disagree.
+    let members = |_: &Encoder, points: &Rows| {
+        let predict = |load: f64, at_heaviest: f64| if load < 3.0 { load } else { at_heaviest };
+        let member = |at_heaviest| points.iter().map(move |point| predict(point[0].height(), at_heaviest));
+        Ok(Answers { predictions: [-5.0, 5.0].into_iter().flat_map(member).collect(), uncertainty: None })
+    };
+    let spec = "target = 'wear'\ntask = 'regression'\nfeatures = { load = 'increasing' }".parse().unwrap();
+    let loads = Batch::new([("load", Column::Numbers(&[0.0, 1.0, 2.0, 3.0]))]).unwrap();
+    let (reference, _) = Reference::without_target(&spec, &loads, members).unwrap();
+    let ensemble = Outside::new(&reference, members);
+    let error = Report::new(&ensemble, &loads, None, &ReportOptions::default(), &Silent).unwrap().html().unwrap_err();
+    assert!(error.to_string().contains("not monotone as declared"), "{error}");
 }

@@ -5,6 +5,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 /// Why a call failed. Each message names the cause and, where there is one, the remedy.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum Error {
     /// The spec is malformed or contradicts itself.
     #[error("{0}")]

@@ -28,33 +28,53 @@
 //! # Ok::<(), monobound::Error>(())
 //! ```
 //!
-//! Data flows one way: [`data`] → [`encode`] → [`model`] → [`search`] → [`assess`]. The [`spec`] and its [`order`]
-//! guide each step, and [`train`] makes the model. The search knows a model only as a [`search::Ensemble`], so it
-//! serves other models too.
+//! [`Predictor`] and everything in [`review`] know a model only as a [`search::Ensemble`], so they also serve models
+//! that were trained [elsewhere](outside).
 
-pub mod assess;
+// From the lowest layer up. Each uses only those above it here, which `tests::layers` checks.
+
 mod choice;
-pub mod contradiction;
 pub mod data;
-pub mod encode;
 mod error;
-pub mod lanes;
+mod family;
+mod label;
+mod lanes;
 pub mod limits;
-pub mod model;
-pub mod order;
-pub mod outside;
 mod progress;
-pub mod search;
-pub mod simulate;
-pub mod spec;
-pub mod staged;
-pub mod starter;
 mod text;
+mod value;
+
+pub mod spec;
+
+pub mod order;
+pub mod simulate;
+
+pub mod encode;
+
+mod ensemble;
+
+mod model;
+pub mod outside;
+
+pub mod search;
+
+mod predict;
+
+pub mod starter;
 pub mod train;
 
-pub use assess::{Decision, PredictOptions, Predictor};
+pub mod review;
+
+#[cfg(test)]
+mod tests;
+
+#[doc(hidden)]
+pub use monobound_support as staged;
+
 pub use error::{Error, Result};
+pub use family::Family;
 pub use model::Model;
+pub use predict::{ColumnOptions, Decision, PredictOptions, Prediction, Predictions, Predictor, Summary};
 pub use progress::{Progress, Silent};
 pub use spec::Spec;
 pub use train::FitOptions;

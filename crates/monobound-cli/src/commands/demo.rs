@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use monobound::assess::{Predictions, Summary};
 use monobound::order::Side;
 use monobound::search::Ensemble;
 use monobound::simulate::LoanBook;
-use monobound::{Decision, FitOptions, Model, PredictOptions, Silent};
+use monobound::{Decision, FitOptions, Model, PredictOptions, Predictions, Silent, Summary};
 use monobound_report::{Report, ReportOptions};
 use monobound_table::Writer;
 

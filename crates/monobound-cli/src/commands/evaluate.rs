@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use monobound::assess::EvaluateOptions;
+use monobound::review::{EvaluateOptions, evaluate};
 use monobound_table::Request;
 
 use super::review::{add_grouping, print};
@@ -38,7 +38,7 @@ impl Evaluate {
         let by = self.by.map(|by| add_grouping(&mut columns, by));
         let table = self.data.open()?.read_all(&Request { columns, keep: Vec::new() })?;
         let options = EvaluateOptions { threshold: self.threshold, by, search: self.search.options() };
-        let evaluation = model.evaluate(&table.batch(), &options, &Bar::new("Scoring").between(0.0, 1.0));
+        let evaluation = evaluate(&model, &table.batch(), &options, &Bar::new("Scoring").between(0.0, 1.0));
         print(&evaluation.map_err(|error| table.locate(error))?, self.json)
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use monobound::Silent;
-use monobound::assess::{ExplainOptions, Shapley};
+use monobound::review::{ExplainOptions, Shapley, explain};
 use monobound::search::Ensemble;
 use monobound_table::Request;
 
@@ -50,7 +50,7 @@ impl Explain {
         let (search, shapley) = (self.search.options(), self.baseline.options());
         if let Some(row) = self.row {
             let options = ExplainOptions { threshold: self.threshold, trace: self.trace, search, shapley };
-            return print(&model.explain(&batch, row, &options, &Silent).map_err(locate)?, self.json);
+            return print(&explain(&model, &batch, row, &options, &Silent).map_err(locate)?, self.json);
         }
         let shapley = Shapley::new(&model, search.measure, &shapley)?;
         let source = model.encoder().read(&batch).map_err(locate)?;

@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use monobound::assess::Summary;
 use monobound::train::Recipe;
-use monobound::{FitOptions, Model, PredictOptions, Silent};
+use monobound::{FitOptions, Model, PredictOptions, Silent, Summary};
 use monobound_table::Request;
 
 use crate::arguments::{Data, one_of};

@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use monobound::assess::{ColumnOptions, Summary};
-use monobound::{PredictOptions, Predictor};
+use monobound::{ColumnOptions, PredictOptions, Predictor, Summary};
 use monobound_table::{Request, Table, Writer};
 
 use crate::arguments::{Data, Search};

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::Args;
-use monobound::assess::ShapleyOptions;
 use monobound::data::Kind;
+use monobound::review::ShapleyOptions;
 use serde::Serialize;
 
 /// What rows are compared with.

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use monobound::Silent;
-use monobound::assess::{Verifier, VerifyOptions};
 use monobound::data::Batch;
+use monobound::review::{Verifier, VerifyOptions};
 use monobound::search::Ensemble;
 use monobound_table::{Chunks, ReadOptions, Reader, Request, Table};
 

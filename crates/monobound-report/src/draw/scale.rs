@@ -1,6 +1,6 @@
 //! From numbers to places along an axis, which run from 0 to 1.
 
-use monobound::assess::words::digits;
+use monobound_support::words::digits;
 
 use super::Axis;
 

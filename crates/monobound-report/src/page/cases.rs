@@ -1,10 +1,10 @@
 //! A few rows, each worked through in the words of `explain`.
 
 use maud::{Markup, html};
-use monobound::assess::words::{self, count};
-use monobound::assess::{ExplainedBound, Explanation, Prediction};
 use monobound::order::Side;
-use monobound::{Decision, Result};
+use monobound::review::{ExplainedBound, Explanation};
+use monobound::{Decision, Prediction, Result};
+use monobound_support::words::count;
 
 use super::figure;
 use crate::Report;
@@ -92,7 +92,7 @@ fn side(case: &Explanation<'_>, bound: &ExplainedBound<'_>) -> Markup {
                 @for change in &bound.changes {
                     tbody {
                         tr {
-                            td { (change.feature) } td { (words::value(change.from)) } td { (words::value(change.to)) }
+                            td { (change.feature) } td { (change.from.to_digits(6)) } td { (change.to.to_digits(6)) }
                             td { (count(change.rows_alike)) }
                         }
                         tr { td colspan="4" { small { (change.grounds()) } } }

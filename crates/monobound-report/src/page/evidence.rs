@@ -2,8 +2,8 @@
 
 use maud::{Markup, html};
 use monobound::Result;
-use monobound::assess::Figures;
-use monobound::assess::words::{self, percent, short};
+use monobound::review::Figures;
+use monobound_support::words::{self, percent, short};
 use rayon::prelude::*;
 
 use super::{figure, table};

@@ -7,8 +7,8 @@ mod summary;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use monobound::Result;
-use monobound::assess::check_rules;
-use monobound::assess::words::{self, Table, short};
+use monobound::review::check_rules;
+use monobound_support::words::{self, Table, short};
 use rayon::prelude::*;
 
 use crate::Report;

@@ -2,9 +2,9 @@
 
 use maud::{Markup, html};
 use monobound::Result;
-use monobound::assess::RuleCheck;
-use monobound::assess::words::{self, count, digits, list, short};
+use monobound::review::RuleCheck;
 use monobound::search::{Measure, SearchOptions};
+use monobound_support::words::{self, count, digits, list, short};
 use rayon::prelude::*;
 
 use super::figure;
@@ -104,7 +104,7 @@ impl Report<'_> {
         let SearchOptions { measure, method, pairs, budget, .. } = self.options.search;
         let baseline = self.spec().features().iter().zip(self.shapley.baseline()).enumerate();
         let baseline = baseline.map(|(at, (feature, &value))| {
-            format!("{} = {}", feature.name, words::typical(self.encoder().decode(at, value)))
+            format!("{} = {}", feature.name, self.encoder().decode(at, value).to_digits(4))
         });
         html! {
             dl {

@@ -1,10 +1,10 @@
 //! The first screen: the chief figures, and findings in plain words.
 
 use maud::{Markup, html};
-use monobound::Result;
-use monobound::assess::words::{self, count, fixed, list, percent, short};
-use monobound::assess::{Band, Figures, Metrics, RuleCheck, Summary};
 use monobound::order::Side;
+use monobound::review::{Band, Figures, Metrics, RuleCheck};
+use monobound::{Result, Summary};
+use monobound_support::words::{self, count, fixed, list, percent, short};
 
 use super::figure;
 use crate::Report;
@@ -39,7 +39,7 @@ impl Report<'_> {
 
     /// A prediction or an outcome: a rate as a percentage.
     fn amount(&self, number: f64) -> String {
-        if self.is_probability() { percent(number) } else { fixed(number, words::unit(self.ensemble)) }
+        if self.is_probability() { percent(number) } else { fixed(number, self.ensemble.unit()) }
     }
 
     /// A quantity's interval rests on the band's own spread, which a few rows understate and one row lacks.
@@ -139,7 +139,7 @@ impl Report<'_> {
             grounds +=
                 &format!(" Of {bands} bands of rows, {off} {} a clear gap.", if off == 1 { "shows" } else { "show" });
         }
-        let is_training = |model: &&monobound::Model| {
+        let is_training = |model: &&dyn monobound::search::Certified| {
             model.training().rows == all.rows
                 && (model.training().target_mean - all.observed).abs() <= 1e-9 * all.observed.abs()
         };

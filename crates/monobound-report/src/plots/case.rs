@@ -3,9 +3,9 @@
 //! Each set is cut where its witness lies, so that the witness is a true cell of the picture.
 
 use maud::Markup;
-use monobound::assess::{ExplainedBound, Explanation};
 use monobound::encode::Value;
 use monobound::order::{Side, reaches};
+use monobound::review::{ExplainedBound, Explanation};
 use monobound::{Decision, Result};
 
 use super::layout::cell_axis;

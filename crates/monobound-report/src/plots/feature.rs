@@ -2,9 +2,9 @@
 
 use maud::Markup;
 use monobound::Result;
-use monobound::assess::sample;
 use monobound::encode::{Rows, Value};
 use monobound::search::Score;
+use monobound_support::sample;
 
 use super::Layout;
 use crate::Report;

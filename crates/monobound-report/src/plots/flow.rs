@@ -1,10 +1,9 @@
 //! The rows, from confident to bounded to referred: each bar opens up the last part of the one above.
 
 use maud::{Markup, html};
-use monobound::assess::Prediction;
-use monobound::assess::words::{self, count, percent};
 use monobound::order::Side;
-use monobound::{Decision, Result};
+use monobound::{Decision, Prediction, Result};
+use monobound_support::words::{self, count, percent};
 
 use crate::Report;
 use crate::draw::{

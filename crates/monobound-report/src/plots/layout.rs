@@ -1,8 +1,8 @@
 //! One feature along an axis: its numbers on a scale that suits them, then a slot for each category or code.
 
-use monobound::assess::{sample, words};
 use monobound::encode::{Decoded, Encoder, Source, Value};
 use monobound::spec::Feature;
+use monobound_support::{sample, words};
 
 use crate::Report;
 use crate::draw::{Axis, Scale, compact, width_of};

@@ -2,9 +2,8 @@
 
 use maud::Markup;
 use monobound::Result;
-use monobound::assess::spread;
-use monobound::assess::words::{self, digits, fixed};
 use monobound::encode::{Source, Value};
+use monobound_support::words::{self, digits, fixed};
 
 use super::layout::cell_axis;
 use crate::Report;
@@ -33,7 +32,7 @@ impl Report<'_> {
         let shade = Scale::linear(means().fold(f64::INFINITY, f64::min), means().fold(f64::NEG_INFINITY, f64::max));
         let [x, y] = [cell_axis(self.encoder(), pair[0], &across), cell_axis(self.encoder(), pair[1], &up)];
         let mut chart = Chart::new("The prediction over two features", x, y, 230.0);
-        let unit = words::unit(self.ensemble);
+        let unit = self.ensemble.unit();
         let size = [across.len(), up.len()].map(|cells| 1.0 / cells as f64);
         for (cell, (point, score)) in points.iter().zip(&scores).enumerate() {
             let corner = [(cell / up.len()) as f64 * size[0], (cell % up.len()) as f64 * size[1]];
@@ -69,7 +68,7 @@ impl Report<'_> {
         let column = data.column(position);
         let numbers = column.iter().map(|value| feature.number(value.height()));
         let covered = numbers.filter(|number| (low..=high).contains(number)).chain([low, high]);
-        spread(covered, SIDE).into_iter().map(|number| Value::from_height(feature.height(number))).collect()
+        Source::spread(covered, SIDE).into_iter().map(|number| Value::from_height(feature.height(number))).collect()
     }
 }
 

@@ -2,8 +2,8 @@
 
 use maud::Markup;
 use monobound::Result;
-use monobound::assess::words::{self, percent};
-use monobound::assess::{Contribution, Explanation};
+use monobound::review::{Contribution, Explanation};
+use monobound_support::words::percent;
 
 use crate::Report;
 use crate::draw::{BLUE, Bar, GREY, Key, ORANGE, RED, TEAL, bars, clip};
@@ -60,7 +60,7 @@ impl Report<'_> {
     pub(crate) fn shapley_bars(&self, case: &Explanation<'_>, of_variance: bool, most: usize) -> Markup {
         let (title, raising) = if of_variance { ("doubt", ORANGE) } else { ("prediction", BLUE) };
         let bar = |at: usize, share: f64| {
-            let (name, value) = (case.shapley.features[at].feature, words::typical(case.values[at]));
+            let (name, value) = (case.shapley.features[at].feature, case.values[at].to_digits(4));
             (
                 format!("{} = {}", clip(name, 40 - value.len().min(14)), clip(&value, 14)),
                 if share > 0.0 { raising } else { TEAL },

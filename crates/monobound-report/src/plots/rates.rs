@@ -1,8 +1,8 @@
 //! Shares of rows against the threshold and ε, and outcomes against predictions.
 
 use maud::Markup;
-use monobound::assess::Figures;
 use monobound::order::Side;
+use monobound::review::Figures;
 use monobound::{Decision, Result};
 use rayon::prelude::*;
 

@@ -10,23 +10,25 @@ mod profile;
 mod source;
 mod support;
 mod target;
-mod value;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use decode::Decoded;
 pub(crate) use distribution::{Distribution, sort_key};
-pub use labels::{Labels, label_key, read_numbers};
+pub use labels::Labels;
+pub(crate) use labels::read_numbers;
 pub use profile::Profile;
 pub use source::Source;
 pub use support::{Doubt, SumRange};
 pub use target::Target;
-pub use value::{Rows, Value};
+
+pub use crate::value::{Rows, Value};
 
 use crate::data::Batch;
-use crate::order::{Coordinate, Group, Relation};
-use crate::spec::{Feature, Shape, Spec};
+pub use crate::label::label_key;
+use crate::order::Coordinate;
+use crate::spec::{Feature, Group, Relation, Shape, Spec};
 use crate::{Error, Result, limits};
 use source::{Positions, positions};
 use support::Screen;

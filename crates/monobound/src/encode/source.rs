@@ -8,9 +8,10 @@ use fearless_simd::{Level, dispatch};
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::{Labels, Rows, Value, label_key, read_numbers};
+use super::{Distribution, Labels, Rows, Value, read_numbers};
 use crate::Result;
 use crate::data::{Batch, Kind};
+use crate::label::label_key;
 use crate::spec::{Feature, Shape};
 
 /// Rows encoded at a time, so that they stay in the cache while each column is written into them.
@@ -98,6 +99,11 @@ impl<'a> Source<'a> {
                 values.into()
             }
         }
+    }
+
+    /// At most `count` of these numbers, distinct and ascending: both ends, and the rest spread as a default grid is.
+    pub fn spread(numbers: impl Iterator<Item = f64>, count: usize) -> Vec<f64> {
+        Distribution::new(numbers).spread(count.max(2))
     }
 
     /// A numeric feature's value as the batch has it, before any cap; NaN for other features.

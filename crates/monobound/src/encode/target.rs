@@ -1,7 +1,8 @@
 //! The target and the row weights.
 
-use super::{Labels, Rows, label_key, read_numbers};
+use super::{Labels, Rows, read_numbers};
 use crate::data::Batch;
+use crate::label::label_key;
 use crate::spec::{Spec, Task};
 use crate::{Error, Result};
 

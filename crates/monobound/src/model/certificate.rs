@@ -5,8 +5,8 @@ use super::term::{MOST_AXES, cell_count, lines_along};
 use super::{Axis, Term};
 use crate::encode::Encoder;
 use crate::lanes::Lanes;
-use crate::order::{Coordinate, Relation};
-use crate::spec::{Shape, Spec};
+use crate::order::Coordinate;
+use crate::spec::{Relation, Shape, Spec};
 
 /// No fit comes near this, and below it sums of terms stay finite.
 const LARGEST_VALUE: f32 = 1e6;

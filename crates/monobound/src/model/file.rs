@@ -3,15 +3,17 @@
 use std::io::Write;
 use std::path::Path;
 
+use monobound_support::StagedFile;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 use sha2::{Digest, Sha256};
 
-use super::{Axis, Head, Link, Model, Term, Training};
+use super::{Axis, Model, Term};
 use crate::encode::Encoder;
+use crate::ensemble::{Output, Training};
+use crate::family::Family;
 use crate::lanes::Lanes;
-use crate::staged::StagedFile;
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 /// The format that this release writes, and the newest that it reads.
 pub const FORMAT: u64 = 1;
@@ -34,6 +36,37 @@ struct StoredTerm {
     axes: Vec<Axis>,
     /// For each cell, each member's value.
     table: Vec<Vec<f32>>,
+}
+
+/// How a member's sum of terms becomes its prediction.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+enum Link {
+    Logistic,
+    Linear { offset: f64, scale: f64 },
+}
+
+impl Link {
+    fn of(output: &Output) -> Self {
+        let (offset, scale) = output.offset_and_scale();
+        match output.family() {
+            Family::Bernoulli => Self::Logistic,
+            Family::Normal => Self::Linear { offset, scale },
+        }
+    }
+
+    fn output(self, family: Family, members: usize) -> std::result::Result<Output, String> {
+        if !(2..=limits::MEMBERS).contains(&members) {
+            return Err(format!("it has {members} members"));
+        }
+        match (family, self) {
+            (Family::Bernoulli, Self::Logistic) => Ok(Output::new(family, (0.0, 1.0), members)),
+            (Family::Normal, Self::Linear { offset, scale }) if scale > 0.0 => {
+                Ok(Output::new(family, (offset, scale), members))
+            }
+            (Family::Bernoulli | Family::Normal, _) => Err("its link does not suit its task".into()),
+        }
+    }
 }
 
 impl Model {
@@ -85,7 +118,8 @@ impl Model {
             table: table.iter().flat_map(|cell| Lanes::pack(cell)).collect(),
         };
         let terms = contents.terms.into_iter().map(term).collect();
-        Self::certified(contents.encoder, contents.link, contents.members, terms, contents.training).map_err(invalid)
+        let output = contents.link.output(contents.encoder.spec().family(), contents.members).map_err(invalid)?;
+        Self::certify(contents.encoder, output, terms, contents.training).map_err(invalid)
     }
 
     /// Writes the model file, whole or not at all.
@@ -110,10 +144,10 @@ impl Model {
         let contents = Contents {
             format: FORMAT,
             training: self.training.clone(),
-            members: self.head.members(),
-            link: self.head.link(),
+            members: self.output.members(),
+            link: Link::of(&self.output),
             encoder: self.encoder.clone(),
-            terms: self.terms.iter().map(|term| stored(term, &self.head)).collect(),
+            terms: self.terms.iter().map(|term| stored(term, &self.output)).collect(),
         };
         // Going through text gives each f32 its own shortest digits, not those of the f64 that it widens to.
         let text = serde_json::to_string(&contents).expect("a model has only text keys");
@@ -121,8 +155,8 @@ impl Model {
     }
 }
 
-fn stored(term: &Term, head: &Head) -> StoredTerm {
-    let table = term.table.chunks(head.width()).map(|cell| Lanes::unpack(cell, head.members()).collect()).collect();
+fn stored(term: &Term, output: &Output) -> StoredTerm {
+    let table = term.table.chunks(output.width()).map(|cell| Lanes::unpack(cell, output.members()).collect()).collect();
     StoredTerm { axes: term.axes.clone(), table }
 }
 

@@ -3,26 +3,19 @@
 mod axis;
 pub(crate) mod certificate;
 mod file;
-mod head;
-mod overview;
 pub(crate) mod term;
 
 use fearless_simd::{Level, dispatch};
-use serde::{Deserialize, Serialize};
 
-pub use axis::Axis;
-pub use file::FORMAT;
-pub use head::{Head, Link};
-pub use overview::Overview;
-pub use term::Term;
+pub(crate) use axis::Axis;
+pub(crate) use file::FORMAT;
+pub(crate) use term::Term;
 
+use crate::Result;
 use crate::encode::{Encoder, Rows};
+use crate::ensemble::{Additive, Certified, Ensemble, Measure, Output, Score, Training};
 use crate::lanes::Lanes;
-use crate::order::merge_overlapping;
-use crate::search::{Additive, Ensemble, Measure, Score};
-use crate::spec::{Spec, Task};
-use crate::train::Recipe;
-use crate::{Result, limits};
+use crate::spec::{Spec, Task, merge_overlapping};
 
 /// Points that go through a term together. Their sums and its table then fit in the first-level cache.
 const RUN: usize = 64;
@@ -31,7 +24,7 @@ const RUN: usize = 64;
 #[derive(Clone, Debug)]
 pub struct Model {
     encoder: Encoder,
-    head: Head,
+    output: Output,
     terms: Vec<Term>,
     training: Training,
     /// Monotone features that a list or a term joins.
@@ -41,47 +34,22 @@ pub struct Model {
     simd: Level,
 }
 
-/// How a model was fitted, and on what.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Training {
-    /// The recipe.
-    pub recipe: Recipe,
-    /// The seed.
-    pub seed: u64,
-    /// The number of rows with a positive weight.
-    pub rows: usize,
-    /// For classification, the other label and then the positive one.
-    pub labels: Option<[String; 2]>,
-    /// The target's weighted mean.
-    pub target_mean: f64,
-    /// The target's weighted variance.
-    pub target_variance: f64,
-}
-
 impl Model {
     /// The only way to make a model, so that none exists without its certificate.
-    pub(crate) fn certified(
+    pub(crate) fn certify(
         encoder: Encoder,
-        link: Link,
-        members: usize,
+        output: Output,
         terms: Vec<Term>,
         training: Training,
     ) -> std::result::Result<Self, String> {
-        if !(2..=limits::MEMBERS).contains(&members) {
-            return Err(format!("it has {members} members"));
+        if training.labels.is_some() != (encoder.spec().task() == Task::Classification) {
+            return Err("its labels do not suit its task".into());
         }
-        match (encoder.spec().task(), link, &training.labels) {
-            (Task::Classification, Link::Logistic, Some(_)) => {}
-            (Task::Regression, Link::Linear { scale, .. }, None) if scale > 0.0 => {}
-            _ => return Err("its link does not suit its task".into()),
-        }
-        let head = Head::new(link, members);
         for (position, term) in terms.iter().enumerate() {
-            term.certify(&encoder, head.width()).map_err(|problem| format!("term {position}: {problem}"))?;
+            term.certify(&encoder, output.width()).map_err(|problem| format!("term {position}: {problem}"))?;
         }
         let (blocks, block_terms) = blocks(encoder.spec(), &terms);
-        Ok(Self { encoder, head, terms, training, blocks, block_terms, simd: Level::new() })
+        Ok(Self { encoder, output, terms, training, blocks, block_terms, simd: Level::new() })
     }
 
     /// The spec.
@@ -91,7 +59,7 @@ impl Model {
 
     /// The number of members.
     pub fn members(&self) -> usize {
-        self.head.members()
+        self.output.members()
     }
 
     /// The terms whose sum each member predicts from.
@@ -106,14 +74,14 @@ impl Model {
 
     /// Each member's sum of some of the terms, point by point: log odds, or the standardised target.
     pub fn member_sums(&self, terms: impl IntoIterator<Item = usize>, points: &Rows) -> Vec<Lanes> {
-        let mut sums = vec![Lanes::default(); points.len() * self.head.width()];
+        let mut sums = vec![Lanes::default(); points.len() * self.output.width()];
         self.add_terms(Vec::from_iter(terms).iter().copied(), points, 0, &mut sums);
         sums
     }
 
     /// Adds these terms for as many points, from `first` on, as there are `sums` for.
     fn add_terms(&self, terms: impl Iterator<Item = usize> + Clone, points: &Rows, first: usize, sums: &mut [Lanes]) {
-        let width = self.head.width();
+        let width = self.output.width();
         dispatch!(self.simd, simd => for (run, sums) in sums.chunks_mut(RUN * width).enumerate() {
             for term in terms.clone() {
                 // With the width known to be one, the loops over it vanish.
@@ -152,21 +120,35 @@ impl Ensemble for Model {
         let mut sums = Vec::new();
         for first in (0..points.len()).step_by(RUN) {
             sums.clear();
-            sums.resize((points.len() - first).min(RUN) * self.head.width(), Lanes::default());
+            sums.resize((points.len() - first).min(RUN) * self.output.width(), Lanes::default());
             self.add_terms(0..self.terms.len(), points, first, &mut sums);
-            dispatch!(self.simd, simd => self.head.score_each(simd, &mut sums, measure, scores));
+            dispatch!(self.simd, simd => self.output.score_each(simd, &mut sums, measure, scores));
         }
         Ok(())
     }
 
-    fn additive(&self) -> Option<&dyn Additive> {
+    fn labels(&self) -> Option<&[String; 2]> {
+        self.training.labels.as_ref()
+    }
+
+    fn certified(&self) -> Option<&dyn Certified> {
         Some(self)
     }
 }
 
+impl Certified for Model {
+    fn training(&self) -> &Training {
+        &self.training
+    }
+
+    fn fingerprint(&self) -> String {
+        self.fingerprint()
+    }
+}
+
 impl Additive for Model {
-    fn head(&self) -> &Head {
-        &self.head
+    fn output(&self) -> &Output {
+        &self.output
     }
 
     fn blocks(&self) -> &[Vec<usize>] {

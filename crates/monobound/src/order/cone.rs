@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::group::{Set, positions, set_of};
-use super::{Group, Pairs, Relation, Side};
-use crate::encode::Value;
+use super::{Pairs, Side};
 use crate::limits;
-use crate::spec::Feature;
+use crate::spec::group::{Set, positions, set_of};
+use crate::spec::{Feature, Group, Relation};
+use crate::value::Value;
 
 /// Room for rounding, so that 0.1 + 0.2 does not exceed 0.3. It is relative, as any fixed amount is large in some unit.
 const ROUNDING: f64 = 1e-13;
@@ -53,11 +53,6 @@ impl<'a> Cone<'a> {
             _ => Test::Corners(cone.swaps(own)),
         };
         cone
-    }
-
-    /// The features whose values can move in this row.
-    pub fn movable(&self) -> impl Iterator<Item = usize> {
-        self.group.features_in(self.movable)
     }
 
     /// Whether the moves reach the point's movable values. Its other values are not looked at.

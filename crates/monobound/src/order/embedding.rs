@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Group, Relation};
-use crate::encode::Value;
 use crate::limits;
+use crate::spec::{Group, Relation};
+use crate::value::Value;
 
 /// A number read from a row. No downward move raises a coordinate of a group's embedding, so a function that rises
 /// in each of them obeys the group's constraints.

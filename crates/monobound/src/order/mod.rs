@@ -2,19 +2,19 @@
 //!
 //! Three moves take a row down: lower a monotone feature's height; move an amount from a more to a less important
 //! feature of a strong list; swap two values of a weak list when the more important is the higher. The moves are the
-//! definition. [`Cone`] tests whether they reach a point, and [`Coordinate`]s embed the order for a learner.
+//! definition. A `Cone` tests whether they reach a point, and `Coordinate`s embed the order for a learner.
 
 mod cone;
 mod embedding;
-mod group;
+mod rule;
 
-pub use cone::Cone;
-pub use embedding::Coordinate;
-pub use group::{Group, Relation};
+pub(crate) use cone::Cone;
+pub(crate) use embedding::Coordinate;
+pub use rule::Rule;
 
 use crate::choice::choice;
-use crate::encode::Value;
-use crate::spec::Spec;
+use crate::spec::{Group, Spec};
+use crate::value::Value;
 
 choice! {
     /// Which kinds of pairwise monotonicity a search may use.
@@ -73,18 +73,4 @@ pub fn reaches(spec: &Spec, row: &[Value], point: &[Value], side: Side, pairs: P
         _ => Cone::new(group, spec.features(), row, side, pairs).contains(point),
     };
     kept_or_moved && spec.groups().iter().all(in_cone)
-}
-
-/// Joins sets that share a member until none do. Each result is ascending, and so is their list.
-pub(crate) fn merge_overlapping(sets: impl IntoIterator<Item = Vec<usize>>) -> Vec<Vec<usize>> {
-    let mut merged: Vec<Vec<usize>> = Vec::new();
-    for mut set in sets {
-        let overlapping: Vec<_> = merged.extract_if(.., |other| other.iter().any(|item| set.contains(item))).collect();
-        set.extend(overlapping.into_iter().flatten());
-        set.sort_unstable();
-        set.dedup();
-        merged.push(set);
-    }
-    merged.sort_unstable();
-    merged
 }

@@ -1,7 +1,7 @@
 //! What an outside model says of some points, checked and reduced to scores.
 
-use crate::search::{Measure, Score};
-use crate::spec::Task;
+use crate::ensemble::{Measure, Score};
+use crate::family::Family;
 use crate::{Error, Result};
 
 /// Keeps the log odds of a probability of 0 or 1 finite.
@@ -17,9 +17,9 @@ pub struct Answers {
 }
 
 impl Answers {
-    pub(super) fn checked(self, points: usize, task: Task) -> Result<Self> {
+    pub(super) fn checked(self, points: usize, family: Family) -> Result<Self> {
         let (count, own) = (self.predictions.len(), self.uncertainty.as_deref());
-        let range = if task == Task::Classification { 0.0..=1.0 } else { f64::MIN..=f64::MAX };
+        let range = family.range();
         let problem = if count == 0 || !count.is_multiple_of(points) {
             format!("the members gave {count} predictions for {points} rows; each must give one for every row")
         } else if let Some(value) = self.predictions.iter().find(|value| !range.contains(value)) {

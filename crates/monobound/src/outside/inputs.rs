@@ -5,8 +5,8 @@ use rand::rngs::ChaCha8Rng;
 use rand_distr::{Distribution, Exp1};
 
 use crate::encode::{Encoder, Rows, Value};
-use crate::order::{Coordinate, Relation};
-use crate::spec::Shape;
+use crate::order::Coordinate;
+use crate::spec::{Relation, Shape};
 
 /// The columns of a learner's matrix. A model that never falls in any [rising](Input::rises) column obeys the spec,
 /// strong and weak pairs included, whatever it does with the others.

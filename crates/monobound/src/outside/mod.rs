@@ -38,15 +38,13 @@ use std::borrow::Cow;
 
 pub use answers::Answers;
 pub use inputs::{Input, Inputs, bootstrap_weights};
-pub use probe::Violation;
-pub use reference::{Reference, columns};
+pub use reference::Reference;
 
-use crate::assess::{ExplainOptions, Explanation, Predictions, explain};
+use crate::Result;
 use crate::data::Batch;
 use crate::encode::{Encoder, Rows, Value};
-use crate::order::Side;
-use crate::search::{Ensemble, Measure, Score};
-use crate::{PredictOptions, Predictor, Progress, Result};
+pub use crate::ensemble::Violation;
+use crate::ensemble::{Ensemble, Measure, Score};
 
 /// A budget that suits a model whose every evaluation is costly.
 pub const DEFAULT_BUDGET: u64 = 10_000;
@@ -63,14 +61,14 @@ impl<F: Fn(&Encoder, &Rows) -> Result<Answers> + Sync> Members for F {}
 /// An ensemble that is known only by its predictions.
 pub struct Outside<'a, F> {
     encoder: Cow<'a, Encoder>,
-    target_variance: f64,
+    reference: &'a Reference,
     members: F,
 }
 
 impl<'a, F: Members> Outside<'a, F> {
     /// The function is called with many points at a time, from any thread of the current rayon pool.
     pub fn new(reference: &'a Reference, members: F) -> Self {
-        Self { encoder: Cow::Borrowed(&reference.encoder), target_variance: reference.target_variance, members }
+        Self { encoder: Cow::Borrowed(&reference.encoder), reference, members }
     }
 
     /// Lets the function see this batch's own categories, where the reference data lacks them: its members may well
@@ -82,51 +80,8 @@ impl<'a, F: Members> Outside<'a, F> {
         Ok(Self { encoder: Cow::Owned(self.encoder.with_categories_of(batch)?), ..self })
     }
 
-    /// Scores and bounds a batch, and refuses the results if they show that the mean is not monotone after all.
-    ///
-    /// # Errors
-    /// A [`Violation`], as [`Error::Ensemble`](crate::Error::Ensemble), and those of [`Predictor`].
-    pub fn predict<'b>(
-        &'b self,
-        batch: &Batch<'b>,
-        options: &PredictOptions,
-        progress: &dyn Progress,
-    ) -> Result<Predictions<'b>> {
-        let predictions = Predictor::new(self, options)?.predict(batch, progress)?;
-        for (row, prediction) in predictions.iter().enumerate() {
-            for &side in Side::ALL {
-                if let Some(witness) = prediction.search(side).and_then(|search| search.witness.as_ref()) {
-                    let encoded = || Ok(predictions.source().encode_row(row));
-                    self.check_bound(side, (&witness.values, witness.mean), prediction.score.mean, encoded)?;
-                }
-            }
-        }
-        Ok(predictions)
-    }
-
-    /// Explains one row, and refuses its bounds as [`predict`](Self::predict) would.
-    ///
-    /// # Errors
-    /// A [`Violation`], as [`Error::Ensemble`](crate::Error::Ensemble), and those of [`explain`].
-    pub fn explain<'b>(
-        &'b self,
-        batch: &Batch<'b>,
-        row: usize,
-        options: &ExplainOptions,
-        progress: &dyn Progress,
-    ) -> Result<Explanation<'b>> {
-        let explanation = explain(self, batch, row, options, progress)?;
-        for explained in [&explanation.lower, &explanation.upper] {
-            if let Some(witness) = explained.witness.as_deref().zip(explained.bound) {
-                let encoded = || Ok(self.encoder.read(batch)?.encode_row(row));
-                self.check_bound(explained.side, witness, explanation.mean, encoded)?;
-            }
-        }
-        Ok(explanation)
-    }
-
     fn ask(&self, points: &Rows) -> Result<Answers> {
-        (self.members)(&self.encoder, points)?.checked(points.len(), self.encoder.spec().task())
+        (self.members)(&self.encoder, points)?.checked(points.len(), self.encoder.spec().family())
     }
 }
 
@@ -136,7 +91,11 @@ impl<F: Members> Ensemble for Outside<'_, F> {
     }
 
     fn target_variance(&self) -> f64 {
-        self.target_variance
+        self.reference.target_variance
+    }
+
+    fn labels(&self) -> Option<&[String; 2]> {
+        self.reference.labels.as_ref()
     }
 
     fn score(&self, points: &Rows, measure: Measure, scores: &mut Vec<Score>) -> Result<()> {
@@ -157,10 +116,6 @@ impl<F: Members> Ensemble for Outside<'_, F> {
 
 impl<F> Outside<'_, F> {
     fn rows<'b>(&self, points: impl IntoIterator<Item = &'b [Value]>) -> Rows {
-        let mut rows = Rows::new(self.encoder.spec().features().len());
-        for point in points {
-            rows.push(point);
-        }
-        rows
+        Rows::gather(self.encoder.spec().features().len(), points)
     }
 }

@@ -1,16 +1,15 @@
 //! Looking for two rows that a model puts in the wrong order. Finding none is evidence, not proof.
 
+use monobound_support::sample;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::{Members, Outside, columns};
-use crate::assess::{Rule, sample, words};
-use crate::data::Series;
+use super::{Members, Outside};
 use crate::encode::{Rows, Value};
-use crate::order::{Pairs, Side, reaches};
+use crate::ensemble::Ensemble;
+use crate::order::{Pairs, Rule, Side, reaches};
 use crate::progress::Meter;
-use crate::spec::{Feature, Task};
 use crate::{Error, Progress, Result};
 
 /// Pairs of rows tried for each rule.
@@ -19,29 +18,13 @@ const TRIALS: usize = 4000;
 const STEP_ROWS: usize = 1000;
 /// Rows scored twice, among different neighbours.
 const REPEATED_ROWS: usize = 256;
-/// A difference of less than this share of a prediction's size is rounding: many models work in single precision.
-const ROUNDING: f64 = 1e-6;
-
-/// Two rows that a model orders against its spec.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{description}")]
-#[non_exhaustive]
-pub struct Violation {
-    /// Each feature's two values. The spec puts the first row no higher than the second.
-    pub rows: Vec<Series>,
-    /// The predictions for the two, of which the first is the higher.
-    pub predictions: [f64; 2],
-    /// The member that made them; `None` for the mean.
-    pub member: Option<usize>,
-    description: String,
-}
 
 impl<F: Members> Outside<'_, F> {
     /// Tries every declared move on every member, from these rows and from mixtures of them with grid values, where
     /// witnesses lie. Only points that the reference data supports are scored.
     ///
     /// # Errors
-    /// The worst [`Violation`] of the first rule that is broken, as [`Error::Ensemble`]; and [`Error::Option`] when a
+    /// The worst [`Violation`](super::Violation) of the first rule that is broken, as [`Error::Ensemble`]; and [`Error::Option`] when a
     /// row's prediction changes from one call to the next.
     pub fn probe(&self, rows: &Rows, progress: &dyn Progress) -> Result<()> {
         self.check_repeatable(rows)?;
@@ -50,11 +33,13 @@ impl<F: Members> Outside<'_, F> {
         for rule in rules {
             let points = self.trials(rule, rows, &mut random);
             let predictions = if points.is_empty() { Vec::new() } else { self.ask(&points)?.predictions };
-            let wrong = predictions.chunks(2).enumerate().filter(|(_, pair)| self.exceeds(pair[0], pair[1]));
+            let wrong =
+                predictions.chunks(2).enumerate().filter(|(_, pair)| <dyn Ensemble>::exceeds(self, pair[0], pair[1]));
             if let Some((trial, pair)) = wrong.max_by(|(_, a), (_, b)| (a[0] - a[1]).total_cmp(&(b[0] - b[1]))) {
                 let (member, first) = (2 * trial / points.len(), 2 * trial % points.len());
                 let heading = format!("member {member} breaks a declared rule. {rule}");
-                return Err(self.violation(
+                return Err(<dyn Ensemble>::violation(
+                    self,
                     heading,
                     [points.row(first), points.row(first + 1)],
                     [pair[0], pair[1]],
@@ -66,30 +51,16 @@ impl<F: Members> Outside<'_, F> {
         Ok(())
     }
 
-    /// A bound that passes its row's own mean is a violation that the probe missed.
-    pub(super) fn check_bound(
-        &self,
-        side: Side,
-        (witness, bound): (&[Value], f64),
-        mean: f64,
-        row: impl FnOnce() -> Result<Rows>,
-    ) -> Result<()> {
-        let means = if side == Side::Lower { [bound, mean] } else { [mean, bound] };
-        if !self.exceeds(means[0], means[1]) {
-            return Ok(());
-        }
-        let row = row()?;
-        let points = if side == Side::Lower { [witness, row.row(0)] } else { [row.row(0), witness] };
-        Err(self.violation("the members' mean is not monotone as declared.".into(), points, means, None))
-    }
-
     fn check_repeatable(&self, rows: &Rows) -> Result<()> {
         let chosen = sample(rows.len(), REPEATED_ROWS, 0);
         let half: Vec<usize> = (0..chosen.len()).rev().step_by(2).collect();
         let first = self.ask(&self.rows(chosen.iter().map(|&row| rows.row(row))))?.predictions;
         let again = self.ask(&self.rows(half.iter().map(|&at| rows.row(chosen[at]))))?.predictions;
         let expected = first.chunks(chosen.len()).flat_map(|member| half.iter().map(|&at| member[at]));
-        match expected.zip(again).find(|&(a, b)| self.exceeds(a, b) || self.exceeds(b, a)) {
+        match expected
+            .zip(again)
+            .find(|&(a, b)| <dyn Ensemble>::exceeds(self, a, b) || <dyn Ensemble>::exceeds(self, b, a))
+        {
             None => Ok(()),
             Some((a, b)) => Err(Error::Option(format!(
                 "a member predicted {a} for a row, and then {b} for the same row among others; a witness needs a \
@@ -139,27 +110,5 @@ impl<F: Members> Outside<'_, F> {
         steps.sort_by(f64::total_cmp);
         steps.dedup();
         steps
-    }
-
-    fn exceeds(&self, high: f64, low: f64) -> bool {
-        let scale = if self.encoder.spec().task() == Task::Regression { self.target_variance.sqrt() } else { 1.0 };
-        high - low > ROUNDING * scale.max(high.abs())
-    }
-
-    fn violation(&self, heading: String, pair: [&[Value]; 2], predictions: [f64; 2], member: Option<usize>) -> Error {
-        let line = |(at, feature): (usize, &Feature)| {
-            let [first, second] = pair.map(|point| self.encoder.decode(at, point[at]).to_string());
-            [feature.name.clone(), first, second]
-        };
-        let [high, low] = predictions;
-        let last = ["prediction".into(), words::apart(high, Some(low)), words::apart(low, Some(high))];
-        let lines = self.encoder.spec().features().iter().enumerate().map(line).chain([last]);
-        let description = format!(
-            "{heading} The first row below must not be predicted above the second, but it is:\n{}\n\
-             Train the model under that constraint, or do not declare it.",
-            words::Table::new(["", "first", "second"], lines).to_string().trim_end(),
-        );
-        let rows = columns(&self.encoder, &self.rows(pair));
-        Error::Ensemble(Box::new(Violation { rows, predictions, member, description }))
     }
 }

@@ -1,14 +1,14 @@
-//! What the data tells of an outside model's features, and points back in the user's terms.
+//! What the data tells of an outside model's features.
 
+use monobound_support::sample;
 use serde::{Deserialize, Serialize};
 
 use super::answers::moments;
 use super::{Members, Outside};
-use crate::assess::sample;
-use crate::data::{Batch, Kind, NO_LABEL, Series};
-use crate::encode::{Decoded, Encoder, Rows, Sample, Target, Value};
-use crate::search::{Ensemble, Measure};
-use crate::spec::{Feature, Spec, Task};
+use crate::data::Batch;
+use crate::encode::{Encoder, Sample, Target};
+use crate::ensemble::{Ensemble, Measure};
+use crate::spec::{Spec, Task};
 use crate::{Error, Result};
 
 /// Rows whose predictions stand in for an absent target.
@@ -57,25 +57,4 @@ impl Reference {
         }
         Ok((reference, encoded))
     }
-}
-
-/// Points as one column for each feature, in the user's units and after any cap.
-pub fn columns(encoder: &Encoder, points: &Rows) -> Vec<Series> {
-    let column = |(at, feature): (usize, &Feature)| {
-        let values = points.iter().map(|point| point[at]);
-        let code = |position: Option<usize>| position.map_or(NO_LABEL, |position| position as u32);
-        if feature.kind() == Kind::Number {
-            let number =
-                |value| if let Decoded::Number(number) = encoder.decode(at, value) { number } else { f64::NAN };
-            Series::Numbers(values.map(number).collect())
-        } else if feature.order.is_empty() {
-            let labels = encoder.profiles()[at].categories.clone();
-            let category = |value: Value| value.level()?.checked_sub(1).filter(|&position| position < labels.len());
-            Series::Text { codes: values.map(category).map(code).collect(), labels }
-        } else {
-            let grade = |value: Value| value.level().is_none().then(|| feature.number(value.height()).round() as usize);
-            Series::Text { codes: values.map(grade).map(code).collect(), labels: feature.order.clone() }
-        }
-    };
-    encoder.spec().features().iter().enumerate().map(column).collect()
 }

@@ -7,7 +7,8 @@
 use std::ops::{ControlFlow, Range};
 
 use crate::encode::{Encoder, SumRange, Value};
-use crate::order::{Cone, Pairs, Relation, Side};
+use crate::order::{Cone, Pairs, Side};
+use crate::spec::Relation;
 
 /// For each feature, the positions in [`Domain::value`] that it may take.
 pub(super) type Region = Vec<Range<usize>>;

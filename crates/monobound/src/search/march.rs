@@ -14,7 +14,7 @@ use super::domain::Domain;
 use super::quest::{EVALUATION, Quest};
 use super::{Bound, Method, Resumable, Score, Visit};
 use crate::encode::{Rows, Value};
-use crate::order::Group;
+use crate::spec::Group;
 
 /// Points proposed at a time, so that a huge boundary is not held as rows all at once.
 const PROPOSAL: usize = 2048;

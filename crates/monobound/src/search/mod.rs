@@ -5,13 +5,12 @@
 
 mod ascent;
 mod domain;
-mod ensemble;
 mod guided;
 mod march;
 mod pruned;
 mod quest;
 
-pub use ensemble::{Additive, Ensemble, Measure, Score};
+pub use crate::ensemble::{Certified, Ensemble, Measure, Score};
 
 use crate::choice::choice;
 use crate::encode::{Rows, Value};
@@ -28,7 +27,7 @@ choice! {
     /// How the domain is searched. Given the budget, all find the same bound.
     Method, "search" {
         /// A good witness at once, then branch and bound on the mean and the variance. An ensemble that is not
-        /// [`Additive`] gets the witness, then a march.
+        /// [`Certified`] gets the witness, then a march.
         Pruned = "pruned",
         /// The paper's march, with a heap.
         FastMarch = "fast-march",
@@ -43,7 +42,7 @@ pub const DEFAULT_BUDGET: u64 = 100_000;
 /// What counts as confident, and how to search.
 #[derive(Clone, Debug)]
 pub struct SearchOptions {
-    /// A point is confident when its uncertainty is below this. `None` is the [default](default_epsilon).
+    /// A point is confident when its uncertainty is below this. `None` is the default.
     pub epsilon: Option<f64>,
     /// What is compared with ε.
     pub measure: Measure,
@@ -59,16 +58,6 @@ impl Default for SearchOptions {
     fn default() -> Self {
         let (measure, method, pairs) = Default::default();
         Self { epsilon: None, measure, method, pairs, budget: DEFAULT_BUDGET }
-    }
-}
-
-/// The ε used when none is given: a standard deviation of about 0.03 in a probability, of 6% of a target's own, or
-/// of 20% in the odds.
-pub fn default_epsilon(ensemble: &dyn Ensemble, measure: Measure) -> f64 {
-    match (ensemble.encoder().spec().task(), measure) {
-        (Task::Regression, _) => 0.004 * ensemble.target_variance(),
-        (Task::Classification, Measure::Variance) => 1e-3,
-        (Task::Classification, Measure::LogitVariance) => 0.04,
     }
 }
 
@@ -140,7 +129,7 @@ impl<'a> Searcher<'a> {
     /// [`Error::Option`] when one is out of range, or does not suit the task.
     pub fn new(ensemble: &'a dyn Ensemble, options: &SearchOptions) -> Result<Self> {
         let SearchOptions { epsilon, measure, method, pairs, budget } = *options;
-        let epsilon = epsilon.unwrap_or_else(|| default_epsilon(ensemble, measure));
+        let epsilon = epsilon.unwrap_or_else(|| ensemble.fixed_epsilon(measure));
         if measure == Measure::LogitVariance && ensemble.encoder().spec().task() == Task::Regression {
             return Err(Error::Option("logit-variance is for classification; a regression takes variance".into()));
         }
@@ -150,7 +139,7 @@ impl<'a> Searcher<'a> {
         if !(1..=limits::BUDGET).contains(&budget) {
             return Err(Error::Option(format!("budget must be from 1 to {}; got {budget}", limits::BUDGET)));
         }
-        let unit = default_epsilon(ensemble, Measure::Variance).sqrt();
+        let unit = ensemble.fixed_epsilon(Measure::Variance).sqrt();
         Ok(Self { ensemble, settings: Settings { epsilon, measure, method, pairs, budget, unit, settle: None } })
     }
 
@@ -189,7 +178,7 @@ impl<'a> Searcher<'a> {
     /// Runs these searches on this thread. `meter` is only asked whether to go on.
     pub(crate) fn bound_all(&self, tasks: &[(&[Value], Side)], meter: &Meter<'_>) -> Result<Vec<Bound>> {
         let domains = tasks.iter().map(|&(row, side)| Some((self.domain(row, side)?, side)));
-        match (self.settings.method, self.ensemble.additive()) {
+        match (self.settings.method, self.ensemble.certified()) {
             (Method::Pruned, Some(additive)) => {
                 let quest = |side| Quest::new(&self.settings, side);
                 let search = |(domain, side)| pruned::search(self.ensemble, additive, &domain, quest(side), meter);

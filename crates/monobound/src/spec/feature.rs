@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{Bins, FeatureDeclaration, Grid, Shape};
 use crate::data::{Kind, is_missing};
-use crate::encode::label_key;
+use crate::label::label_key;
 use crate::limits;
 
 /// A feature whose keys agree with each other.

@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::feature::require;
-use super::{Declaration, Feature};
+use super::{Declaration, Feature, Group, Relation, merge_overlapping};
 use crate::limits;
-use crate::order::{Group, Relation, merge_overlapping};
 
 /// One group for each set of monotone features that lists join, and for each that stands alone.
 pub(super) fn groups(declared: &Declaration, features: &[Feature]) -> Result<Vec<Group>, String> {

@@ -2,6 +2,7 @@
 
 mod declaration;
 mod feature;
+pub(crate) mod group;
 mod lists;
 
 use std::path::Path;
@@ -12,9 +13,10 @@ use serde::{Deserialize, Serialize};
 pub use declaration::{BinMethod, Bins, Declaration, FeatureDeclaration, Grid, Label, Shape, Task};
 pub use feature::Feature;
 use feature::{check_numbers, require};
+pub(crate) use group::{Group, Relation, merge_overlapping};
 
 use crate::data::Kind;
-use crate::order::Group;
+use crate::family::Family;
 use crate::{Error, Result, limits};
 
 /// A [`Declaration`] that makes sense. Parse one from TOML with [`str::parse`].
@@ -74,6 +76,14 @@ impl Spec {
     /// What kind of target is predicted.
     pub fn task(&self) -> Task {
         self.declared.task
+    }
+
+    /// The distribution of the target, with its link.
+    pub fn family(&self) -> Family {
+        match self.task() {
+            Task::Classification => Family::Bernoulli,
+            Task::Regression => Family::Normal,
+        }
     }
 
     /// The features, in the order declared. Everywhere else a feature is its position here.

@@ -2,7 +2,8 @@
 
 use super::words::{comment, key, sample, string};
 use crate::data::{Batch, Column};
-use crate::encode::{Labels, Target, label_key, read_numbers};
+use crate::encode::{Labels, Target, read_numbers};
+use crate::label::label_key;
 use crate::spec::{Declaration, Label, Shape, Spec, Task};
 use crate::{Error, Result};
 

@@ -38,5 +38,5 @@ pub(super) fn count(count: usize, noun: &str) -> String {
 }
 
 pub(super) fn short(number: f64) -> String {
-    crate::assess::words::digits(number, 4)
+    monobound_support::words::digits(number, 4)
 }

@@ -4,8 +4,8 @@ use rayon::prelude::*;
 
 use crate::encode::{Distribution, Encoder, Rows};
 use crate::model::Axis;
-use crate::order::{Coordinate, Group, Relation};
-use crate::spec::{Shape, Task};
+use crate::order::Coordinate;
+use crate::spec::{Group, Relation, Shape, Task};
 
 /// About this many knots are shared out over the curves: the cost of a fit grows with the cube of their number.
 const ALL_KNOTS: usize = 1600;

@@ -7,8 +7,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16};
 
 use crate::encode::{Rows, Value};
+use crate::ensemble::Additive;
 use crate::lanes::{LANES, Lanes, sum_each};
-use crate::search::Additive;
 use crate::search::domain::{Domain, Region};
 
 /// The most combinations of a block that are listed at once.
@@ -46,7 +46,7 @@ struct Summary {
 
 impl<'a> Board<'a> {
     pub fn new(additive: &'a dyn Additive, domain: &'a Domain<'a>, sign: f64) -> Self {
-        let width = additive.head().width();
+        let width = additive.output().width();
         let mut base = vec![Lanes::default(); width];
         additive.add_block(None, &Rows::one(domain.row), &mut base);
         let (menus, line_work, vectors, choices, values) = Default::default();
@@ -164,14 +164,14 @@ impl<'a> Board<'a> {
 
     /// Makes a choice of each of these points, and empties the list of them.
     fn add_to_menu(&mut self, block: usize, points: &mut Rows) {
-        let (first, width, head) = (self.choices.len(), self.width, self.additive.head());
+        let (first, width, output) = (self.choices.len(), self.width, self.additive.output());
         self.vectors.resize((first + points.len()) * width, Lanes::default());
         self.additive.add_block(Some(block), points, &mut self.vectors[first * width..]);
         let mut moments = ([0.0; LANES], [0.0; LANES]);
         for (offset, point) in points.iter().enumerate() {
             let (from, to, lane) = ((first + offset) * width, self.choices.len() * width, offset % LANES);
             if lane == 0 {
-                moments = dispatch!(Level::new(), simd => head.moments_each(simd, &self.vectors[from..]));
+                moments = dispatch!(Level::new(), simd => output.moments_each(simd, &self.vectors[from..]));
             }
             let (level, variance) = (self.sign * moments.0[lane], moments.1[lane]);
             // Where every member is flat, the tighter value stands for the looser ones.

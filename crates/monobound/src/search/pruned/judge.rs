@@ -4,11 +4,11 @@ use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
 use super::board::{Board, Choice};
+use crate::ensemble::{Ensemble, Measure, Output, Score};
 use crate::lanes::Lanes;
-use crate::model::{Head, Link};
 use crate::progress::Meter;
+use crate::search::Bound;
 use crate::search::quest::{EVALUATION, Quest};
-use crate::search::{Bound, Ensemble, Measure, Score};
 use crate::{Error, Result};
 
 /// Sums built up here round differently from plain scoring's, by less than this in a mean or a standard deviation.
@@ -18,7 +18,7 @@ const TIE: f64 = 1e-7;
 
 pub(super) struct Judge<'a> {
     pub quest: Quest<'a>,
-    pub head: &'a Head,
+    pub output: &'a Output,
     /// The side's sign. A mean times this is a *gain*: greater is tighter.
     pub sign: f64,
     /// The gain that a point has to exceed.
@@ -38,14 +38,14 @@ pub(super) struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(ensemble: &'a dyn Ensemble, head: &'a Head, quest: Quest<'a>, meter: &'a Meter<'a>) -> Self {
-        let (_, scale) = head.link().offset_and_scale();
+    pub fn new(ensemble: &'a dyn Ensemble, output: &'a Output, quest: Quest<'a>, meter: &'a Meter<'a>) -> Self {
+        let (_, scale) = output.offset_and_scale();
         let (sign, spread) = (quest.side.sign(), quest.settings.epsilon.sqrt() + ROUNDING * scale);
         let bar = f64::NEG_INFINITY;
-        let sums = vec![Lanes::default(); head.width()];
+        let sums = vec![Lanes::default(); output.width()];
         Self {
             quest,
-            head,
+            output,
             sign,
             bar,
             spread,
@@ -76,7 +76,7 @@ impl<'a> Judge<'a> {
 
     /// The bar in the units of a member's prediction: a probability, or the standardised target.
     pub fn standard_bar(&self) -> f64 {
-        let (offset, _) = self.head.link().offset_and_scale();
+        let (offset, _) = self.output.offset_and_scale();
         (self.bar - self.sign * offset) / self.scale
     }
 
@@ -95,7 +95,7 @@ impl<'a> Judge<'a> {
         for (sum, (rest, last)) in self.sums.iter_mut().zip(rest.iter().zip(last)) {
             sum.store(rest.load(simd) + last.load(simd));
         }
-        self.head.score(simd, &mut self.sums, self.quest.settings.measure)
+        self.output.score(simd, &mut self.sums, self.quest.settings.measure)
     }
 
     /// One bit for each neighbour of a point with this `score` that looks promising, going only by the `rises` in its
@@ -103,11 +103,12 @@ impl<'a> Judge<'a> {
     #[inline(always)]
     pub fn hopeful<S: Simd>(&self, score: &Score, rises: f32x16<S>, growths: f32x16<S>) -> u64 {
         let room = (self.spread * self.spread / score.uncertainty) as f32;
-        let (mean, is_logistic) = (score.mean as f32, self.head.link() == Link::Logistic);
-        let slope = if is_logistic { mean * (1.0 - mean) } else { self.scale as f32 };
-        // A probability's variance also grows with the square of the slope, which changes with the level.
-        let bends = is_logistic && self.quest.settings.measure == Measure::Variance;
-        let tilts = rises * if bends { (2.0 - 4.0 * mean) * self.sign as f32 } else { 0.0 };
+        let (offset, scale) = self.output.offset_and_scale();
+        let (slope, growth) = self.output.family().slope(((score.mean - offset) / scale) as f32);
+        let slope = slope * scale as f32;
+        // A prediction's variance also grows with the square of the slope, which changes with the level.
+        let bends = self.quest.settings.measure == Measure::Variance;
+        let tilts = rises * if bends { 2.0 * growth * self.sign as f32 } else { 0.0 };
         let is_sure = ((growths + 1.0) * ((tilts * 0.5 + 1.0) * tilts + 1.0)).simd_lt(room * 1.003);
         (is_sure & (rises * slope).simd_gt((self.bar - self.sign * score.mean) as f32)).to_bitmask()
     }

@@ -16,11 +16,12 @@ use std::ops::ControlFlow;
 
 use fearless_simd::{Level, dispatch};
 
+use super::Bound;
 use super::domain::{Domain, Region};
 use super::quest::{EVALUATION, Quest};
-use super::{Additive, Bound, Ensemble};
 use crate::Result;
 use crate::encode::{Rows, Value};
+use crate::ensemble::{Additive, Ensemble};
 use crate::lanes::Lanes;
 use crate::progress::Meter;
 use board::{Board, Choice, too_large};
@@ -34,7 +35,7 @@ pub(super) fn search<'a>(
     meter: &'a Meter<'a>,
 ) -> Result<Bound> {
     let board = Board::new(additive, domain, quest.side.sign());
-    let mut search = Search { additive, domain, board, judge: Judge::new(ensemble, additive.head(), quest, meter) };
+    let mut search = Search { additive, domain, board, judge: Judge::new(ensemble, additive.output(), quest, meter) };
     if search.large_block(&domain.whole).is_some() {
         search.climb_large_blocks();
     }

@@ -12,22 +12,12 @@ use super::board::Board;
 use super::branch::Branch;
 use super::judge::{Judge, add_scaled};
 use super::knapsack::Knapsack;
-use crate::lanes::{LANES, Lanes, ln, sigmoid};
-use crate::model::Link;
-use crate::search::Measure;
+use crate::ensemble::Measure;
+use crate::family::Envelope;
+use crate::lanes::{LANES, Lanes};
 
 /// Frank-Wolfe steps for one branch, at most.
 const STEPS: usize = 3;
-/// Added to every band, for the rounding of the sums here.
-const MARGIN: f32 = 2e-6;
-
-/// For each member, slope × sum + intercept, give or take `error`. All are zero in the spare lanes.
-#[derive(Clone, Copy, Default)]
-struct Band {
-    slope: Lanes,
-    intercept: Lanes,
-    error: Lanes,
-}
 
 /// Working space, kept from one branch to the next.
 pub(super) struct Relaxation {
@@ -39,8 +29,8 @@ pub(super) struct Relaxation {
     /// Each member's least and greatest sum over the branch.
     extremes: [Vec<Lanes>; 2],
     /// The bands around the predictions, and around what the measure takes the variance of.
-    mean_bands: Vec<Band>,
-    spread_bands: Vec<Band>,
+    mean_bands: Vec<Envelope>,
+    spread_bands: Vec<Envelope>,
     weights: Vec<Lanes>,
     target: Vec<Lanes>,
     direction: Vec<Lanes>,
@@ -48,7 +38,7 @@ pub(super) struct Relaxation {
 
 impl Relaxation {
     pub fn new(width: usize) -> Self {
-        let (vectors, bands) = (vec![Lanes::default(); width], vec![Band::default(); width]);
+        let (vectors, bands) = (vec![Lanes::default(); width], vec![Envelope::default(); width]);
         Self {
             free_gain: 0.0,
             affordable: 0.0,
@@ -86,7 +76,7 @@ impl Relaxation {
 
         // The gain, in units of a member's prediction, is at most `constant` plus the sum of the choices' gains.
         judge.quest.spend(pass);
-        let (sign, members) = (judge.sign as f32, judge.head.members() as f32);
+        let (sign, members) = (judge.sign as f32, judge.output.members() as f32);
         let mut constant = f32x16::splat(simd, 0.0);
         for ((weight, band), base) in self.weights.iter_mut().zip(&self.mean_bands).zip(&board.base) {
             weight.store(band.slope.load(simd) * (sign / members));
@@ -165,17 +155,14 @@ impl Relaxation {
 
     #[inline(always)]
     fn find_bands<S: Simd>(&mut self, simd: S, judge: &Judge<'_>) {
-        for (vector, mask) in judge.head.mask().iter().enumerate() {
+        for (vector, mask) in judge.output.mask().iter().enumerate() {
             let [low, high] = [&self.extremes[0][vector], &self.extremes[1][vector]];
-            let mut exact = Band { slope: *mask, ..Band::default() };
-            exact.error.store(mask.load(simd) * MARGIN);
-            let link = if judge.head.link() == Link::Logistic {
-                sigmoid_band(simd, low.load(simd), high.load(simd), mask.load(simd))
-            } else {
-                exact
-            };
+            let link = judge.output.family().envelope(simd, low.load(simd), high.load(simd), mask.load(simd));
             self.mean_bands[vector] = link;
-            self.spread_bands[vector] = if judge.quest.settings.measure == Measure::Variance { link } else { exact };
+            self.spread_bands[vector] = match judge.quest.settings.measure {
+                Measure::Variance => link,
+                Measure::LogitVariance => Envelope::of_identity(mask.load(simd)),
+            };
         }
     }
 
@@ -186,11 +173,11 @@ impl Relaxation {
             direction.store(band.slope.load(simd) * sum.load(simd) + band.intercept.load(simd));
         }
         // The bound needs entries that sum to zero, so what rounding leaves of their mean is taken out again.
-        let (mut length, members) = (1.0, judge.head.members() as f32);
+        let (mut length, members) = (1.0, judge.output.members() as f32);
         for pass in 0..2 {
-            let (mean, variance) = judge.head.moments(simd, &self.direction);
+            let (mean, variance) = judge.output.moments(simd, &self.direction);
             let norm = (variance * (members - 1.0)).sqrt().max(1e-12);
-            for (direction, mask) in self.direction.iter_mut().zip(judge.head.mask()) {
+            for (direction, mask) in self.direction.iter_mut().zip(judge.output.mask()) {
                 direction.store((direction.load(simd) - mean) * mask.load(simd) / norm);
             }
             length = if pass == 0 { norm } else { length };
@@ -212,32 +199,11 @@ impl Relaxation {
             self.weights[vector].store(change);
             along += change * self.direction[vector].load(simd);
         }
-        let squared = judge.head.moments(simd, &self.weights).1 * (judge.head.members() - 1) as f32;
+        let squared = judge.output.moments(simd, &self.weights).1 * (judge.output.members() - 1) as f32;
         // The guess comes from the parent and may lie outside this branch, so it always moves a little.
         let share = (-length * along.reduce_sum() / squared.max(1e-12)).clamp(0.2, 1.0);
         add_scaled(simd, &mut branch.guess, &self.target, share);
     }
-}
-
-/// The band around the sigmoid's chord from `low` to `high`.
-#[inline(always)]
-fn sigmoid_band<S: Simd>(simd: S, low: f32x16<S>, high: f32x16<S>, mask: f32x16<S>) -> Band {
-    let (at_low, at_high) = (sigmoid(simd, low), sigmoid(simd, high));
-    let slope = ((at_high - at_low) / (high - low).max(1e-4)).max(1e-12).min(0.25);
-    // The gap between the sigmoid and a line is extreme at an end, or where their slopes are equal: at ±`turn`.
-    let root = (slope * -4.0 + 1.0).sqrt() + 1.0;
-    let turn = ln(root * root / (slope * 4.0));
-    let gaps = (at_low - slope * low, at_high - slope * high);
-    let (mut least, mut greatest) = (gaps.0.min(gaps.1), gaps.0.max(gaps.1));
-    for (turn, at_turn) in [(turn, root * 0.5), (-turn, root * -0.5 + 1.0)] {
-        let gap = (low.simd_lt(turn) & turn.simd_lt(high)).select(at_turn - slope * turn, gaps.0);
-        (least, greatest) = (least.min(gap), greatest.max(gap));
-    }
-    let mut band = Band::default();
-    band.slope.store(slope * mask);
-    band.intercept.store((least + greatest) * 0.5 * mask);
-    band.error.store(((greatest - least) * 0.5 + MARGIN) * mask);
-    band
 }
 
 #[inline(always)]

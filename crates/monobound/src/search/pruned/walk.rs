@@ -8,8 +8,8 @@ use fearless_simd::prelude::*;
 
 use super::board::{Board, Choice};
 use super::judge::{Judge, add_scaled, sum_choices};
+use crate::ensemble::Score;
 use crate::lanes::{LANES, Lanes, first_lanes, greatest_lane, load_from};
-use crate::search::Score;
 
 /// A block of several features, or of more choices than this, is walked through its best choice in each of this many bands of level.
 const BANDS: usize = 64;
@@ -139,7 +139,7 @@ impl<'a, S: Simd> Walk<'a, S> {
     #[inline(always)]
     fn add_up(&mut self, judge: &mut Judge<'_>) {
         sum_choices(self.simd, self.board, &self.choices, usize::MAX, &mut self.sums);
-        let (mean, variance) = judge.head.moments(self.simd, &self.sums);
+        let (mean, variance) = judge.output.moments(self.simd, &self.sums);
         (self.level, self.variance) = (judge.sign as f32 * mean, variance);
         self.rest.fill(Lanes::default());
         self.score = judge.estimate(self.simd, &self.sums, &self.rest);
@@ -151,11 +151,11 @@ impl<'a, S: Simd> Walk<'a, S> {
     fn leave_out(&mut self, judge: &Judge<'_>, block: usize) {
         let (simd, own) = (self.simd, self.choices[block]);
         let mean = judge.sign as f32 * (self.level - self.board.level(own));
-        let factor = 2.0 / (judge.head.members() - 1) as f32;
+        let factor = 2.0 / (judge.output.members() - 1) as f32;
         for ((rest, sum), own) in self.rest.iter_mut().zip(&self.sums).zip(self.board.vector(own)) {
             rest.store(sum.load(simd) - own.load(simd));
         }
-        for ((weight, rest), mask) in self.weights.iter_mut().zip(&self.rest).zip(judge.head.mask()) {
+        for ((weight, rest), mask) in self.weights.iter_mut().zip(&self.rest).zip(judge.output.mask()) {
             weight.store((rest.load(simd) - mean) * mask.load(simd) * factor);
         }
     }

@@ -6,7 +6,8 @@ use rayon::prelude::*;
 
 use super::design::{Design, Placed};
 use super::{Column, Precision};
-use crate::lanes::{LANES, Lanes, sigmoid};
+use crate::family::Family;
+use crate::lanes::{LANES, Lanes};
 use crate::model::term::Tap;
 
 /// Log loss, or half the squared error, over the rows.
@@ -14,7 +15,7 @@ pub(super) struct Loss<'a> {
     pub design: &'a Design,
     /// 0 or 1; or for regression, standardised.
     pub targets: Vec<f32>,
-    pub logistic: bool,
+    pub family: Family,
 }
 
 /// The four products of two taps' weights.
@@ -68,7 +69,7 @@ impl Loss<'_> {
                 *residual = gather(simd, table, taps);
             }
             for (residual, row) in residuals[..taps.len() / taps_per_row].iter_mut().zip(first_row + run * ROWS..) {
-                *residual = (self.link(simd, *residual) - self.targets[row]) * weights(row).load(simd);
+                *residual = self.family.gradient(simd, *residual, self.targets[row]) * weights(row).load(simd);
             }
             for (residual, taps) in residuals.iter().zip(taps.chunks_exact(taps_per_row)) {
                 for tap in taps {
@@ -88,7 +89,7 @@ impl Loss<'_> {
         predictions.par_chunks_mut(self.chunk_rows()).zip(taps).for_each(|(predictions, taps)| {
             dispatch!(Level::new(), simd => {
                 for (prediction, taps) in predictions.iter_mut().zip(taps.chunks_exact(self.design.taps_per_row)) {
-                    *prediction = self.link(simd, gather(simd, &table, taps))[0];
+                    *prediction = self.family.inverse_each(simd, gather(simd, &table, taps))[0];
                 }
             });
         });
@@ -144,11 +145,6 @@ impl Loss<'_> {
             }
         }
         (strip, uncoupled)
-    }
-
-    #[inline(always)]
-    fn link<S: Simd>(&self, simd: S, sum: f32x16<S>) -> f32x16<S> {
-        if self.logistic { sigmoid(simd, sum) } else { sum }
     }
 }
 

@@ -22,8 +22,9 @@ use rayon::prelude::*;
 
 use super::layout;
 use crate::encode::{Encoder, Sample};
+use crate::ensemble::Output;
 use crate::lanes::{LANES, Lanes};
-use crate::model::{Link, Term};
+use crate::model::Term;
 use crate::progress::Meter;
 use crate::{Error, Progress, Result};
 use descent::{Descent, Effort};
@@ -48,29 +49,28 @@ const LEAST_NOISE: f64 = 1e-5;
 pub(super) fn fit(
     encoder: &Encoder,
     Sample { rows, target }: Sample,
-    link: Link,
-    members: usize,
+    output: &Output,
     seed: u64,
     progress: &dyn Progress,
 ) -> Result<Vec<Term>> {
-    let width = members.div_ceil(LANES);
+    let (members, width) = (output.members(), output.width());
     let meter = Meter::new(progress, ROUNDS + width);
     let layouts = layout::layouts(encoder, &rows);
     let design = Design::new(encoder, &layouts, &rows)?;
     drop(rows);
 
-    let (offset, scale) = link.offset_and_scale();
+    let (offset, scale) = output.offset_and_scale();
     let targets = target.values.iter().map(|value| ((value - offset) / scale) as f32).collect();
     // The weights sum to Kish's effective number of rows, which is what the prior is weighed against.
     let unit = target.weights.iter().sum::<f64>() / target.weights.iter().map(|weight| weight * weight).sum::<f64>();
     let mut problem = Problem {
-        loss: Loss { design: &design, targets, logistic: link == Link::Logistic },
+        loss: Loss { design: &design, targets, family: output.family() },
         weights: target.weights.iter().map(|weight| (unit * weight) as f32).collect(),
         noise: 1.0,
         prior: Prior::new(&layouts, &design),
         meter: &meter,
     };
-    let (pooled, metric) = problem.fit_pooled(target.moments().0)?;
+    let (pooled, metric) = problem.fit_pooled(output.constant_sum(target.moments().0))?;
     let points = (0..width).into_par_iter().map(|vector| problem.fit_members(&pooled, &metric, seed, vector));
     let points = points.collect::<Result<Vec<_>>>()?;
 
@@ -98,19 +98,18 @@ struct Problem<'a> {
 
 impl<'a> Problem<'a> {
     /// The fit to the rows as they are, in every lane, and its curvature.
-    fn fit_pooled(&mut self, target_mean: f64) -> Result<(Descent, Metric<'a>)> {
+    fn fit_pooled(&mut self, intercept: f64) -> Result<(Descent, Metric<'a>)> {
         let design = self.loss.design;
         let mut descent = Descent::new(design.unknowns, design.rising.len());
-        if self.loss.logistic {
-            descent.point[0] = [(target_mean / (1.0 - target_mean)).ln().clamp(-20.0, 20.0); LANES];
-        }
+        descent.point[0] = [intercept; LANES];
         let mut curvature = self.loss.curvature(&self.row_curvatures(&descent.point));
         let mut metric = self.metric(&curvature)?;
         for round in 0..ROUNDS {
             descent.run(&metric, POOLED, |point| self.gradient(point, |row| Lanes([self.weights[row]; LANES])))?;
-            if !self.loss.logistic {
+            if self.loss.family.dispersion().is_none() {
                 self.noise = self.residual_variance(&descent.point, &metric);
-            } else if round == 0 || round == 2 {
+            }
+            if !self.loss.family.has_constant_curvature() && (round == 0 || round == 2) {
                 // By the second of these the predictions, and so the curvature, have all but settled.
                 curvature = self.loss.curvature(&self.row_curvatures(&descent.point));
             }
@@ -160,10 +159,16 @@ impl<'a> Problem<'a> {
     }
 
     fn row_curvatures(&self, point: &[Column]) -> Vec<f32> {
-        if !self.loss.logistic {
+        let family = self.loss.family;
+        if family.has_constant_curvature() {
             return self.weights.clone();
         }
-        self.loss.predictions(point).iter().zip(&self.weights).map(|(p, weight)| weight * p * (1.0 - p)).collect()
+        self.loss
+            .predictions(point)
+            .iter()
+            .zip(&self.weights)
+            .map(|(&mean, &weight)| family.curvature(mean, weight))
+            .collect()
     }
 
     fn metric(&self, curvature: &Precision) -> Result<Metric<'a>> {
@@ -176,8 +181,9 @@ impl<'a> Problem<'a> {
     /// Counted over the degrees of freedom that the fit has left.
     fn residual_variance(&self, point: &[Column], metric: &Metric<'_>) -> f64 {
         let rows = self.loss.predictions(point).into_iter().zip(&self.loss.targets).zip(&self.weights);
-        let squares: f64 =
-            rows.map(|((prediction, target), weight)| f64::from(weight * (prediction - target).powi(2))).sum();
+        let squares: f64 = rows
+            .map(|((prediction, target), weight)| f64::from(weight * self.loss.family.pearson(prediction, *target)))
+            .sum();
         let rows: f64 = self.weights.iter().copied().map(f64::from).sum();
         let spent = point.len() as f64 - self.prior.determined(&metric.covariance);
         // One more residual, as large as the target's own spread, keeps a few rows that fit exactly from looking sure.

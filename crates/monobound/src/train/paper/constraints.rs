@@ -6,7 +6,8 @@ use crate::lanes::{LANES, Lanes};
 use crate::model::Axis;
 use crate::model::certificate::rising_pairs;
 use crate::model::term::cell_count;
-use crate::order::{Coordinate, Group, Relation};
+use crate::order::Coordinate;
+use crate::spec::{Group, Relation};
 
 /// The paper's three penalties, each with its own factor: one for each [`Relation`].
 pub(super) const KINDS: usize = 3;

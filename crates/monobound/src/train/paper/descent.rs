@@ -18,8 +18,9 @@ use super::plan::{INTERCEPT, NEURONS, OUTPUT, Plan};
 use super::tables::Tables;
 use crate::Result;
 use crate::encode::Sample;
-use crate::lanes::{LANES, Lanes, ln, sigmoid};
-use crate::model::Link;
+use crate::ensemble::Output;
+use crate::family::Family;
+use crate::lanes::{LANES, Lanes, ln};
 use crate::progress::Meter;
 
 const MINIBATCH: usize = 64;
@@ -46,24 +47,21 @@ pub(super) const EPOCHS: usize = PRETRAINING_EPOCHS + PENALTY_EPOCHS;
 pub(super) struct Problem<'a> {
     plan: &'a Plan,
     rows: Points<'a>,
-    logistic: bool,
+    family: Family,
     /// The best sum for a member that knows no feature.
     base: f32,
 }
 
 impl<'a> Problem<'a> {
-    pub fn new(plan: &'a Plan, Sample { rows: encoded, target }: Sample, link: Link) -> Self {
-        let mean = target.moments().0;
-        let (offset, scale, base) = match link {
-            Link::Linear { offset, scale } => (offset, scale, 0.0),
-            Link::Logistic => (0.0, 1.0, (mean / (1.0 - mean)).ln().clamp(-20.0, 20.0)),
-        };
+    pub fn new(plan: &'a Plan, Sample { rows: encoded, target }: Sample, output: &Output) -> Self {
+        let (family, (offset, scale)) = (output.family(), output.offset_and_scale());
+        let base = output.constant_sum(target.moments().0);
         let usual_weight = target.weights.iter().sum::<f64>() / target.weights.len() as f64;
         let mut rows = Points::new(&plan.networks, 2);
         for (row, (value, weight)) in encoded.iter().zip(target.values.iter().zip(&target.weights)) {
             rows.push(|_, axis| axis.locate(row), &[((value - offset) / scale) as f32, (weight / usual_weight) as f32]);
         }
-        Self { plan, rows, logistic: link == Link::Logistic, base: base as f32 }
+        Self { plan, rows, family, base: base as f32 }
     }
 
     /// Returns `share` times the loss over the rows that `pass` has loaded, and adds its gradient.
@@ -89,12 +87,10 @@ impl<'a> Problem<'a> {
         let ([targets, weights], [mut losses, mut slopes]) = (extras, [Lanes::default(); 2]);
         for (slope, (target, weight)) in sums.iter_mut().zip(targets.iter().zip(weights)) {
             let (sum, weight) = (slope.load(simd) + intercept.load(simd), weight.load(simd) * share);
-            let (loss, derivative) = if self.logistic {
-                let error = sigmoid(simd, sum) - target.load(simd);
-                (-ln((-error.abs() + 1.0).max(1e-7)), error)
-            } else {
-                let error = sum - target.load(simd);
-                (error * error, error * 2.0)
+            let error = self.family.inverse_each(simd, sum) - target.load(simd);
+            let (loss, derivative) = match self.family {
+                Family::Bernoulli => (-ln((-error.abs() + 1.0).max(1e-7)), error),
+                Family::Normal => (error * error, error * 2.0),
             };
             slope.store(weight * derivative);
             losses.store(losses.load(simd) + weight * loss);

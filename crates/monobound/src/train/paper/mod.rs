@@ -26,8 +26,9 @@ pub use smooth::{History, Input, Member, Network, Neuron, Smooth};
 use super::{FitOptions, Recipe};
 use crate::data::Batch;
 use crate::encode::{Encoder, Sample};
+use crate::ensemble::Output;
 use crate::lanes::LANES;
-use crate::model::{Link, Model, Term};
+use crate::model::{Model, Term};
 use crate::progress::Meter;
 use crate::{Error, Progress, Result, Spec};
 use descent::{Descent, Problem};
@@ -43,9 +44,9 @@ pub fn fit(spec: &Spec, batch: &Batch<'_>, options: &FitOptions, progress: &dyn 
         return Err(Error::Option(format!("only the paper recipe has smooth networks; got {}", options.recipe)));
     }
     let mut history = History::default();
-    let model = Model::fit_by(spec, batch, options, |encoder, sample, link, members| {
+    let model = Model::fit_by(spec, batch, options, |encoder, sample, output| {
         let terms;
-        (terms, history) = train(encoder, sample, link, members, options.seed, progress)?;
+        (terms, history) = train(encoder, sample, output, options.seed, progress)?;
         Ok(terms)
     })?;
     Ok((model, history))
@@ -54,14 +55,14 @@ pub fn fit(spec: &Spec, batch: &Batch<'_>, options: &FitOptions, progress: &dyn 
 pub(super) fn train(
     encoder: &Encoder,
     sample: Sample,
-    link: Link,
-    members: usize,
+    output: &Output,
     seed: u64,
     progress: &dyn Progress,
 ) -> Result<(Vec<Term>, History)> {
     let plan = Plan::new(encoder, &sample.rows)?;
     let tables = Tables::new(encoder, &plan);
-    let problem = Problem::new(&plan, sample, link);
+    let problem = Problem::new(&plan, sample, output);
+    let members = output.members();
     let width = members.div_ceil(LANES);
     let meter = Meter::new(progress, width * descent::EPOCHS);
 

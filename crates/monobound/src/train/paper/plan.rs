@@ -6,7 +6,8 @@ use super::{Input, Network};
 use crate::encode::{Distribution, Encoder, Rows};
 use crate::model::Axis;
 use crate::model::term::cell_count;
-use crate::order::{Coordinate, Group, Relation};
+use crate::order::Coordinate;
+use crate::spec::{Group, Relation};
 use crate::train::layout;
 use crate::{Error, Result, limits};
 

@@ -9,8 +9,7 @@ use super::{Network, weak};
 use crate::encode::Encoder;
 use crate::lanes::{LANES, Lanes};
 use crate::model::Term;
-use crate::order::Relation;
-use crate::spec::Spec;
+use crate::spec::{Relation, Spec};
 
 /// A smaller shortfall is the rounding of a flat network, which no penalty can remove.
 const ROUNDING: f32 = 1e-6;

@@ -8,9 +8,9 @@ use super::*;
 use crate::Silent;
 use crate::data::Column;
 use crate::encode::{Rows, Value};
+use crate::ensemble::Ensemble;
 use crate::lanes::Lanes;
 use crate::order::{Pairs, Side, reaches};
-use crate::search::Ensemble;
 use crate::simulate::LoanBook;
 
 /// Counts `a` to `d` from 0 to 4, where `d` has missing values and the code 9; uniform `x` and `z`; and a weight `w`
@@ -138,7 +138,7 @@ fn the_gradient_matches_differences_of_the_plain_loss() {
     for head in ["target = 'event'\n", REGRESSION] {
         let spec: Spec = format!("{head}weight = 'w'\n{}", SPECS[5]).parse().unwrap();
         let (encoder, sample) = Encoder::fit(&spec, &data.batch()).unwrap();
-        let link = if head == REGRESSION { Link::Linear { offset: 0.0, scale: 1.0 } } else { Link::Logistic };
+        let link = &Output::new(encoder.spec().family(), (0.0, 1.0), LANES);
         let plan = Plan::new(&encoder, &sample.rows).unwrap();
         let problem = Problem::new(&plan, sample.clone(), link);
         let weights = Descent::new(&problem, 0, 0..2).weights;

@@ -9,7 +9,8 @@ use std::cmp::Reverse;
 use crate::encode::Encoder;
 use crate::lanes::{LANES, Lanes};
 use crate::model::{Axis, Term};
-use crate::order::{Coordinate, Group};
+use crate::order::Coordinate;
+use crate::spec::Group;
 
 /// Terms with the same sum as `curves`, which are those of the group's features, in order, on the same knots.
 pub(super) fn embed(encoder: &Encoder, group: &Group, curves: &[Term]) -> Vec<Term> {

@@ -1,0 +1,142 @@
+//! All that predicting, searching and reviewing know of an ensemble, ours or anyone else's.
+
+mod output;
+mod training;
+mod violation;
+
+pub(crate) use output::Output;
+pub use training::{Recipe, Training};
+pub use violation::Violation;
+
+use crate::Result;
+use crate::choice::choice;
+use crate::encode::{Encoder, Rows};
+use crate::family::Family;
+use crate::lanes::Lanes;
+
+choice! {
+    /// What is compared with ε.
+    Measure, "measure" {
+        /// The variance of the members' predictions.
+        Variance = "variance",
+        /// The variance of their log odds. It suits low event rates and low thresholds.
+        LogitVariance = "logit-variance",
+    }
+}
+
+impl Measure {
+    /// What it is called in a sentence.
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Variance => "variance",
+            Self::LogitVariance => "variance of the log odds",
+        }
+    }
+}
+
+/// What an ensemble says of one point.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Score {
+    /// The mean of the members' predictions.
+    pub mean: f64,
+    /// Their variance, with divisor M − 1.
+    pub variance: f64,
+    /// What the [`Measure`] gives.
+    pub uncertainty: f64,
+}
+
+/// Members whose mean obeys a spec. Implement it to get bounds for a model of your own.
+///
+/// Bounds are sound only if the mean really is monotone, and if a point's score does not depend on the other points
+/// that it is scored with.
+pub trait Ensemble: Sync {
+    /// The spec, grids and training ranges.
+    fn encoder(&self) -> &Encoder;
+
+    /// The variance of the training target, which sets the default ε of a regression.
+    fn target_variance(&self) -> f64;
+
+    /// Appends one score for each point.
+    ///
+    /// # Errors
+    /// Whatever stops the ensemble from scoring, as [`Error::Ensemble`](crate::Error::Ensemble).
+    fn score(&self, points: &Rows, measure: Measure, scores: &mut Vec<Score>) -> Result<()>;
+
+    /// How many rows to work on together. An ensemble whose calls are costly asks for thousands: their frontiers are
+    /// then scored in one call.
+    fn rows_at_once(&self) -> usize {
+        1
+    }
+
+    /// For classification, the other label and then the positive one, if they are known.
+    fn labels(&self) -> Option<&[String; 2]> {
+        None
+    }
+
+    /// What only a [`Model`](crate::Model) has. The bounds of any other ensemble are checked against their rows' means.
+    fn certified(&self) -> Option<&dyn Certified> {
+        None
+    }
+}
+
+impl dyn Ensemble + '_ {
+    /// The size of the differences that matter in its predictions: about the rarer class's rate, or a quantity's
+    /// standard deviation.
+    pub fn unit(&self) -> f64 {
+        match (self.target_variance(), self.family()) {
+            // An outside model need not come with a target.
+            (0.0, _) => 0.1,
+            (variance, Family::Bernoulli) => variance,
+            (variance, Family::Normal) => variance.sqrt(),
+        }
+    }
+
+    pub(crate) fn family(&self) -> Family {
+        self.encoder().spec().family()
+    }
+
+    /// The size of a prediction, against which its rounding is judged.
+    pub(crate) fn scale(&self) -> f64 {
+        match self.family() {
+            Family::Bernoulli => 1.0,
+            Family::Normal => self.target_variance().sqrt(),
+        }
+    }
+
+    /// The paper's ε: a standard deviation of about 0.03 in a probability, of 20% in the odds, or of 6% of a
+    /// target's own.
+    pub(crate) fn fixed_epsilon(&self, measure: Measure) -> f64 {
+        match (self.family(), measure) {
+            (Family::Bernoulli, Measure::Variance) => 1e-3,
+            (Family::Bernoulli, Measure::LogitVariance) => 0.04,
+            (Family::Normal, _) => 0.004 * self.target_variance(),
+        }
+    }
+}
+
+/// An ensemble that is proven to obey its spec. It cannot be implemented outside this crate.
+pub trait Certified: Additive {
+    /// How it was fitted.
+    fn training(&self) -> &Training;
+
+    /// The number of members.
+    fn members(&self) -> usize {
+        self.output().members()
+    }
+
+    /// The SHA-256 that names it.
+    fn fingerprint(&self) -> String;
+}
+
+/// An ensemble in which each member is an inverse link of a sum over blocks of features. Branch and bound needs one.
+pub trait Additive: Sync {
+    /// The link and the number of members.
+    fn output(&self) -> &Output;
+
+    /// The monotone features, in sets that no summand spans. Each is a union of the spec's groups.
+    fn blocks(&self) -> &[Vec<usize>];
+
+    /// Adds each member's summand for a block to `sums`, point by point; with `None`, the summand of all that reads
+    /// no monotone feature.
+    fn add_block(&self, block: Option<usize>, points: &Rows, sums: &mut [Lanes]);
+}

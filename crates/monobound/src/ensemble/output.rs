@@ -1,0 +1,133 @@
+//! From each member's sum of terms to the ensemble's mean and uncertainty.
+
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
+
+use super::{Measure, Score};
+use crate::family::Family;
+use crate::lanes::{LANES, Lanes, sum_each};
+
+/// How the members' sums become predictions: offset + scale × the inverse link of a sum.
+#[derive(Clone, Debug)]
+pub struct Output {
+    family: Family,
+    offset: f64,
+    scale: f64,
+    members: usize,
+    /// 1 in each member's lane, and 0 in the spare ones.
+    mask: Vec<Lanes>,
+}
+
+impl Output {
+    /// For at least two members. `offset` and `scale` undo the standardising of the target.
+    pub fn new(family: Family, (offset, scale): (f64, f64), members: usize) -> Self {
+        Self { family, offset, scale, members, mask: Lanes::pack(&vec![1.0; members]).collect() }
+    }
+
+    pub fn family(&self) -> Family {
+        self.family
+    }
+
+    pub fn offset_and_scale(&self) -> (f64, f64) {
+        (self.offset, self.scale)
+    }
+
+    /// The sum that predicts this mean: the best for a member that knows no feature.
+    pub fn constant_sum(&self, mean: f64) -> f64 {
+        self.family.link((mean - self.offset) / self.scale).clamp(-20.0, 20.0)
+    }
+
+    /// The number of members.
+    pub fn members(&self) -> usize {
+        self.members
+    }
+
+    /// How many vectors hold one number for each member.
+    pub fn width(&self) -> usize {
+        self.members.div_ceil(LANES)
+    }
+
+    pub(crate) fn mask(&self) -> &[Lanes] {
+        &self.mask
+    }
+
+    /// Scores one point from its members' sums, which it overwrites with their predictions.
+    #[inline(always)]
+    pub(crate) fn score<S: Simd>(&self, simd: S, sums: &mut [Lanes], measure: Measure) -> Score {
+        let logit_variance = if measure == Measure::LogitVariance { Some(self.moments(simd, sums).1) } else { None };
+        self.predict(simd, sums);
+        self.rescale(self.moments(simd, sums), logit_variance)
+    }
+
+    /// Appends the [`score`](Self::score) of each of many points.
+    #[inline(always)]
+    pub(crate) fn score_each<S: Simd>(&self, simd: S, sums: &mut [Lanes], measure: Measure, scores: &mut Vec<Score>) {
+        let is_logit = measure == Measure::LogitVariance;
+        for sums in sums.chunks_mut(LANES * self.width()) {
+            let logit_variances = if is_logit { self.moments_each(simd, sums).1 } else { [0.0; LANES] };
+            self.predict(simd, sums);
+            let (means, variances) = self.moments_each(simd, sums);
+            let score = |at: usize| self.rescale((means[at], variances[at]), is_logit.then_some(logit_variances[at]));
+            scores.extend((0..sums.len() / self.width()).map(score));
+        }
+    }
+
+    /// Turns sums into predictions of the standardised target.
+    #[inline(always)]
+    fn predict<S: Simd>(&self, simd: S, sums: &mut [Lanes]) {
+        for sum in sums {
+            sum.store(self.family.inverse_each(simd, sum.load(simd)));
+        }
+    }
+
+    #[inline(always)]
+    fn rescale(&self, (mean, variance): (f32, f32), logit_variance: Option<f32>) -> Score {
+        let (offset, scale) = self.offset_and_scale();
+        let variance = scale * scale * f64::from(variance);
+        Score {
+            mean: offset + scale * f64::from(mean),
+            variance,
+            uncertainty: logit_variance.map_or(variance, f64::from),
+        }
+    }
+
+    /// The mean over the members, and their variance with divisor M − 1.
+    #[inline(always)]
+    pub(crate) fn moments<S: Simd>(&self, simd: S, values: &[Lanes]) -> (f32, f32) {
+        let mean = self.total(simd, values).reduce_sum() / self.members as f32;
+        (mean, self.squares(simd, values, mean).reduce_sum() / (self.members - 1) as f32)
+    }
+
+    /// The [`moments`](Self::moments) of each of up to sixteen points.
+    #[inline(always)]
+    pub(crate) fn moments_each<S: Simd>(&self, simd: S, points: &[Lanes]) -> ([f32; LANES], [f32; LANES]) {
+        let mut parts = [f32x16::splat(simd, 0.0); LANES];
+        for (part, values) in parts.iter_mut().zip(points.chunks_exact(self.mask.len())) {
+            *part = self.total(simd, values);
+        }
+        let means = (sum_each(parts) / self.members as f32).to_array();
+        for ((part, values), &mean) in parts.iter_mut().zip(points.chunks_exact(self.mask.len())).zip(&means) {
+            *part = self.squares(simd, values, mean);
+        }
+        (means, (sum_each(parts) / (self.members - 1) as f32).to_array())
+    }
+
+    #[inline(always)]
+    fn total<S: Simd>(&self, simd: S, values: &[Lanes]) -> f32x16<S> {
+        let mut total = f32x16::splat(simd, 0.0);
+        for (value, mask) in values.iter().zip(&self.mask) {
+            total += value.load(simd) * mask.load(simd);
+        }
+        total
+    }
+
+    #[inline(always)]
+    fn squares<S: Simd>(&self, simd: S, values: &[Lanes], mean: f32) -> f32x16<S> {
+        let mut squares = f32x16::splat(simd, 0.0);
+        for (value, mask) in values.iter().zip(&self.mask) {
+            let deviation = (value.load(simd) - mean) * mask.load(simd);
+            squares += deviation * deviation;
+        }
+        squares
+    }
+}

@@ -1,0 +1,44 @@
+//! How a model came about.
+
+use serde::{Deserialize, Serialize};
+
+use crate::choice::choice;
+
+choice! {
+    /// How the members are trained.
+    Recipe, "recipe" {
+        /// Monotone by construction, each member on its own reweighting of the rows.
+        Bootstrap = "bootstrap",
+        /// The source paper's: sigmoid networks on the same rows, made monotone by penalties.
+        Paper = "paper",
+    }
+}
+
+impl Recipe {
+    /// The number of members, unless another is asked for.
+    pub(crate) fn default_members(self) -> usize {
+        match self {
+            // With fewer, a wide search finds points where they agree by luck.
+            Self::Bootstrap => 96,
+            Self::Paper => 10,
+        }
+    }
+}
+
+/// How a model was fitted, and on what.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Training {
+    /// The recipe.
+    pub recipe: Recipe,
+    /// The seed.
+    pub seed: u64,
+    /// The number of rows with a positive weight.
+    pub rows: usize,
+    /// For classification, the other label and then the positive one.
+    pub labels: Option<[String; 2]>,
+    /// The target's weighted mean.
+    pub target_mean: f64,
+    /// The target's weighted variance.
+    pub target_variance: f64,
+}

@@ -1,0 +1,64 @@
+//! A table's rows, split by the values of one column.
+
+use monobound_support::words::digits;
+
+use crate::data::Batch;
+use crate::encode::{Distribution, Labels};
+use crate::{Error, Result};
+
+/// A column with more values is cut into bands if it holds numbers, and otherwise refused.
+const MOST_GROUPS: usize = 50;
+const BANDS: usize = 5;
+
+/// Groups of rows, in the order of their values, with the rows that have none last.
+#[derive(Clone, Debug)]
+pub struct Groups {
+    pub(super) column: String,
+    pub(super) members: Vec<(String, Vec<usize>)>,
+}
+
+impl Groups {
+    /// One group for each value of a column; for more than 50 numbers, five bands of about equal size.
+    ///
+    /// # Errors
+    /// [`Error::Data`] when the column is absent, or holds more than 50 labels that are not numbers.
+    pub fn read(batch: &Batch<'_>, column: &str) -> Result<Self> {
+        let Labels { codes, names } = Labels::read(batch.column(column)?);
+        let numbers: Option<Vec<f64>> =
+            names.iter().map(|name| name.parse().ok().filter(|number: &f64| number.is_finite())).collect();
+        let mut order: Vec<usize> = (0..names.len()).collect();
+        match &numbers {
+            Some(numbers) => order.sort_by(|&a, &b| numbers[a].total_cmp(&numbers[b])),
+            None => order.sort_by_cached_key(|&label| names[label].to_lowercase()),
+        }
+        let sets: Vec<(String, &[usize])> = match &numbers {
+            _ if names.len() <= MOST_GROUPS => order.chunks(1).map(|set| (names[set[0]].clone(), set)).collect(),
+            Some(numbers) => {
+                let sample = Distribution::new(codes.iter().filter_map(|&code| numbers.get(code as usize).copied()));
+                let band = |label: usize| BANDS * sample.count_below(numbers[label]) / sample.size();
+                let name = |set: &[usize]| match [set[0], set[set.len() - 1]].map(|label| digits(numbers[label], 6)) {
+                    [from, to] if from == to => from,
+                    [from, to] => format!("{from} to {to}"),
+                };
+                order.chunk_by(|&a, &b| band(a) == band(b)).map(|set| (name(set), set)).collect()
+            }
+            None => {
+                let problem =
+                    format!("has {} values, and the limit for groups is {MOST_GROUPS}; merge some", names.len());
+                return Err(Error::in_column(column, problem));
+            }
+        };
+        let mut group_of = vec![0; names.len()];
+        for (group, (_, set)) in sets.iter().enumerate() {
+            set.iter().for_each(|&label| group_of[label] = group);
+        }
+        let missing = sets.len();
+        let mut members: Vec<_> =
+            sets.into_iter().map(|(name, _)| name).chain(["(missing)".into()]).map(|name| (name, Vec::new())).collect();
+        for (row, &code) in codes.iter().enumerate() {
+            members[group_of.get(code as usize).copied().unwrap_or(missing)].1.push(row);
+        }
+        members.retain(|(_, rows)| !rows.is_empty());
+        Ok(Self { column: column.to_owned(), members })
+    }
+}

@@ -1,0 +1,230 @@
+//! Why one row got its answer: its witnesses as changed fields, the causes of its doubt, and reason codes.
+
+mod sentences;
+mod witness;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+pub use witness::{Change, ExplainedBound, Step, Trace};
+
+use super::{Attribution, Contribution, Shapley, ShapleyOptions};
+use crate::data::{Batch, Column};
+use crate::encode::{Decoded, Doubt, Encoder, Source, Value};
+use crate::ensemble::{Ensemble, Measure};
+use crate::order::Side;
+use crate::predict::Decision;
+use crate::search::{SearchOptions, Searcher};
+use crate::spec::Shape;
+use crate::{Error, PredictOptions, Predictor, Progress, Result};
+use monobound_support::words;
+use witness::Case;
+
+/// The most reason codes, and the most causes of doubt.
+const MOST_LISTED: usize = 4;
+/// A feature with less than this share of the effect is not worth naming.
+const LEAST_SHARE: f64 = 0.02;
+
+/// What to explain a row against.
+#[derive(Clone, Debug, Default)]
+pub struct ExplainOptions {
+    /// The prediction at which the decision changes.
+    pub threshold: Option<f64>,
+    /// Also march on each side of an unsure row, and keep the points visited.
+    pub trace: bool,
+    /// What counts as confident, and how to search.
+    pub search: SearchOptions,
+    /// The baseline for reason codes and causes of doubt.
+    pub shapley: ShapleyOptions,
+}
+
+/// One row's answer with its grounds. Its `Display` is plain sentences.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Explanation<'a> {
+    /// The row, counted from 1.
+    pub row: usize,
+    /// The rows of the data, among which values like a witness's are counted.
+    pub data_rows: usize,
+    /// The row's features, as the data has them.
+    pub values: IndexMap<&'a str, Decoded<'a>>,
+    /// The mean over the members.
+    pub mean: f64,
+    /// Their variance.
+    pub variance: f64,
+    /// What `measure` gives.
+    pub uncertainty: f64,
+    /// What is compared with ε.
+    pub measure: Measure,
+    /// The ε in force.
+    pub epsilon: f64,
+    /// Whether the uncertainty is below ε and training covers the row.
+    pub confident: bool,
+    /// Why it is not confident.
+    pub reason: Option<String>,
+    /// The threshold.
+    pub threshold: Option<f64>,
+    /// The decision at it.
+    pub decision: Option<Decision>,
+    /// The lower bound.
+    pub lower: ExplainedBound<'a>,
+    /// The upper bound.
+    pub upper: ExplainedBound<'a>,
+    /// For an unsure row, the features that cause the doubt, the chief first.
+    pub doubts: Vec<Cause<'a>>,
+    /// The features that most move the prediction to its side of the threshold, or else of the baseline.
+    pub reason_codes: Vec<ReasonCode<'a>>,
+    /// Every feature's Shapley values.
+    pub shapley: Attribution<'a>,
+    #[serde(skip)]
+    supported: bool,
+    #[serde(skip)]
+    unit: f64,
+}
+
+/// A feature that makes a row unsure.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Cause<'a> {
+    /// The feature's name.
+    pub feature: &'a str,
+    /// Whether training covers its value, and any strong sum that it enters.
+    pub supported: bool,
+    /// Its Shapley value of the variance, as a share of all the features' absolute values.
+    pub share: f64,
+    /// Whether a rule lets a witness have another value.
+    pub movable: bool,
+}
+
+/// A feature that moves the prediction away from the baseline's.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ReasonCode<'a> {
+    /// `R` and the feature's place in the spec, from 1: the same for every row.
+    pub code: String,
+    /// The feature's name.
+    pub feature: &'a str,
+    /// Its value in the row.
+    pub value: Decoded<'a>,
+    /// Its value in the baseline.
+    pub baseline: Decoded<'a>,
+    /// Its Shapley value of the mean.
+    pub effect: f64,
+}
+
+/// Explains one row of a batch, counted from 0. Only that row is searched, and its figures are those of `predict`.
+///
+/// # Errors
+/// [`Error::Option`] when there is no such row, and those of [`Predictor::new`], [`Predictor::predict`] and
+/// [`Shapley::new`].
+pub fn explain<'a>(
+    ensemble: &'a dyn Ensemble,
+    batch: &Batch<'a>,
+    row: usize,
+    options: &ExplainOptions,
+    progress: &dyn Progress,
+) -> Result<Explanation<'a>> {
+    let ExplainOptions { threshold, search, .. } = options.clone();
+    let predictor = Predictor::new(ensemble, &PredictOptions { threshold, search, ..PredictOptions::default() })?;
+    let shapley = Shapley::new(ensemble, predictor.measure(), &options.shapley)?;
+    let encoder = ensemble.encoder();
+    let source = encoder.read(batch)?;
+    if row >= source.rows() {
+        return Err(Error::Option(format!("there is no row {}: the data has {}", row + 1, words::rows(source.rows()))));
+    }
+    let encoded = source.encode_row(row);
+    let own = encoded.row(0);
+    let predictions = predictor.predict(&batch.slice(row..row + 1), progress)?;
+    let prediction = predictions.row(0);
+    let values = values(encoder, batch, &source, row, own)?;
+
+    let case = Case { encoder, data: &source, own, as_written: &values, prediction };
+    let tracer = Searcher::new(ensemble, &options.search)?;
+    let explained = |side| {
+        let march = (options.trace && !prediction.is_confident()).then(|| tracer.trace(own, side)).transpose()?;
+        let trace = march.map(|march| Trace::new(encoder, march, predictor.epsilon()));
+        Ok::<_, Error>(case.bound(side, trace))
+    };
+    let (lower, upper) = (explained(Side::Lower)?, explained(Side::Upper)?);
+    let shapley = shapley.attribute(own)?;
+    let is_high = prediction.score.mean >= threshold.unwrap_or(shapley.baseline_mean);
+    let reason_code = |position: usize| {
+        let Contribution { feature, baseline, mean, .. } = shapley.features[position];
+        ReasonCode { code: format!("R{}", position + 1), feature, value: values[position], baseline, effect: mean }
+    };
+    let reason_codes = chief(&shapley, |part| if is_high { part.mean } else { -part.mean }).map(reason_code).collect();
+    Ok(Explanation {
+        row: row + 1,
+        data_rows: source.rows(),
+        mean: prediction.score.mean,
+        variance: prediction.score.variance,
+        uncertainty: prediction.score.uncertainty,
+        measure: predictor.measure(),
+        epsilon: predictor.epsilon(),
+        confident: prediction.is_confident(),
+        reason: prediction.doubt.map(|doubt| encoder.describe(doubt)),
+        supported: encoder.unsupported(own).is_none(),
+        unit: ensemble.unit(),
+        threshold,
+        decision: threshold.map(|threshold| prediction.decision(threshold)),
+        lower,
+        upper,
+        doubts: prediction.doubt.map_or_else(Vec::new, |doubt| causes(encoder, own, doubt, &shapley)),
+        reason_codes,
+        values,
+        shapley,
+    })
+}
+
+/// A row as the data has it: before any cap, and with the label of a category that training did not see.
+fn values<'a>(
+    encoder: &'a Encoder,
+    batch: &Batch<'a>,
+    source: &Source<'_>,
+    row: usize,
+    own: &[Value],
+) -> Result<IndexMap<&'a str, Decoded<'a>>> {
+    let features = encoder.spec().features().iter().enumerate();
+    features
+        .map(|(position, feature)| {
+            let value = match (encoder.decode(position, own[position]), batch.column(&feature.name)?) {
+                (Decoded::Number(_), _) => Decoded::Number(source.raw_number(row, position)),
+                (Decoded::Text(_), Column::Text { codes, labels }) => Decoded::Text(labels[codes[row] as usize].trim()),
+                (Decoded::Text(_), Column::Numbers(numbers)) if feature.shape == Shape::Categorical => {
+                    Decoded::Number(numbers[row])
+                }
+                (decoded, _) => decoded,
+            };
+            Ok((feature.name.as_str(), value))
+        })
+        .collect()
+}
+
+/// The features with the largest positive effects.
+fn chief(shapley: &Attribution<'_>, effect: impl Fn(&Contribution<'_>) -> f64) -> impl Iterator<Item = usize> {
+    let effects: Vec<f64> = shapley.features.iter().map(effect).collect();
+    let least = LEAST_SHARE * effects.iter().map(|effect| effect.abs()).sum::<f64>();
+    let mut positions: Vec<usize> = (0..effects.len()).filter(|&at| effects[at] > least).collect();
+    positions.sort_by(|&a, &b| effects[b].total_cmp(&effects[a]));
+    positions.into_iter().take(MOST_LISTED)
+}
+
+/// Values that training does not cover come first: the members' variance says nothing of them.
+fn causes<'a>(encoder: &'a Encoder, own: &[Value], doubt: Doubt, shapley: &Attribution<'_>) -> Vec<Cause<'a>> {
+    let uncovered: Vec<usize> = match doubt {
+        Doubt::SumOutOfRange(sum) => encoder.sum_ranges()[sum as usize].coordinate.features().to_vec(),
+        _ => (0..own.len()).filter(|&at| encoder.unsupported_value(at, own[at]).is_some()).collect(),
+    };
+    let total = shapley.features.iter().map(|part| part.variance.abs()).sum::<f64>().max(f64::MIN_POSITIVE);
+    let disputed = chief(shapley, |part| part.variance).filter(|_| doubt == Doubt::Disagreement);
+    let cause = |position: usize| {
+        let feature = &encoder.spec().features()[position];
+        Cause {
+            feature: &feature.name,
+            supported: !uncovered.contains(&position),
+            share: shapley.features[position].variance / total,
+            movable: feature.can_move(own[position].height()),
+        }
+    };
+    uncovered.iter().copied().chain(disputed).map(cause).collect()
+}

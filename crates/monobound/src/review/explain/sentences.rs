@@ -1,0 +1,201 @@
+//! An explanation in plain sentences, one method for each so that the report can lay out the same words.
+
+use std::fmt;
+
+use monobound_support::words::{self, Table, apart, digits, fixed, fixed_apart, percent};
+
+use super::{Cause, Change, ExplainedBound, Explanation, ReasonCode, Step, Trace};
+use crate::order::Side;
+use crate::predict::Decision;
+
+/// A longer march is shown by this many points at each end.
+const STEPS_AT_EACH_END: usize = 20;
+
+impl Explanation<'_> {
+    /// The prediction, and whether it can be relied on.
+    pub fn opening(&self) -> String {
+        let (mean, spread) = (self.amount(self.mean), fixed(2.0 * self.variance.sqrt(), self.unit));
+        let (uncertainty, epsilon) = (self.doubt(self.uncertainty), digits(self.epsilon, 6));
+        let variance = self.measure.in_words();
+        let confidence = match &self.reason {
+            None => format!("It is confident: the {variance}, {uncertainty}, is below epsilon, {epsilon}."),
+            Some(_) if self.supported => format!(
+                "It is not confident: the members disagree. The {variance} is {uncertainty}, and epsilon is {epsilon}."
+            ),
+            Some(reason) => format!("It is not confident, because training does not cover the row ({reason})."),
+        };
+        format!("The prediction is {mean} ± {spread} (two standard deviations of the members). {confidence}")
+    }
+
+    /// The decision and what it rests on, if there is a threshold.
+    pub fn verdict(&self) -> Option<String> {
+        let (threshold, decision) = (self.threshold?, self.decision?);
+        let (bound, relation) = match decision {
+            Decision::Above => (&self.lower, "at or above"),
+            Decision::Below => (&self.upper, "below"),
+            Decision::Refer => {
+                let (deciding, relation) = match Side::deciding(self.mean, threshold) {
+                    Side::Lower => (&self.lower, "at or above"),
+                    Side::Upper => (&self.upper, "below"),
+                };
+                let why = match deciding.exact {
+                    true => format!("The search proved that no witness on its grid puts the row {relation} it."),
+                    false => "The search stopped at its budget; a larger one might still decide it.".into(),
+                };
+                return Some(format!("Decision: refer. No bound clears the threshold, {threshold}. {why}"));
+            }
+        };
+        let basis = if self.confident { "The prediction".into() } else { format!("The {} bound", bound.side) };
+        let (value, variance) = (bound.bound?, bound.variance.unwrap_or(self.variance));
+        let is_close = (value - threshold).abs() < 2.0 * variance.sqrt();
+        Some(format!(
+            "Decision: {decision}. {basis}, {}, is {relation} the threshold, {threshold}.{}",
+            self.amount(value),
+            if is_close { " It is a close call: within two standard deviations of it." } else { "" },
+        ))
+    }
+
+    /// What the search on one side of an unsure row came to.
+    pub fn finding(&self, bound: &ExplainedBound<'_>) -> String {
+        let (name, relation) = if bound.side == Side::Lower { ("Lower", "higher") } else { ("Upper", "lower") };
+        match bound.bound {
+            None if bound.exact => format!(
+                "{name} bound: none. No witness exists: the grid holds no confident case that the rules prove to be \
+                 no {relation} than this row."
+            ),
+            None => format!("{name} bound: none found. The search stopped at its budget, so a witness may exist."),
+            Some(value) => format!(
+                "{name} bound: {}, {}. Its witness is a confident case that the rules prove to be no {relation} than \
+                 this row.",
+                self.amount(value),
+                if bound.exact { "the tightest on the grid" } else { "the best found before the search stopped" },
+            ),
+        }
+    }
+
+    /// How much of the data resembles a witness.
+    pub fn likeness(&self, bound: &ExplainedBound<'_>) -> Option<String> {
+        let (alike, rows) = (bound.rows_alike?, words::rows(self.data_rows));
+        let fields = if bound.changes.len() == 1 { "this field" } else { "all these fields at once" };
+        let alike = if alike == 0 { "none".into() } else { words::count(alike) };
+        Some(format!("Its other fields are the row's own. Rows like it in {fields}: {alike} of the data's {rows}."))
+    }
+
+    /// One cause of the doubt.
+    pub fn cause(&self, cause: &Cause<'_>) -> String {
+        let effect = match cause.supported {
+            true => format!("{} of the effect on the {}", percent(cause.share), self.measure.in_words()),
+            false => "beyond what training covers".into(),
+        };
+        let remedy = if cause.movable { "" } else { " No rule lets a witness change it." };
+        format!("{} is {}: {effect}.{remedy}", cause.feature, self.values[cause.feature].to_digits(6))
+    }
+
+    /// What the reason codes are measured against.
+    pub fn reason_basis(&self) -> String {
+        let error = self.shapley.features.iter().map(|part| part.mean_error).fold(0.0, f64::max);
+        let sampled = format!("; sampled, with standard errors up to {}", digits(error, 1));
+        format!(
+            "Reason codes, against a baseline whose prediction is {} (Shapley values{}):",
+            fixed(self.shapley.baseline_mean, self.unit),
+            if self.shapley.exact { "" } else { &sampled },
+        )
+    }
+
+    fn amount(&self, prediction: f64) -> String {
+        fixed_apart(prediction, self.unit, self.threshold)
+    }
+
+    fn doubt(&self, uncertainty: f64) -> String {
+        apart(uncertainty, Some(self.epsilon))
+    }
+
+    fn write_trace(&self, formatter: &mut fmt::Formatter<'_>, side: Side, trace: &Trace<'_>) -> fmt::Result {
+        let (count, points) = (trace.steps.len(), if trace.steps.len() == 1 { "point" } else { "points" });
+        let ending = match trace.steps.last() {
+            _ if !trace.finished => "It stopped at its budget.",
+            Some(last) if last.confident => "It ends at the first confident point.",
+            _ => "It met no confident point, so there is none.",
+        };
+        write!(formatter, "\n\nThe march for the {side} bound visits {} {points}. {ending}", words::count(count))?;
+        if count == 0 {
+            return Ok(());
+        }
+        let cells = |(iteration, step): (usize, &Step<'_>)| {
+            let values = step.values.iter().map(|&value| value.to_digits(6));
+            let figures = [fixed(step.mean, self.unit / 10.0), self.doubt(step.uncertainty)];
+            std::iter::once(iteration.to_string()).chain(values).chain(figures).collect::<Vec<_>>()
+        };
+        let names: Vec<String> = (1..=trace.features.len()).map(|number| format!("x{number}")).collect();
+        let header = ["iter"].into_iter().chain(names.iter().map(String::as_str)).chain(["mean", self.measure.name()]);
+        let mut table = Table::new(header, trace.steps.iter().enumerate().map(cells));
+        if count > 2 * STEPS_AT_EACH_END + 1 {
+            table.rows.splice(STEPS_AT_EACH_END..count - STEPS_AT_EACH_END, [vec!["…".to_owned()]]);
+        }
+        let key: Vec<_> = names.iter().zip(&trace.features).map(|(short, name)| format!("{short} = {name}")).collect();
+        write!(formatter, "\n  {}\n{table}", key.join(", "))
+    }
+}
+
+impl Change<'_> {
+    /// The rules that allow it, and the user's reason.
+    pub fn grounds(&self) -> String {
+        let why = self.why.map(|why| format!("Why: {why}"));
+        self.rules.iter().map(ToString::to_string).chain(why).collect::<Vec<_>>().join(" ")
+    }
+}
+
+impl fmt::Display for Change<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [from, to] = [self.from, self.to].map(|value| value.to_digits(6));
+        write!(
+            formatter,
+            "{} is {to} instead of {from} ({} with a like value).",
+            self.feature,
+            words::rows(self.rows_alike)
+        )
+    }
+}
+
+impl fmt::Display for ReasonCode<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { code, feature, value, baseline, effect } = self;
+        let (value, verb) = (value.to_digits(6), if *effect > 0.0 { "raises" } else { "lowers" });
+        let baseline = baseline.to_digits(4);
+        write!(
+            formatter,
+            "{code}: {feature} is {value} (baseline {baseline}), which {verb} it by {}.",
+            digits(effect.abs(), 2)
+        )
+    }
+}
+
+impl fmt::Display for Explanation<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Row {}. {}", self.row, self.opening())?;
+        self.verdict().iter().try_for_each(|verdict| write!(formatter, "\n\n{verdict}"))?;
+        if self.confident {
+            write!(formatter, "\n\nA confident row needs no search: both its bounds are its own prediction.")?;
+        }
+        for bound in [&self.lower, &self.upper].into_iter().filter(|_| !self.confident) {
+            write!(formatter, "\n\n{}", self.finding(bound))?;
+            bound
+                .changes
+                .iter()
+                .try_for_each(|change| write!(formatter, "\n  - {change}\n    {}", change.grounds()))?;
+            self.likeness(bound).iter().try_for_each(|likeness| write!(formatter, "\n  {likeness}"))?;
+        }
+        if !self.doubts.is_empty() {
+            write!(formatter, "\n\nWhat causes the doubt:")?;
+            self.doubts.iter().try_for_each(|cause| write!(formatter, "\n  - {}", self.cause(cause)))?;
+        } else if !self.confident {
+            write!(formatter, "\n\nNo one feature causes the doubt: the baseline is at least as uncertain.")?;
+        }
+        if !self.reason_codes.is_empty() {
+            write!(formatter, "\n\n{}", self.reason_basis())?;
+            self.reason_codes.iter().try_for_each(|reason| write!(formatter, "\n  - {reason}"))?;
+        }
+        let traces = [&self.lower, &self.upper].map(|bound| Some((bound.side, bound.trace.as_ref()?)));
+        traces.into_iter().flatten().try_for_each(|(side, trace)| self.write_trace(formatter, side, trace))
+    }
+}

@@ -1,0 +1,115 @@
+//! What a model is, for a person or as JSON.
+
+use std::fmt;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use crate::encode::{Decoded, Value};
+use crate::ensemble::{Ensemble, Measure, Training};
+use crate::model::{FORMAT, Model};
+use crate::spec::{Shape, Task};
+
+/// A model's facts, in the user's units. It serialises as `inspect --json`, and displays as `inspect`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Overview<'a> {
+    format: u64,
+    fingerprint: String,
+    target: &'a str,
+    task: Task,
+    members: usize,
+    /// The default.
+    epsilon: f64,
+    #[serde(flatten)]
+    training: &'a Training,
+    strong: &'a [Vec<String>],
+    weak: &'a [Vec<String>],
+    groves: &'a [Vec<String>],
+    features: IndexMap<&'a str, FeatureOverview<'a>>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct FeatureOverview<'a> {
+    shape: Shape,
+    range: Option<[Decoded<'a>; 2]>,
+    /// The categories, special codes and missing value (`null`) that training saw.
+    levels: Vec<Decoded<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    grid: Option<Vec<Decoded<'a>>>,
+    #[serde(skip_serializing_if = "<[f64]>::is_empty")]
+    edges: &'a [f64],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    why: Option<&'a str>,
+}
+
+impl Model {
+    /// The model's facts.
+    pub fn overview(&self) -> Overview<'_> {
+        let (encoder, declared) = (self.encoder(), self.spec().declared());
+        let features =
+            self.spec().features().iter().zip(encoder.profiles()).enumerate().map(|(at, (feature, profile))| {
+                let decode = |number| encoder.decode(at, Value::from_height(feature.height(number)));
+                let seen = (0..profile.level_rows.len()).filter(|&level| profile.level_rows[level] > 0);
+                let overview = FeatureOverview {
+                    shape: feature.shape,
+                    range: profile.range.map(|range| range.map(decode)),
+                    levels: seen.map(|level| encoder.decode(at, Value::from_level(level))).collect(),
+                    grid: feature.is_monotone().then(|| profile.grid.iter().copied().map(decode).collect()),
+                    edges: &profile.edges,
+                    why: feature.why.as_deref(),
+                };
+                (feature.name.as_str(), overview)
+            });
+        Overview {
+            format: FORMAT,
+            fingerprint: self.fingerprint(),
+            target: &declared.target,
+            task: declared.task,
+            members: self.members(),
+            epsilon: <dyn Ensemble>::fixed_epsilon(self, Measure::Variance),
+            training: self.training(),
+            strong: &declared.strong,
+            weak: &declared.weak,
+            groves: &declared.groves,
+            features: features.collect(),
+        }
+    }
+}
+
+impl fmt::Display for Overview<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Training { recipe, seed, rows, labels, .. } = self.training;
+        let predicted = match labels {
+            Some([_, positive]) => format!("the probability that {} is {positive}", self.target),
+            None => format!("the expected {}", self.target),
+        };
+        writeln!(formatter, "Predicts {predicted}.")?;
+        writeln!(
+            formatter,
+            "{} members, fitted to {rows} rows by the {recipe} recipe with seed {seed}.",
+            self.members
+        )?;
+        writeln!(formatter, "By default a row is confident when its variance is below {}.", self.epsilon as f32)?;
+        writeln!(formatter, "Format {}, fingerprint {}.\n", self.format, self.fingerprint)?;
+        let width = self.features.keys().map(|name| name.chars().count()).max().unwrap_or(0);
+        for (name, feature) in &self.features {
+            writeln!(formatter, "{name:<width$}  {:<11}  {feature}", feature.shape)?;
+        }
+        for (kind, lists) in [("Strong", self.strong), ("Weak", self.weak)] {
+            lists.iter().try_for_each(|list| write!(formatter, "\n{kind}: {}", list.join(" outranks ")))?;
+        }
+        self.groves.iter().try_for_each(|grove| write!(formatter, "\nMay interact: {}", grove.join(", ")))?;
+        write!(formatter, "\n\"Increasing\" means that {predicted} never falls as the feature grows.")
+    }
+}
+
+impl fmt::Display for FeatureOverview<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 6;
+        let range = self.range.iter().map(|[low, high]| format!("{low} to {high}"));
+        let levels = self.levels.iter().take(SHOWN).map(Decoded::to_string);
+        let more = (self.levels.len() > SHOWN).then(|| format!("and {} more", self.levels.len() - SHOWN));
+        formatter.write_str(&range.chain(levels).chain(more).collect::<Vec<_>>().join(", "))?;
+        self.grid.iter().try_for_each(|grid| write!(formatter, "; {} search values", grid.len()))
+    }
+}

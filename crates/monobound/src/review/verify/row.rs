@@ -1,0 +1,208 @@
+//! What a scored table claims of each row, and the checks of it.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+
+use super::{Verification, Verifier};
+use crate::data::Batch;
+use crate::encode::{Doubt, Labels, Rows, Source, Value, read_numbers};
+use crate::ensemble::Score;
+use crate::label::label_key;
+use crate::order::{Pairs, Side, reaches};
+use crate::predict::{Decision, Prediction, Predictions};
+use crate::spec::Feature;
+use crate::{Error, Result};
+
+/// A figure may be off by this share, as when a spreadsheet keeps fewer digits. Decisions are checked against the
+/// figures worked out here, so it cannot tip one.
+const ROUNDING: f64 = 1e-9;
+
+pub(super) struct Claims<'a> {
+    verifier: &'a Verifier<'a>,
+    mean: Cow<'a, [f64]>,
+    variance: Cow<'a, [f64]>,
+    confident: Option<Words>,
+    reason: Option<Words>,
+    decision: Option<Words>,
+    sides: [SideClaims<'a>; 2],
+}
+
+struct SideClaims<'a> {
+    side: Side,
+    bound: Cow<'a, [f64]>,
+    exact: Option<Words>,
+    /// The rows of the data, with the witness columns in place of the monotone features.
+    witnesses: Source<'a>,
+}
+
+/// A column of words, each as its [`label_key`].
+struct Words(Labels);
+
+impl Words {
+    fn read(scored: &Batch<'_>, name: &str) -> Option<Self> {
+        let mut labels = Labels::read(scored.column(name).ok()?);
+        labels.names.iter_mut().for_each(|name| *name = label_key(name));
+        Some(Self(labels))
+    }
+
+    fn at(&self, row: usize) -> &str {
+        self.0.names.get(self.0.codes[row] as usize).map_or("", String::as_str)
+    }
+
+    fn flag(&self, row: usize) -> Option<bool> {
+        ["false", "true", "0", "1"].iter().position(|&word| word == self.at(row)).map(|position| position % 2 == 1)
+    }
+}
+
+impl<'a> Claims<'a> {
+    pub fn read(verifier: &'a Verifier<'a>, data: &Batch<'a>, scored: &Batch<'a>) -> Result<Self> {
+        let encoder = verifier.ensemble.encoder();
+        let numbers = |name: &str| read_numbers(name, scored.column(name)?);
+        let side = |side: Side| {
+            let column = |feature: &'a Feature| match feature.is_monotone() {
+                true => Ok((feature.name.as_str(), scored.column(&format!("{side}:{}", feature.name))?)),
+                false => Ok((feature.name.as_str(), data.column(&feature.name)?)),
+            };
+            let batch = Batch::new(encoder.spec().features().iter().map(column).collect::<Result<Vec<_>>>()?)?;
+            let witnesses = encoder.read(&batch).map_err(|error| match error {
+                Error::Data { row, column, problem } => {
+                    Error::Data { row, column: column.map(|name| format!("{side}:{name}")), problem }
+                }
+                other => other,
+            })?;
+            let exact = Words::read(scored, &format!("{side}_exact"));
+            Ok::<_, Error>(SideClaims { side, bound: numbers(side.name())?, exact, witnesses })
+        };
+        let [confident, reason, decision] = ["confident", "reason", "decision"].map(|name| Words::read(scored, name));
+        let sides = [side(Side::Lower)?, side(Side::Upper)?];
+        Ok(Self {
+            verifier,
+            mean: numbers("mean")?,
+            variance: numbers("variance")?,
+            confident,
+            reason,
+            decision,
+            sides,
+        })
+    }
+
+    pub fn check(&self, own: &Predictions<'_>, found: &mut Verification) -> Result<()> {
+        let rows = own.source().encode();
+        self.check_figures(own, found);
+        self.check_confidence(own, found);
+        // The bounds that hold, by this check's own scoring.
+        let mut bounds = vec![[None; 2]; rows.len()];
+        for claims in &self.sides {
+            let witnesses = claims.witnesses.encode();
+            let has_witness = |&row: &usize| !own.row(row).is_confident() && !claims.bound[row].is_nan();
+            let (mut points, mut scores) = (Rows::new(rows.row(0).len()), Vec::new());
+            (0..rows.len()).filter(has_witness).for_each(|row| _ = points.push(witnesses.row(row)));
+            if !points.is_empty() {
+                self.verifier.ensemble.score(&points, self.verifier.scorer.measure(), &mut scores)?;
+            }
+            found.witnesses += scores.len();
+            let mut scores = scores.into_iter();
+            for (row, (values, witness)) in rows.iter().zip(&witnesses).enumerate() {
+                let checked = match has_witness(&row).then(|| scores.next()).flatten() {
+                    Some(score) => self.check_witness(claims, row, values, witness, score),
+                    None => self.check_absence(claims, row, own.row(row), witness),
+                };
+                match checked {
+                    Ok(bound) => bounds[row][claims.side as usize] = bound,
+                    Err(problem) => found.fail(row, problem),
+                }
+            }
+        }
+        if let (Some(threshold), Some(decisions)) = (self.verifier.threshold, &self.decision) {
+            found.decisions += rows.len();
+            for (row, [lower, upper]) in bounds.into_iter().enumerate() {
+                let (claimed, due) = (decisions.at(row), Decision::from_bounds(lower, upper, threshold));
+                if claimed != due.name() {
+                    found.fail(row, format!("the decision is {claimed:?}, but the bounds that hold give \"{due}\""));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn check_figures(&self, own: &Predictions<'_>, found: &mut Verification) {
+        for (row, Prediction { score, .. }) in own.iter().enumerate() {
+            let figures = [("mean", self.mean[row], score.mean), ("variance", self.variance[row], score.variance)];
+            for (name, claimed, due) in figures.into_iter().filter(|&(_, claimed, due)| !agrees(claimed, due)) {
+                found.fail(row, format!("the {name} is {}, but the model gives {due}", shown(claimed)));
+            }
+        }
+    }
+
+    fn check_confidence(&self, own: &Predictions<'_>, found: &mut Verification) {
+        let describe = |doubt: Option<Doubt>| {
+            doubt.map(|doubt| self.verifier.ensemble.encoder().describe(doubt)).unwrap_or_default()
+        };
+        let mut reason_keys = HashMap::default();
+        for (row, own) in own.iter().enumerate() {
+            let is_confident = own.is_confident();
+            let reason_key = reason_keys.entry(own.doubt).or_insert_with(|| label_key(&describe(own.doubt)));
+            if let Some(claimed) = self.confident.as_ref().filter(|words| words.flag(row) != Some(is_confident)) {
+                found.fail(row, format!("confident is {:?}, but should be \"{is_confident}\"", claimed.at(row)));
+            } else if let Some(claimed) = self.reason.as_ref().filter(|words| words.at(row) != reason_key.as_str()) {
+                found
+                    .fail(row, format!("the reason is {:?}, but should be {:?}", claimed.at(row), describe(own.doubt)));
+            }
+        }
+    }
+
+    /// A side with no witness to check: that of a confident row, or an empty one.
+    fn check_absence(&self, claims: &SideClaims<'_>, row: usize, own: Prediction<'_>, witness: &[Value]) -> Checked {
+        let (side, claimed) = (claims.side, claims.bound[row]);
+        let features = self.verifier.ensemble.encoder().spec().features().iter().zip(witness);
+        let is_filled = features.into_iter().any(|(feature, &value)| feature.is_monotone() && value != Value::MISSING);
+        match own.is_confident() {
+            true if !agrees(claimed, own.score.mean) => Err(format!(
+                "the {side} bound is {}, but a confident row's is its own mean, {}",
+                shown(claimed),
+                own.score.mean
+            )),
+            true if claims.exact.as_ref().is_some_and(|exact| exact.flag(row) != Some(true)) => {
+                Err(format!("{side}_exact is not true, though the row is confident"))
+            }
+            true if is_filled => Err(format!("the {side} witness is filled in, but a confident row has none")),
+            false if is_filled => Err(format!("the {side} witness is filled in, but its bound is empty")),
+            is_confident => Ok(is_confident.then_some(own.score.mean)),
+        }
+    }
+
+    fn check_witness(
+        &self,
+        claims: &SideClaims<'_>,
+        row: usize,
+        own: &[Value],
+        witness: &[Value],
+        score: Score,
+    ) -> Checked {
+        let (encoder, side, epsilon) = (self.verifier.ensemble.encoder(), claims.side, self.verifier.scorer.epsilon());
+        if !reaches(encoder.spec(), own, witness, side, Pairs::Declared) {
+            let relation = if side == Side::Lower { "below" } else { "above" };
+            Err(format!("the {side} witness is not {relation} the row in the declared order"))
+        } else if let Some(doubt) = encoder.unsupported(witness) {
+            Err(format!("the {side} witness is not confident ({})", encoder.describe(doubt)))
+        } else if score.uncertainty < epsilon && agrees(claims.bound[row], score.mean) {
+            Ok(Some(score.mean))
+        } else if score.uncertainty < epsilon {
+            Err(format!("the {side} bound is {}, but its witness scores {}", claims.bound[row], score.mean))
+        } else {
+            Err(format!("the {side} witness is not confident: {} is not below epsilon", score.uncertainty))
+        }
+    }
+}
+
+/// The bound that holds on one side, if there is one; or what is wrong with the claim.
+type Checked = std::result::Result<Option<f64>, String>;
+
+fn agrees(claimed: f64, due: f64) -> bool {
+    (claimed - due).abs() <= ROUNDING * due.abs()
+}
+
+fn shown(number: f64) -> String {
+    if number.is_nan() { "empty".into() } else { number.to_string() }
+}

@@ -1,0 +1,19 @@
+//! The library as a whole: its promises, against brute force and the paper.
+
+mod support;
+
+mod contradictions;
+mod fit;
+mod frame;
+mod knowledge;
+mod layers;
+mod model_file;
+mod odd;
+mod order;
+mod outside;
+mod paper_examples;
+mod review;
+mod search;
+mod shapley;
+mod spec;
+mod starter;

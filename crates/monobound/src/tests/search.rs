@@ -1,0 +1,277 @@
+//! Every search against brute force, on random models and orders.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use proptest::prelude::*;
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+
+use crate::encode::{Doubt, Encoder, Rows, Value};
+use crate::ensemble::{Ensemble, Measure, Score};
+use crate::order::{Pairs, Side, reaches};
+use crate::search::{Bound, DEFAULT_BUDGET, Method, SearchOptions, Searcher};
+use crate::simulate::LoanBook;
+use crate::spec::{Relation, Task};
+use crate::tests::support::{Case, Table, product, random, seeded};
+use crate::{FitOptions, Model, PredictOptions, Predictor, Silent};
+
+/// A model that hides its additive form, as an outside one would, and counts the calls to it.
+struct Opaque<'a>(&'a Model, AtomicUsize);
+
+impl Ensemble for Opaque<'_> {
+    fn encoder(&self) -> &Encoder {
+        self.0.encoder()
+    }
+
+    fn target_variance(&self) -> f64 {
+        self.0.target_variance()
+    }
+
+    fn score(&self, points: &Rows, measure: Measure, scores: &mut Vec<Score>) -> crate::Result<()> {
+        self.1.fetch_add(1, Ordering::Relaxed);
+        self.0.score(points, measure, scores)
+    }
+
+    fn rows_at_once(&self) -> usize {
+        4096
+    }
+}
+
+fn score(model: &Model, points: &Rows, measure: Measure) -> Vec<Score> {
+    let mut scores = Vec::new();
+    model.score(points, measure, &mut scores).unwrap();
+    scores
+}
+
+/// The supported points of a row's search domain, straight from its definition.
+fn domain(model: &Model, row: &[Value], side: Side, pairs: Pairs) -> Rows {
+    let (spec, encoder) = (model.spec(), model.encoder());
+    let axis = |(at, feature): (usize, &crate::spec::Feature)| {
+        let weak = spec.group_of(at).filter(|group| group.relation() == Relation::Weak);
+        let grid = encoder.profiles()[at].grid.iter().map(|&number| Value::of_number(feature, number));
+        let mut values = vec![row[at]];
+        for value in grid.chain(weak.into_iter().flat_map(|group| group.features()).map(|&other| row[other])) {
+            values.extend((!values.contains(&value)).then_some(value));
+        }
+        values
+    };
+    let mut points = Rows::new(row.len());
+    for point in product(&spec.features().iter().enumerate().map(axis).collect::<Vec<_>>()) {
+        if encoder.unsupported(&point).is_none() && reaches(spec, row, &point, side, pairs) {
+            points.push(&point);
+        }
+    }
+    points
+}
+
+/// One side of one random row, with an ε that only some of its domain meets.
+struct Problem<'a> {
+    model: &'a Model,
+    row: Vec<Value>,
+    side: Side,
+    options: SearchOptions,
+    points: Rows,
+    best: Option<f64>,
+    tolerance: f64,
+}
+
+impl<'a> Problem<'a> {
+    fn new(case: &'a mut Case) -> Self {
+        let table = Table::of_rows(&[case.row()]);
+        let Case { model, random, .. } = case;
+        let row = model.encoder().read(&table.batch()).unwrap().encode().row(0).to_vec();
+        let is_regression = model.spec().task() == Task::Regression;
+        let measure = if is_regression { Measure::Variance } else { *Measure::ALL.choose(random).unwrap() };
+        let side = *Side::ALL.choose(random).unwrap();
+        let pairs = if random.random_bool(0.6) { Pairs::Declared } else { *Pairs::ALL.choose(random).unwrap() };
+        let points = domain(model, &row, side, pairs);
+        let mut scores = score(model, &points, measure);
+        scores.sort_by(|a, b| a.uncertainty.total_cmp(&b.uncertainty));
+        // ε is one point's own uncertainty, or the next number: witnesses sit right at it.
+        let chosen = scores.get((scores.len() as f64 * random.random::<f64>().powi(4)) as usize);
+        let epsilon = chosen.map_or(1.0, |score| score.uncertainty.max(1e-30));
+        let epsilon = if random.random_bool(0.5) { epsilon.next_up() } else { epsilon };
+        let confident = scores.iter().filter(|score| score.uncertainty < epsilon).map(|score| score.mean);
+        let best = confident.max_by(|a, b| (side.sign() * a).total_cmp(&(side.sign() * b)));
+        let options =
+            SearchOptions { epsilon: Some(epsilon), measure, pairs, budget: 10_000_000, ..SearchOptions::default() };
+        let tolerance = 1e-6 * if is_regression { model.target_variance().sqrt() } else { 1.0 };
+        Self { model, row, side, options, points, best, tolerance }
+    }
+
+    /// Runs the three methods, and the default one without the additive form.
+    fn search_every_way(&self, budget: u64, settle: Option<f64>) -> Vec<Bound> {
+        let opaque = Opaque(self.model, AtomicUsize::new(0));
+        let ways = Method::ALL.iter().map(|&method| (self.model as &dyn Ensemble, method));
+        let search = |(ensemble, method)| {
+            let searcher = Searcher::new(ensemble, &SearchOptions { method, budget, ..self.options.clone() }).unwrap();
+            let searcher = if let Some(threshold) = settle { searcher.settling(threshold) } else { searcher };
+            let bound = searcher.bound(&self.row, self.side).unwrap();
+            self.assert_sound(&bound, method);
+            bound
+        };
+        ways.chain([(&opaque as &dyn Ensemble, Method::Pruned)]).map(search).collect()
+    }
+
+    fn assert_sound(&self, bound: &Bound, method: Method) {
+        if let Some(witness) = &bound.witness {
+            assert!(
+                self.points.iter().any(|point| point == witness.values),
+                "{method}: {witness:?} is outside the domain"
+            );
+            let score = score(self.model, &Rows::one(&witness.values), self.options.measure)[0];
+            assert!(
+                score.mean == witness.mean && Some(score.uncertainty) < self.options.epsilon,
+                "{method}: {score:?}"
+            );
+        }
+        let found = bound.witness.as_ref().map(|witness| witness.mean);
+        let is_best =
+            found.zip(self.best).map_or(found == self.best, |(found, best)| (found - best).abs() <= self.tolerance);
+        assert!(is_best || !bound.exact, "{method}: {found:?} is called exact, but brute force gives {:?}", self.best);
+    }
+}
+
+fn check_against_brute_force(mut case: Case, rows: usize) {
+    println!("{}", case.text);
+    for _ in 0..rows {
+        let problem = Problem::new(&mut case);
+        assert!(problem.search_every_way(problem.options.budget, None).iter().all(|bound| bound.exact));
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(120))]
+
+    #[test]
+    fn every_search_agrees_with_brute_force(seed: u64, monotone in 1..=4_usize, levels in 3..8_u32) {
+        check_against_brute_force(Case::new(seed, monotone, levels), 12);
+    }
+
+    #[test]
+    fn a_search_that_is_cut_short_is_still_sound(seed: u64, monotone in 2..=5_usize) {
+        let mut case = Case::new(seed, monotone, 4);
+        for budget in [1, 3, 20, 70, 300] {
+            Problem::new(&mut case).search_every_way(budget, None);
+        }
+    }
+
+    #[test]
+    fn stopping_at_the_decision_settles_all_that_the_best_bound_does(seed: u64, monotone in 1..=5_usize) {
+        let mut case = Case::new(seed, monotone, 4);
+        for shift in [0.0, 0.0, 1e-4, -1e-4, 0.05, -0.05] {
+            let problem = Problem::new(&mut case);
+            let (side, threshold) = (problem.side, problem.best.unwrap_or(0.5) + shift);
+            let settles = |mean: f64| side.settles(mean, threshold);
+            // Where the mean is flat, rounding decides which of two equal points a march meets first.
+            let bounds = problem.search_every_way(problem.options.budget, Some(threshold));
+            for bound in &bounds[..if shift == 0.0 { 1 } else { bounds.len() }] {
+                prop_assert_eq!(bound.witness.as_ref().is_some_and(|at| settles(at.mean)), problem.best.is_some_and(settles));
+            }
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(30))]
+
+    #[test]
+    fn every_search_agrees_with_brute_force_on_wide_tables_and_long_lists(seed: u64, monotone in 5..=7_usize) {
+        check_against_brute_force(Case::new(seed, monotone, 11 - monotone as u32), 6);
+    }
+}
+
+/// A strong list over these columns, each drawn by `draw`, with a risk that rises in their weighted total.
+fn long_list(count: usize, draw: fn(f64) -> f64) -> Model {
+    let mut random = random(0);
+    let rows: Vec<Vec<f64>> = (0..4000).map(|_| (0..count).map(|_| draw(random.random())).collect()).collect();
+    let total =
+        |row: &Vec<f64>| row.iter().zip((1..=count).rev()).map(|(value, weight)| value * weight as f64).sum::<f64>();
+    let outcomes = rows.iter().map(|row| f64::from(random.random_bool(total(row) / (total(row) + 4.0 * draw(0.0)))));
+    let names: Vec<String> = (0..count).map(|at| format!("x{at}")).collect();
+    let features: String = names.iter().map(|name| format!("{name} = 'increasing'\n")).collect();
+    Table::of_rows(&rows)
+        .with("y", outcomes)
+        .fit(&format!("target = 'y'\nstrong = [{names:?}]\n[features]\n{features}"))
+}
+
+/// The domains hold millions of points and more, so a search that listed them would not finish.
+#[test]
+fn long_strong_lists_get_good_witnesses_within_the_budget() {
+    let count: fn(f64) -> f64 = |share| (-3.0 * share.max(1e-3).ln()).floor();
+    let amount: fn(f64) -> f64 = |share| -1000.0 * share.max(1e-3).ln();
+    for (features, draw) in [(6, count), (3, amount), (8, amount), (12, amount)] {
+        let model = long_list(features, draw);
+        let row = vec![Value::from_height(draw(0.0) * 0.9); features];
+        let typical = score(&model, &Rows::one(&vec![Value::from_height(draw(0.2)); features]), Measure::Variance)[0];
+        assert!(typical.variance < 1e-3 && model.encoder().unsupported(&row).is_some());
+
+        let options = SearchOptions::default();
+        let bound = Searcher::new(&model, &options).unwrap().bound(&row, Side::Lower).unwrap();
+        let witness = bound.witness.unwrap();
+        assert!(reaches(model.spec(), &row, &witness.values, Side::Lower, Pairs::Declared));
+        assert!(witness.mean > typical.mean && bound.evaluations < options.budget * 11 / 10, "{features}: {witness:?}");
+    }
+}
+
+#[test]
+fn on_a_wide_table_the_default_budget_comes_close_to_what_a_large_one_proves() {
+    let mut random = random(0);
+    let rows: Vec<Vec<f64>> = (0..4000).map(|_| (0..8).map(|_| -random.random::<f64>().ln()).collect()).collect();
+    let outcomes =
+        rows.iter().map(|row| f64::from(random.random_bool((row.iter().sum::<f64>() / 16.0).powi(2).min(0.95))));
+    let features: String = (0..8).map(|at| format!("x{at} = 'increasing'\n")).collect();
+    let model = Table::of_rows(&rows).with("y", outcomes).fit(&format!("target = 'y'\n[features]\n{features}"));
+    let table = Table::of_rows(&rows[..80]);
+    let predict = |budget| {
+        let search = SearchOptions { budget, ..SearchOptions::default() };
+        model.predict(&table.batch(), &PredictOptions { search, ..PredictOptions::default() }, &Silent).unwrap()
+    };
+    let (quick, thorough) = (predict(DEFAULT_BUDGET), predict(1000 * DEFAULT_BUDGET));
+    let mut shortfalls = Vec::new();
+    for (quick, thorough) in quick.iter().zip(thorough.iter()) {
+        for &side in Side::ALL.iter().filter(|&&side| !quick.is_exact(side)) {
+            assert!(thorough.is_exact(side));
+            shortfalls.extend(thorough.bound(side).map(|best| side.sign() * (best - quick.bound(side).unwrap())));
+        }
+    }
+    assert!(shortfalls.len() >= 10 && shortfalls.iter().all(|&shortfall| shortfall > -1e-6), "{shortfalls:?}");
+    assert!(shortfalls.iter().sum::<f64>() < 0.005 * shortfalls.len() as f64, "{shortfalls:?}");
+}
+
+#[test]
+fn a_point_has_the_same_score_and_support_alone_and_among_others() {
+    for seed in 0..25 {
+        let mut case = Case::new(seed, 4, 30);
+        let table = Table::of_rows(&(0..150).map(|_| case.row()).collect::<Vec<_>>());
+        let points = case.model.encoder().read(&table.batch()).unwrap().encode();
+        let alone = points.iter().flat_map(|point| score(&case.model, &Rows::one(point), Measure::Variance));
+        let options = PredictOptions { no_bounds: true, ..PredictOptions::default() };
+        let predictions = case.model.predict(&table.batch(), &options, &Silent).unwrap();
+        for (point, prediction) in points.iter().zip(predictions.iter()) {
+            let gap = prediction.doubt.filter(|&doubt| doubt != Doubt::Disagreement);
+            assert_eq!(gap, case.model.encoder().unsupported(point));
+        }
+        assert_eq!(alone.collect::<Vec<_>>(), score(&case.model, &points, Measure::Variance), "{}", case.text);
+    }
+}
+
+#[test]
+fn an_outside_ensemble_is_called_for_many_rows_at_once() {
+    let book = LoanBook::simulate(3000, 0);
+    let model = Model::fit(&LoanBook::spec(), &book.batch(), &FitOptions::default(), &Silent).unwrap();
+    let opaque = Opaque(&model, AtomicUsize::new(0));
+    let mut options = PredictOptions::default();
+    options.search.budget = 10_000;
+    let outside = Predictor::new(&opaque, &options).unwrap().predict(&book.batch(), &Silent).unwrap();
+    let native = model.predict(&book.batch(), &options, &Silent).unwrap();
+    let mut evaluations = 0;
+    for (outside, native) in outside.iter().zip(native.iter()) {
+        for &side in Side::ALL.iter().filter(|&&side| outside.is_exact(side)) {
+            assert!((outside.bound(side).unwrap_or(-1.0) - native.bound(side).unwrap_or(-1.0)).abs() < 1e-6);
+            evaluations += outside.search(side).map_or(0, |search| search.evaluations);
+        }
+    }
+    let calls = opaque.1.into_inner();
+    assert!(evaluations > 100_000 && calls < 200, "{calls} calls for {evaluations} points");
+}

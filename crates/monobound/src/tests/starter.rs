@@ -1,0 +1,102 @@
+use proptest::prelude::*;
+use rand::RngExt;
+
+use crate::Spec;
+use crate::spec::{Shape, Task};
+use crate::starter::draft;
+use crate::tests::frame::{Frame, event, normal};
+use crate::tests::support::seeded;
+
+fn names(spec: &Spec) -> Vec<&str> {
+    spec.features().iter().map(|feature| feature.name.as_str()).collect()
+}
+
+/// The comment above a column's line, on one line.
+fn note(text: &str, name: &str) -> String {
+    let mut blocks = text.split_once("[features]").unwrap().1.split("\n\n");
+    blocks.find(|block| block.contains(&format!("{name} = "))).unwrap().replace("\n#", "")
+}
+
+#[test]
+fn columns_are_told_apart() {
+    let rows = || 0..200_u32;
+    let frame = Frame::default()
+        .numbers("row", rows().map(f64::from))
+        .texts("reference", rows().map(|row| format!("L-{row}")))
+        .texts("opened", rows().map(|row| format!("2024-01-{:02}", 1 + row % 28)))
+        .numbers("constant", rows().map(|_| 7.0))
+        .numbers("nothing", rows().map(|_| f64::NAN))
+        .texts("dirty", rows().map(|row| if row == 5 { "unknown".into() } else { (row % 40).to_string() }))
+        .numbers("paid", rows().map(|row| f64::from(row * 7919 % 10_007)))
+        .numbers("BranchID", rows().map(|row| f64::from(row % 9)))
+        .texts("purpose", rows().map(|row| ["car", "home", "NA"][row as usize % 3]))
+        .texts("y", rows().map(|row| ["Bad", "Bad", "Good"][row as usize % 7 % 3]));
+    let text = draft(&frame.columns(), "y").unwrap();
+    let spec: Spec = text.parse().unwrap();
+    assert_eq!(names(&spec), ["paid", "BranchID", "purpose"]);
+    let shapes: Vec<_> = spec.features().iter().map(|feature| feature.shape).collect();
+    assert_eq!(shapes, [Shape::Free, Shape::Categorical, Shape::Categorical]);
+    assert_eq!(spec.declared().positive.as_ref().unwrap().0, "Bad");
+    let reasons = ["identifier", "identifier", "dates", "7 in every row", "missing in every row", "\"unknown\""];
+    for ((name, _), reason) in frame.0.iter().zip(reasons) {
+        assert!(note(&text, name).contains(reason), "{name}:\n{text}");
+    }
+}
+
+#[test]
+fn codes_are_found_but_the_ends_of_a_scale_are_not() {
+    let special = |values: Vec<i32>| {
+        let x = values.iter().cycle().take(600).map(|&value| f64::from(value));
+        let frame = Frame::default().numbers("x", x).numbers("y", (0..600).map(|row| f64::from(row % 7)));
+        draft(&frame.columns(), "y").unwrap().parse::<Spec>().unwrap().features()[0].special.clone()
+    };
+    assert_eq!(special((0..14).chain([96, 98]).collect()), [96.0, 98.0]);
+    assert_eq!(special((0..80).chain([-9, -8, -7, 9999]).collect()), [-9.0, -8.0, -7.0, 9999.0]);
+    assert_eq!(special((-1..50).collect()), [-1.0]);
+    assert_eq!(special((-20..35).chain([-999]).collect()), [-999.0]);
+    for scale in [-2..9, 18..100, -9..10, -1..2] {
+        assert_eq!(special(scale.clone().collect()), [0.0; 0], "{scale:?}");
+    }
+}
+
+#[test]
+fn a_trend_is_noted_and_never_switched_on() {
+    let frame = Frame::simulate(["up", "down", "valley", "noise", "y"], 5000, 0, |random| {
+        let [up, down, valley, noise] =
+            [f64::from(random.random_bool(0.1)), normal(random), normal(random), normal(random)];
+        [up, down, valley, noise, event(random, 2.0 * up - down + valley * valley - 2.0)]
+    });
+    let text = draft(&frame.columns(), "y").unwrap();
+    let spec: Spec = text.parse().unwrap();
+    assert!(spec.groups().is_empty() && spec.task() == Task::Classification);
+    for ((name, _), words) in
+        frame.0.iter().zip(["\"increasing\"", "\"decreasing\"", "falls, then rises", "No clear trend"])
+    {
+        assert!(note(&text, name).contains(words), "{name}:\n{text}");
+    }
+}
+
+#[test]
+fn columns_past_the_limit_on_features_are_commented_out() {
+    let column = |frame: Frame, at: usize| frame.numbers(&format!("x{at}"), [0.0, 1.0, 2.0]);
+    let text = draft(&(0..=502).fold(Frame::default(), column).columns(), "x0").unwrap();
+    assert_eq!(text.parse::<Spec>().unwrap().features().len(), crate::limits::FEATURES);
+    assert!(text.contains("# x502 = \"free\""));
+}
+
+proptest! {
+    #![proptest_config(seeded(100))]
+
+    #[test]
+    fn any_names_and_labels_give_a_spec_that_fits(words in prop::collection::hash_set("[a.#\"'\\\\=\\[ \n\r\0\x7f\u{85}\u{2028}é😀]{0,6}", 4)) {
+        let [target, number, category, constant] = &Vec::from_iter(words)[..] else { unreachable!() };
+        let labels = |period: usize| (0..12).map(move |row| format!("{}{category}{}", ["p", "q"][row / period % 2], row / period % 2));
+        let frame = Frame::default()
+            .numbers(number, (0..12).map(f64::from))
+            .texts(category, labels(1))
+            .texts(constant, labels(12))
+            .texts(target, labels(3));
+        let model = frame.fit(&draft(&frame.columns(), target).unwrap());
+        prop_assert_eq!(names(model.spec()), [number, category]);
+    }
+}
