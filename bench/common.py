@@ -34,7 +34,7 @@ class Dataset:
     def load(cls, folder: Path, name: str) -> "Dataset":
         """`name` is a spec's; variants such as `gmsc-paper` read the file of the part before the hyphen."""
         file = folder / f"{name}.csv"
-        frame = pd.read_csv(file if file.exists() else folder / f"{name.split('-')[0]}.csv", na_values=["?"])
+        frame = pd.read_csv(file if file.exists() else folder / f"{name.split('-')[0]}.csv", na_values=["?", " "])
         if name.startswith("gmsc-paper"):
             frame = frame.dropna()
             frame = frame[frame["NumberOfTimes90DaysLate"] < 20]
@@ -55,7 +55,9 @@ class Dataset:
     def target(self, frame: pd.DataFrame) -> np.ndarray:
         """The outcomes as numbers: 1 for the positive label."""
         column = frame[self.spec["target"]]
-        return (column if self.is_regression else column == self.spec.get("positive", 1)).to_numpy(dtype=float)
+        if not self.is_regression:
+            column = column == column.dtype.type(self.spec.get("positive", 1))
+        return column.to_numpy(dtype=float)
 
     def split(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Training and test rows: row i, from 0, is a test row when i % 10 < 3."""
