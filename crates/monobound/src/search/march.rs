@@ -11,7 +11,7 @@ use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
 use super::domain::Domain;
-use super::quest::{EVALUATION, Quest};
+use super::state::{EVALUATION, SearchState};
 use super::{Bound, Method, Resumable, Score, Visit};
 use crate::encode::{Rows, Value};
 use crate::spec::Group;
@@ -21,7 +21,7 @@ const PROPOSAL: usize = 2048;
 
 pub(super) struct March<'a> {
     pub domain: Domain<'a>,
-    pub quest: Quest<'a>,
+    pub state: SearchState<'a>,
     /// The features that have more than one value.
     pub moving: Vec<usize>,
     /// Every point met, in order, as each moving feature's number of steps down from its tightest value.
@@ -55,9 +55,9 @@ enum Frontier {
 }
 
 impl<'a> March<'a> {
-    pub fn new(domain: Domain<'a>, quest: Quest<'a>, groups: &[Group]) -> Self {
+    pub fn new(domain: Domain<'a>, state: SearchState<'a>, groups: &[Group]) -> Self {
         let moving = (0..domain.row.len()).filter(|&feature| domain.whole[feature].len() > 1).collect();
-        let frontier = if quest.settings.method == Method::March {
+        let frontier = if state.settings.method == Method::March {
             Frontier::Scan(Vec::new())
         } else {
             Frontier::Heap(BinaryHeap::new())
@@ -66,7 +66,7 @@ impl<'a> March<'a> {
         let (steps, met, scores) = (Vec::new(), HashTable::new(), Vec::new());
         let mut march = Self {
             domain,
-            quest,
+            state,
             moving,
             steps,
             met,
@@ -85,7 +85,7 @@ impl<'a> March<'a> {
 
     /// Meets the points that no single step can tighten: one from each group's boundary, in every combination.
     fn meet_boundary(&mut self, groups: &[Group]) {
-        let most = self.quest.evaluations_left() as usize;
+        let most = self.state.evaluations_left() as usize;
         let mut points = vec![vec![0; self.moving.len()]];
         for group in groups.iter().filter(|group| group.features().len() > 1) {
             let boundary = self.boundary(group.features(), most);
@@ -166,12 +166,12 @@ impl<'a> March<'a> {
             let Some(entry) = self.frontier.pop() else { return self.ended = is_tightest };
             let id = entry.earliness.0 as usize;
             let score = self.scores[id];
-            let is_of_use = self.quest.could_use(score.mean);
+            let is_of_use = self.state.could_use(score.mean);
             if !is_of_use && !is_tightest {
                 return self.frontier.push(entry);
             }
             self.load(id);
-            self.quest.iterations += 1;
+            self.state.iterations += 1;
             if let Some(trace) = &mut self.trace {
                 trace.push(Visit { values: self.point.clone(), score });
             }
@@ -200,8 +200,8 @@ impl<'a> March<'a> {
 
 impl Resumable for March<'_> {
     fn propose(&mut self, points: &mut Rows) {
-        if !self.ended && !self.quest.is_over() {
-            let count = (self.met.len() - self.scores.len()).min(PROPOSAL).min(self.quest.evaluations_left() as usize);
+        if !self.ended && !self.state.is_over() {
+            let count = (self.met.len() - self.scores.len()).min(PROPOSAL).min(self.state.evaluations_left() as usize);
             for id in self.scores.len()..self.scores.len() + count {
                 self.load(id);
                 points.push(&self.point);
@@ -210,17 +210,17 @@ impl Resumable for March<'_> {
     }
 
     fn resume(&mut self, scores: &[Score]) {
-        self.quest.spend(scores.len() as u64 * EVALUATION);
+        self.state.spend(scores.len() as u64 * EVALUATION);
         for score in scores {
             let id = self.scores.len();
             self.scores.push(*score);
-            if self.quest.is_bettered_by(score) {
+            if self.state.is_improved_by(score) {
                 self.load(id);
-                self.quest.accept(&self.point, score);
+                self.state.accept(&self.point, score);
             }
             self.frontier.push(Entry {
-                tightness: crate::encode::sort_key(self.quest.side.sign() * score.mean),
-                confident: score.uncertainty < self.quest.settings.epsilon,
+                tightness: crate::encode::sort_key(self.state.side.sign() * score.mean),
+                confident: score.uncertainty < self.state.settings.epsilon,
                 earliness: std::cmp::Reverse(id as u32),
             });
         }
@@ -228,7 +228,7 @@ impl Resumable for March<'_> {
     }
 
     fn finish(self) -> Bound {
-        self.quest.finish(self.complete && self.ended)
+        self.state.finish(self.complete && self.ended)
     }
 }
 

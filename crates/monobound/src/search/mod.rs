@@ -8,7 +8,7 @@ mod domain;
 mod guided;
 mod march;
 mod pruned;
-mod quest;
+mod state;
 
 pub use crate::ensemble::{Certified, Ensemble, Measure, Score};
 
@@ -21,7 +21,7 @@ use crate::{Error, Result, Silent, limits};
 use domain::Domain;
 use guided::Guided;
 use march::March;
-use quest::Quest;
+use state::SearchState;
 
 choice! {
     /// How the domain is searched. Given the budget, all find the same bound.
@@ -38,6 +38,9 @@ choice! {
 
 /// The default number of evaluations for one side of one row.
 pub const DEFAULT_BUDGET: u64 = 100_000;
+
+/// A search asks whether to go on after this many evaluations: some milliseconds of the costliest model.
+const POLL: u64 = 4096;
 
 /// What counts as confident, and how to search.
 #[derive(Clone, Debug)]
@@ -86,14 +89,33 @@ pub struct Witness {
     pub variance: f64,
 }
 
+/// Why a search ended. Its witness is valid whatever the reason.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stop {
+    /// It proved that the domain holds no tighter witness.
+    Proven,
+    /// It spent its budget.
+    BudgetSpent,
+    /// It had budget left, but a proof was out of reach. A raised budget is all spent on the proof.
+    ProofGivenUp,
+    /// Only a decision was wanted, and it found a witness that settles it, or proved that none does.
+    DecisionSettled,
+    /// This side was not searched.
+    #[default]
+    NotSearched,
+}
+
 /// The outcome of the search on one side of one row. The default is that of no search.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Bound {
     /// The tightest witness found.
     pub witness: Option<Witness>,
-    /// Whether it is proven that the domain holds no tighter one.
+    /// Why the search ended.
+    pub stop: Stop,
+    /// Whether that is [`Stop::Proven`].
     pub exact: bool,
-    /// Points that a march visited, or branches that the pruned search opened.
+    /// Points that a march visited, or nodes that the pruned search opened.
     pub iterations: u64,
     /// The work spent, in evaluations.
     pub evaluations: u64,
@@ -180,8 +202,8 @@ impl<'a> Searcher<'a> {
         let domains = tasks.iter().map(|&(row, side)| Some((self.domain(row, side)?, side)));
         match (self.settings.method, self.ensemble.certified()) {
             (Method::Pruned, Some(additive)) => {
-                let quest = |side| Quest::new(&self.settings, side);
-                let search = |(domain, side)| pruned::search(self.ensemble, additive, &domain, quest(side), meter);
+                let state = |side| SearchState::new(&self.settings, side);
+                let search = |(domain, side)| pruned::search(self.ensemble, additive, &domain, state(side), meter);
                 domains.map(|domain| domain.map_or(Ok(NO_DOMAIN), search)).collect()
             }
             (Method::Pruned, None) => self
@@ -201,14 +223,14 @@ impl<'a> Searcher<'a> {
     }
 
     fn march<'b>(&'b self, domain: Domain<'b>, side: Side) -> March<'b> {
-        March::new(domain, Quest::new(&self.settings, side), self.ensemble.encoder().spec().groups())
+        March::new(domain, SearchState::new(&self.settings, side), self.ensemble.encoder().spec().groups())
     }
 
     /// Runs searches to their end, with one call to the ensemble for each round of all of them.
     fn drive(&self, mut searches: Vec<&mut impl Resumable>, meter: &Meter<'_>) -> Result<()> {
         let mut points = Rows::new(self.ensemble.encoder().spec().features().len());
-        let (mut scores, mut ends) = (Vec::new(), Vec::new());
-        for round in 1_u64.. {
+        let (mut scores, mut ends, mut unpolled) = (Vec::new(), Vec::new(), 0);
+        loop {
             points.clear();
             ends.clear();
             ends.push(0);
@@ -219,20 +241,22 @@ impl<'a> Searcher<'a> {
                 proposed
             });
             if searches.is_empty() {
-                break;
+                return Ok(());
             }
             scores.clear();
             self.ensemble.score(&points, self.settings.measure, &mut scores)?;
             for (search, span) in searches.iter_mut().zip(ends.windows(2)) {
                 search.resume(&scores[span[0]..span[1]]);
             }
-            if searches.len() > 2 || round.is_multiple_of(1024) {
+            // A round costs a call and a visit to the frontier, however few its points.
+            unpolled += (points.len() as u64).max(POLL / 64);
+            if unpolled >= POLL {
+                unpolled = 0;
                 meter.advance(0)?;
             }
         }
-        Ok(())
     }
 }
 
 /// No supported point is ordered against the row, which proves that it has no witness.
-const NO_DOMAIN: Bound = Bound { witness: None, exact: true, iterations: 0, evaluations: 0 };
+const NO_DOMAIN: Bound = Bound { witness: None, stop: Stop::Proven, exact: true, iterations: 0, evaluations: 0 };

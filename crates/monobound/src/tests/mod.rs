@@ -1,6 +1,6 @@
 //! The library as a whole: its promises, against brute force and the paper.
 
-mod support;
+pub(crate) mod support;
 
 mod contradictions;
 mod fit;

@@ -1,11 +1,11 @@
-//! Going through every point of a small branch, and scoring only those that its relaxation lets pass.
+//! Going through every point of a small node, and scoring only those that its relaxation lets pass.
 
 use fearless_simd::prelude::*;
 
-use super::board::Board;
-use super::branch::Branch;
-use super::judge::{Judge, sum_choices};
+use super::branch::Node;
+use super::evaluator::{Evaluator, sum_candidates};
 use super::relax::Relaxation;
+use super::table::BlockTable;
 use crate::lanes::Lanes;
 
 /// Points are screened by two sums of scalars, so this many take as long as one tick.
@@ -14,47 +14,47 @@ const SCREENED_IN_A_TICK: usize = 4;
 #[inline(always)]
 pub(super) fn score_all<S: Simd>(
     simd: S,
-    board: &Board<'_>,
-    branch: &Branch,
+    table: &BlockTable<'_>,
+    node: &Node,
     relaxation: &Relaxation,
-    judge: &mut Judge<'_>,
+    evaluator: &mut Evaluator<'_>,
 ) {
-    let (blocks, screen) = (&branch.blocks, &relaxation.knapsack);
-    // Along a chain the first point under the bar ends the line, which is worth more than length.
-    let worth = |&block: &usize| blocks[block].len() * if board.is_chain(block) { 4 } else { 1 };
+    let (blocks, screen) = (&node.blocks, &relaxation.knapsack);
+    // The innermost loop takes the longest block. A chain counts for more, as its loop stops at the cutoff.
+    let worth = |&block: &usize| blocks[block].len() * if table.is_chain(block) { 4 } else { 1 };
     let Some(inner) = (0..blocks.len()).max_by_key(worth) else { return };
-    let (line, is_chain) = (blocks[inner].clone(), board.is_chain(inner));
-    let turning: Vec<usize> = (0..blocks.len()).filter(|&block| block != inner && blocks[block].len() > 1).collect();
+    let (line, is_chain) = (blocks[inner].clone(), table.is_chain(inner));
+    let outer: Vec<usize> = (0..blocks.len()).filter(|&block| block != inner && blocks[block].len() > 1).collect();
     let mut places: Vec<usize> = blocks.iter().map(|block| block.start).collect();
-    let mut choices: Vec<_> = places.iter().map(|&place| branch.choices[place]).collect();
-    let mut sums = vec![Lanes::default(); board.width];
+    let mut candidates: Vec<_> = places.iter().map(|&place| node.candidates[place]).collect();
+    let mut sums = vec![Lanes::default(); table.width];
     loop {
-        judge.quest.spend((line.len() + blocks.len()).div_ceil(SCREENED_IN_A_TICK) as u64);
+        evaluator.state.spend((line.len() + blocks.len()).div_ceil(SCREENED_IN_A_TICK) as u64);
         let others = || places.iter().enumerate().filter(|(block, _)| *block != inner).map(|(_, &place)| place);
         let (gain, cost) =
             others().fold((0.0, 0.0), |(gain, cost), at| (gain + screen.gains[at], cost + screen.costs[at]));
         let (mut needed, affordable, mut is_summed) =
-            (relaxation.needed(judge) - gain, relaxation.affordable - cost, false);
+            (relaxation.needed(evaluator) - gain, relaxation.affordable - cost, false);
         for place in line.clone() {
             if (screen.gains[place] >= needed) & (screen.costs[place] <= affordable) {
                 if !std::mem::replace(&mut is_summed, true) {
-                    sum_choices(simd, board, &choices, inner, &mut sums);
+                    sum_candidates(simd, table, &candidates, inner, &mut sums);
                 }
-                choices[inner] = branch.choices[place];
-                let estimate = judge.estimate(simd, &sums, board.vector(choices[inner]));
-                if judge.sign * estimate.mean <= judge.bar && is_chain {
+                candidates[inner] = node.candidates[place];
+                let estimate = evaluator.estimate(simd, &sums, table.vector(candidates[inner]));
+                if evaluator.sign * estimate.mean <= evaluator.cutoff && is_chain {
                     break;
                 }
-                if judge.offer(board, &choices, &estimate) {
-                    needed = relaxation.needed(judge) - gain;
+                if evaluator.offer(table, &candidates, &estimate) {
+                    needed = relaxation.needed(evaluator) - gain;
                 }
             }
         }
-        // The other blocks count like an odometer.
-        let Some(last) = turning.iter().position(|&block| places[block] + 1 < blocks[block].end) else { return };
-        for (wheel, &block) in turning[..=last].iter().enumerate() {
-            places[block] = if wheel == last { places[block] + 1 } else { blocks[block].start };
-            choices[block] = branch.choices[places[block]];
+        // The next combination of the other blocks, with the first of them changing fastest.
+        let Some(last) = outer.iter().position(|&block| places[block] + 1 < blocks[block].end) else { return };
+        for (digit, &block) in outer[..=last].iter().enumerate() {
+            places[block] = if digit == last { places[block] + 1 } else { blocks[block].start };
+            candidates[block] = node.candidates[places[block]];
         }
     }
 }

@@ -1,27 +1,28 @@
-//! A point on a board that moves one block at a time, to where the members' sums agree best near a given level.
+//! A point that moves one block at a time, to where the members' sums agree best near a given signed mean.
 //!
-//! The variance of the sums costs only one product for each choice. Unlike a probability's, it has no peak at one half
-//! to slide away from.
+//! The variance of the sums costs only one product for each candidate. The variance of probabilities would be a poor
+//! guide: it falls toward 0 and 1, and so draws the walk away from the tightest points.
 
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
-use super::board::{Board, Choice};
-use super::judge::{Judge, add_scaled, sum_choices};
+use super::evaluator::{Evaluator, add_scaled, sum_candidates};
+use super::table::{BlockTable, Candidate};
 use crate::ensemble::Score;
 use crate::lanes::{LANES, Lanes, first_lanes, greatest_lane, load_from};
 
-/// A block of several features, or of more choices than this, is walked through its best choice in each of this many bands of level.
+/// A block of several features, or of more candidates than this, is cut into this many bands of signed mean, and
+/// only the best candidate of each is shortlisted.
 const BANDS: usize = 64;
 
 pub(super) struct Walk<'a, S> {
     simd: S,
-    board: &'a Board<'a>,
-    rails: Vec<Rail>,
-    pub choices: Vec<Choice>,
+    table: &'a BlockTable<'a>,
+    shortlists: Vec<Shortlist>,
+    pub candidates: Vec<Candidate>,
     sums: Vec<Lanes>,
     /// The mean of `sums` times the side's sign, and their variance.
-    pub level: f32,
+    pub signed_mean: f32,
     variance: f32,
     pub score: Score,
     /// The sums without one block.
@@ -30,163 +31,174 @@ pub(super) struct Walk<'a, S> {
     weights: Vec<Lanes>,
 }
 
-/// The choices that the walk takes in one block, tightest first.
+/// The candidates that the walk takes in one block, tightest first.
 #[derive(Clone, Default)]
-struct Rail {
-    choices: Vec<Choice>,
+struct Shortlist {
+    candidates: Vec<Candidate>,
     /// Padded, so that sixteen can be loaded from any place.
-    levels: Vec<f32>,
+    signed_means: Vec<f32>,
     variances: Vec<f32>,
     place: usize,
 }
 
 impl<'a, S: Simd> Walk<'a, S> {
-    /// Starts with each block at the top of its rail.
+    /// Starts with each block at the top of its shortlist.
     #[inline(always)]
-    pub fn from_top(simd: S, board: &'a Board<'a>, judge: &mut Judge<'_>) -> Self {
-        let zeros = vec![Lanes::default(); board.width];
+    pub fn from_top(simd: S, table: &'a BlockTable<'a>, evaluator: &mut Evaluator<'_>) -> Self {
+        let zeros = vec![Lanes::default(); table.width];
         let mut walk = Self {
             simd,
-            board,
-            rails: vec![Rail::default(); board.menus.len()],
-            choices: Vec::new(),
+            table,
+            shortlists: vec![Shortlist::default(); table.spans.len()],
+            candidates: Vec::new(),
             sums: zeros.clone(),
-            level: 0.0,
+            signed_mean: 0.0,
             variance: 0.0,
             score: Score::default(),
             rest: zeros.clone(),
             weights: zeros,
         };
-        for block in 0..board.menus.len() {
-            walk.lay_rail(judge, block, None);
+        for block in 0..table.spans.len() {
+            walk.draw_up_shortlist(evaluator, block, None);
         }
-        walk.choices = walk.rails.iter().map(|rail| rail.choices[0]).collect();
-        walk.add_up(judge);
+        walk.candidates = walk.shortlists.iter().map(|shortlist| shortlist.candidates[0]).collect();
+        walk.add_up(evaluator);
         walk
     }
 
-    /// The least and the greatest level on the rails.
-    pub fn levels(&self) -> [f32; 2] {
-        let end = |place: fn(&Rail) -> usize| {
-            self.level + self.rails.iter().map(|rail| rail.levels[place(rail)] - rail.levels[rail.place]).sum::<f32>()
+    /// The least and the greatest signed mean that the shortlists reach.
+    pub fn signed_means(&self) -> [f32; 2] {
+        let end = |place: fn(&Shortlist) -> usize| {
+            self.signed_mean
+                + self
+                    .shortlists
+                    .iter()
+                    .map(|shortlist| shortlist.signed_means[place(shortlist)] - shortlist.signed_means[shortlist.place])
+                    .sum::<f32>()
         };
-        [end(|rail| rail.choices.len() - 1), end(|_| 0)]
+        [end(|shortlist| shortlist.candidates.len() - 1), end(|_| 0)]
     }
 
-    /// The last choice of each rail.
-    pub fn loosest(&self) -> Vec<Choice> {
-        self.rails.iter().map(|rail| rail.choices[rail.choices.len() - 1]).collect()
+    /// The last candidate of each shortlist.
+    pub fn loosest(&self) -> Vec<Candidate> {
+        self.shortlists.iter().map(|shortlist| shortlist.candidates[shortlist.candidates.len() - 1]).collect()
     }
 
     /// By what share the standard deviation is too large to be confident.
-    pub fn excess(&self, judge: &Judge<'_>) -> f32 {
-        (self.score.uncertainty.sqrt() / judge.spread) as f32 - 1.0
+    pub fn excess(&self, evaluator: &Evaluator<'_>) -> f32 {
+        (self.score.uncertainty.sqrt() / evaluator.sd_limit) as f32 - 1.0
     }
 
-    /// Moves to any point, and lays the rails that suit it.
+    /// Moves to any point, and draws up the shortlists that suit it.
     #[inline(always)]
-    pub fn jump(&mut self, judge: &mut Judge<'_>, choices: Vec<Choice>) {
-        self.choices = choices;
-        self.add_up(judge);
-        for block in 0..self.rails.len() {
-            if is_walked_whole(self.board, block) {
-                self.rails[block].place = (self.choices[block] - self.board.menus[block].start) as usize;
+    pub fn jump(&mut self, evaluator: &mut Evaluator<'_>, candidates: Vec<Candidate>) {
+        self.candidates = candidates;
+        self.add_up(evaluator);
+        for block in 0..self.shortlists.len() {
+            if is_walked_whole(self.table, block) {
+                self.shortlists[block].place = (self.candidates[block] - self.table.spans[block].start) as usize;
             } else {
-                self.leave_out(judge, block);
-                self.lay_rail(judge, block, Some(self.choices[block]));
+                self.leave_out(evaluator, block);
+                self.draw_up_shortlist(evaluator, block, Some(self.candidates[block]));
             }
         }
     }
 
-    /// Moves one block to the nearby choice with the least variance, plus a penalty for missing the level `aim`.
+    /// Moves one block to the nearby candidate with the least variance, plus a penalty for missing the `aim`.
     #[inline(always)]
-    pub fn step(&mut self, judge: &mut Judge<'_>, block: usize, aim: f32, stiffness: f32) {
-        self.leave_out(judge, block);
-        let (simd, board, rail) = (self.simd, self.board, &mut self.rails[block]);
-        // A stiff walk would not go far.
-        let count = rail.choices.len().min(if stiffness > 2.0 { LANES / 2 } else { LANES });
-        let start = rail.place.saturating_sub(count / 2).min(rail.choices.len() - count);
-        let (nearby, own) = (&rail.choices[start..][..count], rail.place - start);
-        judge.quest.spend(count as u64 + 4);
-        let variances = board.dots(simd, nearby, &self.weights) + load_from(simd, &rail.variances[start..]);
+    pub fn step(&mut self, evaluator: &mut Evaluator<'_>, block: usize, aim: f32, penalty: f32) {
+        self.leave_out(evaluator, block);
+        let (simd, table, shortlist) = (self.simd, self.table, &mut self.shortlists[block]);
+        // Under a high penalty the best step is a short one.
+        let count = shortlist.candidates.len().min(if penalty > 2.0 { LANES / 2 } else { LANES });
+        let start = shortlist.place.saturating_sub(count / 2).min(shortlist.candidates.len() - count);
+        let (nearby, own) = (&shortlist.candidates[start..][..count], shortlist.place - start);
+        evaluator.state.spend(count as u64 + 4);
+        let variances = table.dots(simd, nearby, &self.weights) + load_from(simd, &shortlist.variances[start..]);
         let growths = (variances - variances[own]) / self.variance.max(1e-20);
-        let rises = load_from(simd, &rail.levels[start..]) - rail.levels[rail.place];
-        let misses = rises + (self.level - aim);
-        let worths = -growths - misses * misses * stiffness;
+        let rises = load_from(simd, &shortlist.signed_means[start..]) - shortlist.signed_means[shortlist.place];
+        let misses = rises + (self.signed_mean - aim);
+        let worths = -growths - misses * misses * penalty;
         let next = greatest_lane(first_lanes(simd, count).select(worths, f32x16::splat(simd, f32::NEG_INFINITY)));
 
-        // The choices that it passes over are also tried, tightest first, where they look as if they would do.
-        let mut hopeful = judge.hopeful(&self.score, rises, growths) & ((1 << count) - 1) & !(1 << own | 1 << next);
+        // The candidates that it passes over are also tried, tightest first, where they look as if they would do.
+        let mut hopeful = evaluator.hopeful(&self.score, rises, growths) & ((1 << count) - 1) & !(1 << own | 1 << next);
         while hopeful != 0 {
-            self.choices[block] = nearby[hopeful.trailing_zeros() as usize];
+            self.candidates[block] = nearby[hopeful.trailing_zeros() as usize];
             hopeful &= hopeful - 1;
-            let estimate = judge.estimate(simd, &self.rest, board.vector(self.choices[block]));
-            if judge.offer(board, &self.choices, &estimate) {
+            let estimate = evaluator.estimate(simd, &self.rest, table.vector(self.candidates[block]));
+            if evaluator.offer(table, &self.candidates, &estimate) {
                 break;
             }
         }
-        (rail.place, self.choices[block]) = (start + next, nearby[next]);
+        (shortlist.place, self.candidates[block]) = (start + next, nearby[next]);
         if next != own {
-            self.level += rises[next];
+            self.signed_mean += rises[next];
             self.variance += variances[next] - variances[own];
-            self.score = judge.estimate(simd, &self.rest, board.vector(nearby[next]));
+            self.score = evaluator.estimate(simd, &self.rest, table.vector(nearby[next]));
             std::mem::swap(&mut self.sums, &mut self.rest);
-            add_scaled(simd, &mut self.sums, board.vector(nearby[next]), 1.0);
-            judge.offer(board, &self.choices, &self.score);
+            add_scaled(simd, &mut self.sums, table.vector(nearby[next]), 1.0);
+            evaluator.offer(table, &self.candidates, &self.score);
         }
     }
 
     #[inline(always)]
-    fn add_up(&mut self, judge: &mut Judge<'_>) {
-        sum_choices(self.simd, self.board, &self.choices, usize::MAX, &mut self.sums);
-        let (mean, variance) = judge.output.moments(self.simd, &self.sums);
-        (self.level, self.variance) = (judge.sign as f32 * mean, variance);
+    fn add_up(&mut self, evaluator: &mut Evaluator<'_>) {
+        sum_candidates(self.simd, self.table, &self.candidates, usize::MAX, &mut self.sums);
+        let (mean, variance) = evaluator.output.moments(self.simd, &self.sums);
+        (self.signed_mean, self.variance) = (evaluator.sign as f32 * mean, variance);
         self.rest.fill(Lanes::default());
-        self.score = judge.estimate(self.simd, &self.sums, &self.rest);
-        judge.offer(self.board, &self.choices, &self.score);
+        self.score = evaluator.estimate(self.simd, &self.sums, &self.rest);
+        evaluator.offer(self.table, &self.candidates, &self.score);
     }
 
     /// Sets `rest` and `weights`.
     #[inline(always)]
-    fn leave_out(&mut self, judge: &Judge<'_>, block: usize) {
-        let (simd, own) = (self.simd, self.choices[block]);
-        let mean = judge.sign as f32 * (self.level - self.board.level(own));
-        let factor = 2.0 / (judge.output.members() - 1) as f32;
-        for ((rest, sum), own) in self.rest.iter_mut().zip(&self.sums).zip(self.board.vector(own)) {
+    fn leave_out(&mut self, evaluator: &Evaluator<'_>, block: usize) {
+        let (simd, own) = (self.simd, self.candidates[block]);
+        let mean = evaluator.sign as f32 * (self.signed_mean - self.table.signed_mean(own));
+        let factor = 2.0 / (evaluator.output.members() - 1) as f32;
+        for ((rest, sum), own) in self.rest.iter_mut().zip(&self.sums).zip(self.table.vector(own)) {
             rest.store(sum.load(simd) - own.load(simd));
         }
-        for ((weight, rest), mask) in self.weights.iter_mut().zip(&self.rest).zip(judge.output.mask()) {
+        for ((weight, rest), mask) in self.weights.iter_mut().zip(&self.rest).zip(evaluator.output.mask()) {
             weight.store((rest.load(simd) - mean) * mask.load(simd) * factor);
         }
     }
 
-    /// Makes a rail that passes through the `own` choice, and suits the rest of the point as `weights` has it.
+    /// Makes a shortlist that passes through the `own` candidate, and suits the rest of the point as `weights` has it.
     #[inline(always)]
-    fn lay_rail(&mut self, judge: &mut Judge<'_>, block: usize, own: Option<Choice>) {
-        let (board, rail) = (self.board, &mut self.rails[block]);
-        rail.choices.clear();
-        rail.choices.extend(board.menus[block].clone());
-        if !is_walked_whole(board, block) {
-            judge.quest.spend(rail.choices.len() as u64);
-            let [low, high] = board.level_range(&rail.choices);
-            let per_level = BANDS as f32 / (high - low).max(1e-9);
+    fn draw_up_shortlist(&mut self, evaluator: &mut Evaluator<'_>, block: usize, own: Option<Candidate>) {
+        let (table, shortlist) = (self.table, &mut self.shortlists[block]);
+        shortlist.candidates.clear();
+        shortlist.candidates.extend(table.spans[block].clone());
+        if !is_walked_whole(table, block) {
+            evaluator.state.spend(shortlist.candidates.len() as u64);
+            let [low, high] = table.signed_mean_range(&shortlist.candidates);
+            let bands_per_unit = BANDS as f32 / (high - low).max(1e-9);
             let mut best = [(f32::INFINITY, None); BANDS];
-            for choices in rail.choices.chunks(LANES) {
-                for (&choice, dot) in choices.iter().zip(board.dots(self.simd, choices, &self.weights).to_array()) {
-                    let variance = if own == Some(choice) { f32::NEG_INFINITY } else { dot + board.variance(choice) };
-                    let best = &mut best[(((high - board.level(choice)) * per_level) as usize).min(BANDS - 1)];
-                    *best = if variance < best.0 { (variance, Some(choice)) } else { *best };
+            for candidates in shortlist.candidates.chunks(LANES) {
+                for (&candidate, dot) in
+                    candidates.iter().zip(table.dots(self.simd, candidates, &self.weights).to_array())
+                {
+                    let variance =
+                        if own == Some(candidate) { f32::NEG_INFINITY } else { dot + table.variance(candidate) };
+                    let best =
+                        &mut best[(((high - table.signed_mean(candidate)) * bands_per_unit) as usize).min(BANDS - 1)];
+                    *best = if variance < best.0 { (variance, Some(candidate)) } else { *best };
                 }
             }
-            rail.choices.clear();
-            rail.choices.extend(best.iter().filter_map(|(_, choice)| *choice));
+            shortlist.candidates.clear();
+            shortlist.candidates.extend(best.iter().filter_map(|(_, candidate)| *candidate));
         }
-        rail.place = rail.choices.iter().position(|&choice| own == Some(choice)).unwrap_or(0);
-        rail.levels = rail.choices.iter().map(|&choice| board.level(choice)).chain([0.0; LANES]).collect();
-        rail.variances = rail.choices.iter().map(|&choice| board.variance(choice)).chain([0.0; LANES]).collect();
+        shortlist.place = shortlist.candidates.iter().position(|&candidate| own == Some(candidate)).unwrap_or(0);
+        shortlist.signed_means =
+            shortlist.candidates.iter().map(|&candidate| table.signed_mean(candidate)).chain([0.0; LANES]).collect();
+        shortlist.variances =
+            shortlist.candidates.iter().map(|&candidate| table.variance(candidate)).chain([0.0; LANES]).collect();
     }
 }
 
-fn is_walked_whole(board: &Board<'_>, block: usize) -> bool {
-    board.is_chain(block) && board.menus[block].len() <= BANDS
+fn is_walked_whole(table: &BlockTable<'_>, block: usize) -> bool {
+    table.is_chain(block) && table.spans[block].len() <= BANDS
 }

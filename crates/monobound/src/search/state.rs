@@ -1,0 +1,91 @@
+//! What every search keeps track of: the incumbent, which is the best witness so far, and the work left.
+
+use super::{Bound, Score, Settings, Stop, Witness};
+use crate::encode::Value;
+use crate::order::Side;
+
+/// Work is counted in ticks, and scoring a point takes this many. A bounding step takes one for each value it looks at.
+pub(super) const EVALUATION: u64 = 4;
+
+pub(super) struct SearchState<'a> {
+    pub settings: &'a Settings,
+    pub side: Side,
+    pub iterations: u64,
+    /// Whether it stopped short of its budget because a proof was out of reach.
+    pub gave_up: bool,
+    incumbent: Option<Witness>,
+    ticks: u64,
+}
+
+impl<'a> SearchState<'a> {
+    pub fn new(settings: &'a Settings, side: Side) -> Self {
+        Self { settings, side, iterations: 0, gave_up: false, incumbent: None, ticks: 0 }
+    }
+
+    pub fn spend(&mut self, ticks: u64) {
+        self.ticks += ticks;
+    }
+
+    pub fn evaluations(&self) -> u64 {
+        self.ticks.div_ceil(EVALUATION)
+    }
+
+    pub fn evaluations_left(&self) -> u64 {
+        self.settings.budget.saturating_sub(self.evaluations())
+    }
+
+    /// Whether the work is spent, or the decision that is all that was asked for is settled.
+    pub fn is_over(&self) -> bool {
+        self.evaluations_left() == 0 || self.is_settled()
+    }
+
+    fn is_settled(&self) -> bool {
+        let settles = |threshold| self.incumbent.as_ref().is_some_and(|best| self.side.settles(best.mean, threshold));
+        self.settings.settle.is_some_and(settles)
+    }
+
+    pub fn incumbent(&self) -> Option<&Witness> {
+        self.incumbent.as_ref()
+    }
+
+    /// The mean, times the side's sign, below which a point is of no use.
+    pub fn cutoff(&self) -> f64 {
+        let best = self.incumbent.as_ref().map(|best| best.mean);
+        best.into_iter()
+            .chain(self.settings.settle)
+            .map(|mean| self.side.sign() * mean)
+            .fold(f64::NEG_INFINITY, f64::max)
+    }
+
+    /// Whether a witness with this mean would be tighter than the best so far, and settle what is to be settled.
+    pub fn could_use(&self, mean: f64) -> bool {
+        self.is_tighter(mean) && self.settings.settle.is_none_or(|threshold| self.side.settles(mean, threshold))
+    }
+
+    fn is_tighter(&self, mean: f64) -> bool {
+        self.incumbent.as_ref().is_none_or(|best| self.side.sign() * mean > self.side.sign() * best.mean)
+    }
+
+    /// Whether a point of the domain with this score, from plain scoring, would be the best witness so far.
+    pub fn is_improved_by(&self, score: &Score) -> bool {
+        score.uncertainty < self.settings.epsilon && self.is_tighter(score.mean)
+    }
+
+    pub fn accept(&mut self, point: &[Value], score: &Score) {
+        self.incumbent = Some(Witness { values: point.to_vec(), mean: score.mean, variance: score.variance });
+    }
+
+    /// `exhausted` says that no point above the [`cutoff`](Self::cutoff) is left.
+    pub fn finish(self, exhausted: bool) -> Bound {
+        let best = self.incumbent.as_ref().map_or(f64::NEG_INFINITY, |best| self.side.sign() * best.mean);
+        let stop = match exhausted {
+            true if best >= self.cutoff() => Stop::Proven,
+            true => Stop::DecisionSettled,
+            false if self.is_settled() => Stop::DecisionSettled,
+            false if self.gave_up => Stop::ProofGivenUp,
+            false => Stop::BudgetSpent,
+        };
+        let (iterations, evaluations) = (self.iterations, self.evaluations());
+        Bound { witness: self.incumbent, stop, exact: stop == Stop::Proven, iterations, evaluations }
+    }
+}
