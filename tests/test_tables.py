@@ -67,7 +67,7 @@ def test_every_kind_of_table_gives_the_same_model_and_gets_its_own_kind_back(mod
 @pytest.mark.parametrize("kind", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
 def test_a_column_of_nothing_but_none_is_missing(model, applicants, kind, rows):
     empty = kind(applicants[:rows].assign(income=None, purpose=None))
-    expected = model.predict_proba(applicants.assign(income=np.nan, purpose="NA"))[:rows]
+    expected = model.predict_proba(applicants.assign(income=np.nan, purpose=np.nan))[:rows]
     assert np.array_equal(model.predict_proba(empty), expected)
 
 

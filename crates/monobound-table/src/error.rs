@@ -1,7 +1,7 @@
 //! What can go wrong with a table, and where in the file.
 
 use std::cell::Cell;
-use std::sync::Once;
+use std::sync::{Arc, Once, OnceLock};
 use std::{fmt, io, panic};
 
 /// Why a table could not be read or written. Each message names the place, the cause and the remedy.
@@ -71,13 +71,6 @@ impl Fault {
         }
         self
     }
-
-    pub fn line(&self) -> u64 {
-        match self {
-            Self::Table { line, .. } => line.unwrap_or(0),
-            Self::Io(_) => 0,
-        }
-    }
 }
 
 impl From<io::Error> for Fault {
@@ -92,11 +85,13 @@ pub(crate) struct Origin {
     pub file: String,
     /// What its user counts: `line` or `row`.
     pub unit: &'static str,
+    /// The code page that the text is being read in, once one has been guessed.
+    pub guessed_encoding: Arc<OnceLock<&'static str>>,
 }
 
 impl Origin {
     pub fn new(file: impl fmt::Display, unit: &'static str) -> Self {
-        Self { file: file.to_string(), unit }
+        Self { file: file.to_string(), unit, guessed_encoding: Arc::default() }
     }
 
     pub fn reading(&self, fault: impl Into<Fault>) -> Error {
@@ -110,7 +105,12 @@ impl Origin {
     fn error(&self, action: &'static str, fault: Fault) -> Error {
         match fault {
             Fault::Io(cause) => Error::Io { action, file: self.file.clone(), cause },
-            Fault::Table { line, column, problem } => {
+            Fault::Table { line, column, mut problem } => {
+                // A message that quotes anything but ASCII may be quoting a wrong guess.
+                let is_suspect = !problem.is_ascii() && !problem.contains("--encoding");
+                if let Some(encoding) = self.guessed_encoding.get().filter(|_| is_suspect) {
+                    problem += &format!(". If the file is not in {encoding}, as was guessed, name its --encoding");
+                }
                 let line = line.map(|line| format!(", {} {line}", self.unit)).unwrap_or_default();
                 let column = column.map(|name| format!(", column {}", quote(&name))).unwrap_or_default();
                 Error::Table { place: format!("{}{line}{column}", self.file), problem }

@@ -14,8 +14,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod arrow;
+mod currency;
 mod error;
 mod format;
+mod kept;
 mod number;
 mod options;
 mod parquet;
@@ -30,7 +33,7 @@ pub use error::Error;
 pub use options::{Decimal, EmptyRows, ReadOptions};
 pub use reader::{Chunks, Reader};
 pub use request::Request;
-pub use table::Table;
+pub use table::{Table, Unread};
 pub use writer::Writer;
 
 /// The most bytes that one cell may hold.

@@ -1,9 +1,13 @@
 //! Numbers as people write them: `1.234,5`, `$1,200`, `(30)`, `12%`.
 
-use monobound::data::is_missing;
+use std::sync::Arc;
 
-use crate::error::{Fault, quote};
-use crate::{Decimal, ReadOptions};
+use calamine::CellErrorType;
+use monobound::data::{NO_LABEL, Series, is_missing};
+
+use crate::currency::Currency;
+use crate::error::quote;
+use crate::{Decimal, MAX_CELL_BYTES, ReadOptions};
 
 /// What is known of a file's decimal mark.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,25 +21,33 @@ pub(crate) enum Mark {
 }
 
 /// How one file spells its numbers. It is settled before the first row is read, and never changes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Style {
     mark: Mark,
     percent_points: bool,
+    /// The user's own spellings of a missing value.
+    named_missing: Arc<[String]>,
+    /// In a style for one column, the currency that its first amounts are in.
+    currency: Option<Currency>,
 }
 
-/// Why a cell gave no number.
+/// Why a cell could not be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Refusal {
     Text,
     Infinite,
     Ambiguous,
     OtherMark,
+    OtherCurrency,
+    SheetError,
+    TooLong,
 }
 
 impl Refusal {
-    pub fn of(self, cell: &str) -> Fault {
+    /// The problem with a cell, for a message.
+    pub fn of(self, cell: &str) -> String {
         let problem = match self {
-            Self::Text => "is not a number; correct it, or leave the cell empty if the value is missing",
+            Self::Text => "is not a number; correct it, or name it with --missing if it stands for a missing value",
             Self::Infinite => "is infinite; give a finite number, or leave the cell empty if the value is missing",
             Self::Ambiguous => {
                 "could have a decimal mark or a thousands separator; say which mark the file has for decimals with \
@@ -45,20 +57,60 @@ impl Refusal {
                 "does not fit the decimal mark that the file is being read with; correct it, or name the mark with \
                  --decimal point or --decimal comma"
             }
+            Self::OtherCurrency => "is in another currency than the amounts above it; convert them all to one",
+            Self::SheetError => {
+                "is a spreadsheet's error; correct its formula, or name it with --missing if the value is missing"
+            }
+            Self::TooLong => {
+                &format!("is longer than the limit of {} MiB for a cell; shorten it", MAX_CELL_BYTES >> 20)
+            }
         };
-        Fault::new(format!("{} {problem}", quote(cell.trim())))
+        format!("{} {problem}", quote(cell.trim()))
     }
 }
 
 impl Style {
     /// The user's mark, or else the detected one.
     pub fn new(options: &ReadOptions, detect: impl FnOnce() -> Mark) -> Self {
-        Self { mark: options.decimal.map_or_else(detect, Mark::Known), percent_points: options.percent_points }
+        let mark = options.decimal.map_or_else(detect, Mark::Known);
+        let named_missing = options.missing.iter().map(|cell| cell.trim().to_owned()).collect();
+        Self { mark, percent_points: options.percent_points, named_missing, currency: None }
+    }
+
+    /// The style of a column that starts with these cells.
+    pub fn of_column<T: AsRef<str>>(&self, cells: impl Iterator<Item = T>) -> Self {
+        let mut written = cells.filter(|cell| self.plain(cell.as_ref().as_bytes()).is_none());
+        let currency = written.find_map(|cell| Written::new(cell.as_ref()).currency);
+        Self { currency, ..self.clone() }
+    }
+
+    /// Whether the user named a cell as missing: by its text, or by the number that it spells.
+    fn is_named_missing(&self, cell: &str) -> bool {
+        let cell = cell.trim();
+        let is_equal = |named: &String| named.parse::<f64>().is_ok_and(|number| cell.parse() == Ok(number));
+        self.named_missing.iter().any(|named| named.eq_ignore_ascii_case(cell) || is_equal(named))
+    }
+
+    /// Makes missing the values that the user named so.
+    pub fn blank_named(&self, series: &mut Series) {
+        match series {
+            Series::Numbers(numbers) => {
+                for named in self.named_missing.iter().filter_map(|named| named.parse::<f64>().ok()) {
+                    numbers.iter_mut().filter(|number| **number == named).for_each(|number| *number = f64::NAN);
+                }
+            }
+            Series::Text { codes, labels } if !self.named_missing.is_empty() => {
+                let is_named: Vec<_> = labels.iter().map(|label| self.is_named_missing(label)).collect();
+                let named = codes.iter_mut().filter(|code| is_named.get(**code as usize) == Some(&true));
+                named.for_each(|code| *code = NO_LABEL);
+            }
+            _ => {}
+        }
     }
 
     /// Reads a plainly written number, as nearly all are. Anything else is left to [`Self::number`].
     #[inline]
-    pub fn plain(self, cell: &[u8]) -> Option<f64> {
+    pub fn plain(&self, cell: &[u8]) -> Option<f64> {
         let parse = |text: &[u8]| fast_float2::parse(text).ok().filter(|number: &f64| number.is_finite());
         match (cell, self.mark) {
             ([] | b"NA", _) => Some(f64::NAN),
@@ -74,11 +126,11 @@ impl Style {
     }
 
     /// A cell's number, or NaN for a missing one.
-    pub fn number(self, cell: &str) -> Result<f64, Refusal> {
+    pub fn number(&self, cell: &str) -> Result<f64, Refusal> {
         if let Some(number) = self.plain(cell.trim().as_bytes()) {
             return Ok(number);
         }
-        if is_missing(cell) {
+        if is_missing(cell) || is_missing_number(cell) || self.is_named_missing(cell) {
             return Ok(f64::NAN);
         }
         if let Some(flag) = flag(cell) {
@@ -88,19 +140,27 @@ impl Style {
         if ["inf", "infinity", "∞"].iter().any(|word| written.digits.eq_ignore_ascii_case(word)) {
             return Err(Refusal::Infinite);
         }
-        let mut text = self.reading(&written)?;
-        if written.percent && !self.percent_points {
-            // Shifting the exponent gives the same bits as the fraction written out. Dividing by 100 would not.
-            let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((&text, "0"));
-            text = format!("{mantissa}e{}", exponent.parse::<i64>().map_err(|_| Refusal::Text)?.saturating_sub(2));
+        if written.currency.zip(self.currency).is_some_and(|(own, usual)| !own.agrees_with(usual)) {
+            return Err(Refusal::OtherCurrency);
         }
-        let number: f64 = text.parse().map_err(|_| Refusal::Text)?;
+        // An accounting format shows zero as `$ -`.
+        if written.currency.is_some() && written.digits.is_empty() && cell.contains(['-', '−', '–']) {
+            return Ok(0.0);
+        }
+        let places = if written.percent && !self.percent_points { -2 } else { 0 };
+        let number = shift_point(&self.reading(&written)?, places).ok_or(Refusal::Text)?;
         if number.is_finite() { Ok(number) } else { Err(Refusal::Infinite) }
     }
 
     /// A label as a clean file would have it: `1,5` becomes `1.5` where the comma is the decimal mark. Bands such as
     /// `10%` or `$5` are names, and stay as they are.
-    pub fn label(self, cell: &str) -> Result<String, Refusal> {
+    pub fn label(&self, cell: &str) -> Result<String, Refusal> {
+        if is_missing(cell) || self.is_named_missing(cell) {
+            return Ok(cell.to_owned());
+        }
+        if cell.starts_with('#') && cell.trim().parse::<CellErrorType>().is_ok() {
+            return Err(Refusal::SheetError);
+        }
         if !cell.contains([',', '.']) || cell.contains(['(', '+']) {
             return Ok(cell.to_owned());
         }
@@ -114,16 +174,18 @@ impl Style {
     }
 
     /// A number that has a decimal point, spelled so that this style cannot mistake it.
-    pub fn respell(self, number: &str) -> String {
+    pub fn respell(&self, number: &str) -> String {
         match (self.mark, self.number(number)) {
             (Mark::Known(Decimal::Comma), _) => number.replace('.', ","),
-            (_, Err(Refusal::Ambiguous)) => format!("{number}0"),
+            (_, Err(Refusal::Ambiguous)) => {
+                number.strip_suffix('%').map_or_else(|| format!("{number}0"), |digits| format!("{digits}0%"))
+            }
             _ => number.to_owned(),
         }
     }
 
     /// The one reading that this style allows, in Rust's spelling.
-    fn reading(self, written: &Written) -> Result<String, Refusal> {
+    fn reading(&self, written: &Written) -> Result<String, Refusal> {
         let (point, comma) = (written.with(Decimal::Point), written.with(Decimal::Comma));
         match (self.mark, point, comma) {
             (_, None, None) => Err(Refusal::Text),
@@ -139,9 +201,24 @@ impl Style {
     }
 }
 
-/// `true` or `false`, in any letter case.
+/// A number times a power of ten. Moving the point gives the same bits as the result written out, and multiplying
+/// would not.
+pub(crate) fn shift_point(number: &str, places: i64) -> Option<f64> {
+    if places == 0 {
+        return number.parse().ok();
+    }
+    let (mantissa, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
+    format!("{mantissa}e{}", exponent.parse::<i64>().ok()?.saturating_add(places)).parse().ok()
+}
+
+/// Spellings of a missing number that could be real labels: Python's `None`, and SAS's and Stata's `.a` to `.z`.
+fn is_missing_number(cell: &str) -> bool {
+    matches!(cell.trim().as_bytes(), b"None" | [b'.', b'a'..=b'z' | b'A'..=b'Z' | b'_'])
+}
+
+/// `true` or `false` in any letter case, or PostgreSQL's `t` or `f`. A capital `F` is more often a grade.
 pub(crate) fn flag(cell: &str) -> Option<bool> {
-    let is = |word| cell.trim().eq_ignore_ascii_case(word);
+    let is = |word: &str| cell.trim().eq_ignore_ascii_case(word) || cell.trim() == &word[..1];
     (is("true") || is("false")).then(|| is("true"))
 }
 
@@ -158,18 +235,12 @@ pub(crate) fn evidence(cell: &str) -> Option<(Decimal, bool)> {
     }
 }
 
-const CURRENCIES: [&str; 45] = [
-    "$", "£", "€", "¥", "￥", "₹", "₩", "₽", "₺", "₪", "₫", "₴", "₦", "₱", "฿", "元", "円", "US$", "CA$", "AU$", "NZ$",
-    "HK$", "A$", "C$", "R$", "kr.", "kr", "zł", "Kč", "Ft", "USD", "EUR", "GBP", "CHF", "JPY", "CNY", "INR", "CAD",
-    "AUD", "BRL", "SEK", "NOK", "DKK", "PLN", "CZK",
-];
-
 /// A cell, taken apart into its digits and what surrounds them.
 struct Written {
     digits: String,
     negative: bool,
     percent: bool,
-    currency: Option<&'static str>,
+    currency: Option<Currency>,
 }
 
 impl Written {
@@ -188,10 +259,7 @@ impl Written {
                 (sign, rest) = (Some('+'), inner);
             } else if let (false, Some(inner)) = (has_unit, without("%")) {
                 (percent, rest) = (true, inner);
-            } else if let (false, Some((symbol, inner))) = (
-                has_unit,
-                CURRENCIES.iter().filter_map(|s| Some((*s, without(s)?))).min_by_key(|(_, inner)| inner.len()),
-            ) {
+            } else if let (false, Some((symbol, inner))) = (has_unit, Currency::strip(rest)) {
                 (currency, rest) = (Some(symbol), inner);
             } else {
                 break;
@@ -203,7 +271,7 @@ impl Written {
 
     /// Whether this is like `$1,234`, which nobody means as a dollar and a bit.
     fn has_english_thousands(&self) -> bool {
-        matches!(self.currency, Some("$" | "£")) && self.digits.contains(',')
+        self.currency.is_some_and(|currency| matches!(currency.sign, "$" | "£")) && self.digits.contains(',')
     }
 
     /// The number in Rust's spelling, if it is well formed with this decimal mark.
@@ -227,7 +295,7 @@ impl Written {
 fn ascii_form(character: char) -> char {
     match character {
         '\u{a0}' | '\u{2009}' | '\u{202f}' => ' ',
-        '−' => '-',
+        '−' | '–' => '-',
         '’' => '\'',
         '！'..='～' => char::from((u32::from(character) - 0xfee0) as u8),
         other => other,

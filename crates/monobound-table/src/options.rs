@@ -22,6 +22,12 @@ pub struct ReadOptions {
     /// What to do with rows whose cells are all empty, such as ",,,"
     #[cfg_attr(feature = "clap", arg(long, value_name = "ACTION", help_heading = HEADING))]
     pub empty_rows: Option<EmptyRows>,
+    /// More cells that stand for a missing value, such as -999,unknown
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, value_name = "A,B", value_delimiter = ',', allow_hyphen_values = true, help_heading = HEADING)
+    )]
+    pub missing: Vec<String>,
     /// Read 12% as 12 rather than 0.12
     #[cfg_attr(feature = "clap", arg(long, help_heading = HEADING))]
     pub percent_points: bool,

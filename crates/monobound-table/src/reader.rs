@@ -3,11 +3,15 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::Arc;
+
+use arrow_schema::{Field, FieldRef};
+use flate2::read::MultiGzDecoder;
 
 use crate::error::{Fault, Origin, quote};
-use crate::format::{Format, is_standard_stream};
+use crate::format::{Codec, Format, is_standard_stream};
 use crate::number::Style;
-use crate::parquet::ParquetFile;
+use crate::parquet::ParquetTable;
 use crate::request::{Header, Needs, Role, Wanted};
 use crate::table::{Assembly, Part};
 use crate::text::{Decoded, TextFile};
@@ -28,19 +32,40 @@ pub(crate) trait Source: Send {
         Ok(())
     }
 
-    fn select(self: Box<Self>, needs: &Needs) -> Result<Selection, Fault>;
+    fn select(self: Box<Self>, needs: &Needs) -> Result<(Plan, Box<dyn Rows>), Fault>;
 }
 
-/// The wanted columns of a file, ready to be read.
-pub(crate) struct Selection {
-    pub wanted: Vec<Wanted>,
+/// What is to be read from a file, and how.
+pub(crate) struct Plan {
+    /// The columns for the library.
+    pub columns: Vec<Wanted>,
+    pub kept: Vec<(Wanted, FieldRef)>,
     pub style: Style,
-    pub rows: Box<dyn Rows>,
+    /// Whether the file tells text from numbers and from missing values.
+    pub is_typed: bool,
+    /// Whether a cell that cannot be read is given as missing.
+    pub is_tolerant: bool,
+}
+
+impl Plan {
+    pub fn new(wanted: Vec<Wanted>, style: Style, is_typed: bool, field: impl Fn(&Wanted) -> Field) -> Self {
+        let (kept, columns): (Vec<_>, _) = wanted.into_iter().partition(|column| column.role == Role::Keep);
+        let with_field = |column: Wanted| {
+            let field = field(&column).with_name(&column.name).with_nullable(true);
+            (column, Arc::new(field))
+        };
+        Self { columns, kept: kept.into_iter().map(with_field).collect(), style, is_typed, is_tolerant: false }
+    }
+
+    /// The columns for the library, and then the kept ones.
+    pub fn wanted(&self) -> impl Iterator<Item = &Wanted> {
+        self.columns.iter().chain(self.kept.iter().map(|(column, _)| column))
+    }
 }
 
 pub(crate) trait Rows: Send {
     /// The parts of the next chunk: at least one, though it may have no rows.
-    fn read(&mut self, wanted: &[Wanted], style: Style) -> Result<Vec<Part>, Fault>;
+    fn read(&mut self, plan: &Plan) -> Result<Vec<Part>, Fault>;
 
     fn is_done(&self) -> bool;
 
@@ -54,7 +79,8 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// Opens a CSV, TSV, Parquet or xlsx file, by its extension. `-` is CSV on standard input.
+    /// Opens a CSV, TSV, Parquet or xlsx file, by its extension, or a folder of Parquet files. Text may be compressed
+    /// with gzip or Zstandard. `-` is CSV on standard input.
     ///
     /// # Errors
     /// When the file cannot be read, is empty, or is not of its format.
@@ -63,7 +89,8 @@ impl Reader {
             return Self::from_text("standard input", io::stdin(), options);
         }
         let format = Format::of(path);
-        let mut origin = Origin::new(path.display(), if matches!(format, Format::Text(_)) { "line" } else { "row" });
+        let has_lines = matches!(format, Format::Text(_) | Format::Packed(..)) && !path.is_dir();
+        let mut origin = Origin::new(path.display(), if has_lines { "line" } else { "row" });
         match open_source(path, format, options, &mut origin) {
             Ok(source) => Ok(Self { origin, source }),
             Err(fault) => Err(origin.reading(fault)),
@@ -76,7 +103,7 @@ impl Reader {
     /// As [`Self::open`].
     pub fn from_text(name: &str, text: impl Read + Send + 'static, options: &ReadOptions) -> Result<Self, Error> {
         let origin = Origin::new(name, "line");
-        let source = open_text(text, None, b',', options).map_err(|fault| origin.reading(fault))?;
+        let source = open_text(text, None, b',', options, &origin).map_err(|fault| origin.reading(fault))?;
         Ok(Self { origin, source })
     }
 
@@ -132,8 +159,8 @@ impl Reader {
     }
 
     fn select(self, needs: &Needs) -> Result<Chunks, Error> {
-        let selection = self.source.select(needs).map_err(|fault| self.origin.reading(fault))?;
-        Ok(Chunks { origin: self.origin, selection, started: false, ended: false })
+        let (plan, rows) = self.source.select(needs).map_err(|fault| self.origin.reading(fault))?;
+        Ok(Chunks { origin: self.origin, plan, rows, started: false, ended: false })
     }
 }
 
@@ -143,17 +170,21 @@ fn open_source(
     options: &ReadOptions,
     origin: &mut Origin,
 ) -> Result<Box<dyn Source>, Fault> {
-    let file = File::open(path)?;
-    let metadata = file.metadata()?;
-    if metadata.is_dir() {
-        return Err(Fault::new("is a folder; name one file in it"));
-    }
-    let size = metadata.is_file().then_some(metadata.len());
     match format {
-        Format::Text(delimiter) => open_text(file, size, delimiter, options),
-        Format::Parquet => Ok(Box::new(ParquetFile::open(file, options)?)),
+        _ if path.is_dir() => Ok(Box::new(ParquetTable::open(path, options)?)),
+        Format::Parquet => Ok(Box::new(ParquetTable::open(path, options)?)),
+        Format::Text(delimiter) | Format::Packed(_, delimiter) => {
+            let file = File::open(path)?;
+            let gauge = file.metadata()?.is_file().then(|| file.try_clone()).transpose()?;
+            let bytes: Box<dyn Read + Send> = match format {
+                Format::Packed(Codec::Gzip, _) => Box::new(MultiGzDecoder::new(file)),
+                Format::Packed(Codec::Zstandard, _) => Box::new(zstd::Decoder::new(file)?),
+                _ => Box::new(file),
+            };
+            open_text(bytes, gauge, delimiter, options, origin)
+        }
         Format::Workbook => {
-            let sheet = Sheet::open(file, options)?;
+            let sheet = Sheet::open(File::open(path)?, options)?;
             origin.file = format!("{}, sheet {}", origin.file, quote(&sheet.name));
             Ok(Box::new(TextFile::sheet(sheet, options)?))
         }
@@ -165,11 +196,12 @@ fn open_source(
 
 fn open_text(
     bytes: impl Read + Send + 'static,
-    size: Option<u64>,
+    file: Option<File>,
     usual_delimiter: u8,
     options: &ReadOptions,
+    origin: &Origin,
 ) -> Result<Box<dyn Source>, Fault> {
-    let text = Decoded::new(bytes, size, options.encoding.as_deref())?;
+    let text = Decoded::new(Box::new(bytes), file, options.encoding.as_deref(), origin.guessed_encoding.clone())?;
     Ok(Box::new(TextFile::delimited(text, usual_delimiter, options)?))
 }
 
@@ -178,27 +210,36 @@ fn open_text(
 /// A file with no rows yields one empty table. No other table is empty.
 pub struct Chunks {
     origin: Origin,
-    selection: Selection,
+    plan: Plan,
+    rows: Box<dyn Rows>,
     started: bool,
     ended: bool,
 }
 
 impl Chunks {
+    /// Reads on past a cell that cannot be read, or a row with too few or too many cells. Such cells are given as
+    /// missing, and [`Table::unread`] lists them. What leaves the rows themselves in doubt, such as a quote that is never
+    /// closed or a damaged file, is still an error.
+    #[must_use]
+    pub fn tolerant(mut self) -> Self {
+        self.plan.is_tolerant = true;
+        self
+    }
+
     /// About how much of the file has been read, from 0 to 1. A pipe has no known length.
     pub fn fraction_read(&self) -> Option<f64> {
-        self.selection.rows.fraction_read()
+        self.rows.fraction_read()
     }
 
     /// Reads chunks until they have at least so many rows, or the file ends.
     fn gather(&mut self, least_rows: usize) -> Result<Table, Error> {
-        let Selection { wanted, style, rows } = &mut self.selection;
-        let mut assembly = Assembly::new(wanted);
+        let mut assembly = Assembly::new(&self.plan);
         while !self.ended && assembly.rows() < least_rows {
-            let parts = rows.read(wanted, *style);
-            self.ended = parts.is_err() || rows.is_done();
-            parts.map_err(|fault| self.origin.reading(fault))?.into_iter().for_each(|part| assembly.append(part));
+            let parts = self.rows.read(&self.plan);
+            self.ended = parts.is_err() || self.rows.is_done();
+            assembly.extend(parts.map_err(|fault| self.origin.reading(fault))?);
         }
-        assembly.finish(&self.origin, *style)
+        assembly.finish(&self.origin)
     }
 }
 

@@ -14,13 +14,21 @@ pub enum Kind {
     Text,
 }
 
-/// One borrowed column. Either form serves for either [`Kind`]: numbers can be labels, and labels can spell numbers.
+/// One borrowed column. Each form serves for either [`Kind`]: numbers can be labels, and labels can spell numbers.
 #[derive(Clone, Copy, Debug)]
 pub enum Column<'a> {
     /// Numbers, with NaN for a missing one.
     Numbers(&'a [f64]),
-    /// Text, as a dictionary.
+    /// Text from a source that has its own missing value, as a dictionary. `NA` is a label like any other.
     Text {
+        /// Each row's position in `labels`, or [`NO_LABEL`].
+        codes: &'a [u32],
+        /// The texts, of which some may be unused.
+        labels: &'a [String],
+    },
+    /// The same from a source that has nothing but text, such as a CSV file. A cell that [spells a missing
+    /// value](is_missing) is one, unless the model knows it as a label.
+    Cells {
         /// Each row's position in `labels`, or [`NO_LABEL`].
         codes: &'a [u32],
         /// The texts, of which some may be unused.
@@ -32,7 +40,7 @@ impl Column<'_> {
     fn rows(&self) -> usize {
         match self {
             Self::Numbers(numbers) => numbers.len(),
-            Self::Text { codes, .. } => codes.len(),
+            Self::Text { codes, .. } | Self::Cells { codes, .. } => codes.len(),
         }
     }
 }
@@ -72,6 +80,7 @@ impl<'a> Batch<'a> {
         let slice = |&(name, column): &(&'a str, Column<'a>)| match column {
             Column::Numbers(numbers) => (name, Column::Numbers(&numbers[rows.clone()])),
             Column::Text { codes, labels } => (name, Column::Text { codes: &codes[rows.clone()], labels }),
+            Column::Cells { codes, labels } => (name, Column::Cells { codes: &codes[rows.clone()], labels }),
         };
         Self { columns: self.columns.iter().map(slice).collect() }
     }
@@ -108,8 +117,11 @@ pub enum Series {
     },
 }
 
-/// Whether a cell's text stands for a missing value: empty, `NA`, `N/A`, `NaN`, `null` or `?`, in any letter case.
+/// Whether a cell's text is empty or spells a missing value, in any letter case: as people and R do (`NA`, `N/A`, `?`),
+/// or SQL (`null`, `\N`), SAS and Stata (`.`), Excel (`#N/A`) or pandas (`NaN`, `<NA>`, `NaT`).
 pub fn is_missing(text: &str) -> bool {
+    const WORDS: [&str; 10] = ["", "NA", "N/A", "?", "null", "\\N", ".", "#N/A", "NaN", "<NA>"];
     let text = text.trim();
-    ["", "NA", "N/A", "NaN", "null", "?"].iter().any(|word| text.eq_ignore_ascii_case(word))
+    // Nat is a name.
+    text == "NaT" || WORDS.iter().any(|word| text.eq_ignore_ascii_case(word))
 }

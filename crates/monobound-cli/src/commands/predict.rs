@@ -60,12 +60,11 @@ impl Predict {
             let predictions =
                 predictor.predict(&table.batch(), &bar.between(from, to)).map_err(|error| table.locate(error))?;
             let results = predictions.columns(ColumnOptions { witness, stats });
-            if let Some((name, _)) = table.kept().iter().find(|(kept, _)| results.iter().any(|(name, _)| name == kept))
-            {
+            if let Some(name) = table.kept_names().find(|kept| results.iter().any(|(name, _)| name == kept)) {
                 bail!("--keep {name:?} has the name of an output column; rename it in the data");
             }
-            let columns = table.kept().iter().chain(&results).map(|(name, series)| (name.as_str(), series));
-            writer.write(&columns.collect::<Vec<_>>())?;
+            let columns: Vec<_> = results.iter().map(|(name, series)| (name.as_str(), series)).collect();
+            writer.write_beside(&table, &columns)?;
             summary.add(&predictions);
             bar.say(format!("{} rows", summary.rows));
             Ok(())

@@ -1,14 +1,15 @@
-//! Parquet, through its column readers and writers. Arrow would add a copy, and much of the build time.
+//! Parquet files, and folders of them, through Arrow.
 
-mod column;
+mod folder;
+mod part;
 mod read;
 mod shared_file;
-mod value;
 mod write;
 
+use arrow_schema::ArrowError;
 use parquet::errors::ParquetError;
 
-pub(crate) use self::read::ParquetFile;
+pub(crate) use self::read::ParquetTable;
 pub(crate) use self::write::ParquetWriter;
 use crate::error::{Fault, damaged};
 
@@ -16,6 +17,12 @@ const FORMAT: &str = "a Parquet file";
 
 impl From<ParquetError> for Fault {
     fn from(error: ParquetError) -> Self {
+        damaged(FORMAT, error)
+    }
+}
+
+impl From<ArrowError> for Fault {
+    fn from(error: ArrowError) -> Self {
         damaged(FORMAT, error)
     }
 }

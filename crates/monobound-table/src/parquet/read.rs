@@ -1,155 +1,269 @@
 //! Reading Parquet a few pages at a time, a column to a thread.
 
-use std::fs::File;
+use std::path::Path;
 use std::sync::Arc;
 
-use monobound::data::Series;
-use parquet::basic::Compression;
-use parquet::column::reader::{ColumnReader, get_column_reader};
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
-use parquet::file::serialized_reader::SerializedPageReader;
-use rayon::iter::Either;
+use arrow_array::{ArrayRef, new_empty_array, new_null_array};
+use arrow_schema::{DataType, Field, FieldRef};
+use monobound::data::{NO_LABEL, Series};
 use rayon::prelude::*;
 
 use super::FORMAT;
-use super::column::Plan;
-use super::shared_file::SharedFile;
-use super::value::Meaning;
-use crate::ReadOptions;
-use crate::error::{Fault, damaged, guarded};
-use crate::number::{Mark, Style};
-use crate::reader::{Rows, Selection, Source};
-use crate::request::{Header, Needs, Wanted};
-use crate::table::Part;
+use super::folder::{self, Location};
+use super::part::{ColumnReader, DURATIONS, PartFile};
+use crate::arrow::{self, Content, value_type};
+use crate::error::{Fault, guarded, quote};
+use crate::number::{Mark, Refusal, Style};
+use crate::reader::{Plan, Rows, Source};
+use crate::request::{Header, Needs, Role, Wanted};
+use crate::table::{Part, Problems, convert_labels};
+use crate::{MAX_CELL_BYTES, ReadOptions};
 
 /// A wide table gets shorter chunks.
 const MAX_CHUNK_CELLS: usize = 1 << 22;
 
-pub(crate) struct ParquetFile {
-    file: Arc<SharedFile>,
-    metadata: ParquetMetaData,
-    options: ReadOptions,
+/// A Parquet file, or a folder of parts. Only one part is open at a time.
+pub(crate) struct ParquetTable {
+    locations: Vec<Location>,
+    /// The first part, whose columns are the table's.
+    first: Arc<PartFile>,
+    /// Each column's field in the first part that gives it a type: one of nothing but nulls may have none.
+    fields: Vec<FieldRef>,
     names: Vec<String>,
-    /// For each name that holds single values, its leaf column and their meaning.
-    leaves: Vec<Option<(usize, Meaning)>>,
+    rows: u64,
+    options: ReadOptions,
 }
 
-impl ParquetFile {
-    pub fn open(file: File, options: &ReadOptions) -> Result<Self, Fault> {
-        let file = Arc::new(SharedFile::new(file)?);
-        let metadata = guarded(FORMAT, || Ok(ParquetMetaDataReader::new().parse_and_finish(&*file)?))?;
-        let schema = metadata.file_metadata().schema_descr();
-        let names: Vec<_> = schema.root_schema().get_fields().iter().map(|f| f.name().trim().to_owned()).collect();
-        let mut leaves = vec![None; names.len()];
-        for (leaf, column) in schema.columns().iter().enumerate() {
-            if schema.get_column_root(leaf).is_primitive() && column.max_rep_level() == 0 {
-                leaves[schema.get_column_root_idx(leaf)] = Meaning::of(column).map(|meaning| (leaf, meaning));
+impl ParquetTable {
+    pub fn open(path: &Path, options: &ReadOptions) -> Result<Self, Fault> {
+        let whole = Location { path: path.to_owned(), ..Location::default() };
+        let locations = if path.is_dir() { folder::parts(path)? } else { vec![whole] };
+        let first = Arc::new(open_part(&locations[0])?);
+        let (mut fields, mut rows) = (first.fields.clone(), first.groups().sum::<usize>());
+        for location in &locations[1..] {
+            let part = open_part(location)?;
+            rows += part.groups().sum::<usize>();
+            for field in fields.iter_mut().filter(|field| field.data_type().is_null()) {
+                *field = part.fields.iter().find(|other| other.name() == field.name()).unwrap_or(field).clone();
             }
         }
-        let counted =
-            metadata.row_groups().iter().try_fold(0_u64, |sum, g| sum.checked_add(g.num_rows().try_into().ok()?));
-        if counted.is_none() || counted != metadata.file_metadata().num_rows().try_into().ok() {
-            return Err(damaged(FORMAT, "its row counts disagree"));
-        }
-        Ok(Self { file, metadata, options: options.clone(), names, leaves })
-    }
-
-    fn column_reader(&self, group: usize, plan: Plan, name: &str) -> Result<ColumnReader, Fault> {
-        let group = self.metadata.row_group(group);
-        let column = group.column(plan.leaf);
-        if matches!(column.compression(), Compression::BROTLI(_) | Compression::LZO) {
-            let problem = "is compressed with Brotli or LZO; write the file with Snappy, Zstandard, gzip or LZ4";
-            return Err(Fault::new(problem).in_column(name));
-        }
-        let pages = SerializedPageReader::new(self.file.clone(), column, group.num_rows() as usize, None)?;
-        Ok(get_column_reader(column.column_descr_ptr(), Box::new(pages)))
-    }
-
-    fn rows(&self) -> u64 {
-        self.metadata.file_metadata().num_rows() as u64
+        let names = fields.iter().map(|field| field.name().trim().to_owned()).collect();
+        Ok(Self { locations, first, fields, names, rows: rows as u64, options: options.clone() })
     }
 }
 
-impl Source for ParquetFile {
+fn open_part(location: &Location) -> Result<PartFile, Fault> {
+    PartFile::open(location).map_err(|fault| in_part(location, fault))
+}
+
+/// Says which part of a folder a fault is in.
+fn in_part(location: &Location, fault: Fault) -> Fault {
+    if location.name.as_os_str().is_empty() {
+        return fault;
+    }
+    let part = quote(&location.name.to_string_lossy());
+    match fault {
+        Fault::Table { line, column, problem } => {
+            Fault::Table { line, column, problem: format!("the part {part} {problem}") }
+        }
+        Fault::Io(cause) => Fault::Io(std::io::Error::new(cause.kind(), format!("the part {part}: {cause}"))),
+    }
+}
+
+/// Why a column cannot serve in a role, if it cannot.
+fn unsuitable(part: &PartFile, position: usize, role: Role) -> Option<&'static str> {
+    let field = &part.fields[position];
+    part.disguise(position).or(match (role, Content::of(field)) {
+        (Role::Keep, _) => None,
+        (_, Content::Other) => Some("holds lists, structs or intervals; convert it to numbers or text"),
+        (Role::Number, _) if matches!(value_type(field.data_type()), DataType::Duration(_)) => Some(DURATIONS),
+        (Role::Number, Content::Times) => Some("holds dates or times; convert them to numbers, such as an age in days"),
+        (Role::Number, Content::Identifiers) => Some("holds raw bytes; convert it to numbers"),
+        _ => None,
+    })
+}
+
+impl Source for ParquetTable {
     fn names(&self) -> &[String] {
         &self.names
     }
 
     fn is_readable(&self, position: usize) -> bool {
-        self.leaves[position].is_some()
+        unsuitable(&self.first, position, Role::Survey).is_none()
     }
 
-    fn select(self: Box<Self>, needs: &Needs) -> Result<Selection, Fault> {
-        let wanted = Header::new(&self.names).resolve(needs)?;
-        let plan = |column: &Wanted| match self.leaves[column.position] {
-            Some((leaf, meaning)) => Ok(Plan::new(&self.metadata, leaf, meaning, column.role)),
-            None => Err(Fault::new(
-                "holds lists, structs, half floats or another type that cannot be read; convert it to numbers or text",
-            )
-            .in_column(&column.name)),
-        };
-        let plans = wanted.iter().map(plan).collect::<Result<_, _>>()?;
-        let style = Style::new(&self.options, || Mark::Customary);
-        let rows = ParquetRows { source: *self, plans, readers: Vec::new(), next_group: 0, left_in_group: 0, done: 0 };
-        Ok(Selection { wanted, style, rows: Box::new(rows) })
+    fn select(self: Box<Self>, needs: &Needs) -> Result<(Plan, Box<dyn Rows>), Fault> {
+        let mut wanted = Header::new(&self.names).resolve(needs)?;
+        for column in wanted.iter_mut().filter(|column| column.role == Role::Survey) {
+            if Content::of(&self.fields[column.position]) == Content::Numbers {
+                column.role = Role::Number;
+            }
+        }
+        let kept_field = |column: &Wanted| Field::clone(&self.fields[column.position]);
+        let plan = Plan::new(wanted, Style::new(&self.options, || Mark::Customary), true, kept_field);
+        let batch_rows = self.options.chunk_rows().min(MAX_CHUNK_CELLS.div_ceil(plan.wanted().count().max(1)));
+        let (part, table) = (self.first.clone(), *self);
+        let mut rows = ParquetRows { table, batch_rows, part, place: Place::default() };
+        rows.find_columns(&plan)?;
+        Ok((plan, Box::new(rows)))
     }
 }
 
 struct ParquetRows {
-    source: ParquetFile,
-    plans: Vec<Plan>,
-    /// One for each plan, within the current row group.
-    readers: Vec<ColumnReader>,
+    table: ParquetTable,
+    batch_rows: usize,
+    part: Arc<PartFile>,
+    place: Place,
+}
+
+/// How far reading has come.
+#[derive(Default)]
+struct Place {
+    part: usize,
+    /// Where the part has each wanted column.
+    positions: Vec<usize>,
     next_group: usize,
+    /// One for each wanted column, within the current row group.
+    readers: Vec<ColumnReader>,
     left_in_group: usize,
-    done: u64,
+    rows_read: u64,
+}
+
+enum Read {
+    Column(Series, Problems),
+    Kept(ArrayRef),
 }
 
 impl ParquetRows {
-    /// Up to `most` rows, all from one row group.
-    fn read_part(&mut self, most: usize, wanted: &[Wanted], style: Style) -> Result<Part, Fault> {
-        if self.left_in_group == 0 {
-            let groups = self.source.metadata.row_groups();
-            let group = (self.next_group..groups.len()).find(|&group| groups[group].num_rows() > 0);
-            let group = group.expect("rows are left");
-            let open = |(&plan, column): (&Plan, &Wanted)| self.source.column_reader(group, plan, &column.name);
-            self.readers = guarded(FORMAT, || self.plans.iter().zip(wanted).map(open).collect())?;
-            (self.next_group, self.left_in_group) = (group + 1, groups[group].num_rows() as usize);
+    fn in_part(&self, fault: Fault) -> Fault {
+        in_part(&self.table.locations[self.place.part], fault)
+    }
+
+    /// Parts may order their columns differently, and store a feature as integers here and floats there.
+    fn find_columns(&mut self, plan: &Plan) -> Result<(), Fault> {
+        let find = |column: &Wanted| {
+            let (usual, fields) = (&self.table.fields[column.position], &self.part.fields);
+            let refuse = |problem: &str| Fault::new(problem).in_column(&column.name);
+            let mut candidates = std::iter::once(column.position).chain(0..fields.len());
+            let position = candidates.find(|&at| fields.get(at).is_some_and(|field| field.name() == usual.name()));
+            let position = position.ok_or_else(|| refuse("lacks this column; write every part with the same ones"))?;
+            let (found, due) = (value_type(fields[position].data_type()), value_type(usual.data_type()));
+            let is_alike = found.is_null() || found.equals_datatype(due) || found.is_string() && due.is_string();
+            match unsuitable(&self.part, position, column.role) {
+                Some(problem) => Err(refuse(problem)),
+                None if column.role == Role::Keep && !is_alike => {
+                    Err(refuse(&format!("holds {found}, and an earlier one {due}; write every part with one type")))
+                }
+                None => Ok(position),
+            }
+        };
+        self.place.positions =
+            plan.wanted().map(find).collect::<Result<_, _>>().map_err(|fault| self.in_part(fault))?;
+        Ok(())
+    }
+
+    /// Moves to the next row group that has rows. There has to be one.
+    fn next_group(&mut self, plan: &Plan) -> Result<(), Fault> {
+        loop {
+            let next = self.part.groups().enumerate().skip(self.place.next_group).find(|&(_, rows)| rows > 0);
+            if let Some((group, rows)) = next {
+                let open = |&position: &usize| self.part.column(group, position, self.batch_rows);
+                let readers = guarded(FORMAT, || self.place.positions.iter().map(open).collect());
+                self.place.readers = readers.map_err(|fault| self.in_part(fault))?;
+                (self.place.next_group, self.place.left_in_group) = (group + 1, rows);
+                return Ok(());
+            }
+            (self.place.part, self.place.next_group) = (self.place.part + 1, 0);
+            let location = self.table.locations.get(self.place.part);
+            self.part = Arc::new(open_part(location.ok_or_else(|| Fault::new("changed while it was being read"))?)?);
+            self.find_columns(plan)?;
         }
-        let (rows, above) = (most.min(self.left_in_group), self.done);
-        let tasks = self.readers.par_iter_mut().zip(&self.plans).zip(wanted);
-        let (columns, faults): (Vec<Series>, Vec<Fault>) =
-            tasks.partition_map(|((reader, plan), column)| match guarded(FORMAT, || plan.read(reader, rows, style)) {
-                Ok(series) => Either::Left(series),
-                Err(fault) => Either::Right(fault.below(above).in_column(&column.name)),
-            });
-        if let Some(first) = faults.into_iter().min_by_key(Fault::line) {
-            return Err(first);
+    }
+
+    /// The next batch of the current row group.
+    fn read_part(&mut self, plan: &Plan) -> Result<Part, Fault> {
+        let rows = self.batch_rows.min(self.place.left_in_group);
+        let wanted: Vec<_> = plan.wanted().collect();
+        let read = |((reader, &position), column): ((&mut ColumnReader, &usize), &&Wanted)| {
+            let field = &self.part.fields[position];
+            let read = guarded(FORMAT, || Ok(convert(field, reader.read(rows)?, column.role, &plan.style)));
+            read.map_err(|fault| fault.in_column(&column.name))
+        };
+        let tasks = self.place.readers.par_iter_mut().zip(&self.place.positions).zip(&wanted);
+        let columns: Vec<_> = tasks.map(read).collect();
+
+        let above = self.place.rows_read;
+        let mut part = Part { lines: (above + 1..).take(rows).collect(), ..Part::default() };
+        for (read, column) in columns.into_iter().zip(wanted) {
+            match read.map_err(|fault| self.in_part(fault))? {
+                Read::Column(series, problems) => {
+                    part.columns.push(series);
+                    part.note(Some(&column.name), problems);
+                }
+                Read::Kept(array) if array.data_type().is_null() => {
+                    part.kept.push(new_null_array(self.table.fields[column.position].data_type(), rows));
+                }
+                Read::Kept(array) => part.kept.push(array),
+            }
         }
-        self.left_in_group -= rows;
-        self.done += rows as u64;
-        Ok(Part { lines: (above + 1..self.done + 1).collect(), columns })
+        self.place.left_in_group -= rows;
+        self.place.rows_read += rows as u64;
+        part.first_fault().filter(|_| !plan.is_tolerant).map_or(Ok(part), Err)
     }
 }
 
-impl Rows for ParquetRows {
-    fn read(&mut self, wanted: &[Wanted], style: Style) -> Result<Vec<Part>, Fault> {
-        if self.is_done() {
-            return Ok(vec![Part { lines: Vec::new(), columns: self.plans.iter().map(|plan| plan.empty()).collect() }]);
+fn convert(field: &Field, array: ArrayRef, role: Role, style: &Style) -> Read {
+    if role == Role::Keep {
+        return Read::Kept(array);
+    }
+    if role == Role::Number && Content::of(field) != Content::Text {
+        let (mut numbers, mut problems) = (arrow::numbers(&array), Vec::new());
+        // The fold has no early exit, so it runs in vector lanes.
+        if numbers.iter().fold(false, |any, number| any | number.is_infinite()) {
+            for (row, number) in numbers.iter_mut().enumerate().filter(|(_, number)| number.is_infinite()) {
+                problems.push((row, Refusal::Infinite.of(&std::mem::replace(number, f64::NAN).to_string())));
+            }
         }
-        let rows = self.source.options.chunk_rows().min(MAX_CHUNK_CELLS.div_ceil(wanted.len().max(1))) as u64;
-        let (mut parts, end) = (Vec::new(), self.source.rows().min(self.done + rows));
-        while self.done < end {
-            parts.push(self.read_part((end - self.done) as usize, wanted, style)?);
+        return Read::Column(Series::Numbers(numbers), problems);
+    }
+    let (codes, labels) = arrow::labels(field, &[array]);
+    if role == Role::Number {
+        let (numbers, problems) = convert_labels(&codes, &labels, f64::NAN, |text| style.number(text));
+        return Read::Column(Series::Numbers(numbers), problems);
+    }
+    let mut positions = 0..;
+    let (codes, problems) = convert_labels(&codes, &labels, NO_LABEL, |text| {
+        positions.next().filter(|_| text.len() <= MAX_CELL_BYTES).ok_or(Refusal::TooLong)
+    });
+    Read::Column(Series::Text { codes, labels }, problems)
+}
+
+impl Rows for ParquetRows {
+    fn read(&mut self, plan: &Plan) -> Result<Vec<Part>, Fault> {
+        if self.is_done() {
+            let empty = |column: &Wanted| match column.role {
+                Role::Number => Series::Numbers(Vec::new()),
+                _ => Series::Text { codes: Vec::new(), labels: Vec::new() },
+            };
+            let kept = plan.kept.iter().map(|(_, field)| new_empty_array(field.data_type())).collect();
+            return Ok(vec![Part { columns: plan.columns.iter().map(empty).collect(), kept, ..Part::default() }]);
+        }
+        // Small row groups are joined, as each chunk has a fixed cost.
+        let (mut parts, enough) = (Vec::new(), self.place.rows_read + self.batch_rows.div_ceil(2) as u64);
+        while self.place.rows_read < enough.min(self.table.rows) {
+            if self.place.left_in_group == 0 {
+                self.next_group(plan)?;
+            }
+            parts.push(self.read_part(plan)?);
         }
         Ok(parts)
     }
 
     fn is_done(&self) -> bool {
-        self.done == self.source.rows()
+        self.place.rows_read >= self.table.rows
     }
 
     fn fraction_read(&self) -> Option<f64> {
-        Some(if self.is_done() { 1.0 } else { self.done as f64 / self.source.rows() as f64 })
+        Some(if self.is_done() { 1.0 } else { self.place.rows_read as f64 / self.table.rows as f64 })
     }
 }

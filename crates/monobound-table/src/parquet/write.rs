@@ -1,48 +1,62 @@
 //! Writing Parquet a row group at a time, a column to a thread.
 
 use std::io::Write;
-use std::ops::Range;
 use std::sync::Arc;
 
-use bytes::Bytes;
+use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int64Array, StringArray};
+use arrow_schema::{DataType, Field, FieldRef, Schema};
 use monobound::data::Series;
-use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
-use parquet::column::writer::{ColumnCloseResult, ColumnWriter, get_column_writer, get_typed_column_writer_mut};
-use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DataType, DoubleType, Int64Type};
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_writer::{ArrowRowGroupWriterFactory, compute_leaves};
+use parquet::basic::Compression;
 use parquet::errors::{ParquetError, Result};
-use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesPtr};
-use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
-use parquet::schema::types::{ColumnDescPtr, Type};
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::writer::SerializedFileWriter;
 use rayon::prelude::*;
 
+use crate::arrow::{Content, value_type};
 use crate::error::Fault;
-
-const MAX_GROUP_ROWS: usize = 1 << 17;
+use crate::kept::Kept;
 
 /// Encodes into memory and passes the bytes on, so that a full disk is reported as what it is.
 #[derive(Default)]
 pub(crate) struct ParquetWriter {
     /// Started by the first columns, which give the schema.
-    encoder: Option<SerializedFileWriter<Vec<u8>>>,
+    encoder: Option<Encoder>,
+}
+
+struct Encoder {
+    file: SerializedFileWriter<Vec<u8>>,
+    columns: ArrowRowGroupWriterFactory,
+    fields: Vec<FieldRef>,
 }
 
 impl ParquetWriter {
-    pub fn write(&mut self, out: &mut impl Write, columns: &[(&str, &Series)], rows: usize) -> Result<(), Fault> {
+    pub fn write(
+        &mut self,
+        out: &mut impl Write,
+        kept: &Kept,
+        columns: &[(&str, &Series)],
+        rows: usize,
+    ) -> Result<(), Fault> {
         let encoder = match &mut self.encoder {
             Some(encoder) => encoder,
-            none => none.insert(start(columns).map_err(unwritable)?),
+            none => {
+                let fields = kept.fields.iter().cloned().chain(columns.iter().map(field));
+                none.insert(Encoder::new(fields.collect()).map_err(unwritable)?)
+            }
         };
-        for first in (0..rows).step_by(MAX_GROUP_ROWS) {
-            append_group(encoder, columns, first..rows.min(first + MAX_GROUP_ROWS)).map_err(unwritable)?;
-            out.write_all(encoder.inner())?;
-            encoder.inner_mut().clear();
+        if rows > 0 {
+            encoder.append_group(kept, columns).map_err(unwritable)?;
+            out.write_all(encoder.file.inner())?;
+            encoder.file.inner_mut().clear();
         }
         Ok(())
     }
 
     pub fn finish(self, out: &mut impl Write) -> Result<(), Fault> {
-        let rest = self.encoder.map_or_else(|| start(&[]), Ok).and_then(SerializedFileWriter::into_inner);
-        Ok(out.write_all(&rest.map_err(unwritable)?)?)
+        let encoder = self.encoder.map_or_else(|| Encoder::new(Vec::new()), Ok);
+        Ok(out.write_all(&encoder.and_then(|encoder| encoder.file.into_inner()).map_err(unwritable)?)?)
     }
 }
 
@@ -50,81 +64,72 @@ fn unwritable(error: ParquetError) -> Fault {
     Fault::new(format!("cannot be written as Parquet ({error}); write a CSV file instead"))
 }
 
-fn start(columns: &[(&str, &Series)]) -> Result<SerializedFileWriter<Vec<u8>>> {
-    // Predictions seldom repeat, so only text gets a dictionary.
-    let mut properties = WriterProperties::builder()
-        .set_compression(Compression::SNAPPY)
-        .set_dictionary_enabled(false)
-        .set_statistics_enabled(EnabledStatistics::Chunk);
-    let mut fields = Vec::new();
-    for &(name, series) in columns {
-        let (physical, logical) = match series {
-            Series::Numbers(_) => (Physical::DOUBLE, None),
-            Series::Counts(_) => (Physical::INT64, None),
-            Series::Flags(_) => (Physical::BOOLEAN, None),
-            Series::Text { .. } => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
-        };
-        properties = properties.set_column_dictionary_enabled(name.into(), logical.is_some());
-        let field = Type::primitive_type_builder(name, physical).with_logical_type(logical);
-        fields.push(Arc::new(field.with_repetition(Repetition::OPTIONAL).build()?));
+impl Encoder {
+    fn new(fields: Vec<FieldRef>) -> Result<Self> {
+        // Predictions seldom repeat, so only text and categories get a dictionary.
+        let mut properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_dictionary_enabled(false)
+            .set_statistics_enabled(EnabledStatistics::Chunk);
+        for field in &fields {
+            let repeats = Content::of(field) == Content::Text || value_type(field.data_type()) != field.data_type();
+            properties = properties.set_column_dictionary_enabled(field.name().as_str().into(), repeats);
+        }
+        let writer = ArrowWriter::try_new(Vec::new(), Arc::new(Schema::new(fields.clone())), Some(properties.build()))?;
+        let (file, columns) = writer.into_serialized_writer()?;
+        Ok(Self { file, columns, fields })
     }
-    let schema = Type::group_type_builder("schema").with_fields(fields).build()?;
-    SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties.build()))
+
+    fn append_group(&mut self, kept: &Kept, columns: &[(&str, &Series)]) -> Result<()> {
+        // A nested column has a writer for each of its leaves.
+        let mut writers: Vec<_> = self.fields.iter().map(|_| Vec::new()).collect();
+        let leaves = self.columns.create_column_writers(self.file.flushed_row_groups().len())?;
+        for (leaf, writer) in leaves.into_iter().enumerate() {
+            writers[self.file.schema_descr().get_column_root_idx(leaf)].push(writer);
+        }
+        let encoded = writers.into_par_iter().zip(&self.fields).enumerate().map(|(position, (mut writers, field))| {
+            let arrays = match position.checked_sub(kept.fields.len()) {
+                Some(result) => vec![array(columns[result].1)?],
+                None => kept.runs.iter().map(|run| run[position].clone()).collect(),
+            };
+            for array in &arrays {
+                writers
+                    .iter_mut()
+                    .zip(compute_leaves(field, array)?)
+                    .try_for_each(|(writer, leaf)| writer.write(&leaf))?;
+            }
+            writers.into_iter().map(|writer| writer.close()).collect::<Result<Vec<_>>>()
+        });
+        let encoded = encoded.collect::<Result<Vec<_>>>()?;
+        let mut group = self.file.next_row_group()?;
+        encoded.into_iter().flatten().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
+        group.close().map(drop)
+    }
 }
 
-fn append_group(
-    encoder: &mut SerializedFileWriter<Vec<u8>>,
-    columns: &[(&str, &Series)],
-    rows: Range<usize>,
-) -> Result<()> {
-    let (schema, properties) = (encoder.schema_descr().columns(), encoder.properties());
-    let tasks = columns.par_iter().zip(schema);
-    let encoded = tasks.map(|((_, series), column)| encode(series, rows.clone(), column, properties));
-    let encoded = encoded.collect::<Result<Vec<_>>>()?;
-    let mut group = encoder.next_row_group()?;
-    for (bytes, summary) in encoded {
-        group.append_column(&bytes, summary)?;
-    }
-    group.close().map(drop)
+fn field(&(name, series): &(&str, &Series)) -> FieldRef {
+    let data_type = match series {
+        Series::Numbers(_) => DataType::Float64,
+        Series::Counts(_) => DataType::Int64,
+        Series::Flags(_) => DataType::Boolean,
+        Series::Text { .. } => DataType::Utf8,
+    };
+    Arc::new(Field::new(name, data_type, true))
 }
 
-fn encode(
-    series: &Series,
-    rows: Range<usize>,
-    column: &ColumnDescPtr,
-    properties: &WriterPropertiesPtr,
-) -> Result<(Bytes, ColumnCloseResult)> {
-    let mut bytes = TrackedWrite::new(Vec::new());
-    let pages = Box::new(SerializedPageWriter::new(&mut bytes));
-    let mut writer = get_column_writer(column.clone(), properties.clone(), pages);
-    match series {
+fn array(series: &Series) -> Result<ArrayRef> {
+    Ok(match series {
         Series::Numbers(numbers) => {
-            put::<DoubleType>(&mut writer, numbers[rows].iter().map(|&x| Some(x).filter(|x| !x.is_nan())))
+            let numbers = Float64Array::from(numbers.clone());
+            let (present, _) = BooleanArray::from_unary(&numbers, |number| !number.is_nan()).into_parts();
+            Arc::new(Float64Array::new(numbers.into_parts().1, Some(present.into())))
         }
         Series::Counts(counts) => {
-            let counts = counts[rows].iter().map(|&count| i64::try_from(count)).collect::<Result<Vec<_>, _>>()?;
-            put::<Int64Type>(&mut writer, counts.into_iter().map(Some))
+            Arc::new(Int64Array::from(counts.iter().map(|&count| i64::try_from(count)).collect::<Result<Vec<_>, _>>()?))
         }
-        Series::Flags(flags) => put::<BoolType>(&mut writer, flags[rows].iter().copied().map(Some)),
+        Series::Flags(flags) => Arc::new(BooleanArray::from(flags.clone())),
         Series::Text { codes, labels } => {
-            let mut converted = vec![None; labels.len()];
-            let text = |&code: &u32| {
-                let label = labels.get(code as usize)?;
-                Some(converted[code as usize].get_or_insert_with(|| ByteArray::from(label.as_str())).clone())
-            };
-            put::<ByteArrayType>(&mut writer, codes[rows].iter().map(text))
+            Arc::new(codes.iter().map(|&code| labels.get(code as usize)).collect::<StringArray>())
         }
-    }?;
-    let summary = writer.close()?;
-    Ok((bytes.into_inner()?.into(), summary))
-}
-
-/// Writes cells, of which `None` is null.
-fn put<T: DataType>(writer: &mut ColumnWriter, cells: impl ExactSizeIterator<Item = Option<T::T>>) -> Result<()> {
-    let (mut values, mut levels) = (Vec::with_capacity(cells.len()), Vec::with_capacity(cells.len()));
-    for cell in cells {
-        levels.push(i16::from(cell.is_some()));
-        values.extend(cell);
-    }
-    get_typed_column_writer_mut::<T>(writer).write_batch(&values, Some(&levels), None).map(drop)
+    })
 }

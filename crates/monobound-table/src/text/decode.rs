@@ -1,6 +1,8 @@
 //! Bytes to text.
 
-use std::io::Read;
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::sync::{Arc, OnceLock};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
@@ -12,34 +14,39 @@ const BLOCK_BYTES: usize = 1 << 18;
 const SAMPLE_BYTES: usize = 1 << 14;
 
 /// A stream of bytes as UTF-8. A byte-order mark names the encoding, or the user does, or it is detected.
-pub(crate) struct Decoded<R> {
-    source: R,
+pub(crate) struct Decoded {
+    source: Box<dyn Read + Send>,
     bytes: Vec<u8>,
     /// Not chosen while the text is ASCII, which says nothing of what follows.
     decoder: Option<Decoder>,
-    read: u64,
-    size: Option<u64>,
+    /// Where to tell that a code page was guessed.
+    guess: Arc<OnceLock<&'static str>>,
+    /// A handle that shares its position with the file under `source`, which may be compressed.
+    file: Option<File>,
 }
 
-impl<R: Read> Decoded<R> {
-    pub fn new(source: R, size: Option<u64>, encoding: Option<&str>) -> Result<Self, Fault> {
+impl Decoded {
+    pub fn new(
+        source: Box<dyn Read + Send>,
+        file: Option<File>,
+        encoding: Option<&str>,
+        guess: Arc<OnceLock<&'static str>>,
+    ) -> Result<Self, Fault> {
         let named = |label: &str| {
             let problem = format!("--encoding {} is not known; try utf-8, windows-1252 or utf-16le", quote(label));
             Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| Fault::new(problem))
         };
         let decoder = encoding.map(named).transpose()?.map(Encoding::new_decoder);
-        Ok(Self { source, bytes: Vec::with_capacity(BLOCK_BYTES), decoder, read: 0, size })
+        Ok(Self { source, bytes: Vec::with_capacity(BLOCK_BYTES), decoder, guess, file })
     }
 
     /// Reads up to `count` more bytes, and tells whether the source may have more still.
     fn fetch(&mut self, count: usize) -> Result<bool, Fault> {
-        let fetched = self.source.by_ref().take(count as u64).read_to_end(&mut self.bytes)?;
-        self.read += fetched as u64;
-        Ok(fetched == count)
+        Ok(self.source.by_ref().take(count as u64).read_to_end(&mut self.bytes)? == count)
     }
 }
 
-impl<R: Read + Send> Blocks for Decoded<R> {
+impl Blocks for Decoded {
     fn append_to(&mut self, text: &mut String) -> Result<bool, Fault> {
         self.bytes.clear();
         let mut more = self.fetch(BLOCK_BYTES)?;
@@ -49,7 +56,11 @@ impl<R: Read + Send> Blocks for Decoded<R> {
             let end = self.bytes.len().min(first + SAMPLE_BYTES);
             let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
             detector.feed(&self.bytes[first.saturating_sub(16)..end], !more && end == self.bytes.len());
-            self.decoder = Some(detector.guess(None, Utf8Detection::Allow).new_decoder());
+            let encoding = detector.guess(None, Utf8Detection::Allow);
+            if encoding != UTF_8 && Encoding::for_bom(&self.bytes).is_none() {
+                self.guess.get_or_init(|| encoding.name());
+            }
+            self.decoder = Some(encoding.new_decoder());
         }
         let Some(decoder) = &mut self.decoder else {
             text.push_str(&UTF_8.decode_without_bom_handling(&self.bytes).0);
@@ -70,6 +81,7 @@ impl<R: Read + Send> Blocks for Decoded<R> {
     }
 
     fn fraction_read(&self) -> Option<f64> {
-        self.size.map(|size| (self.read as f64 / size.max(1) as f64).min(1.0))
+        let mut file = self.file.as_ref()?;
+        Some((file.stream_position().ok()? as f64 / file.metadata().ok()?.len().max(1) as f64).min(1.0))
     }
 }

@@ -2,13 +2,15 @@
 //!
 //! The head has a fixed length, so none of these depends on how the rest is cut into chunks.
 
+use arrow_schema::{DataType, Field};
+
 use super::buffer::{Blocks, Buffer};
 use super::layout::Layout;
 use super::records::{Dialect, Records, Row};
 use super::rows::TextRows;
 use crate::error::{Fault, empty};
 use crate::number::{Mark, Style, evidence};
-use crate::reader::{Selection, Source};
+use crate::reader::{Plan, Rows, Source};
 use crate::request::{Header, Needs, Role, Wanted};
 use crate::{Decimal, MAX_COLUMNS, ReadOptions};
 
@@ -47,7 +49,16 @@ impl TextFile {
         if !delimiter.is_ascii() || b"\"\r\n".contains(&delimiter) {
             return Err(Fault::new("--delimiter must be an ASCII character other than a quote or a line end"));
         }
-        let file = Self::new(buffer, Dialect { delimiter, quotes: !options.no_quotes, sheet: false }, options)?;
+        let mut dialect = Dialect { delimiter, quotes: !options.no_quotes, sheet: false };
+        // R writes its header as `"x" "y"`, which no other delimiter can split.
+        let first_line = buffer.text.lines().next().unwrap_or_default();
+        if options.delimiter.is_none()
+            && first_line.contains("\" \"")
+            && Records::split(first_line, dialect).rows.is_empty()
+        {
+            dialect.delimiter = b' ';
+        }
+        let file = Self::new(buffer, dialect, options)?;
         Ok(Self { named_delimiter: options.delimiter.unwrap_or(usual_delimiter), ..file })
     }
 
@@ -79,13 +90,32 @@ impl TextFile {
         })
     }
 
+    fn head(&self, dialect: Dialect) -> Records<'_> {
+        Records::split(&self.buffer.text[..self.head_bytes], dialect)
+    }
+
+    /// A delimiter that was wrongly guessed, or that is never guessed, is put right by the names that are needed: this is
+    /// the dialect in which the first row to have them all has them.
+    fn dialect_with(&self, needs: &Needs) -> Option<(Dialect, usize)> {
+        let others = DELIMITERS.iter().chain(b" ").map(|&delimiter| Dialect { delimiter, ..self.dialect });
+        let header = |dialect: Dialect| {
+            let head = self.head(dialect);
+            let most = if self.options.header_row.is_some() { 1 } else { HEADER_CANDIDATES };
+            let (index, _) =
+                candidates(&head).take(most).find(|&(index, _)| found(&head, index, needs) == needs.len())?;
+            // The rows below it have to agree, or any sentence that mentions the names would do.
+            let width = head.rows[index].width;
+            let mut below =
+                head.rows[index + 1..].iter().filter(|&&row| !head.is_bare(row)).take(HEADER_CANDIDATES).peekable();
+            let agrees = below.peek().is_some() && below.all(|row| (width..=width + 1).contains(&row.width));
+            agrees.then_some((dialect, index))
+        };
+        others.filter_map(header).min_by_key(|&(_, index)| index)
+    }
+
     /// The row that has the most needed names. Notes and group names above a table can pass for a header until then.
     fn best_header(&self, head: &Records, needs: &Needs) -> usize {
-        let found = |index: usize| {
-            let names = names(head, head.rows[index]).unwrap_or_default();
-            let header = Header::new(&names);
-            needs.iter().filter(|(name, _)| !name.is_empty() && !header.matches(name).is_empty()).count()
-        };
+        let found = |index| found(head, index, needs);
         let likely = found(self.header);
         if likely == needs.len() || self.options.header_row.is_some() {
             return self.header;
@@ -104,21 +134,30 @@ impl Source for TextFile {
     }
 
     fn settle(&mut self, needs: &Needs) -> Result<(), Fault> {
-        let head = Records::split(&self.buffer.text[..self.head_bytes], self.dialect);
-        self.header = self.best_header(&head, needs);
-        self.names = names(&head, head.rows[self.header]).map_err(|fault| fault.below(self.buffer.lines))?;
+        let head = self.head(self.dialect);
+        let header = self.best_header(&head, needs);
+        let (mut names, rows) =
+            (names(&head, head.rows[header]).map_err(|f| f.below(self.buffer.lines))?, head.rows.len());
+        if has_row_names(&head, header, self.dialect) {
+            names.insert(0, String::new());
+        }
+        let is_guessed = self.options.delimiter.is_none() && !self.dialect.sheet;
+        let is_lost = is_guessed && found(&head, header, needs) < needs.len();
+        (self.header, self.names) = (header, names);
+        if let Some((dialect, header)) = is_lost.then(|| self.dialect_with(needs)).flatten() {
+            (self.dialect, self.named_delimiter, self.header) = (dialect, dialect.delimiter, header);
+            return self.settle(needs);
+        }
         // What is not in the header separates no cells: it is part of their text.
-        if self.names.len() == 1 && self.dialect.delimiter != self.named_delimiter {
-            let dialect = Dialect { delimiter: self.named_delimiter, ..self.dialect };
-            if Records::split(&self.buffer.text[..self.head_bytes], dialect).rows.len() == head.rows.len() {
-                self.dialect = dialect;
-                return self.settle(needs);
-            }
+        let named = Dialect { delimiter: self.named_delimiter, ..self.dialect };
+        if self.names.len() == 1 && self.dialect.delimiter != named.delimiter && self.head(named).rows.len() == rows {
+            self.dialect = named;
+            return self.settle(needs);
         }
         Ok(())
     }
 
-    fn select(mut self: Box<Self>, needs: &Needs) -> Result<Selection, Fault> {
+    fn select(mut self: Box<Self>, needs: &Needs) -> Result<(Plan, Box<dyn Rows>), Fault> {
         self.settle(needs)?;
         let (dialect, above) = (self.dialect, self.buffer.lines);
         let head = Records::split(&self.buffer.text[..self.head_bytes], dialect);
@@ -133,6 +172,12 @@ impl Source for TextFile {
             Err(fault) => return Err(fault.on_line(above + u64::from(header.line))),
         };
         let style = Style::new(&self.options, || decimal_mark(&head, body, &wanted, dialect));
+        let plan = Plan::new(wanted, style, false, |_| Field::new("", DataType::Utf8, true));
+        let style_of = |column: &Wanted| match column.role {
+            Role::Number => plan.style.of_column(body.iter().map(|&row| head.cell(row, column.position))),
+            _ => plan.style.clone(),
+        };
+        let styles = plan.columns.iter().map(style_of).collect();
 
         // Some programs end each row with a delimiter, but not the header, or the other way round.
         let first = body.iter().find(|&&row| !head.is_bare(row));
@@ -144,9 +189,9 @@ impl Source for TextFile {
         let end = self.buffer.cut(start, 0, dialect)?;
         let lines = lines + Records::split(&self.buffer.text[start..end], dialect).lines;
         self.buffer.consume(end, lines);
-        let layout = Layout { dialect, names, width, empty_rows: self.options.empty_rows };
+        let layout = Layout { dialect, names, width, empty_rows: self.options.empty_rows, styles };
         let rows = TextRows::new(self.buffer, layout, row_bytes.saturating_mul(self.options.chunk_rows()));
-        Ok(Selection { wanted, style, rows: Box::new(rows) })
+        Ok((plan, Box::new(rows)))
     }
 }
 
@@ -196,6 +241,31 @@ fn names(head: &Records, row: Row) -> Result<Vec<String>, Fault> {
         return Err(Fault::new(problem).on_line(row.line.into()));
     }
     Ok((0..row.width as usize).map(|position| head.cell(row, position).trim().to_owned()).collect())
+}
+
+/// How many of the needed names a row has.
+fn found(head: &Records, index: usize, needs: &Needs) -> usize {
+    let names = names(head, head.rows[index]).unwrap_or_default();
+    let header = Header::new(&names);
+    needs.iter().filter(|(name, _)| !name.is_empty() && !header.matches(name).is_empty()).count()
+}
+
+/// Whether each row starts with a name of its own that the header has no cell for, as R's `write.table` has it.
+///
+/// Such names differ from each other and are quoted, or count upward. Between commas only the quotes tell them from rows
+/// that an unquoted decimal comma has made one cell too long.
+fn has_row_names(head: &Records, header: usize, dialect: Dialect) -> bool {
+    let width = head.rows[header].width;
+    let body = || head.rows[header + 1..].iter().copied().filter(|&row| !head.is_bare(row));
+    if dialect.sheet || body().any(|row| row.width != width + 1) || body().all(|row| head.extent(row) <= width as usize)
+    {
+        return false;
+    }
+    let is_quoted = |row: Row| head.raw(row, 0).starts_with(b"\"");
+    let mut seen = foldhash::HashSet::default();
+    let are_names = is_quoted(head.rows[header]) && body().all(|row| is_quoted(row) && seen.insert(head.raw(row, 0)));
+    let numbers: Option<Vec<u64>> = body().map(|row| head.cell(row, 0).parse().ok()).collect();
+    are_names || dialect.delimiter != b',' && numbers.is_some_and(|numbers| numbers.is_sorted_by(|a, b| a < b))
 }
 
 /// The mark that most of the wanted numbers show or, if they show none, the one that all other columns agree on.

@@ -1,19 +1,19 @@
 //! One piece of text, checked against the header and turned into columns.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
-use monobound::data::Series;
+use arrow_array::StringArray;
+use monobound::data::{NO_LABEL, Series};
 
 use super::ending::Ending;
-use super::records::{Dialect, Records, Row};
+use super::records::{Dialect, MERGED, Records, Row, UNCALCULATED};
 use crate::EmptyRows;
 use crate::error::Fault;
 use crate::number::Style;
+use crate::reader::Plan;
 use crate::request::{Role, Wanted};
-use crate::table::{Part, text_series};
-
-/// How a sheet spells a formula that has no saved result. Text cannot look like this, since it is quoted.
-pub(crate) const UNCALCULATED: &[u8] = b"=";
+use crate::table::{Dictionary, Part, Problems, clean_labels};
 
 /// What every row of a file is expected to look like.
 pub(super) struct Layout {
@@ -22,6 +22,8 @@ pub(super) struct Layout {
     /// The number of cells in a row. It differs from the header's only by empty cells at the end.
     pub width: u32,
     pub empty_rows: Option<EmptyRows>,
+    /// One for each of the library's columns.
+    pub styles: Vec<Style>,
 }
 
 pub(super) struct Piece {
@@ -32,45 +34,43 @@ pub(super) struct Piece {
 
 impl Layout {
     /// Parses whole rows. Of several faults it reports the first in the file, wherever the piece happens to end.
-    pub fn parse(&self, text: &str, wanted: &[Wanted], style: Style) -> Result<Piece, Fault> {
+    pub fn parse(&self, text: &str, plan: &Plan) -> Result<Piece, Fault> {
         let mut records = Records::split(text, self.dialect);
-        let mut faults = Vec::from_iter(records.fault.take().map(|(fault, position)| match self.names.get(position) {
+        let broken = records.fault.take().map(|(fault, position)| match self.names.get(position) {
             Some(name) => fault.in_column(name),
             None => fault,
-        }));
+        });
+        let mut rows = std::mem::take(&mut records.rows);
+        rows.retain(|&row| !records.is_bare(row) || self.keeps_bare(row));
+        let mut part = Part { lines: rows.iter().map(|row| row.line.into()).collect(), ..Part::default() };
 
-        let mut rows = Vec::with_capacity(records.rows.len());
-        for &row in &records.rows {
-            if records.is_bare(row) {
-                rows.extend(self.keeps_bare(row).then_some(row));
-            } else if self.fits(&records, row) {
-                rows.push(row);
-            } else {
-                faults.push(self.ragged(row));
-                break;
+        // Even a ragged row has its identifier copied, or nobody could tell whose it is.
+        for (column, _) in &plan.kept {
+            let cells =
+                rows.iter().map(|&row| Some(records.cell(row, column.position)).filter(|cell| !cell.is_empty()));
+            part.kept.push(Arc::new(cells.collect::<StringArray>()));
+        }
+        for (index, row) in rows.iter_mut().enumerate() {
+            if !self.fits(&records, *row) && !records.is_bare(*row) {
+                part.note(None, vec![(index, self.ragged(*row))]);
+                row.width = 0;
             }
         }
-
-        let mut columns = Vec::with_capacity(wanted.len());
-        for column in wanted {
-            let is_uncalculated = |&row: &Row| records.raw(row, column.position) == UNCALCULATED;
-            if let Some(row) = self.dialect.sheet.then(|| rows.iter().copied().find(is_uncalculated)).flatten() {
-                let problem = "has a formula with no saved result; open the workbook in a spreadsheet and save it";
-                faults.push(Fault::new(problem).on_line(row.line.into()).in_column(&column.name));
-            }
-            match series(&records, &rows, column, style) {
-                Ok(series) => columns.push(series),
-                Err((row, fault)) => faults.push(fault.on_line(rows[row].line.into()).in_column(&column.name)),
-            }
+        if self.dialect.sheet {
+            plan.wanted().for_each(|column| part.note(Some(&column.name), valueless(&records, &rows, column)));
         }
-        if let Some(first) = faults.into_iter().min_by_key(Fault::line) {
+        for (column, style) in plan.columns.iter().zip(&self.styles) {
+            let (series, problems) = series(&records, &rows, column, style);
+            part.columns.push(series);
+            part.note(Some(&column.name), problems);
+        }
+        if let Some(first) = part.first_fault().filter(|_| !plan.is_tolerant).or(broken) {
             return Err(first);
         }
-        let numbers: Vec<_> =
-            columns.iter().zip(wanted).map(|(series, column)| amounts(series, column, style)).collect();
+        let columns = part.columns.iter().zip(&plan.columns);
+        let numbers: Vec<_> = columns.map(|(series, column)| amounts(series, column, &plan.style)).collect();
         let ending = Ending::of(&records, &rows, &numbers);
-        let lines = rows.iter().map(|row| row.line.into()).collect();
-        Ok(Piece { part: Part { lines, columns }, lines: records.lines, ending })
+        Ok(Piece { part, lines: records.lines, ending })
     }
 
     /// Whether a row of nothing is data. In text it is if it has the table's width, as a blank line does in a table
@@ -88,7 +88,7 @@ impl Layout {
         self.dialect.sheet || row.width == self.width && !overflows()
     }
 
-    fn ragged(&self, row: Row) -> Fault {
+    fn ragged(&self, row: Row) -> String {
         let (found, named, delimiter) = (row.width as usize, self.names.len(), char::from(self.dialect.delimiter));
         let (model, expected) = match self.width as usize {
             width if width == named || width == found => ("header", named),
@@ -100,12 +100,12 @@ impl Layout {
             "give it a cell for each column, empty if need be, or remove the line if it is not data".to_owned()
         };
         let cells = if found == 1 { "cell" } else { "cells" };
-        Fault::new(format!("has {found} {cells}, but the {model} has {expected}; {remedy}")).on_line(row.line.into())
+        format!("has {found} {cells}, but the {model} has {expected}; {remedy}")
     }
 }
 
 /// What a row of totals would add up: a column's numbers, or those that a surveyed column spells.
-fn amounts<'a>(series: &'a Series, column: &Wanted, style: Style) -> Cow<'a, [f64]> {
+fn amounts<'a>(series: &'a Series, column: &Wanted, style: &Style) -> Cow<'a, [f64]> {
     match series {
         Series::Numbers(numbers) => numbers.into(),
         Series::Text { codes, labels } if column.role == Role::Survey => {
@@ -116,29 +116,43 @@ fn amounts<'a>(series: &'a Series, column: &Wanted, style: Style) -> Cow<'a, [f6
     }
 }
 
-fn series(records: &Records, rows: &[Row], column: &Wanted, style: Style) -> Result<Series, (usize, Fault)> {
-    let cell = |row| match records.cell(row, column.position) {
-        number if column.role != Role::Keep && records.is_typed(row, column.position) => {
-            Cow::from(style.respell(&number))
+/// The cells of a sheet's column that show something but hold no value of their own.
+fn valueless(records: &Records, rows: &[Row], column: &Wanted) -> Problems {
+    let problem = |(index, &row): (usize, &Row)| match records.raw(row, column.position) {
+        UNCALCULATED => {
+            Some((index, "has a formula with no saved result; open the workbook in a spreadsheet and save it"))
         }
+        MERGED if matches!(column.role, Role::Number | Role::Label) => {
+            Some((index, "is merged with the cell on its left; unmerge them, and give each its own value"))
+        }
+        _ => None,
+    };
+    rows.iter().enumerate().filter_map(problem).map(|(index, problem)| (index, problem.to_owned())).collect()
+}
+
+fn series<'a>(records: &Records<'a>, rows: &[Row], column: &Wanted, style: &Style) -> (Series, Problems) {
+    let cell = |row| match records.cell(row, column.position) {
+        typed if records.is_typed(row, column.position) && typed.as_bytes() == UNCALCULATED => Cow::default(),
+        typed if records.is_typed(row, column.position) => Cow::from(style.respell(&typed)),
         text => text,
     };
-    if column.role != Role::Number {
-        return text_series(
-            rows.iter().map(|&row| Some(cell(row)).filter(|cell| !cell.is_empty())),
-            column.role,
-            style,
-        );
-    }
-    let mut numbers = vec![0.0; rows.len()];
-    for (index, (number, &row)) in numbers.iter_mut().zip(rows).enumerate() {
-        *number = match style.plain(records.raw(row, column.position)) {
+    if column.role == Role::Number {
+        let mut problems = Vec::new();
+        let number = |(index, &row): (usize, &Row)| match style.plain(records.raw(row, column.position)) {
             Some(number) if !records.is_typed(row, column.position) => number,
             _ => {
                 let cell = cell(row);
-                style.number(&cell).map_err(|refusal| (index, refusal.of(&cell)))?
+                style.number(&cell).map_err(|refusal| problems.push((index, refusal.of(&cell)))).unwrap_or(f64::NAN)
             }
         };
+        let numbers = rows.iter().enumerate().map(number).collect();
+        return (Series::Numbers(numbers), problems);
     }
-    Ok(Series::Numbers(numbers))
+    let mut cells = Dictionary::default();
+    let code = |cell: Cow<'a, str>| if cell.is_empty() { NO_LABEL } else { cells.insert_full(cell).0 as u32 };
+    let codes: Vec<_> = rows.iter().map(|&row| cell(row)).map(code).collect();
+    match column.role {
+        Role::Label => clean_labels(&codes, &Vec::from_iter(cells), style),
+        _ => (Series::Text { codes, labels: cells.into_iter().map(Cow::into_owned).collect() }, Vec::new()),
+    }
 }

@@ -13,5 +13,5 @@ mod write;
 pub(crate) use buffer::Blocks;
 pub(crate) use decode::Decoded;
 pub(crate) use head::TextFile;
-pub(crate) use layout::UNCALCULATED;
+pub(crate) use records::{MERGED, UNCALCULATED};
 pub(crate) use write::{push_number, push_quoted, write};

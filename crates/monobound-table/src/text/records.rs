@@ -11,6 +11,11 @@ use super::protect::unprotect;
 use crate::error::{Fault, too_long};
 use crate::{MAX_CELL_BYTES, MAX_ROW_BYTES};
 
+/// How a sheet spells a formula that has no saved result. Text cannot look like this, since it is quoted.
+pub(crate) const UNCALCULATED: &[u8] = b"=";
+/// How a sheet spells a cell that is merged with the one on its left. Its text is empty.
+pub(crate) const MERGED: &[u8] = b"<";
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Dialect {
     pub delimiter: u8,
@@ -224,6 +229,7 @@ impl<'a> Records<'a> {
         match raw.trim_matches(' ').strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
             Some(inner) if self.dialect.quotes && inner.contains('"') => unprotect(inner).replace("\"\"", "\"").into(),
             Some(inner) if self.dialect.quotes => unprotect(inner).into(),
+            _ if self.dialect.sheet && raw.as_bytes() == MERGED => Cow::default(),
             _ => unprotect(raw).into(),
         }
     }

@@ -6,9 +6,7 @@ use super::buffer::Buffer;
 use super::ending::Ending;
 use super::layout::{Layout, Piece};
 use crate::error::Fault;
-use crate::number::Style;
-use crate::reader::Rows;
-use crate::request::Wanted;
+use crate::reader::{Plan, Rows};
 use crate::table::Part;
 
 /// One task's share of text: small enough to stay in cache while its columns are read one by one.
@@ -29,7 +27,7 @@ impl TextRows {
 }
 
 impl Rows for TextRows {
-    fn read(&mut self, wanted: &[Wanted], style: Style) -> Result<Vec<Part>, Fault> {
+    fn read(&mut self, plan: &Plan) -> Result<Vec<Part>, Fault> {
         let (mut spans, mut end) = (Vec::new(), 0);
         while spans.is_empty() || end < self.chunk_bytes.min(self.buffer.text.len()) {
             let start = end;
@@ -38,7 +36,7 @@ impl Rows for TextRows {
             spans.push(start..end);
         }
         let (text, layout) = (&self.buffer.text, &self.layout);
-        let pieces: Vec<_> = spans.into_par_iter().map(|span| layout.parse(&text[span], wanted, style)).collect();
+        let pieces: Vec<_> = spans.into_par_iter().map(|span| layout.parse(&text[span], plan)).collect();
 
         let (mut parts, mut above) = (Vec::new(), self.buffer.lines);
         for piece in pieces {

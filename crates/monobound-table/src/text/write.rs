@@ -1,49 +1,78 @@
 //! Columns to delimited text, formatted in parallel.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
+use arrow_array::ArrayRef;
 use monobound::data::Series;
 use rayon::prelude::*;
 
 use super::protect::needs_protection;
+use crate::arrow::Cells;
+use crate::kept::Kept;
 
 const PIECE_ROWS: usize = 2048;
 /// Pieces formatted before any is written, which bounds the memory that a long table takes.
 const PIECES_AT_ONCE: usize = 32;
 
+/// Every kept column has to hold single values.
 pub(crate) fn write(
     out: &mut impl Write,
     delimiter: u8,
+    kept: &Kept,
     columns: &[(&str, &Series)],
     rows: usize,
     with_header: bool,
 ) -> io::Result<()> {
     if with_header {
         let mut header = Vec::new();
-        push_row(&mut header, delimiter, columns, |text, (name, _)| push_text(text, name));
+        for name in kept.fields.iter().map(|field| field.name().as_str()).chain(columns.iter().map(|&(name, _)| name)) {
+            push_text(&mut header, name);
+            header.push(delimiter);
+        }
+        end_row(&mut header, 0, delimiter);
         out.write_all(&header)?;
     }
-    let format = |&start: &usize| {
-        let mut text = Vec::with_capacity(PIECE_ROWS * columns.len() * 12);
-        for row in start..rows.min(start + PIECE_ROWS) {
-            push_row(&mut text, delimiter, columns, |text, (_, series)| push_cell(text, series, row));
+    // Each piece is some rows of one run of the kept columns.
+    let (mut pieces, mut above) = (Vec::new(), 0);
+    let no_runs = [Vec::new()];
+    for run in if kept.fields.is_empty() { &no_runs[..] } else { &kept.runs } {
+        let length = run.first().map_or(rows, |array| array.len());
+        for start in (0..length).step_by(PIECE_ROWS) {
+            let count = PIECE_ROWS.min(length - start);
+            let arrays: Vec<_> = run.iter().map(|array| array.slice(start, count)).collect();
+            pieces.push((above + start..above + start + count, arrays));
+        }
+        above += length;
+    }
+    let format = |(rows, arrays): &(Range<usize>, Vec<ArrayRef>)| {
+        let cells =
+            kept.fields.iter().zip(arrays).map(|(field, array)| Cells::new(field, array).expect("single values"));
+        let cells: Vec<_> = cells.collect();
+        let mut text = Vec::with_capacity(rows.len() * (cells.len() + columns.len()) * 16);
+        for row in rows.clone() {
+            let start = text.len();
+            for cells in &cells {
+                push_text(&mut text, &cells.get(row - rows.start).unwrap_or_default());
+                text.push(delimiter);
+            }
+            for (_, series) in columns {
+                push_cell(&mut text, series, row);
+                text.push(delimiter);
+            }
+            end_row(&mut text, start, delimiter);
         }
         text
     };
-    let starts: Vec<_> = (0..rows).step_by(PIECE_ROWS).collect();
-    for starts in starts.chunks(PIECES_AT_ONCE) {
-        let pieces: Vec<_> = starts.par_iter().map(format).collect();
-        pieces.iter().try_for_each(|piece| out.write_all(piece))?;
+    for pieces in pieces.chunks(PIECES_AT_ONCE) {
+        let texts: Vec<_> = pieces.par_iter().map(format).collect();
+        texts.iter().try_for_each(|text| out.write_all(text))?;
     }
     Ok(())
 }
 
-fn push_row<T>(text: &mut Vec<u8>, delimiter: u8, cells: &[T], push: impl Fn(&mut Vec<u8>, &T)) {
-    let start = text.len();
-    for cell in cells {
-        push(text, cell);
-        text.push(delimiter);
-    }
+/// Ends the row at `start`, each of whose cells has a delimiter after it.
+fn end_row(text: &mut Vec<u8>, start: usize, delimiter: u8) {
     text.truncate(start.max(text.len().saturating_sub(1)));
     // A row of empty cells starts with `""`, so that no reader takes it for a blank line.
     if text[start..].iter().all(|&byte| byte == delimiter) {

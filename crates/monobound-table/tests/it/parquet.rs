@@ -24,9 +24,6 @@ fn labels_and_kept_columns_lose_nothing() {
         let rows = read_file(&path, &["category", "huge", "flag", "+money", "+day", "+moment"]).unwrap();
         assert_eq!(rows[0], "x|4611686018427387905|true|-0.05|2020-02-29|2020-01-02 03:04:05");
         assert_eq!(rows[1..], ["_|_|false|12.30|_|_", "x|-5|true|_|1900-01-01|1960-01-01 00:00:00"]);
-        let table = Reader::open(&path, &ReadOptions::default()).unwrap().read_all(&request(&["+count", "+flag"]));
-        let kept: Vec<_> = table.unwrap().kept().iter().map(|(_, series)| series.clone()).collect();
-        assert_eq!(kept, [Series::Counts(vec![1, 2, 3]), Series::Flags(vec![true, false, true])]);
     }
 }
 

@@ -25,7 +25,9 @@ pub fn open(bytes: impl AsRef<[u8]>, options: &ReadOptions) -> Result<Reader, Er
 pub fn show(table: &Table) -> Vec<String> {
     let columns = table.columns().map(|(_, column)| match column {
         Column::Numbers(numbers) => Series::Numbers(numbers.to_vec()),
-        Column::Text { codes, labels } => Series::Text { codes: codes.to_vec(), labels: labels.to_vec() },
+        Column::Text { codes, labels } | Column::Cells { codes, labels } => {
+            Series::Text { codes: codes.to_vec(), labels: labels.to_vec() }
+        }
     });
     let all: Vec<_> = columns.chain(table.kept().iter().map(|(_, series)| series.clone())).collect();
     (0..table.rows()).map(|row| all.iter().map(|series| cell(series, row)).collect::<Vec<_>>().join("|")).collect()

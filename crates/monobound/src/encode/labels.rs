@@ -18,12 +18,17 @@ pub struct Labels {
 }
 
 impl Labels {
-    /// Reads a column of either form.
+    /// Reads a column of any form.
     pub fn read(column: Column<'_>) -> Self {
+        Self::read_knowing(column, |_| false)
+    }
+
+    /// Reads a column for a model, in which a label that it knows is never taken for a missing value.
+    pub(super) fn read_knowing(column: Column<'_>, is_known: impl Fn(&str) -> bool) -> Self {
         let mut names = Vec::new();
         let mut by_key = HashMap::default();
         let mut code_of = |text: &str| {
-            if is_missing(text) {
+            if text.trim().is_empty() || !matches!(column, Column::Text { .. }) && is_missing(text) && !is_known(text) {
                 return NO_LABEL;
             }
             *by_key.entry(label_key(text)).or_insert_with(|| {
@@ -34,11 +39,13 @@ impl Labels {
         let codes = match column {
             Column::Numbers(numbers) => {
                 let mut known = HashMap::default();
-                let code =
-                    |number: &f64| *known.entry(number.to_bits()).or_insert_with(|| code_of(&number.to_string()));
+                let code = |number: &f64| match number.is_nan() {
+                    true => NO_LABEL,
+                    false => *known.entry(number.to_bits()).or_insert_with(|| code_of(&number.to_string())),
+                };
                 numbers.iter().map(code).collect()
             }
-            Column::Text { codes, labels } => {
+            Column::Text { codes, labels } | Column::Cells { codes, labels } => {
                 let mut known = vec![None; labels.len()];
                 let code = |&code: &u32| match known.get_mut(code as usize) {
                     Some(known) => *known.get_or_insert_with(|| code_of(&labels[code as usize])),
@@ -100,16 +107,20 @@ impl Labels {
     }
 }
 
-/// A column of either form as numbers, with NaN for a missing value.
+/// A column of any form as numbers, with NaN for a missing value.
 ///
 /// # Errors
 /// When a cell holds text that is not a number, or a number that is infinite or too large.
 pub fn read_numbers<'a>(name: &str, column: Column<'a>) -> Result<Cow<'a, [f64]>> {
     let numbers = match column {
         Column::Numbers(numbers) => Cow::Borrowed(numbers),
-        Column::Text { .. } => Cow::Owned(Labels::read(column).map(name, f64::NAN, |text| {
-            text.parse().map_err(|_| format!("{text:?} is not a number; correct it, or declare the column categorical"))
-        })?),
+        // Among numbers, `NA` can only be a missing value.
+        Column::Text { codes, labels } | Column::Cells { codes, labels } => {
+            Cow::Owned(Labels::read(Column::Cells { codes, labels }).map(name, f64::NAN, |text| {
+                text.parse()
+                    .map_err(|_| format!("{text:?} is not a number; correct it, or declare the column categorical"))
+            })?)
+        }
     };
     let too_large = |number: &f64| number.abs() > limits::MAGNITUDE;
     // The fold has no early exit, so it runs in vector lanes.

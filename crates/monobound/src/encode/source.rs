@@ -54,7 +54,8 @@ impl<'a> Source<'a> {
                     Err(format!("{label:?} is not in the feature's `order`; correct it, or add it to the spec"))
                 }
             };
-            Labels::read(column).map(&feature.name, Value::MISSING, encode).map(Prepared::Encoded)
+            let labels = Labels::read_knowing(column, |label| positions.contains_key(&label_key(label)));
+            labels.map(&feature.name, Value::MISSING, encode).map(Prepared::Encoded)
         };
         let at_once = CELLS_IN_A_TASK / batch.rows().max(1);
         // Gathered before any is refused, so that the error is that of the first feature at any number of threads.

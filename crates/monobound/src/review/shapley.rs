@@ -234,7 +234,7 @@ fn read_value(encoder: &Encoder, name: &str, text: &str) -> std::result::Result<
     })?;
     let labels = [text.to_owned()];
     let column = |at: usize| match at == position {
-        true => Column::Text { codes: &[0], labels: &labels },
+        true => Column::Cells { codes: &[0], labels: &labels },
         false => Column::Numbers(&[f64::NAN]),
     };
     let batch = Batch::new(features.iter().enumerate().map(|(at, feature)| (feature.name.as_str(), column(at))));

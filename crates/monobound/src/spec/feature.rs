@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Bins, FeatureDeclaration, Grid, Shape};
-use crate::data::{Kind, is_missing};
+use crate::data::Kind;
 use crate::label::label_key;
 use crate::limits;
 
@@ -147,7 +147,7 @@ impl Feature {
         check_count("the length of `order`", self.order.len(), limits::GRID)?;
         let mut seen = HashSet::new();
         self.order.iter().try_for_each(|grade| {
-            require(!is_missing(grade), || format!("`order` holds {grade:?}, which is read as a missing value"))?;
+            require(!grade.trim().is_empty(), || format!("`order` holds {grade:?}, which is read as a missing value"))?;
             require(seen.insert(label_key(grade)), || {
                 format!("`order` holds {grade:?} twice; letter case and surrounding spaces do not tell grades apart")
             })

@@ -30,7 +30,7 @@ impl Finding {
         match (read_numbers(name, column), column) {
             (Ok(numbers), _) => Self::of_numbers(name, &numbers, outcome),
             (Err(_), Column::Numbers(_)) => Self::left_out(FREE, "it holds a number that is infinite or too large"),
-            (Err(_), Column::Text { .. }) => Self::of_labels(&Labels::read(column)),
+            (Err(_), Column::Text { .. } | Column::Cells { .. }) => Self::of_labels(&Labels::read(column)),
         }
     }
 

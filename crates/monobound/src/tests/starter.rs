@@ -29,7 +29,7 @@ fn columns_are_told_apart() {
         .texts("dirty", rows().map(|row| if row == 5 { "unknown".into() } else { (row % 40).to_string() }))
         .numbers("paid", rows().map(|row| f64::from(row * 7919 % 10_007)))
         .numbers("BranchID", rows().map(|row| f64::from(row % 9)))
-        .texts("purpose", rows().map(|row| ["car", "home", "NA"][row as usize % 3]))
+        .texts("purpose", rows().map(|row| ["car", "home", ""][row as usize % 3]))
         .texts("y", rows().map(|row| ["Bad", "Bad", "Good"][row as usize % 7 % 3]));
     let text = draft(&frame.columns(), "y").unwrap();
     let spec: Spec = text.parse().unwrap();

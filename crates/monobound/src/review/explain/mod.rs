@@ -189,7 +189,9 @@ fn values<'a>(
         .map(|(position, feature)| {
             let value = match (encoder.decode(position, own[position]), batch.column(&feature.name)?) {
                 (Decoded::Number(_), _) => Decoded::Number(source.raw_number(row, position)),
-                (Decoded::Text(_), Column::Text { codes, labels }) => Decoded::Text(labels[codes[row] as usize].trim()),
+                (Decoded::Text(_), Column::Text { codes, labels } | Column::Cells { codes, labels }) => {
+                    Decoded::Text(labels[codes[row] as usize].trim())
+                }
                 (Decoded::Text(_), Column::Numbers(numbers)) if feature.shape == Shape::Categorical => {
                     Decoded::Number(numbers[row])
                 }

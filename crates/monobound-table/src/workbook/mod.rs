@@ -3,18 +3,23 @@
 //! A sheet has the title rows, blank rows and numbers typed as text that a CSV file has, so it goes through the same
 //! reader. Its numbers are spelled so that they read back exactly.
 
+mod merges;
+mod spell;
+
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::BufReader;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread;
 
-use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
+use calamine::{DataRef, Reader, SheetType, SheetVisible, Style, Xlsx, XlsxError};
 
+use self::merges::Merges;
+use self::spell::{is_percent_format, spell_cell};
 use crate::ReadOptions;
 use crate::error::{Fault, damaged, empty, guarded, list, quote};
 use crate::request::fold;
-use crate::text::{Blocks, UNCALCULATED, push_number, push_quoted};
+use crate::text::Blocks;
 
 const FORMAT: &str = "an xlsx workbook";
 const BLOCK_BYTES: usize = 1 << 18;
@@ -44,9 +49,9 @@ impl Sheet {
             Ok((workbook, name))
         })?;
         let (sender, blocks) = sync_channel(4);
-        let sheet = name.clone();
+        let (sheet, percent_points) = (name.clone(), options.percent_points);
         thread::Builder::new().spawn(move || {
-            if let Err(fault) = guarded(FORMAT, || spell_sheet(&mut workbook, &sheet, &sender)) {
+            if let Err(fault) = guarded(FORMAT, || spell_sheet(&mut workbook, &sheet, percent_points, &sender)) {
                 // If nobody is reading any more, nobody needs to know.
                 let _ = sender.send(Err(fault));
             }
@@ -109,62 +114,63 @@ fn choose_sheet(workbook: &mut Workbook, choice: Option<&str>) -> Result<String,
     }
 }
 
-fn spell_sheet(workbook: &mut Workbook, name: &str, sender: &SyncSender<Result<Block, Fault>>) -> Result<(), Fault> {
+fn spell_sheet(
+    workbook: &mut Workbook,
+    name: &str,
+    percent_points: bool,
+    sender: &SyncSender<Result<Block, Fault>>,
+) -> Result<(), Fault> {
+    let ranges = workbook.merge_cells_by_sheet_name(name)?;
+    if ranges.iter().any(|range| range.start.1 > range.end.1 || range.end.1 > LAST_CELL.1) {
+        return Err(damaged(FORMAT, "its merged cells are out of range"));
+    }
+    let mut merges = Merges::new(ranges);
+    // A cell that shows 70% holds 0.7, so its format matters only when it is to be read as 70.
+    let percents = if percent_points { percent_cells(workbook, name)? } else { Vec::new() };
+
     let mut cells = workbook.worksheet_cells_reader(name)?;
     let rows = f64::from(cells.dimensions().end.0) + 1.0;
-    let (mut text, mut previous) = (Vec::new(), None);
+    let (mut text, mut row, mut previous) = (Vec::new(), Vec::new(), None);
+    let mut end_row = |text: &mut Vec<u8>, number: u32, row: &mut Vec<Vec<u8>>| {
+        merges.fill(number, row);
+        text.extend(row.join(&b','));
+        row.clear();
+    };
     while let Some(cell) = cells.next_cell_with_formula_metadata()? {
         if cell.value == DataRef::Empty && cell.formula.is_none() {
             continue;
         }
-        let ((row, column), (last_row, last_column)) = (cell.pos, previous.unwrap_or((0, 0)));
-        if previous >= Some(cell.pos) || row > LAST_CELL.0 || column > LAST_CELL.1 {
+        let ((number, column), (last_number, _)) = (cell.pos, previous.unwrap_or((0, 0)));
+        if previous >= Some(cell.pos) || number > LAST_CELL.0 || column > LAST_CELL.1 {
             return Err(damaged(FORMAT, "its cells are out of order"));
         }
         previous = Some(cell.pos);
-        let skipped_columns = if row == last_row { column - last_column } else { column };
-        text.extend(std::iter::repeat_n(b'\n', (row - last_row) as usize));
-        text.extend(std::iter::repeat_n(b',', skipped_columns as usize));
-        spell_cell(&mut text, &cell.value);
+        if number > last_number {
+            end_row(&mut text, last_number, &mut row);
+            text.extend(std::iter::repeat_n(b'\n', (number - last_number) as usize));
+        }
+        row.resize(column as usize + 1, Vec::new());
+        spell_cell(&mut row[column as usize], &cell.value, percents.binary_search(&cell.pos).is_ok());
         if text.len() >= BLOCK_BYTES {
-            let fraction_read = (f64::from(row) / rows).min(1.0);
+            let fraction_read = (f64::from(number) / rows).min(1.0);
             if sender.send(Ok(Block { text: std::mem::take(&mut text), fraction_read, is_last: false })).is_err() {
                 return Ok(());
             }
         }
     }
+    end_row(&mut text, previous.map_or(0, |(number, _)| number), &mut row);
     let _ = sender.send(Ok(Block { text, fraction_read: 1.0, is_last: true }));
     Ok(())
 }
 
-/// Numbers are bare and all else is quoted, which is how the reader tells them apart.
-fn spell_cell(text: &mut Vec<u8>, value: &DataRef) {
-    match value {
-        DataRef::Float(number) => push_number(text, *number),
-        DataRef::Int(integer) => text.extend(integer.to_string().bytes()),
-        DataRef::Bool(flag) => push_quoted(text, &flag.to_string()),
-        DataRef::SharedString(string) => push_quoted(text, string),
-        DataRef::String(string) | DataRef::DateTimeIso(string) | DataRef::DurationIso(string) => {
-            push_quoted(text, string)
-        }
-        DataRef::DateTime(time) => push_quoted(text, &spell_time(time)),
-        DataRef::Error(error) => push_quoted(text, &error.to_string()),
-        DataRef::Empty => text.extend_from_slice(UNCALCULATED),
+/// The positions, in order, of the cells that are shown as percentages.
+fn percent_cells(workbook: &mut Workbook, name: &str) -> Result<Vec<(u32, u32)>, Fault> {
+    let mut cells = workbook.worksheet_cells_reader(name)?;
+    let shows_percent = |style: &Style| style.number_format.as_ref().is_some_and(|f| is_percent_format(&f.format_code));
+    let is_percent: Vec<_> = cells.styles().iter().map(shows_percent).collect();
+    let mut positions = Vec::new();
+    while let Some((cell, style)) = cells.next_cell_with_style_id()? {
+        positions.extend((is_percent.get(style) == Some(&true)).then_some(cell.get_position()));
     }
-}
-
-/// A date, a time or both in ISO 8601, or a duration in hours, minutes and seconds.
-fn spell_time(time: &ExcelDateTime) -> String {
-    let days = time.as_f64();
-    if time.is_duration() || days < 1.0 {
-        let (sign, seconds) = (if days < 0.0 { "-" } else { "" }, (days.abs() * 86_400.0).round() as u64);
-        return format!("{sign}{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
-    }
-    let (year, month, day, hour, minute, second, milli) = time.to_ymd_hms_milli();
-    let date = format!("{year:04}-{month:02}-{day:02}");
-    match (hour, minute, second, milli) {
-        (0, 0, 0, 0) => date,
-        (.., 0) => format!("{date} {hour:02}:{minute:02}:{second:02}"),
-        _ => format!("{date} {hour:02}:{minute:02}:{second:02}.{milli:03}"),
-    }
+    Ok(positions)
 }
