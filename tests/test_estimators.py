@@ -62,6 +62,18 @@ def test_plain_labels_need_no_positive(model, book, applicants, labels):
     assert np.array_equal(named.predict_proba(applicants), model.predict_proba(applicants))
 
 
+@pytest.mark.parametrize("labels", [(-1, 1), ("No", "Yes"), ("f", "t")])
+def test_python_and_the_command_line_choose_the_same_event(book, labels, run, tmp_path):
+    table = book[0].assign(default=book[1].map(dict(enumerate(labels))))
+    table.to_csv(tmp_path / "book.csv", index=False)
+    (tmp_path / "spec.toml").write_text(SPEC)
+    run("fit", tmp_path / "book.csv", "--spec", tmp_path / "spec.toml", "--members", 2, "-o", tmp_path / "model.json")
+    ours = MonotoneClassifier(spec=tmp_path / "spec.toml", members=2).fit(table)
+    theirs = monobound.load(tmp_path / "model.json")
+    assert ours.inspect() == theirs.inspect() and theirs.classes_.tolist() == list(labels)
+    assert "positive" not in monobound.draft_spec(table, "default")
+
+
 def test_the_event_is_never_guessed(book):
     with pytest.raises(SpecError, match="positive='bad' or positive='good'"):
         MonotoneClassifier(**DECLARED).fit(book[0], book[1].map({0: "good", 1: "bad"}))

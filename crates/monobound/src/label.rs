@@ -1,6 +1,20 @@
-//! When two cells hold the same label.
+//! When two cells hold the same label, and which label is the event.
 
 use unicode_normalization::UnicodeNormalization;
+
+/// Pairs of labels whose second is plainly the event.
+const PLAIN: [[&str; 2]; 6] = [["0", "1"], ["-1", "1"], ["false", "true"], ["f", "t"], ["no", "yes"], ["n", "y"]];
+
+/// Which of a target's two labels is the event: the one that `positive` names, or without it the plain choice, as in
+/// 0/1 or no/yes. It is never guessed, since a wrong guess would reverse every constraint.
+pub fn event(labels: [&str; 2], positive: Option<&str>) -> Option<usize> {
+    let keys = labels.map(label_key);
+    let position = |key: &str| keys.iter().position(|other| other == key);
+    match positive {
+        Some(positive) => position(&label_key(positive)),
+        None => PLAIN.iter().find_map(|[other, event]| position(other).and(position(event))),
+    }
+}
 
 /// What identifies a label: `1.0` is `1`, and neither letter case, the kind and number of spaces, nor the way in which
 /// accents are stored counts.

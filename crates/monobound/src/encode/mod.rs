@@ -26,7 +26,7 @@ pub use target::Target;
 pub use crate::value::{Rows, Value};
 
 use crate::data::Batch;
-pub use crate::label::label_key;
+pub use crate::label::{event, label_key};
 use crate::order::Coordinate;
 use crate::spec::{Feature, Group, Relation, Shape, Spec};
 use crate::{Error, Result, limits};

@@ -2,7 +2,7 @@
 
 use super::{Labels, Rows, read_numbers};
 use crate::data::Batch;
-use crate::label::label_key;
+use crate::label::{event, label_key};
 use crate::spec::{Spec, Task};
 use crate::{Error, Result};
 
@@ -116,13 +116,8 @@ fn two_labels(spec: &Spec, found: &Labels) -> Result<[String; 2]> {
         }
         [first, second, ..] => [(*first).to_owned(), (*second).to_owned()],
     };
-    let keys = labels.each_ref().map(|label| label_key(label));
-    let position = |key: &str| keys.iter().position(|other| other == key);
-    let positive = match &spec.declared().positive {
-        Some(positive) => position(&label_key(&positive.0)),
-        None => position("0").and(position("1")).or(position("false").and(position("true"))),
-    };
-    match (positive, &spec.declared().positive) {
+    let positive = spec.declared().positive.as_ref().map(|positive| positive.0.as_str());
+    match (event(labels.each_ref().map(String::as_str), positive), positive) {
         (Some(0), _) => labels.reverse(),
         (Some(_), _) => {}
         (None, _) if found.names.len() > 2 => {
@@ -134,7 +129,7 @@ fn two_labels(spec: &Spec, found: &Labels) -> Result<[String; 2]> {
             return Err(Error::in_column(name, problem));
         }
         (None, Some(positive)) => {
-            let problem = format!("`positive` is {:?}, but the labels are {labels:?}; name one of them", positive.0);
+            let problem = format!("`positive` is {positive:?}, but the labels are {labels:?}; name one of them");
             return Err(Error::in_column(name, problem));
         }
         (None, None) => {
@@ -144,5 +139,6 @@ fn two_labels(spec: &Spec, found: &Labels) -> Result<[String; 2]> {
         }
     }
     // 1.0 and 1, or TRUE and true, must give one model file.
-    Ok(if spec.declared().positive.is_none() { labels.map(|label| label_key(&label)) } else { labels })
+    let keys = labels.each_ref().map(|label| label_key(label));
+    Ok(if positive.is_none() && matches!(keys[1].as_str(), "1" | "true") { keys } else { labels })
 }

@@ -3,7 +3,7 @@
 use super::words::{comment, key, sample, string};
 use crate::data::{Batch, Column};
 use crate::encode::{Labels, Target, read_numbers};
-use crate::label::label_key;
+use crate::label::{event, label_key};
 use crate::spec::{Declaration, Label, Shape, Spec, Task};
 use crate::{Error, Result};
 
@@ -12,7 +12,7 @@ const EVENTS: [&str; 9] = ["yes", "y", "t", "bad", "default", "fraud", "positive
 
 pub(super) struct Outcome {
     name: String,
-    /// The event, where the labels are not 0/1 or false/true and it had to be guessed.
+    /// The event, where the labels do not make it plain and it had to be guessed.
     guessed: Option<String>,
     pub target: Target,
 }
@@ -70,9 +70,7 @@ impl Outcome {
 
 /// A label that sounds like an event, or else the rarer; none where the labels speak for themselves.
 fn guess_event(labels: &Labels) -> Option<String> {
-    let mut keys: Vec<_> = labels.names.iter().take(3).map(|label| label_key(label)).collect();
-    keys.sort();
-    if keys == ["0", "1"] || keys == ["false", "true"] {
+    if matches!(&labels.names[..], [first, second] if event([first, second], None).is_some()) {
         return None;
     }
     let rarest_first = || labels.by_weight(|_| 1.0).into_iter().rev();
