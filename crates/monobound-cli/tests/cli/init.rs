@@ -44,8 +44,9 @@ fn a_table_that_no_spec_could_fit_is_refused() {
 }
 
 #[test]
+#[ignore = "needs the public datasets, in the folder that MONOBOUND_DATA names"]
 fn every_public_dataset_gets_a_spec_that_fits() {
-    let Some(folder) = std::env::var_os("MONOBOUND_DATA").map(std::path::PathBuf::from) else { return };
+    let folder = std::path::PathBuf::from(std::env::var_os("MONOBOUND_DATA").expect("MONOBOUND_DATA is set"));
     for (name, target, parts) in [
         ("gmsc", "SeriousDlqin2yrs", &["NumberOfTimes90DaysLate = { shape = \"free\", special = [96, 98] }"][..]),
         ("heloc", "RiskPerformance", &["positive = \"Bad\"", "special = [-9, -8, -7]"]),

@@ -120,8 +120,9 @@ fn a_long_file_comes_in_chunks_with_its_progress() {
 }
 
 #[test]
+#[ignore = "needs the public datasets, in the folder that MONOBOUND_DATA names"]
 fn the_public_files_read_as_published() {
-    let Some(folder) = std::env::var_os("MONOBOUND_DATA").map(std::path::PathBuf::from) else { return };
+    let folder = std::path::PathBuf::from(std::env::var_os("MONOBOUND_DATA").expect("MONOBOUND_DATA is set"));
     let survey = |name| show(&Reader::open(&folder.join(name), &ReadOptions::default()).unwrap().survey().unwrap());
     assert_eq!(survey("happiness-utf16.csv"), survey("happiness.csv"));
     let incomes = read_file(&folder.join("gmsc.csv"), &["#MonthlyIncome"]).unwrap();
