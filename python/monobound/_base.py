@@ -2,9 +2,9 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from sklearn.utils import Tags, check_random_state
 
 from monobound import _core, _recoding, _spec, _tables, _target
 from monobound._job import Job
-from monobound._options import Measure, Method, Pairs, checked, count
+from monobound._options import Options, Search, checked, count
 from monobound._spec import Declaration, FilePath
 from monobound._tables import Column, Frame, Table
 from monobound.errors import DataError, EpsilonWarning, SpecError
@@ -39,11 +39,7 @@ class Bounded(BaseEstimator):
         bounds: bool = True,
         decide_only: bool = False,
         stats: bool = False,
-        epsilon: float | None = None,
-        measure: Measure = "variance",
-        search: Method = "pruned",
-        pairs: Pairs = "declared",
-        budget: int | None = None,
+        **search: Unpack[Search],
     ) -> Any:
         """Score each row, flag those in doubt, and bound each of them by a witness.
 
@@ -80,14 +76,16 @@ class Bounded(BaseEstimator):
             index, and an array gives a structured array. An empty cell is NaN or None, and null in polars and pyarrow.
         """
         frame = self._frame(X)
-        wanted = (
-            *checked(
-                threshold=threshold, bounds=bounds, decide_only=decide_only, witness=witness, stats=stats
-            ).values(),
-            bool(self.verbose),
+        options = self._options(
+            search,
+            threshold=threshold,
+            witness=witness,
+            bounds=bounds,
+            decide_only=decide_only,
+            stats=stats,
+            summary=bool(self.verbose),
         )
-        options = self._search(epsilon, measure, search, pairs, budget)
-        columns, notes = self._ask("Scoring", _core.predict, *self._subject(frame), wanted, options)
+        columns, notes = self._ask("Scoring", _core.predict, *self._subject(frame), options)
         for note in notes:
             if self.verbose:
                 print(note, file=sys.stderr)
@@ -95,15 +93,8 @@ class Bounded(BaseEstimator):
                 warnings.warn(note, EpsilonWarning, stacklevel=2)
         return frame.results(columns)
 
-    def _search(
-        self,
-        epsilon: float | None = None,
-        measure: str = "variance",
-        search: str = "pruned",
-        pairs: str = "declared",
-        budget: int | None = None,
-    ) -> tuple[Any, ...]:
-        return tuple(checked(epsilon=epsilon, measure=measure, search=search, pairs=pairs, budget=budget).values())
+    def _options(self, search: Mapping[str, Any], /, **others: Any) -> Options:
+        return checked(search, others)
 
     def _ask(self, activity: str, call: Callable[..., Any], *arguments: Any) -> Any:
         with Job(activity, self.n_jobs, self.verbose) as job:
@@ -204,7 +195,7 @@ class Bounded(BaseEstimator):
         if classes is not None:
             if "positive" in declared and _recoding.may_have_happened(y, classes):
                 _recoding.check(declared, table, classes, Job("Fitting", self.n_jobs, False))
-            _target.name_event(declared, classes)
+            _target.settle_event(declared, classes)
         return table, classes
 
     def _adopt(self, declared: Declaration, frame: Frame | None, classes: NDArray[Any] | None) -> None:

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, Self
 
@@ -19,7 +19,7 @@ from monobound._base import Seed, training_frame
 from monobound._docstrings import fill_docstring
 from monobound._job import Job
 from monobound._members import Fitted, Members, Translator, Uncertainty
-from monobound._options import count
+from monobound._options import Options, count
 from monobound._review import Reviewable
 from monobound._spec import Declaration, Features, FilePath, Lists
 from monobound._tables import Frame, Table
@@ -141,7 +141,7 @@ class BoundedEnsemble(Reviewable):
                     f"y holds {classes.tolist()}, but the members' labels, of which `positive` is one, are {own.tolist()}"
                 )
         elif classes is not None:
-            _target.name_event(declared, classes)
+            _target.settle_event(declared, classes)
 
         with Job("Fitting", self.n_jobs, self.verbose) as job, _showing_rows(translator):
             given = None if self._trains() else self._given(declared, translator, columns)
@@ -152,7 +152,7 @@ class BoundedEnsemble(Reviewable):
         self._reference, self._members = sample.reference, members
         self._adopt(json.loads(self._reference.spec()), frame, classes)
         self.estimators_ = list(members.predict.members) if isinstance(members.predict, Fitted) else []
-        self.inputs_ = translator.blank.names if given else [name for name, _, _ in self._reference.inputs()]
+        self.inputs_ = translator.blank.names if given else [it["name"] for it in self._reference.inputs()]
         self.grids_ = {
             name: [keys["order"][int(grade)] for grade in grid] if "order" in keys else grid
             for (name, keys), grid in zip(self.spec_["features"].items(), self._reference.grids(), strict=True)
@@ -279,10 +279,11 @@ class BoundedEnsemble(Reviewable):
         members = dataclasses.replace(self._members, translator=self._members.translator.fork())
         return (self._reference, members), members.translator.table(frame)
 
-    def _search(self, epsilon: float | None = None, measure: str = "variance", *others: Any, **named: Any) -> Any:
-        if self._members.uncertainty and (epsilon is None or measure != "variance"):
+    def _options(self, search: Mapping[str, Any], /, **others: Any) -> Options:
+        options = super()._options(search, **others)
+        if self._members.uncertainty and (options["epsilon"] is None or options["measure"] not in (None, "variance")):
             raise ValueError("with an uncertainty of your own, give an epsilon on its scale, and no measure")
-        return super()._search(epsilon, measure, *others, **named)
+        return options
 
     def _ask(self, *arguments: Any) -> Any:
         with _showing_rows(self._members.translator):

@@ -52,33 +52,31 @@ class Learner:
         return member.fit(matrix, target, sample_weight=weights, **arguments)
 
 
-def constrain(estimator: Any, inputs: Sequence[tuple[str, bool, bool]], labels: Sequence[Any] | None) -> Learner:
-    """`inputs` gives each column's name, whether it must rise, and whether it holds categories.
-
-    `labels` are the user's, which a member knows as 0 and 1.
-    """
+def constrain(estimator: Any, inputs: Sequence[Mapping[str, Any]], labels: Sequence[Any] | None) -> Learner:
+    """`inputs` describes the matrix's columns. `labels` are the user's, which a member knows as 0 and 1."""
     parameters = estimator.get_params(deep=False)
     _refuse_untranslatable(parameters)
-    names, signs, categorical = zip(*((name, int(rises), kind) for name, rises, kind in inputs), strict=True)
+    names, categorical = [it["name"] for it in inputs], [it["is_categorical"] for it in inputs]
+    signs = [int(it["rises"]) for it in inputs]
     template, library = clone(estimator), libraries(estimator)
     if labels is not None and isinstance(parameters.get("class_weight"), Mapping):
         template.set_params(class_weight=_recoded(parameters["class_weight"], labels))
 
     if "lightgbm" in library:
         columns = [position for position, kind in enumerate(categorical) if kind]
-        template.set_params(monotone_constraints=list(signs))
+        template.set_params(monotone_constraints=signs)
         arguments = {"categorical_feature": columns}
         return Learner(template, fit_arguments=arguments, needs_validation=_stops_early(parameters))
     if "xgboost" in library:
         kinds = ["c" if kind else "q" for kind in categorical]
-        template.set_params(monotone_constraints=signs, feature_types=kinds, enable_categorical=any(categorical))
+        template.set_params(monotone_constraints=tuple(signs), feature_types=kinds, enable_categorical=any(categorical))
         return Learner(template, needs_validation=_stops_early(parameters))
     if "interpret" in library and "monotone_constraints" in parameters:
         kinds = ["nominal" if kind else "continuous" for kind in categorical]
-        template.set_params(monotone_constraints=list(signs), feature_types=kinds, feature_names=list(names))
+        template.set_params(monotone_constraints=signs, feature_types=kinds, feature_names=names)
         return Learner(template)
     if "monotonic_cst" in parameters and "categorical_features" in parameters:
-        template.set_params(monotonic_cst=list(signs), categorical_features=list(categorical))
+        template.set_params(monotonic_cst=signs, categorical_features=categorical)
         return Learner(template, most_categories=parameters["max_bins"], fewest_known=parameters["min_samples_leaf"])
     raise TypeError(
         f"BoundedEnsemble cannot constrain a {type(estimator).__name__}; it trains LightGBM, XGBoost, scikit-learn's "

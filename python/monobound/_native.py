@@ -3,6 +3,7 @@
 import json
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.utils import Tags
 from monobound import _core, _spec, _target
 from monobound._base import Seed, training_frame
 from monobound._docstrings import fill_docstring
-from monobound._options import checked
+from monobound._options import count, word
 from monobound._results import Findings
 from monobound._review import Reviewable
 from monobound._spec import Features, FilePath, Lists
@@ -73,9 +74,9 @@ class Monotone(Reviewable):
         declared = self._declare(frame, y, self._task)
         features = frame.table(_spec.text_columns(declared))
         table, classes = self._training_table(declared, frame, features, y, sample_weight)
-        members, recipe = checked(members=self.members, recipe=self.recipe).values()
-        arguments = (_spec.to_json(declared), table, members, self._seed(), recipe)
-        model, contradictions = self._ask("Fitting", _core.Model.fit, *arguments)
+        members = None if self.members is None else count("members", self.members)
+        fit = partial(_core.Model.fit, members=members, seed=self._seed(), recipe=word("recipe", self.recipe))
+        model, contradictions = self._ask("Fitting", fit, _spec.to_json(declared), table)
         for contradiction in contradictions:
             warnings.warn(contradiction, DirectionWarning, stacklevel=2)
         return self._hold(model, frame, classes)

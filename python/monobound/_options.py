@@ -1,6 +1,6 @@
-"""Checks of the options' types, so that an error names the argument. Rust checks their values."""
+"""The options of every call, by name. Their types are checked here, and their values by Rust."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, TypedDict
 
@@ -9,6 +9,8 @@ import numpy as np
 Measure: TypeAlias = Literal["variance", "logit-variance"]
 Method: TypeAlias = Literal["pruned", "fast-march", "march"]
 Pairs: TypeAlias = Literal["declared", "weak", "none"]
+# The fields of `Options` in the binding.
+Options: TypeAlias = dict[str, Any]
 
 
 class Search(TypedDict, total=False):
@@ -45,14 +47,27 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
+def as_given(_: str, value: Any) -> Any:
+    """For what the package itself has worked out."""
+    return value
+
+
 CHECKS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(["threshold", "epsilon"], number),
-    **dict.fromkeys(["budget", "members", "seed"], count),
-    **dict.fromkeys(["measure", "search", "pairs", "recipe", "kind"], word),
-    **dict.fromkeys(["witness", "bounds", "decide_only", "stats", "trace"], flag),
+    **dict.fromkeys(["budget", "seed", "row"], count),
+    **dict.fromkeys(["measure", "search", "pairs", "kind"], word),
+    **dict.fromkeys(["witness", "bounds", "decide_only", "stats", "trace", "summary"], flag),
+    **dict.fromkeys(["baseline", "by", "features", "spec"], as_given),
 }
+DEFAULTS: Options = {name: False if check is flag else None for name, check in CHECKS.items()} | {"bounds": True}
 
 
-def checked(**options: Any) -> dict[str, Any]:
-    """The options as plain Python values. None stands for the default."""
-    return {name: value if value is None else CHECKS[name](name, value) for name, value in options.items()}
+def checked(search: Mapping[str, Any], given: Mapping[str, Any]) -> Options:
+    """Every option, from a method's `**search` and its other arguments. None leaves the choice to Rust."""
+    if search and (unknown := search.keys() - Search.__optional_keys__):
+        raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
+    options = DEFAULTS.copy()
+    for name, value in {**search, **given}.items():
+        if value is not None:
+            options[name] = CHECKS[name](name, value)
+    return options

@@ -30,7 +30,7 @@ def check(declared: Declaration, table: Table, classes: NDArray[Any], job: Job) 
         "cross_val_predict, VotingClassifier and StackingClassifier recode the labels as 0 and 1: give them "
         f"y == {positive!r} as the target, and leave `positive` unset"
     )
-    if _core.label_key(label(positive)) not in map(str, classes):
+    if _core.event(list(map(label, classes)), label(positive)) is None:
         raise SpecError(f"`positive` is {positive!r}, but the labels are 0 and 1. {advice}")
     if _agreement(_core.Sample(_spec.to_json(declared), table, None, job)) < -EVIDENCE:
         raise SpecError(
@@ -41,7 +41,7 @@ def check(declared: Declaration, table: Table, classes: NDArray[Any], job: Job) 
 
 def _agreement(sample: _core.Sample) -> float:
     """The rank correlations of the event with the columns that must raise it, pooled as one z score."""
-    rising = [rises for _, rises, _ in sample.reference.inputs()]
+    rising = [column["rises"] for column in sample.reference.inputs()]
     scores, target = [], sample.target()
     for column in sample.matrix(1).T[rising]:
         known = ~np.isnan(column)

@@ -8,7 +8,7 @@ import numpy as np
 
 from monobound import _core, _spec, _tables, _target
 from monobound._base import Bounded, joined, unused
-from monobound._options import Measure, Search, checked, count, word
+from monobound._options import Measure, Options, Search, checked, word
 from monobound._results import Findings, Plot, Report, Verification
 from monobound._spec import Declaration, FilePath, Name
 from monobound._tables import Column, Frame
@@ -30,8 +30,6 @@ PlotKind: TypeAlias = Literal[
     "variance-shapley",
 ]
 Baseline: TypeAlias = Mapping[Any, object] | None
-# A baseline's names and values as text, and the seed.
-Shapley: TypeAlias = tuple[list[tuple[str, str]], int | None]
 
 
 class Reviewable(Bounded):
@@ -73,9 +71,9 @@ class Reviewable(Bounded):
             A dict with the keys of `monobound explain --json`, which prints as sentences.
         """
         frame = self._frame(X)
-        wanted = (_position(row, frame), *checked(threshold=threshold, trace=trace).values())
-        arguments = (*self._subject(frame), wanted, self._baseline(baseline, seed), self._search(**search))
-        return Findings(*self._ask("Explaining", _core.explain, *arguments))
+        shapley = self._shapley(baseline, seed)
+        options = self._options(search, row=_position(row, frame), threshold=threshold, trace=trace, **shapley)
+        return Findings(*self._ask("Explaining", _core.explain, *self._subject(frame), options))
 
     def importance(
         self, X: Any, *, measure: Measure = "variance", baseline: Baseline = None, seed: int = 0
@@ -96,8 +94,9 @@ class Reviewable(Bounded):
         Findings
             A dict with the keys of `monobound explain --importance --json`, which prints as a table.
         """
-        arguments = (*self._subject(self._frame(X)), self._baseline(baseline, seed), word("measure", measure))
-        return Findings(*self._ask("Explaining", _core.importance, *arguments))
+        subject = self._subject(self._frame(X))
+        options = checked({"measure": measure}, self._shapley(baseline, seed))
+        return Findings(*self._ask("Explaining", _core.importance, *subject, options))
 
     def evaluate(
         self,
@@ -134,9 +133,10 @@ class Reviewable(Bounded):
         frame = self._frame(X)
         (subject, table), declared = self._subject(frame), dict(self.spec_)
         columns, grouping = self._observed(declared, frame, y, sample_weight), self._grouping(frame, by)
-        wanted = (_spec.to_json(declared), *checked(threshold=threshold).values(), next(iter(grouping), None))
-        arguments = (subject, joined(table, grouping | columns), wanted, self._search(**search))
-        return Findings(*self._ask("Scoring", _core.evaluate, *arguments))
+        options = self._options(
+            search, spec=_spec.to_json(declared), threshold=threshold, by=next(iter(grouping), None)
+        )
+        return Findings(*self._ask("Scoring", _core.evaluate, subject, joined(table, grouping | columns), options))
 
     def verify(
         self,
@@ -165,13 +165,8 @@ class Reviewable(Bounded):
         """
         frame, claims = self._frame(X), _tables.read(scored)
         claimed = claims.table({name: name in ("confident", "lower_exact", "upper_exact") for name in claims.names})
-        arguments = (
-            *self._subject(frame),
-            claimed,
-            *checked(threshold=threshold).values(),
-            self._search(epsilon, measure),
-        )
-        return Verification(*self._ask("Verifying", _core.verify, *arguments))
+        options = self._options({"epsilon": epsilon, "measure": measure}, threshold=threshold)
+        return Verification(*self._ask("Verifying", _core.verify, *self._subject(frame), claimed, options))
 
     def report(
         self,
@@ -218,8 +213,9 @@ class Reviewable(Bounded):
         names = None if pair is None else self._names("pair", pair)
         if names is not None and len(names) != 2:
             raise ValueError(f"pair must be two features; got {pair!r}")
-        shapley = self._baseline(baseline, seed)
-        report = Report(self._draw(self._frame(X), y, threshold, reference, shapley, search, by=by, pair=names))
+        frame = self._frame(X)
+        options = self._options(search, threshold=threshold, features=names, **self._shapley(baseline, seed))
+        report = Report(self._draw(frame, y, by, reference, options))
         if path is not None:
             report.save(path)
         return report
@@ -259,36 +255,24 @@ class Reviewable(Bounded):
             SVG, which a notebook displays.
         """
         frame = self._frame(X)
-        picture = (word("kind", kind), self._names("feature", feature), None if row is None else _position(row, frame))
-        return Plot(self._draw(frame, y, threshold, reference, self._baseline(baseline, seed), search, picture=picture))
+        options = self._options(
+            search,
+            kind=word("kind", kind),
+            features=self._names("feature", feature),
+            row=None if row is None else _position(row, frame),
+            threshold=threshold,
+            **self._shapley(baseline, seed),
+        )
+        return Plot(self._draw(frame, y, None, reference, options))
 
-    def _draw(
-        self,
-        frame: Frame,
-        y: Any,
-        threshold: float | None,
-        reference: Any,
-        shapley: Shapley,
-        search: Search,
-        *,
-        by: Any = None,
-        pair: list[str] | None = None,
-        picture: tuple[str, list[str], int | None] | None = None,
-    ) -> str:
-        """The whole page, or else one picture: its kind, its features and its row."""
+    def _draw(self, frame: Frame, y: Any, by: Any, reference: Any, options: Options) -> str:
+        """The whole page, or the one picture whose `kind` the options give."""
         (subject, table), grouping = self._subject(frame), self._grouping(frame, by)
         has_target = y is not None or self.spec_["target"] in frame.names
         columns = self._observed(dict(self.spec_), frame, y, None) if has_target else {}
         others = None if reference is None else self._subject(self._frame(reference))[1]
-        options = (
-            *checked(threshold=threshold).values(),
-            next(iter(grouping), None),
-            pair,
-            shapley,
-            self._search(**search),
-        )
-        arguments = (subject, joined(table, grouping | columns), others, options, picture)
-        text: str = self._ask("Reporting", _core.draw, *arguments)
+        options = options | {"by": next(iter(grouping), None)}
+        text: str = self._ask("Reporting", _core.draw, subject, joined(table, grouping | columns), others, options)
         return text
 
     def _observed(self, declared: Declaration, frame: Frame, y: Any, sample_weight: Any) -> dict[str, Column]:
@@ -317,11 +301,12 @@ class Reviewable(Bounded):
             raise TypeError(f"{argument} must name features, by name or by position; got {features!r}")
         return [_spec.column_name(feature, list(self._is_text)) for feature in listed]
 
-    def _baseline(self, baseline: Baseline, seed: int) -> Shapley:
+    def _shapley(self, baseline: Baseline, seed: int) -> Options:
         if not isinstance(baseline, Mapping | None):
             raise TypeError(f"baseline must be a dict from features to values; got a {type(baseline).__name__}")
         values = ["" if value is None else _tables.label(value) for value in (baseline or {}).values()]
-        return list(zip(self._names("baseline", list(baseline or {})), values, strict=True)), count("seed", seed)
+        names = self._names("baseline", list(baseline or {}))
+        return {"baseline": list(zip(names, values, strict=True)), "seed": seed}
 
 
 def _position(row: int, frame: Frame) -> int:

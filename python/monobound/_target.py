@@ -13,9 +13,6 @@ from monobound._tables import Array, Column, floats, label, unmasked
 from monobound._tables.cells import is_missing
 from monobound.errors import DataError, SpecError
 
-# Labels whose second is plainly the event. Rust needs no `positive` for the first two.
-PLAIN = (("0", "1"), ("false", "true"), ("-1", "1"), ("no", "yes"), ("n", "y"))
-
 
 def vector(y: Any) -> NDArray[Any]:
     y = unmasked(y)
@@ -66,21 +63,17 @@ def classes(y: NDArray[Any], name: str, row_weights: NDArray[np.float64] | None)
     return found
 
 
-def name_event(declared: Declaration, labels: NDArray[Any]) -> None:
-    """Sets `positive` where the choice is plain or has no effect. Otherwise a guess could reverse every constraint."""
-    keys = tuple(sorted(map(_key, labels)))
-    if "positive" in declared or len(keys) != 2 or keys in PLAIN[:2]:
+def settle_event(declared: Declaration, labels: NDArray[Any]) -> None:
+    """Follows scikit-learn, whose event is the second label, only where that cannot reverse a constraint."""
+    if "positive" in declared or len(labels) != 2 or _event(declared, labels) is not None:
         return
-    if keys in PLAIN:
-        declared["positive"] = next(label(value) for value in labels if _key(value) == keys[1])
-    elif any(map(is_monotone, declared["features"].values())):
+    if any(map(is_monotone, declared["features"].values())):
         first, second = labels.tolist()
         raise SpecError(
             f'the labels are {first!r} and {second!r}; say whose probability "increasing" and "decreasing" speak of, '
             f"with positive={first!r} or positive={second!r}"
         )
-    else:
-        declared["positive"] = label(labels[1])
+    declared["positive"] = label(labels[1])
 
 
 def parse_labels(labels: list[str]) -> NDArray[Any]:
@@ -99,12 +92,12 @@ def parse_labels(labels: list[str]) -> NDArray[Any]:
 
 def event(declared: Declaration, labels: NDArray[Any]) -> int:
     """The position of the positive label."""
-    keys = [_key(value) for value in labels]
-    positive = _key(declared.get("positive", "true" if "true" in keys else "1"))
-    if positive in keys:
-        return keys.index(positive)
-    raise SpecError(f"`positive` is {positive!r}, but the labels are {labels.tolist()}; name one of them")
+    if (position := _event(declared, labels)) is None:
+        positive = declared.get("positive")
+        raise SpecError(f"`positive` is {positive!r}, but the labels are {labels.tolist()}; name one of them")
+    return position
 
 
-def _key(value: object) -> str:
-    return _core.label_key(label(value))
+def _event(declared: Declaration, labels: NDArray[Any]) -> int | None:
+    positive = label(declared["positive"]) if "positive" in declared else None
+    return _core.event([label(value) for value in labels], positive)

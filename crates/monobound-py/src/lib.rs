@@ -3,6 +3,7 @@
 mod error;
 mod job;
 mod model;
+mod options;
 mod outside;
 mod predict;
 mod report;
@@ -34,6 +35,12 @@ mod _core {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// Which of two labels is the event, if either.
+    #[pyfunction]
+    fn event(labels: [String; 2], positive: Option<&str>) -> Option<usize> {
+        monobound::encode::event(labels.each_ref().map(String::as_str), positive)
+    }
 
     /// What identifies a label.
     #[pyfunction]

@@ -29,14 +29,15 @@ impl Model {
 
     /// Also returns a warning for each declared direction that the data contradicts.
     #[staticmethod]
+    #[pyo3(signature = (spec, table, job, *, members, seed, recipe))]
     fn fit(
         py: Python<'_>,
         spec: &str,
         table: Table<'_>,
+        job: Job,
         members: Option<usize>,
         seed: u64,
         recipe: &str,
-        job: Job,
     ) -> PyResult<(Self, Vec<String>)> {
         let (spec, options) = (parse_spec(spec)?, FitOptions { members, seed, recipe: recipe.parse().or_raise()? });
         table.lend(|batch| {

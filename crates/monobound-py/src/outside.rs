@@ -28,10 +28,13 @@ impl Reference {
         to_json(self.0.encoder.spec())
     }
 
-    /// The name of each column of a learner's matrix, whether it must rise, and whether it holds categories.
-    fn inputs(&self) -> Vec<(String, bool, bool)> {
-        let inputs = Inputs::new(&self.0.encoder, usize::MAX);
-        inputs.columns().iter().map(|input| (input.name.clone(), input.rises, input.is_categorical)).collect()
+    fn inputs(&self) -> Vec<Input> {
+        let input = |input: &outside::Input| Input {
+            name: input.name.clone(),
+            rises: input.rises,
+            is_categorical: input.is_categorical,
+        };
+        Inputs::new(&self.0.encoder, usize::MAX).columns().iter().map(input).collect()
     }
 
     /// Each monotone feature's search values.
@@ -42,6 +45,14 @@ impl Reference {
     fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (String,)) {
         (py.get_type::<Self>(), (to_json(&self.0),))
     }
+}
+
+/// A column of a learner's matrix, as a dict.
+#[derive(IntoPyObject)]
+struct Input {
+    name: String,
+    rises: bool,
+    is_categorical: bool,
 }
 
 /// The reference data, encoded. It is needed only while fitting.

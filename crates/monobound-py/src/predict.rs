@@ -5,12 +5,9 @@ use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
 use crate::job::Job;
-use crate::subject::{Search, Subject};
+use crate::options::Options;
+use crate::subject::Subject;
 use crate::table::{Table, to_python};
-
-/// The threshold, then whether to give bounds, only the decision, witnesses, statistics and a summary.
-#[derive(FromPyObject)]
-pub struct Wanted(Option<f64>, bool, bool, bool, bool, bool);
 
 /// Named columns.
 type Columns<'py> = Vec<(String, Bound<'py, PyAny>)>;
@@ -20,19 +17,16 @@ type Columns<'py> = Vec<(String, Bound<'py, PyAny>)>;
 pub fn predict<'py>(
     subject: Subject,
     table: Table<'py>,
-    wanted: Wanted,
-    search: Search,
+    options: Options,
     job: Job,
 ) -> PyResult<(Columns<'py>, Vec<String>)> {
-    let Wanted(threshold, bounds, decide_only, witness, stats, summarise) = wanted;
     let (columns, notes) = subject.score(&table, &job, |case| {
-        let options = PredictOptions { threshold, no_bounds: !bounds, decide_only, search: case.search(&search)? };
-        let (predictions, mut summary) = (case.predict(&options)?, Summary::default());
-        if bounds || summarise {
+        let (predictions, mut summary) = (case.predict(&options.predict(case.ensemble)?)?, Summary::default());
+        if options.bounds || options.summary {
             summary.add(&predictions);
         }
-        let notes = if summarise { vec![summary.to_string()] } else { summary.advice() };
-        Ok((predictions.columns(ColumnOptions { witness, stats }), notes))
+        let notes = if options.summary { vec![summary.to_string()] } else { summary.advice() };
+        Ok((predictions.columns(ColumnOptions { witness: options.witness, stats: options.stats }), notes))
     })?;
     let columns = columns.into_iter().map(|(name, series)| Ok((name, to_python(table.py(), series)?)));
     Ok((columns.collect::<PyResult<_>>()?, notes))

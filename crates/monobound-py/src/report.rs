@@ -11,17 +11,9 @@ use pyo3::prelude::*;
 
 use crate::error::{OrRaise, in_file};
 use crate::job::Job;
-use crate::review::Baseline;
-use crate::subject::{Search, Subject};
+use crate::options::Options;
+use crate::subject::Subject;
 use crate::table::Table;
-
-/// The threshold, the column to group by, the heat map's features, the baseline and the search.
-#[derive(FromPyObject)]
-pub struct Options(Option<f64>, Option<String>, Option<[String; 2]>, Baseline, Search);
-
-/// A plot's name, with the features or the row that it is about.
-#[derive(FromPyObject)]
-pub struct Picture(String, Vec<String>, Option<usize>);
 
 /// The page; or one picture, as SVG.
 #[pyfunction]
@@ -30,15 +22,20 @@ pub fn draw(
     table: Table<'_>,
     reference: Option<Table<'_>>,
     options: Options,
-    picture: Option<Picture>,
     job: Job,
 ) -> PyResult<String> {
-    let Options(threshold, by, pair, baseline, search) = options;
+    let features = options.features.as_deref().unwrap_or_default();
     let against = |reference: Option<&Batch<'_>>| {
         subject.study(&table, &job, |case| {
-            let plot = picture.as_ref().map(Picture::plot).transpose()?;
-            let (search, shapley) = (case.search(&search)?, baseline.into());
-            let options = ReportOptions { threshold, by, pair, search, shapley, ..ReportOptions::default() };
+            let plot = options.kind.as_ref().map(|kind| plot(kind, features, options.row)).transpose()?;
+            let options = ReportOptions {
+                threshold: options.threshold,
+                by: options.by.clone(),
+                pair: features.to_vec().try_into().ok(),
+                search: options.search(case.ensemble)?,
+                shapley: options.shapley(),
+                ..ReportOptions::default()
+            };
             let report = Report::new(case.ensemble, case.batch, reference, &options, case.caller)?;
             plot.map_or_else(|| report.html(), |plot| report.svg(plot))
         })
@@ -49,31 +46,29 @@ pub fn draw(
     }
 }
 
-impl Picture {
-    fn plot(&self) -> Result<Plot<'_>> {
-        Ok(match (self.0.as_str(), &self.1[..], self.2) {
-            ("curve", [feature], None) => Plot::Curve(feature),
-            ("variance", [feature], None) => Plot::Variance(feature),
-            ("pair", [first, second], None) => Plot::Pair(first, second),
-            ("importance", [], None) => Plot::Importance,
-            ("variance-importance", [], None) => Plot::VarianceImportance,
-            ("flow", [], None) => Plot::Flow,
-            ("thresholds", [], None) => Plot::Thresholds,
-            ("epsilons", [], None) => Plot::Epsilons,
-            ("calibration", [], None) => Plot::Calibration,
-            ("stability", [], None) => Plot::Stability,
-            ("case", [], Some(row)) => Plot::Case(row),
-            ("shapley", [], Some(row)) => Plot::Shapley(row),
-            ("variance-shapley", [], Some(row)) => Plot::VarianceShapley(row),
-            (name, ..) => {
-                return Err(Error::Option(format!(
-                    "there is no plot {name:?} with these arguments: curve and variance take a feature; pair takes two; \
-                     case, shapley and variance-shapley take a row; importance, variance-importance, flow, thresholds, \
-                     epsilons, calibration and stability take neither"
-                )));
-            }
-        })
-    }
+fn plot<'a>(kind: &str, features: &'a [String], row: Option<usize>) -> Result<Plot<'a>> {
+    Ok(match (kind, features, row) {
+        ("curve", [feature], None) => Plot::Curve(feature),
+        ("variance", [feature], None) => Plot::Variance(feature),
+        ("pair", [first, second], None) => Plot::Pair(first, second),
+        ("importance", [], None) => Plot::Importance,
+        ("variance-importance", [], None) => Plot::VarianceImportance,
+        ("flow", [], None) => Plot::Flow,
+        ("thresholds", [], None) => Plot::Thresholds,
+        ("epsilons", [], None) => Plot::Epsilons,
+        ("calibration", [], None) => Plot::Calibration,
+        ("stability", [], None) => Plot::Stability,
+        ("case", [], Some(row)) => Plot::Case(row),
+        ("shapley", [], Some(row)) => Plot::Shapley(row),
+        ("variance-shapley", [], Some(row)) => Plot::VarianceShapley(row),
+        (name, ..) => {
+            return Err(Error::Option(format!(
+                "there is no plot {name:?} with these arguments: curve and variance take a feature; pair takes two; \
+                 case, shapley and variance-shapley take a row; importance, variance-importance, flow, thresholds, \
+                 epsilons, calibration and stability take neither"
+            )));
+        }
+    })
 }
 
 /// Writes a file, whole or not at all.

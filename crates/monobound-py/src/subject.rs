@@ -1,11 +1,10 @@
 //! What a call is about: a model, or an ensemble whose members are in Python.
 
 use monobound::data::Batch;
-use monobound::outside::{self, Outside};
-use monobound::search::{self, Ensemble, SearchOptions};
+use monobound::outside::Outside;
+use monobound::search::Ensemble;
 use monobound::{PredictOptions, Predictions, Predictor, Result};
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedStr;
 
 use crate::job::{Caller, Job};
 use crate::model::Model;
@@ -24,10 +23,6 @@ pub struct Case<'a> {
     pub batch: &'a Batch<'a>,
     pub caller: &'a Caller<'a>,
 }
-
-/// `Bounded._search`: epsilon, measure, method, pairs and budget.
-#[derive(FromPyObject)]
-pub struct Search(Option<f64>, PyBackedStr, PyBackedStr, PyBackedStr, Option<u64>);
 
 impl Subject {
     pub fn study<T: Send>(
@@ -68,16 +63,5 @@ impl Subject {
 impl<'a> Case<'a> {
     pub fn predict(&self, options: &PredictOptions) -> Result<Predictions<'a>> {
         Predictor::new(self.ensemble, options)?.predict(self.batch, self.caller)
-    }
-
-    pub fn search(&self, Search(epsilon, measure, method, pairs, budget): &Search) -> Result<SearchOptions> {
-        let usual = if self.ensemble.certified().is_some() { search::DEFAULT_BUDGET } else { outside::DEFAULT_BUDGET };
-        Ok(SearchOptions {
-            epsilon: *epsilon,
-            measure: measure.parse()?,
-            method: method.parse()?,
-            pairs: pairs.parse()?,
-            budget: budget.unwrap_or(usual),
-        })
     }
 }

@@ -1,0 +1,68 @@
+//! The options of every call, by name. Each call reads those that it takes.
+
+use std::str::FromStr;
+
+use monobound::review::ShapleyOptions;
+use monobound::search::{self, Ensemble, SearchOptions};
+use monobound::{Error, PredictOptions, Result, outside};
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
+
+/// What `monobound._options.checked` gives. The Python methods document the fields.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Options {
+    pub threshold: Option<f64>,
+    epsilon: Option<f64>,
+    measure: Option<PyBackedStr>,
+    search: Option<PyBackedStr>,
+    pairs: Option<PyBackedStr>,
+    budget: Option<u64>,
+
+    pub bounds: bool,
+    decide_only: bool,
+    pub witness: bool,
+    pub stats: bool,
+    pub summary: bool,
+
+    pub row: Option<usize>,
+    pub trace: bool,
+    /// Features' names with their values as text.
+    baseline: Option<Vec<(String, String)>>,
+    seed: Option<u64>,
+
+    /// As JSON. It says where the target and the weights are, which need not be where they were in training.
+    pub spec: Option<String>,
+    pub by: Option<String>,
+    /// A plot's name.
+    pub kind: Option<String>,
+    /// Those of a plot, or of the report's heat map.
+    pub features: Option<Vec<String>>,
+}
+
+impl Options {
+    pub fn predict(&self, ensemble: &dyn Ensemble) -> Result<PredictOptions> {
+        let search = self.search(ensemble)?;
+        Ok(PredictOptions { threshold: self.threshold, no_bounds: !self.bounds, decide_only: self.decide_only, search })
+    }
+
+    pub fn search(&self, ensemble: &dyn Ensemble) -> Result<SearchOptions> {
+        let usual = if ensemble.certified().is_some() { search::DEFAULT_BUDGET } else { outside::DEFAULT_BUDGET };
+        Ok(SearchOptions {
+            epsilon: self.epsilon,
+            measure: choice(&self.measure)?.unwrap_or_default(),
+            method: choice(&self.search)?.unwrap_or_default(),
+            pairs: choice(&self.pairs)?.unwrap_or_default(),
+            budget: self.budget.unwrap_or(usual),
+        })
+    }
+
+    pub fn shapley(&self) -> ShapleyOptions {
+        let (baseline, seed) = (self.baseline.clone().unwrap_or_default(), self.seed.unwrap_or_default());
+        ShapleyOptions { baseline, seed, ..ShapleyOptions::default() }
+    }
+}
+
+fn choice<T: FromStr<Err = Error>>(word: &Option<PyBackedStr>) -> Result<Option<T>> {
+    word.as_deref().map(str::parse).transpose()
+}
