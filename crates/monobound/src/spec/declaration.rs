@@ -20,6 +20,20 @@ choice! {
 }
 
 choice! {
+    /// The [`Family`](crate::Family) of a regression.
+    FamilyName, "family" {
+        /// Any quantity, with effects that add.
+        Normal = "normal",
+        /// Counts, with effects that multiply.
+        Poisson = "poisson",
+        /// Positive amounts, with effects that multiply.
+        Gamma = "gamma",
+        /// Amounts that are often zero, with effects that multiply.
+        Tweedie = "tweedie",
+    }
+}
+
+choice! {
     /// How the predicted value moves as a feature grows.
     Shape, "shape" {
         /// Any way.
@@ -54,12 +68,30 @@ pub struct Declaration {
     /// What kind of target it is.
     #[serde(default)]
     pub task: Task,
+    /// The distribution of a regression's target.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub family: Option<FamilyName>,
+    /// The Tweedie family's power, between 1 and 2. It is 1.5 unless given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub power: Option<f64>,
+    /// Under a log link, a column over which the target is a total. Predictions are for one unit of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exposure: Option<String>,
     /// The label that is the event. Needed unless the labels are 0/1 or false/true.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub positive: Option<Label>,
     /// A column of row weights: relative importance, not counts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub weight: Option<String>,
+    /// A column that says how many cases each row stands for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub count: Option<String>,
+    /// A column that names the unit, such as a customer, whose rows are not independent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
+    /// The event's share in the population, when the training rows were sampled by outcome.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_rate: Option<f64>,
     /// Special codes of every numeric feature that lists none of its own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub special: Vec<f64>,

@@ -4,13 +4,14 @@ mod declaration;
 mod feature;
 pub(crate) mod group;
 mod lists;
+mod outcome;
 
 use std::path::Path;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-pub use declaration::{BinMethod, Bins, Declaration, FeatureDeclaration, Grid, Label, Shape, Task};
+pub use declaration::{BinMethod, Bins, Declaration, FamilyName, FeatureDeclaration, Grid, Label, Shape, Task};
 pub use feature::Feature;
 use feature::{check_numbers, require};
 pub(crate) use group::{Group, Relation, merge_overlapping};
@@ -51,13 +52,7 @@ impl Spec {
         require((1..=limits::FEATURES).contains(&count), || {
             format!("[features] must list from 1 to {} features; got {count}", limits::FEATURES)
         })?;
-        require(!declared.features.contains_key(&declared.target), || {
-            format!("the target {:?} is also a feature; remove it from [features]", declared.target)
-        })?;
-        require(declared.weight.as_ref() != Some(&declared.target), || "`weight` names the target; change it".into())?;
-        require(declared.task == Task::Classification || declared.positive.is_none(), || {
-            "`positive` does not apply to regression; remove it".into()
-        })?;
+        outcome::check(&declared)?;
         check_numbers("special", &declared.special, limits::SPECIAL_CODES)?;
         let feature = |(name, keys): (&String, _)| {
             Feature::new(name, keys, &declared.special).map_err(|problem| format!("feature {name:?}: {problem}"))
@@ -80,10 +75,7 @@ impl Spec {
 
     /// The distribution of the target, with its link.
     pub fn family(&self) -> Family {
-        match self.task() {
-            Task::Classification => Family::Bernoulli,
-            Task::Regression => Family::Normal,
-        }
+        outcome::family(&self.declared)
     }
 
     /// The features, in the order declared. Everywhere else a feature is its position here.
@@ -111,13 +103,16 @@ impl Spec {
         self.features.iter().map(|feature| (feature.name.clone(), feature.kind())).collect()
     }
 
-    /// The columns that fitting reads: the features, the target and the weights.
+    /// The columns that fitting reads: the features, the target, and those that say how much each row counts.
     pub fn training_columns(&self) -> Vec<(String, Kind)> {
         let target = if self.task() == Task::Classification { Kind::Text } else { Kind::Number };
-        let weight = self.declared.weight.iter().filter(|name| !self.declared.features.contains_key(*name));
         let mut columns = self.feature_columns();
         columns.push((self.declared.target.clone(), target));
-        columns.extend(weight.map(|name| (name.clone(), Kind::Number)));
+        for (_, name, kind) in outcome::columns(&self.declared) {
+            if columns.iter().all(|(other, _)| other != name) {
+                columns.push((name.clone(), kind));
+            }
+        }
         columns
     }
 }
