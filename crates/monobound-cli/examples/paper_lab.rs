@@ -34,7 +34,8 @@ fn main() -> Result<()> {
     match Command::parse() {
         Command::Fit { data, spec, model, seed } => {
             let spec: Spec = std::fs::read_to_string(spec)?.parse()?;
-            let options = FitOptions { seed, recipe: Recipe::Paper, ..FitOptions::default() };
+            let mut options = FitOptions::default();
+            (options.seed, options.recipe) = (seed, Recipe::Paper);
             let (fitted, history) =
                 paper::fit(&spec, &read(&data, spec.training_columns())?.batch(), &options, &Silent)?;
             fitted.save(model)?;
@@ -52,10 +53,9 @@ fn main() -> Result<()> {
         }
         Command::Time { data, model, epsilon, method, pairs } => {
             let (model, rows) = load(&model, &data)?;
-            let searcher = Searcher::new(
-                &model,
-                &SearchOptions { epsilon: Some(epsilon), method, pairs, ..SearchOptions::default() },
-            )?;
+            let mut options = SearchOptions::default();
+            (options.epsilon, options.method, options.pairs) = (Some(epsilon), method, pairs);
+            let searcher = Searcher::new(&model, &options)?;
             let mut least = f64::INFINITY;
             for _ in 0..3 {
                 let start = Instant::now();

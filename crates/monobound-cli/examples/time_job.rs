@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Result, bail};
-use monobound::review::{EvaluateOptions, ExplainOptions, Verifier, VerifyOptions, evaluate, explain};
+use monobound::review::{EvaluateOptions, ExplainOptions, Verifier, evaluate, explain};
 use monobound::{ColumnOptions, FitOptions, Model, PredictOptions, Silent};
 use monobound_report::{Report, ReportOptions};
 use monobound_table::{ReadOptions, Reader, Request};
@@ -18,10 +18,14 @@ fn main() -> Result<()> {
     let open = |name: &str| Reader::open(&folder.join(name), &ReadOptions::default());
     let model = Model::load(folder.join("model.json"))?;
     let table = open("data.csv")?.read_all(&Request { columns: model.spec().training_columns(), keep: Vec::new() })?;
-    let (batch, threshold) = (table.batch(), Some(0.3));
+    let (batch, mut options) = (table.batch(), PredictOptions::default());
+    options.thresholds = Some(0.3.into());
+    let (mut explaining, mut evaluating) = (ExplainOptions::default(), EvaluateOptions::default());
+    (explaining.predict, evaluating.predict) = (options.clone(), options.clone());
     let predict = |no_bounds, decide_only| -> Result<()> {
-        let options = PredictOptions { threshold, no_bounds, decide_only, ..PredictOptions::default() };
-        keep(model.predict(&batch, &options, &Silent)?.columns(ColumnOptions { witness: true, stats: false }))
+        let (mut options, mut columns) = (options.clone(), ColumnOptions::default());
+        (options.no_bounds, options.decide_only, columns.witness) = (no_bounds, decide_only, true);
+        keep(model.predict(&batch, &options, &Silent)?.columns(columns))
     };
 
     let mut start = Instant::now();
@@ -30,14 +34,14 @@ fn main() -> Result<()> {
         "score" => predict(true, false),
         "bound" => predict(false, false),
         "decide" => predict(false, true),
-        "explain" => keep(explain(&model, &batch, 0, &ExplainOptions { threshold, ..Default::default() }, &Silent)?),
-        "evaluate" => keep(evaluate(&model, &batch, &EvaluateOptions { threshold, ..Default::default() }, &Silent)?),
+        "explain" => keep(explain(&model, &batch, 0, &explaining, &Silent)?),
+        "evaluate" => keep(evaluate(&model, &batch, &evaluating, &Silent)?),
         "report" => keep(
-            Report::new(&model, &batch, None, &ReportOptions { threshold, ..Default::default() }, &Silent)?.html()?,
+            Report::new(&model, &batch, None, &ReportOptions { threshold: Some(0.3), ..Default::default() }, &Silent)?
+                .html()?,
         ),
         "verify" => {
-            let (verifier, scored) =
-                (Verifier::new(&model, VerifyOptions { threshold, ..Default::default() })?, open("scored.csv")?);
+            let (verifier, scored) = (Verifier::new(&model, &options)?, open("scored.csv")?);
             let columns = verifier.columns(|name| scored.has(name))?;
             let scored = scored.read_all(&Request { columns, keep: Vec::new() })?;
             start = Instant::now();

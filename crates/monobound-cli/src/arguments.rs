@@ -6,7 +6,8 @@ use std::str::FromStr;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use monobound::order::Pairs;
-use monobound::search::{DEFAULT_BUDGET, Measure, Method, SearchOptions};
+use monobound::search::{DEFAULT_BUDGET, Measure, Method};
+use monobound::{DecisionRule, PredictOptions, Thresholds};
 use monobound_table::{EmptyRows, ReadOptions, Reader};
 
 /// A table to read.
@@ -36,23 +37,44 @@ impl Data {
     }
 }
 
-/// What counts as confident.
+/// Changes to the model's own policy.
 #[derive(Args)]
-pub struct Confidence {
-    /// A row is confident when its uncertainty is below this [default: 0.001; 0.04 for logit-variance; 0.004 times
-    /// the target's variance for regression]
+#[command(next_help_heading = "Policy (by default the model file's, which `inspect` shows)")]
+pub struct Policy {
+    /// Decide each row: below or above one threshold; or below, between or above two
+    #[arg(long, value_name = "T|LOW,HIGH", allow_hyphen_values = true)]
+    threshold: Option<Thresholds>,
+    /// interval gives a confident row an interval and a decision a tolerance; paper has neither, and a fixed epsilon
+    #[arg(long, value_parser = one_of(DecisionRule::ALL, DecisionRule::name))]
+    rule: Option<DecisionRule>,
+    /// The probability that a confident row's interval holds its expected outcome, such as 0.9
+    #[arg(long, value_name = "P", allow_negative_numbers = true)]
+    level: Option<f64>,
+    /// How far a bound may fall short of a threshold and still decide: in log odds, or on a regression's own link
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    tolerance: Option<f64>,
+    /// A row is confident when its uncertainty is below this
     #[arg(long, value_name = "E", allow_negative_numbers = true)]
-    pub epsilon: Option<f64>,
+    epsilon: Option<f64>,
     /// What is compared with epsilon: the members' variance, or that of their log odds
-    #[arg(long, default_value_t, value_parser = one_of(Measure::ALL, Measure::name))]
-    pub measure: Measure,
+    #[arg(long, value_parser = one_of(Measure::ALL, Measure::name))]
+    measure: Option<Measure>,
 }
 
-/// What counts as confident, and how to search.
+impl Policy {
+    pub fn options(&self) -> PredictOptions {
+        let mut options = PredictOptions::default();
+        (options.thresholds, options.rule) = (self.threshold, self.rule);
+        (options.level, options.tolerance) = (self.level, self.tolerance);
+        (options.search.epsilon, options.search.measure) = (self.epsilon, self.measure);
+        options
+    }
+}
+
+/// The policy, and how to search.
 #[derive(Args)]
+#[command(next_help_heading = "Search")]
 pub struct Search {
-    #[command(flatten)]
-    confidence: Confidence,
     /// How to search for witnesses
     #[arg(long = "search", default_value_t, value_parser = one_of(Method::ALL, Method::name))]
     method: Method,
@@ -62,12 +84,15 @@ pub struct Search {
     /// Evaluations for one side of one row
     #[arg(long, value_name = "N", default_value_t = DEFAULT_BUDGET)]
     budget: u64,
+    #[command(flatten)]
+    policy: Policy,
 }
 
 impl Search {
-    pub fn options(&self) -> SearchOptions {
-        let Self { confidence: Confidence { epsilon, measure }, method, pairs, budget } = *self;
-        SearchOptions { epsilon, measure, method, pairs, budget }
+    pub fn options(&self) -> PredictOptions {
+        let mut options = self.policy.options();
+        (options.search.method, options.search.pairs, options.search.budget) = (self.method, self.pairs, self.budget);
+        options
     }
 }
 

@@ -39,7 +39,8 @@ impl Model {
         seed: u64,
         recipe: &str,
     ) -> PyResult<(Self, Vec<String>)> {
-        let (spec, options) = (parse_spec(spec)?, FitOptions { members, seed, recipe: recipe.parse().or_raise()? });
+        let (spec, mut options) = (parse_spec(spec)?, FitOptions::default());
+        (options.members, options.seed, options.recipe) = (members, seed, recipe.parse().or_raise()?);
         table.lend(|batch| {
             job.run(py, |caller| {
                 let model = monobound::Model::fit(&spec, batch, &options, caller)?;

@@ -3,8 +3,8 @@
 use std::str::FromStr;
 
 use monobound::review::ShapleyOptions;
-use monobound::search::{self, Ensemble, SearchOptions};
-use monobound::{Error, PredictOptions, Result, outside};
+use monobound::search::{self, Ensemble};
+use monobound::{ColumnOptions, Error, PredictOptions, Result, outside};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
@@ -12,7 +12,7 @@ use pyo3::pybacked::PyBackedStr;
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct Options {
-    pub threshold: Option<f64>,
+    threshold: Option<f64>,
     epsilon: Option<f64>,
     measure: Option<PyBackedStr>,
     search: Option<PyBackedStr>,
@@ -21,8 +21,8 @@ pub struct Options {
 
     pub bounds: bool,
     decide_only: bool,
-    pub witness: bool,
-    pub stats: bool,
+    witness: bool,
+    stats: bool,
     pub summary: bool,
 
     pub row: Option<usize>,
@@ -42,24 +42,27 @@ pub struct Options {
 
 impl Options {
     pub fn predict(&self, ensemble: &dyn Ensemble) -> Result<PredictOptions> {
-        let search = self.search(ensemble)?;
-        Ok(PredictOptions { threshold: self.threshold, no_bounds: !self.bounds, decide_only: self.decide_only, search })
+        let usual = if ensemble.certified().is_some() { search::DEFAULT_BUDGET } else { outside::DEFAULT_BUDGET };
+        let mut options = PredictOptions::default();
+        options.thresholds = self.threshold.map(Into::into);
+        (options.no_bounds, options.decide_only) = (!self.bounds, self.decide_only);
+        (options.search.epsilon, options.search.measure) = (self.epsilon, choice(&self.measure)?);
+        options.search.method = choice(&self.search)?.unwrap_or_default();
+        options.search.pairs = choice(&self.pairs)?.unwrap_or_default();
+        options.search.budget = self.budget.unwrap_or(usual);
+        Ok(options)
     }
 
-    pub fn search(&self, ensemble: &dyn Ensemble) -> Result<SearchOptions> {
-        let usual = if ensemble.certified().is_some() { search::DEFAULT_BUDGET } else { outside::DEFAULT_BUDGET };
-        Ok(SearchOptions {
-            epsilon: self.epsilon,
-            measure: choice(&self.measure)?.unwrap_or_default(),
-            method: choice(&self.search)?.unwrap_or_default(),
-            pairs: choice(&self.pairs)?.unwrap_or_default(),
-            budget: self.budget.unwrap_or(usual),
-        })
+    pub fn columns(&self) -> ColumnOptions {
+        let mut options = ColumnOptions::default();
+        (options.witness, options.stats) = (self.witness, self.stats);
+        options
     }
 
     pub fn shapley(&self) -> ShapleyOptions {
-        let (baseline, seed) = (self.baseline.clone().unwrap_or_default(), self.seed.unwrap_or_default());
-        ShapleyOptions { baseline, seed, ..ShapleyOptions::default() }
+        let mut options = ShapleyOptions::default();
+        (options.baseline, options.seed) = (self.baseline.clone().unwrap_or_default(), self.seed.unwrap_or_default());
+        options
     }
 }
 

@@ -1,6 +1,6 @@
 //! Scoring and bounding.
 
-use monobound::{ColumnOptions, PredictOptions, Summary};
+use monobound::{PredictOptions, Summary};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
@@ -26,7 +26,7 @@ pub fn predict<'py>(
             summary.add(&predictions);
         }
         let notes = if options.summary { vec![summary.to_string()] } else { summary.advice() };
-        Ok((predictions.columns(ColumnOptions { witness: options.witness, stats: options.stats }), notes))
+        Ok((predictions.columns(options.columns()), notes))
     })?;
     let columns = columns.into_iter().map(|(name, series)| Ok((name, to_python(table.py(), series)?)));
     Ok((columns.collect::<PyResult<_>>()?, notes))
@@ -35,7 +35,8 @@ pub fn predict<'py>(
 /// Each row's mean.
 #[pyfunction]
 pub fn means<'py>(subject: Subject, table: Table<'py>, job: Job) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    let mut options = PredictOptions { no_bounds: true, ..PredictOptions::default() };
+    let mut options = PredictOptions::default();
+    options.no_bounds = true;
     // No mean depends on ε, and the default is unusable for a model whose predictions never vary.
     options.search.epsilon = Some(1.0);
     let means: Vec<f64> =

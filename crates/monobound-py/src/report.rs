@@ -29,10 +29,9 @@ pub fn draw(
         subject.study(&table, &job, |case| {
             let plot = options.kind.as_ref().map(|kind| plot(kind, features, options.row)).transpose()?;
             let options = ReportOptions {
-                threshold: options.threshold,
                 by: options.by.clone(),
                 pair: features.to_vec().try_into().ok(),
-                search: options.search(case.ensemble)?,
+                predict: options.predict(case.ensemble)?,
                 shapley: options.shapley(),
                 ..ReportOptions::default()
             };

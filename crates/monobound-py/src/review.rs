@@ -2,8 +2,9 @@
 
 use std::fmt::Display;
 
+use monobound::Predictor;
 use monobound::encode::Target;
-use monobound::review::{ExplainOptions, Groups, Shapley, Verifier, VerifyOptions};
+use monobound::review::{ExplainOptions, Groups, Shapley, Verifier};
 use pyo3::prelude::*;
 use serde::Serialize;
 
@@ -22,16 +23,18 @@ pub fn findings(result: &(impl Serialize + Display)) -> Findings {
 #[pyfunction]
 pub fn explain(subject: Subject, table: Table<'_>, options: Options, job: Job) -> PyResult<Findings> {
     subject.study(&table, &job, |case| {
-        let (search, shapley, row) = (options.search(case.ensemble)?, options.shapley(), options.row.unwrap_or(0));
-        let options = ExplainOptions { threshold: options.threshold, trace: options.trace, search, shapley };
-        Ok(findings(&monobound::review::explain(case.ensemble, case.batch, row, &options, case.caller)?))
+        let (mut asked, row) = (ExplainOptions::default(), options.row.unwrap_or(0));
+        (asked.predict, asked.shapley, asked.trace) =
+            (options.predict(case.ensemble)?, options.shapley(), options.trace);
+        Ok(findings(&monobound::review::explain(case.ensemble, case.batch, row, &asked, case.caller)?))
     })
 }
 
 #[pyfunction]
 pub fn importance(subject: Subject, table: Table<'_>, options: Options, job: Job) -> PyResult<Findings> {
     subject.study(&table, &job, |case| {
-        let shapley = Shapley::new(case.ensemble, options.search(case.ensemble)?.measure, &options.shapley())?;
+        let measure = Predictor::new(case.ensemble, &options.predict(case.ensemble)?)?.policy().measure;
+        let shapley = Shapley::new(case.ensemble, measure, &options.shapley())?;
         Ok(findings(&shapley.importance(&case.ensemble.encoder().read(case.batch)?, case.caller)?))
     })
 }
@@ -51,10 +54,8 @@ pub fn evaluate(subject: Subject, table: Table<'_>, options: Options, job: Job) 
 pub fn verify(subject: Subject, table: Table<'_>, scored: Table<'_>, options: Options, job: Job) -> PyResult<Findings> {
     scored.lend(|scored| {
         subject.study(&table, &job, |case| {
-            let search = options.search(case.ensemble)?;
-            let options =
-                VerifyOptions { threshold: options.threshold, epsilon: search.epsilon, measure: search.measure };
-            Ok(findings(&Verifier::new(case.ensemble, options)?.verify(case.batch, scored, case.caller)?))
+            let verifier = Verifier::new(case.ensemble, &options.predict(case.ensemble)?)?;
+            Ok(findings(&verifier.verify(case.batch, scored, case.caller)?))
         })
     })
 }

@@ -7,15 +7,15 @@ use monobound::encode::{Encoder, Labels, Target};
 use monobound::review::{
     Evaluation, ExplainOptions, Explanation, Groups, Importance, Referrals, Shapley, ShapleyOptions, Stability, explain,
 };
-use monobound::search::{Certified, Ensemble, SearchOptions};
+use monobound::search::{Certified, Ensemble};
 use monobound::spec::{Spec, Task};
-use monobound::{Error, PredictOptions, Predictions, Predictor, Progress, Result, Silent};
+use monobound::{Error, Policy, PredictOptions, Predictions, Predictor, Progress, Result, Silent};
 use monobound_support::words;
 
 /// How to report.
 #[derive(Clone, Debug, Default)]
 pub struct ReportOptions {
-    /// The prediction at which the decision changes.
+    /// One threshold, as a short way to set those of `predict`.
     pub threshold: Option<f64>,
     /// A column of the data by whose values to repeat the figures.
     pub by: Option<String>,
@@ -25,8 +25,8 @@ pub struct ReportOptions {
     pub rows: Vec<usize>,
     /// What to call the data, such as its file's name.
     pub data_name: Option<String>,
-    /// What counts as confident, and how to search.
-    pub search: SearchOptions,
+    /// The policy and the search.
+    pub predict: PredictOptions,
     /// The baseline for Shapley values, curves and the heat map.
     pub shapley: ShapleyOptions,
 }
@@ -67,7 +67,9 @@ impl<'a> Report<'a> {
     ) -> Result<Self> {
         let (model, labels) = (ensemble.certified(), ensemble.labels());
         let spec = ensemble.encoder().spec();
-        let scorer = Predictor::new(ensemble, &PredictOptions { no_bounds: true, ..options.prediction() })?;
+        let mut scores_only = options.prediction();
+        scores_only.no_bounds = true;
+        let scorer = Predictor::new(ensemble, &scores_only)?;
         let scored = scorer.predict(data, &Silent)?;
         if scored.is_empty() {
             return Err(Error::in_table("there are no rows to report on"));
@@ -87,7 +89,7 @@ impl<'a> Report<'a> {
             model,
             labels,
             options: options.clone(),
-            shapley: Shapley::new(ensemble, options.search.measure, &options.shapley)?,
+            shapley: Shapley::new(ensemble, scorer.policy().measure, &options.shapley)?,
             stability: reference.map(|batch| scored.stability(&scorer.predict(batch, &Silent)?)).transpose()?,
             scored,
             batch: data.clone(),
@@ -111,12 +113,16 @@ impl<'a> Report<'a> {
         self.encoder().spec()
     }
 
+    pub(crate) fn policy(&self) -> &Policy {
+        self.scored.policy()
+    }
+
     pub(crate) fn is_probability(&self) -> bool {
         self.spec().task() == Task::Classification
     }
 
     pub(crate) fn variance_name(&self) -> &'static str {
-        self.options.search.measure.in_words()
+        self.policy().measure.in_words()
     }
 
     pub(crate) fn position(&self, name: &str) -> Result<usize> {
@@ -150,21 +156,13 @@ impl<'a> Report<'a> {
 
     /// Empty without a threshold.
     pub(crate) fn referrals(&self) -> Result<&Vec<Referrals>> {
-        once(&self.referrals, || match self.options.threshold {
-            Some(threshold) => self.bounded()?.referrals(threshold, &self.stage(0.7, 1.0)),
-            None => Ok(Vec::new()),
-        })
+        once(&self.referrals, || self.bounded()?.referrals(&self.stage(0.7, 1.0)))
     }
 
     pub(crate) fn explain(&self, row: usize) -> Result<Explanation<'a>> {
-        let ReportOptions { threshold, search, shapley, .. } = self.options.clone();
-        explain(
-            self.ensemble,
-            &self.batch,
-            row,
-            &ExplainOptions { threshold, trace: false, search, shapley },
-            &self.stage(1.0, 1.0),
-        )
+        let mut options = ExplainOptions::default();
+        (options.predict, options.shapley) = (self.options.prediction(), self.options.shapley.clone());
+        explain(self.ensemble, &self.batch, row, &options, &self.stage(1.0, 1.0))
     }
 
     fn stage(&self, from: f64, to: f64) -> impl Progress {
@@ -174,7 +172,10 @@ impl<'a> Report<'a> {
 
 impl ReportOptions {
     fn prediction(&self) -> PredictOptions {
-        PredictOptions { threshold: self.threshold, search: self.search.clone(), ..PredictOptions::default() }
+        let mut options = self.predict.clone();
+        options.thresholds = options.thresholds.or(self.threshold.map(Into::into));
+        (options.no_bounds, options.decide_only) = (false, false);
+        options
     }
 }
 

@@ -105,7 +105,7 @@ fn the_noise_of_single_outcomes_is_not_held_against_a_regression() {
         &[1.0, 0.0, 3.0, 2.0, 5.0, 4.0, 7.0, 6.0, 9.0, 8.0],
     );
     let mut options = ReportOptions { threshold: Some(5.0), ..ReportOptions::default() };
-    options.search.epsilon = Some(1.0);
+    options.predict.search.epsilon = Some(1.0);
     let page = Report::new(&model, &few, None, &options, &Silent).unwrap().html().unwrap();
     assert!(
         page.contains("Predictions are in line with outcomes.") && page.contains("Decided above, by a lower bound")

@@ -69,6 +69,18 @@ pub(crate) fn sum_each<S: Simd>(mut vectors: [f32x16<S>; LANES]) -> f32x16<S> {
     (low.0 + low.1) + (high.0 + high.1)
 }
 
+/// Lane j of vector i becomes lane i of vector j.
+#[inline(always)]
+pub(crate) fn transpose<S: Simd>(mut vectors: [f32x16<S>; LANES]) -> [f32x16<S>; LANES] {
+    for _ in 0..LANES.ilog2() {
+        let before = vectors;
+        for at in 0..LANES / 2 {
+            (vectors[2 * at], vectors[2 * at + 1]) = before[at].interleave(before[at + LANES / 2]);
+        }
+    }
+    vectors
+}
+
 /// The logistic function, to about one unit in the last place.
 #[inline(always)]
 pub(crate) fn sigmoid<S: Simd>(simd: S, z: f32x16<S>) -> f32x16<S> {

@@ -71,10 +71,11 @@ mod tests;
 #[doc(hidden)]
 pub use monobound_support as staged;
 
+pub use ensemble::{DecisionRule, Policy, Thresholds};
 pub use error::{Error, Result};
 pub use family::Family;
 pub use model::Model;
-pub use predict::{ColumnOptions, Decision, PredictOptions, Prediction, Predictions, Predictor, Summary};
+pub use predict::{ColumnOptions, Decider, Decision, PredictOptions, Prediction, Predictions, Predictor, Summary};
 pub use progress::{Progress, Silent};
 pub use spec::Spec;
 pub use train::FitOptions;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use monobound::encode::Doubt;
 use monobound::order::Side;
 use monobound::search::Ensemble;
 use monobound::simulate::LoanBook;
@@ -38,7 +39,8 @@ impl Demo {
             &FitOptions::default(),
             &Bar::new("Fitting").between(0.0, 1.0),
         )?;
-        let options = PredictOptions { threshold: Some(THRESHOLD), ..PredictOptions::default() };
+        let mut options = PredictOptions::default();
+        options.thresholds = Some(THRESHOLD.into());
         let predictions = model.predict(&applicants.batch(), &options, &Bar::new("Scoring").between(0.0, 1.0))?;
         let mut summary = Summary::default();
         summary.add(&predictions);
@@ -49,10 +51,10 @@ impl Demo {
         LoanBook::SPEC.lines().try_for_each(|line| writeln!(page, "{}", format!("   {line}").trim_end()))?;
         writeln!(
             page,
-            "\n2. {} models are fitted, each certain to obey those rules. New applicants are scored,",
+            "\n2. {} models are fitted, each certain to obey those rules. Each new applicant gets",
             model.members()
         )?;
-        writeln!(page, "   and a risk of {THRESHOLD} or more is to be declined.\n")?;
+        writeln!(page, "   an interval for their risk, and a risk of {THRESHOLD} or more is to be declined.\n")?;
         summary.to_string().lines().try_for_each(|line| writeln!(page, "   {line}"))?;
         walk_through(&mut page, &model, &predictions, &applicants.truth)?;
         match &self.out {
@@ -78,46 +80,38 @@ impl Demo {
     }
 }
 
-/// Tells of the applicant whom the members disagree on most, among those whom a lower bound decides.
+/// Tells of an applicant whom only a witness can settle: one beyond the training data, where the members' agreement
+/// means nothing.
 fn walk_through(page: &mut impl Write, model: &Model, predictions: &Predictions<'_>, truth: &[f64]) -> Result<()> {
-    let settled = predictions.iter().enumerate().filter(|(_, row)| row.decision(THRESHOLD) == Decision::Above);
-    let with_witness =
-        settled.filter_map(|(index, row)| Some((index, row.score, row.search(Side::Lower)?.witness.as_ref()?)));
-    let (index, score, witness) = with_witness
-        .max_by(|a, b| a.1.variance.total_cmp(&b.1.variance))
-        .context("no applicant was decided by a bound")?;
+    let beyond =
+        predictions.iter().enumerate().filter(|(_, row)| row.doubt.is_some_and(|at| at != Doubt::Disagreement));
+    let (index, row) = beyond
+        .filter(|(_, row)| row.decision(THRESHOLD) == Decision::Above)
+        .max_by(|a, b| a.1.score.mean.total_cmp(&b.1.score.mean))
+        .context("no applicant beyond the training data was decided by a bound")?;
+    let found = row.search(Side::Lower).and_then(|search| search.witness.as_ref());
+    let ((witness, bound), doubt) = found.zip(row.bound(Side::Lower)).zip(row.doubt).context("it has no witness")?;
     let (encoder, applicant) = (model.encoder(), predictions.source().encode_row(index));
 
-    writeln!(
-        page,
-        "\n3. Applicant {} is unusual, and the models disagree. So the search looks for a witness: a case",
-        index + 1
-    )?;
-    writeln!(page, "   that they do agree on, and that the rules prove to be no riskier.\n")?;
+    writeln!(page, "\n3. Applicant {} is like nobody in the book ({}),", index + 1, encoder.describe(doubt))?;
+    writeln!(page, "   so the models' own figure cannot be trusted. The search looks for a witness: a case that they")?;
+    writeln!(page, "   are sure of, and that the rules prove to be no riskier.\n")?;
     writeln!(page, "   {:<14}{:>15}{:>15}", "", "applicant", "witness")?;
     for (position, feature) in model.spec().features().iter().enumerate() {
         let [own, moved] = [applicant.row(0), &witness.values].map(|values| encoder.decode(position, values[position]));
         let moved = if moved == own { "same".into() } else { moved.to_string() };
         writeln!(page, "   {:<14}{own:>15}{moved:>15}", feature.name)?;
     }
-    let risk = |mean: f64, variance: f64| format!("{mean:.2} ± {:.2}", 2.0 * variance.sqrt());
     writeln!(
         page,
-        "   {:<14}{:>15}{:>15}",
-        "risk, ± 2 sd",
-        risk(score.mean, score.variance),
-        risk(witness.mean, witness.variance)
-    )?;
-    writeln!(
-        page,
-        "\n   The applicant is at least as risky as the witness, whose {:.2} is above {THRESHOLD}: the case is",
+        "\n   The witness's risk is {:.2}, and at least {bound:.2} with 95% probability. The applicant is at",
         witness.mean
     )?;
     writeln!(
         page,
-        "   decided without a person. The true risk, which only a simulation can know, is {:.2}.",
-        truth[index]
+        "   least as risky, so the case is decided without a person. The true risk, which only a simulation"
     )?;
+    writeln!(page, "   can know, is {:.2}.", truth[index])?;
     Ok(())
 }
 

@@ -21,9 +21,6 @@ pub struct Evaluate {
     /// Repeat every figure for each value of this column
     #[arg(long, value_name = "COLUMN")]
     by: Option<String>,
-    /// Your own threshold, to add to the usual range
-    #[arg(long, value_name = "T", allow_negative_numbers = true)]
-    threshold: Option<f64>,
     /// Write JSON
     #[arg(long)]
     json: bool,
@@ -37,7 +34,8 @@ impl Evaluate {
         let mut columns = model.spec().training_columns();
         let by = self.by.map(|by| add_grouping(&mut columns, by));
         let table = self.data.open()?.read_all(&Request { columns, keep: Vec::new() })?;
-        let options = EvaluateOptions { threshold: self.threshold, by, search: self.search.options() };
+        let mut options = EvaluateOptions::default();
+        (options.predict, options.by) = (self.search.options(), by);
         let evaluation = evaluate(&model, &table.batch(), &options, &Bar::new("Scoring").between(0.0, 1.0));
         print(&evaluation.map_err(|error| table.locate(error))?, self.json)
     }

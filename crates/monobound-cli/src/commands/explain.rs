@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use monobound::Silent;
 use monobound::review::{ExplainOptions, Shapley, explain};
 use monobound::search::Ensemble;
+use monobound::{Predictor, Silent};
 use monobound_table::Request;
 
 use super::review::{Baseline, print, row_number};
@@ -26,9 +26,6 @@ pub struct Explain {
     /// Rank the features by their Shapley values over the whole table instead
     #[arg(long, conflicts_with_all = ["row", "threshold", "trace"])]
     importance: bool,
-    /// Also explain the decision at this threshold
-    #[arg(long, value_name = "T", allow_negative_numbers = true)]
-    threshold: Option<f64>,
     /// Add the points that the march visits on each side
     #[arg(long)]
     trace: bool,
@@ -47,12 +44,14 @@ impl Explain {
         let table =
             self.data.open()?.read_all(&Request { columns: model.spec().feature_columns(), keep: Vec::new() })?;
         let (batch, locate) = (table.batch(), |error| table.locate(error));
-        let (search, shapley) = (self.search.options(), self.baseline.options());
+        let mut options = ExplainOptions::default();
+        (options.predict, options.shapley, options.trace) =
+            (self.search.options(), self.baseline.options(), self.trace);
         if let Some(row) = self.row {
-            let options = ExplainOptions { threshold: self.threshold, trace: self.trace, search, shapley };
             return print(&explain(&model, &batch, row, &options, &Silent).map_err(locate)?, self.json);
         }
-        let shapley = Shapley::new(&model, search.measure, &shapley)?;
+        let shapley =
+            Shapley::new(&model, Predictor::new(&model, &options.predict)?.policy().measure, &options.shapley)?;
         let source = model.encoder().read(&batch).map_err(locate)?;
         let importance = shapley.importance(&source, &Bar::new("Explaining").between(0.0, 1.0)).map_err(locate)?;
         print(&importance, self.json)

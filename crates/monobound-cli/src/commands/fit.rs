@@ -41,16 +41,15 @@ impl Fit {
         let output = Output::create(&self.output)?;
         let table =
             self.data.open_labelled()?.read_all(&Request { columns: spec.training_columns(), keep: Vec::new() })?;
-        let options = FitOptions { members: self.members, seed: self.seed, recipe: self.recipe };
+        let mut options = FitOptions::default();
+        (options.members, options.seed, options.recipe) = (self.members, self.seed, self.recipe);
         let model = Model::fit(&spec, &table.batch(), &options, &Bar::new("Fitting").between(0.0, 1.0));
         let model = model.map_err(|error| table.locate(error))?;
 
         let mut summary = Summary::default();
-        summary.add(&model.predict(
-            &table.batch(),
-            &PredictOptions { no_bounds: true, ..Default::default() },
-            &Silent,
-        )?);
+        let mut scores_only = PredictOptions::default();
+        scores_only.no_bounds = true;
+        summary.add(&model.predict(&table.batch(), &scores_only, &Silent)?);
         let contradictions =
             model.contradictions(&table.batch(), &Bar::new("Checking directions").between(0.0, 1.0))?;
         output.save(&model.to_json())?;

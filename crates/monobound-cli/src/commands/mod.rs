@@ -6,6 +6,7 @@ mod explain;
 mod fit;
 mod init;
 mod inspect;
+mod policy;
 mod predict;
 mod report;
 mod review;
@@ -24,6 +25,8 @@ pub enum Command {
     Fit(fit::Fit),
     /// Score a table, bound its unsure rows, and decide
     Predict(predict::Predict),
+    /// Store thresholds and a budget of referrals in a model, and print their strategy table
+    Policy(policy::SetPolicy),
     /// Say why one row got its answer, or which features matter most
     Explain(explain::Explain),
     /// Measure accuracy, calibration and referrals on a table with outcomes
@@ -43,6 +46,7 @@ impl Command {
             Self::Init(command) => command.run(),
             Self::Fit(command) => command.run(),
             Self::Predict(command) => command.run(),
+            Self::Policy(command) => command.run(),
             Self::Explain(command) => command.run(),
             Self::Evaluate(command) => command.run(),
             Self::Report(command) => command.run(),

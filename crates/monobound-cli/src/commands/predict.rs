@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use monobound::{ColumnOptions, PredictOptions, Predictor, Summary};
+use monobound::{ColumnOptions, Predictor, Summary};
 use monobound_table::{Request, Table, Writer};
 
 use crate::arguments::{Data, Search};
@@ -20,9 +20,6 @@ pub struct Predict {
     /// A CSV, TSV or Parquet file to write [default: CSV on standard output]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
-    /// Decide each row: above when its lower bound is at least this, below when its upper bound is less
-    #[arg(long, value_name = "T", allow_negative_numbers = true)]
-    threshold: Option<f64>,
     /// Add each witness's value of each monotone feature
     #[arg(long)]
     witness: bool,
@@ -32,8 +29,8 @@ pub struct Predict {
     /// Write only the mean, the variance, the confidence and the reason
     #[arg(long)]
     no_bounds: bool,
-    /// Stop each search once the decision is settled; bounds stay valid but need not be the tightest
-    #[arg(long, requires = "threshold")]
+    /// Search only where that can change a decision; other bounds of unsure rows are left empty
+    #[arg(long)]
     decide_only: bool,
     /// Add each side's iterations and evaluations
     #[arg(long)]
@@ -46,11 +43,10 @@ impl Predict {
     pub fn run(self) -> Result<()> {
         self.output.iter().try_for_each(|output| files::keep_inputs(output, &[&self.data.path, &self.model]))?;
         let model = files::read_model(&self.model)?;
-        let Self { threshold, no_bounds, decide_only, witness, stats, .. } = self;
-        let predictor = Predictor::new(
-            &model,
-            &PredictOptions { threshold, no_bounds, decide_only, search: self.search.options() },
-        )?;
+        let (mut options, mut wanted) = (self.search.options(), ColumnOptions::default());
+        (options.no_bounds, options.decide_only) = (self.no_bounds, self.decide_only);
+        (wanted.witness, wanted.stats) = (self.witness, self.stats);
+        let predictor = Predictor::new(&model, &options)?;
         let mut chunks =
             self.data.open()?.chunks(&Request { columns: model.spec().feature_columns(), keep: self.keep })?;
         let mut writer = Writer::create(self.output.as_deref())?;
@@ -59,7 +55,7 @@ impl Predict {
         let mut score = |table: Table, from: f64, to: f64| {
             let predictions =
                 predictor.predict(&table.batch(), &bar.between(from, to)).map_err(|error| table.locate(error))?;
-            let results = predictions.columns(ColumnOptions { witness, stats });
+            let results = predictions.columns(wanted);
             if let Some(name) = table.kept_names().find(|kept| results.iter().any(|(name, _)| name == kept)) {
                 bail!("--keep {name:?} has the name of an output column; rename it in the data");
             }

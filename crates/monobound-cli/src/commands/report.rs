@@ -25,9 +25,6 @@ pub struct Report {
     /// The HTML file to write; `-` is standard output
     #[arg(short, long, value_name = "HTML")]
     output: PathBuf,
-    /// Report on decisions at this threshold
-    #[arg(long, value_name = "T", allow_negative_numbers = true)]
-    threshold: Option<f64>,
     /// Repeat the figures for each value of this column
     #[arg(long, value_name = "COLUMN")]
     by: Option<String>,
@@ -71,8 +68,8 @@ impl Report {
         // The folder is left out: the page is passed around.
         let data_name =
             self.data.path.file_name().filter(|name| *name != stream).map(|name| name.display().to_string());
-        let (search, shapley) = (self.search.options(), self.baseline.options());
-        let options = ReportOptions { threshold: self.threshold, by, pair, rows: self.row, data_name, search, shapley };
+        let (predict, shapley) = (self.search.options(), self.baseline.options());
+        let options = ReportOptions { threshold: None, by, pair, rows: self.row, data_name, predict, shapley };
         let bar = Bar::new("Reporting");
         let page = monobound_report::Report::new(
             &model,

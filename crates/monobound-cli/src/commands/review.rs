@@ -22,7 +22,9 @@ pub struct Baseline {
 
 impl Baseline {
     pub fn options(&self) -> ShapleyOptions {
-        ShapleyOptions { baseline: self.baseline.clone(), seed: self.seed, ..ShapleyOptions::default() }
+        let mut options = ShapleyOptions::default();
+        (options.baseline, options.seed) = (self.baseline.clone(), self.seed);
+        options
     }
 }
 

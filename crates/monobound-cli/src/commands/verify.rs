@@ -6,12 +6,12 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use monobound::Silent;
 use monobound::data::Batch;
-use monobound::review::{Verifier, VerifyOptions};
+use monobound::review::Verifier;
 use monobound::search::Ensemble;
 use monobound_table::{Chunks, ReadOptions, Reader, Request, Table};
 
 use super::review::print;
-use crate::arguments::{Confidence, Data};
+use crate::arguments::{Data, Policy};
 use crate::{CheckFailed, files};
 
 #[derive(Args)]
@@ -22,22 +22,18 @@ pub struct Verify {
     data: Data,
     /// What `predict --witness` wrote for that data
     scored: PathBuf,
-    /// The threshold that the decisions were made at
-    #[arg(long, value_name = "T", allow_negative_numbers = true)]
-    threshold: Option<f64>,
     /// Write JSON, with every row that fails
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    confidence: Confidence,
+    policy: Policy,
 }
 
 impl Verify {
     pub fn run(self) -> Result<()> {
         ensure!([&self.data.path, &self.scored] != [Path::new("-"); 2], "only one table can come from standard input");
         let model = files::read_model(&self.model)?;
-        let Confidence { epsilon, measure } = self.confidence;
-        let verifier = Verifier::new(&model, VerifyOptions { threshold: self.threshold, epsilon, measure })?;
+        let verifier = Verifier::new(&model, &self.policy.options())?;
         // `predict` wrote the scored file, so the data's dialect says nothing of it.
         let scored_options = ReadOptions { empty_rows: self.data.options.empty_rows, ..ReadOptions::default() };
         let (data, scored) = (self.data.open()?, Reader::open(&self.scored, &scored_options)?);
@@ -74,7 +70,7 @@ impl Verify {
 }
 
 /// The results to check, and the columns that `predict --keep` copied from the data.
-fn scored_request(verifier: &Verifier<'_>, data: &Reader, scored: &Reader) -> monobound::Result<Request> {
+fn scored_request(verifier: &Verifier<'_>, data: &Reader, scored: &Reader) -> Result<Request> {
     let mut keep: Vec<String> =
         scored.names().iter().filter(|name| !name.is_empty() && data.has(name)).cloned().collect();
     // Names match loosely, but the data's own `Decision` or `Reason` is a copy and not a result.
@@ -83,6 +79,15 @@ fn scored_request(verifier: &Verifier<'_>, data: &Reader, scored: &Reader) -> mo
         is_exact || (scored.has(result) && !keep.iter().any(|name| name.eq_ignore_ascii_case(result)))
     };
     let columns = verifier.columns(has_result)?;
+    for (result, _) in &columns {
+        let is_like =
+            |name: &&String| name.trim().eq_ignore_ascii_case(result) && (*name == result || !keep.contains(name));
+        let alike: Vec<&String> = scored.names().iter().filter(is_like).collect();
+        ensure!(
+            alike.len() < 2,
+            "the columns {alike:?} could each pass for {result:?}; remove all but the one that predict wrote"
+        );
+    }
     keep.retain(|name| columns.iter().all(|(result, _)| result != name));
     Ok(Request { columns, keep })
 }

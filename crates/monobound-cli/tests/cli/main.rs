@@ -10,6 +10,7 @@ mod init;
 mod limits;
 mod odd_input;
 mod peers;
+mod policy;
 mod predict;
 mod report;
 mod stored_models;

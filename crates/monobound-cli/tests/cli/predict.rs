@@ -29,8 +29,8 @@ fn an_extreme_row_is_decided_by_a_witness_that_plain_scoring_confirms() {
     assert_eq!(cell("reason"), "outside the training range: late_90");
 
     let moved = ["late_90", "late_30", "utilisation"].map(|name| cell(&format!("lower:{name}"))).join(",");
-    let witness = predict(&scratch, &format!("{moved},,40,car\n"), "--no-bounds");
-    assert_eq!([column(&witness, "mean"), column(&witness, "confident")], [[cell("lower")], ["true"]]);
+    let witness = predict(&scratch, &format!("{moved},,40,car\n"), "");
+    assert_eq!([column(&witness, "lower"), column(&witness, "confident")], [[cell("lower")], ["true"]]);
 }
 
 #[test]
@@ -65,17 +65,23 @@ fn the_summary_counts_what_the_file_holds() {
         let count = rows.iter().filter(holds).count();
         format!("{count} ({:.1}%)", 100.0 * count as f64 / rows.len() as f64)
     };
-    let confident = share(|row| row.0 == "true") + " confident";
-    let decided = share(|row| row.0 == "false" && row.1 != "refer") + " decided by a bound";
-    let referred = share(|row| row.1 == "refer") + " referred";
-    assert_holds(&printed.err, &[&confident, &decided, &referred, "within two standard deviations"]);
-    assert!(!printed.err.contains("Epsilon"));
+    let count = |holds: fn(&&(&str, &str)) -> bool| rows.iter().filter(holds).count();
+    let parts = [
+        share(|row| row.1 == "below") + " below",
+        share(|row| row.1 == "above") + " above",
+        share(|row| row.1 == "refer") + " referred",
+        format!("{} are too close", count(|row| **row == ("true", "refer"))),
+        format!("{} are decided by a bound", count(|row| row.0 == "false" && row.1 != "refer")),
+        "With 95% probability".into(),
+    ];
+    assert_holds(&printed.err, &parts.each_ref().map(String::as_str));
+    assert!(!printed.err.contains("psilon") && !printed.err.contains("standard deviations"));
 }
 
 #[test]
-fn the_summary_names_an_epsilon_that_suits() {
+fn under_the_paper_rule_the_summary_names_an_epsilon_that_suits() {
     let scratch = Scratch::with_demo();
-    let run = |options: &str| scratch.run(&format!("predict model.json applicants.csv {options}")).err;
+    let run = |options: &str| scratch.run(&format!("predict model.json applicants.csv --rule paper {options}")).err;
     for (options, complaint) in
         [("--threshold 0.05 --decide-only", "too coarse"), ("--no-bounds", "Nearly every row is unsure")]
     {
@@ -89,16 +95,18 @@ fn the_summary_names_an_epsilon_that_suits() {
 #[test]
 fn deciding_only_gives_the_same_decisions() {
     let scratch = Scratch::with_demo();
-    let [full, quick] = ["", " --decide-only"]
-        .map(|only| scratch.run(&format!("predict model.json applicants.csv --threshold 0.4{only}")).out);
-    assert_eq!(column(&full, "decision"), column(&quick, "decision"));
+    for policy in ["0.4", "0.2,0.5", "0.4 --rule paper", "0.2,0.5 --rule paper"] {
+        let [full, quick] = ["", " --decide-only"]
+            .map(|only| scratch.run(&format!("predict model.json applicants.csv --threshold {policy}{only}")).out);
+        assert_eq!(column(&full, "decision"), column(&quick, "decision"));
+    }
 }
 
 #[test]
 fn inspect_gives_each_grid_in_the_users_units() {
     let scratch = Scratch::with_demo();
     let about: Json = serde_json::from_str(&scratch.run("inspect model.json --json").out).unwrap();
-    assert_eq!([&about["format"], &about["members"], &about["epsilon"]].map(Json::to_string), ["1", "96", "0.001"]);
+    assert_eq!([&about["format"], &about["members"], &about["tolerance"]].map(Json::to_string), ["2", "96", "0.25"]);
     let incomes: Vec<f64> = serde_json::from_value(about["features"]["income"]["grid"].clone()).unwrap();
     assert!(
         incomes.len() == 32

@@ -55,7 +55,7 @@ fn a_changed_bound_witness_decision_or_identifier_fails_that_row_alone() {
         (row, "confident", "true", "confident is"),
         (row, "reason", "none", "the reason is"),
         (row, "age", "200", "age is \"200\""),
-        (confident, "upper", "0.999", "a confident row's is its own mean"),
+        (confident, "upper", "0.999", "this confident row's own is"),
         (confident, "lower:income", "1", "a confident row has none"),
         (confident, "lower_exact", "false", "lower_exact is not true"),
     ];
@@ -76,7 +76,6 @@ fn an_unsure_row_is_not_its_own_witness() {
         .map(|name| (format!("lower:{name}"), column(&data, name)[row - 1]));
     let mut cells: Vec<_> = names.iter().map(|(name, own)| (name.as_str(), *own)).collect();
     cells.retain(|(name, own)| column(&scored, name)[row - 1] != *own);
-    cells.push(("lower", column(&scored, "mean")[row - 1]));
     scratch.write("changed.csv", &with_cells(&scored, row, &cells));
     assert_holds(&scratch.expect(1, VERIFY, "").out, &["the lower witness is not confident"]);
 }
@@ -115,9 +114,10 @@ fn rows_keep_their_numbers_in_files_of_many_chunks() {
 fn absent_witnesses_or_an_absent_threshold_are_bad_usage() {
     let scratch = Scratch::with_demo();
     scratch.run("predict model.json applicants.csv -o bare.csv");
-    scratch.refuses("verify model.json applicants.csv bare.csv", &["bare.csv", "lower:late_90", "--witness"]);
+    scratch
+        .refuses("verify model.json applicants.csv bare.csv", &["bare.csv", "lower:late_90", "with their witnesses"]);
     scratch.run("predict model.json applicants.csv --witness --threshold 0.3 -o decided.csv");
-    scratch.refuses("verify model.json applicants.csv decided.csv", &["--threshold"]);
+    scratch.refuses("verify model.json applicants.csv decided.csv", &["give the threshold"]);
     scratch.run("predict model.json applicants.csv --witness -o undecided.csv");
     scratch.refuses("verify model.json applicants.csv undecided.csv --threshold 0.3", &["no \"decision\" column"]);
 }
@@ -149,4 +149,11 @@ fn a_kept_column_is_checked_though_its_name_is_like_a_results() {
         let printed = scratch.expect(1, "verify model.json applicants.csv scored.csv", "").out;
         assert_holds(&printed, &[&format!("row 3: {name} is \"boat\""), "FAILED: 1 of"]);
     }
+}
+
+#[test]
+fn an_added_column_that_could_pass_for_a_result_is_refused() {
+    let (scratch, scored, _) = scored();
+    scratch.write("changed.csv", &scored.replace('\n', ",above\n").replacen(",above\n", ",Decision\n", 1));
+    scratch.refuses(VERIFY, &["Decision", "could each pass for"]);
 }

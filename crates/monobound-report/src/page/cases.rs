@@ -15,9 +15,10 @@ const BARS: usize = 4;
 impl Report<'_> {
     /// Of each kind of unsure row, the one whose uncertainty exceeds that of nine in ten: a hard case, but no freak.
     fn chosen_cases(&self) -> Result<Vec<(&'static str, usize)>> {
-        let kind = |row: &Prediction<'_>| match self.options.threshold.map(|threshold| row.decision(threshold)) {
+        let kind = |row: &Prediction<'_>| match self.policy().thresholds.map(|threshold| row.decision(threshold)) {
             Some(Decision::Above) => "Decided above, by a lower bound",
             Some(Decision::Below) => "Decided below, by an upper bound",
+            Some(Decision::Between) => "Decided between, by both bounds",
             Some(Decision::Refer) => "Referred to a person",
             None if Side::ALL.iter().all(|&side| row.bound(side).is_some()) => "Bounded on both sides",
             None if Side::ALL.iter().any(|&side| row.bound(side).is_some()) => "Bounded on one side",

@@ -21,7 +21,7 @@ impl Report<'_> {
                     p {
                         "The model is an ensemble of members, and their disagreement measures its doubt. A row is "
                         em { "unsure" } " when the members' " (self.variance_name()) " reaches ε, here "
-                        (short(self.scored.epsilon())) ", or when training does not cover its values."
+                        (short(self.policy().epsilon)) ", or when training does not cover its values."
                     }
                     p {
                         "Doubt that comes from a feature with a rule can often be bounded away. Doubt that comes from "
@@ -78,7 +78,7 @@ impl Report<'_> {
     pub(super) fn outcomes(&self) -> Result<Markup> {
         let evaluation = self.evaluation()?;
         let decided = |figures: &Figures| {
-            Some(figures.outcome_table(evaluation.threshold)).filter(|table| !table.rows.is_empty())
+            Some(figures.outcome_table(evaluation.threshold())).filter(|table| !table.rows.is_empty())
         };
         let Some(overall) = calibration("Calibration", &evaluation.overall) else {
             return Ok(html! {

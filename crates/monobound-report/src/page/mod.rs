@@ -57,8 +57,8 @@ impl Report<'_> {
                         p {
                             (words::rows(self.scored.len()))
                             @if let Some(name) = &self.options.data_name { " of " (name) }
-                            @if let Some(threshold) = self.options.threshold { " · threshold\u{a0}" (threshold) }
-                            " · ε\u{a0}" (short(self.scored.epsilon()))
+                            @if let Some(threshold) = self.policy().thresholds { " · threshold\u{a0}" (threshold) }
+                            " · ε\u{a0}" (short(self.policy().epsilon))
                         }
                         nav { @for (id, heading, _) in &sections { a href={ "#" (id) } { (heading) } " " } }
                     }

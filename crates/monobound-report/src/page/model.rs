@@ -101,7 +101,7 @@ impl Report<'_> {
     }
 
     pub(super) fn identity(&self) -> Markup {
-        let SearchOptions { measure, method, pairs, budget, .. } = self.options.search;
+        let SearchOptions { method, pairs, budget, .. } = self.options.predict.search;
         let baseline = self.spec().features().iter().zip(self.shapley.baseline()).enumerate();
         let baseline = baseline.map(|(at, (feature, &value))| {
             format!("{} = {}", feature.name, self.encoder().decode(at, value).to_digits(4))
@@ -124,13 +124,14 @@ impl Report<'_> {
                 } @else {
                     dt { "Fingerprint" } dd { "none: the ensemble was fitted by another library" }
                 }
+                dt { "Policy" } dd { code { (self.policy().fingerprint()) } small { (self.policy()) } }
                 dt { "Confident" }
                 dd {
                     "when training covers the row and the " (self.variance_name()) " is below "
-                    (digits(self.scored.epsilon(), 6)) " (measure: " (measure) ")"
+                    (digits(self.policy().epsilon, 6)) " (measure: " (self.policy().measure) ")"
                 }
                 dt { "Threshold" }
-                dd { (self.options.threshold.map_or("none".into(), |threshold| threshold.to_string())) }
+                dd { (self.policy().thresholds.map_or("none".into(), |threshold| threshold.to_string())) }
                 dt { "Search" }
                 dd {
                     (method) ", pairs: " (pairs) ", up to " (count(budget as usize)) " evaluations for each side of a "
@@ -144,12 +145,12 @@ impl Report<'_> {
 }
 
 pub(super) fn limits(report: &Report<'_>) -> Markup {
-    let scale = if report.options.search.measure == Measure::Variance { "" } else { " in the log odds" };
+    let scale = if report.policy().measure == Measure::Variance { "" } else { " in the log odds" };
     html! {
         ul.limits {
             li {
                 strong { "A bound is only as good as a confident prediction." }
-                " It carries a sampling error of about √ε, here " (short(report.scored.epsilon().sqrt())) (scale)
+                " It carries a sampling error of about √ε, here " (short(report.policy().epsilon.sqrt())) (scale)
                 ", and a decision near the threshold has no further margin."
             }
             li {

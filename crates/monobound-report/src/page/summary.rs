@@ -54,7 +54,7 @@ impl Report<'_> {
         let tile =
             |rows: usize, name: &'static str| (percent(rows as f64 / summary.rows as f64), name, words::rows(rows));
         let mut tiles = vec![tile(summary.confident, "confident")];
-        tiles.extend(match self.options.threshold {
+        tiles.extend(match self.policy().thresholds {
             Some(_) => {
                 [tile(summary.decided_by_bound, "decided by a bound"), tile(summary.referred(), "referred to a person")]
             }
@@ -156,7 +156,7 @@ impl Report<'_> {
     }
 
     fn bounds_finding(&self, figures: &Figures) -> Option<Finding> {
-        let at = figures.at(self.options.threshold?)?;
+        let at = figures.at(self.evaluation().ok()?.threshold()?)?;
         let sides = [(&at.above_outcomes, Side::Lower), (&at.below_outcomes, Side::Upper)];
         let misses = |band: &Band, side: Side, outcome: f64| side.sign() * (band.predicted - outcome) > 0.0;
         let is_refuted = |&(band, side): &(&Band, Side)| {
@@ -215,12 +215,6 @@ impl Report<'_> {
         findings.push(Finding(Mark::Note, "What matters.", drivers));
         let notes = [
             (
-                summary.close_calls,
-                "Close calls:",
-                "Such a decision lies within two standard deviations of the threshold, so other training data might \
-                 reverse it.",
-            ),
-            (
                 summary.unsupported,
                 "Beyond the training data:",
                 "Such a row has values that training does not cover, and is never confident.",
@@ -228,7 +222,7 @@ impl Report<'_> {
             (
                 summary.unproven,
                 "Unfinished searches:",
-                "The search stopped at its budget, so such a row's bounds hold, but may not be the tightest.",
+                "The search stopped early, so such a row's bounds hold, but may not be the tightest.",
             ),
         ];
         let note = |(rows, verdict, rest)| Finding(Mark::Note, verdict, format!("{}. {rest}", words::rows(rows)));

@@ -37,7 +37,7 @@ impl Report<'_> {
             let (points, scores) =
                 self.vary(witness.unwrap_or(own), plane, cells.iter().map(|&[x, y]| [across[x], up[y]]))?;
             for (fills, (point, score)) in fills.iter_mut().zip(points.iter().zip(&scores)) {
-                if reaches(self.spec(), own, point, side, self.options.search.pairs) {
+                if reaches(self.spec(), own, point, side, self.options.predict.search.pairs) {
                     fills.push(COLOURS[side as usize][usize::from(self.is_confident(point, score))]);
                 }
             }

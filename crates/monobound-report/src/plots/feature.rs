@@ -89,7 +89,7 @@ impl Report<'_> {
 
     pub(crate) fn scatter(&self) -> Scatter {
         let uncertainties: Vec<f64> = self.scored.iter().map(|row| row.score.uncertainty).collect();
-        let epsilon = self.scored.epsilon();
+        let epsilon = self.policy().epsilon;
         let high = uncertainties.iter().copied().filter(|own| own.is_finite()).fold(epsilon, f64::max);
         let low = uncertainties.iter().copied().fold(epsilon, f64::min).max(1e-5 * epsilon);
         let most = DOTS.min(ALL_DOTS / self.spec().features().len());
@@ -105,7 +105,7 @@ impl Report<'_> {
     }
 
     pub(crate) fn variance(&self, layout: &Layout<'_>, Scatter { uncertainties, scale, samples }: &Scatter) -> Markup {
-        let axis = scale.axis(self.options.search.measure.name());
+        let axis = scale.axis(self.policy().measure.name());
         let mut chart = Chart::new(&layout.feature.name, layout.axis(), axis, HEIGHT).ruled();
         let dot = |&(row, ref values): &(usize, Rows)| {
             let value = values.row(0)[layout.position];
@@ -129,7 +129,7 @@ impl Report<'_> {
         };
         let medians: Vec<_> = cells.iter_mut().zip(&layout.cells).map(median).collect();
         let (numbers, levels) = medians.split_at(layout.number_cells());
-        let epsilon = scale.place(self.scored.epsilon());
+        let epsilon = scale.place(self.policy().epsilon);
         chart.dashes([[0.0, epsilon], [1.0, epsilon]], RED);
         chart.line(numbers.iter().flatten().copied(), INK, 1.6);
         chart.dots(levels.iter().flatten().copied(), INK, 5.0);

@@ -25,10 +25,10 @@ impl Report<'_> {
         let first = vec![("Confident", BLUE, predictions.len() - unsure.len()), ("Unsure", ORANGE, unsure.len())];
         let witnesses = |row: &Prediction<'_>| Side::ALL.iter().filter(|&&side| row.bound(side).is_some()).count();
         // Which rows are left over, and whether a larger budget could not change that.
-        let (second, name, proven) = match self.options.threshold {
+        let (second, name, proven) = match self.policy().thresholds {
             Some(threshold) => {
                 let decided = |decision| among(&|row| row.decision(threshold) == decision);
-                let deciding = |row: &Prediction<'_>| Side::deciding(row.score.mean, threshold);
+                let deciding = |row: &Prediction<'_>| Side::deciding(row.score.mean, threshold.ends()[0]);
                 let parts = vec![
                     ("Above the threshold, by a bound", TEAL, decided(Decision::Above)),
                     ("Below the threshold, by a bound", LIGHT_TEAL, decided(Decision::Below)),

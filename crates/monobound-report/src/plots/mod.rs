@@ -93,12 +93,12 @@ impl Report<'_> {
             features.into_iter().zip(values).for_each(|(feature, value)| point[feature] = value);
         }
         if !points.is_empty() {
-            self.ensemble.score(&points, self.options.search.measure, &mut scores)?;
+            self.ensemble.score(&points, self.policy().measure, &mut scores)?;
         }
         Ok((points, scores))
     }
 
     fn is_confident(&self, point: &[Value], score: &Score) -> bool {
-        score.uncertainty < self.scored.epsilon() && self.encoder().unsupported(point).is_none()
+        score.uncertainty < self.policy().epsilon && self.encoder().unsupported(point).is_none()
     }
 }

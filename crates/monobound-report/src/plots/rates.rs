@@ -1,7 +1,6 @@
 //! Shares of rows against the threshold and ε, and outcomes against predictions.
 
 use maud::Markup;
-use monobound::order::Side;
 use monobound::review::Figures;
 use monobound::{Decision, Result};
 use rayon::prelude::*;
@@ -14,28 +13,30 @@ const THRESHOLDS: usize = 200;
 
 impl Report<'_> {
     pub(crate) fn referrals_by_threshold(&self) -> Result<Markup> {
-        let unsure = self.bounded()?.iter().filter(|row| !row.is_confident());
-        let unsure: Vec<_> = unsure.map(|row| (row.bound(Side::Lower), row.bound(Side::Upper))).collect();
-        let rows = self.scored.len() as f64;
-        let referred = |threshold| {
-            let is_referred = |&&(lower, upper): &&_| Decision::from_bounds(lower, upper, threshold) == Decision::Refer;
-            unsure.iter().filter(is_referred).count() as f64 / rows
+        let (predictions, rows) = (self.bounded()?, self.scored.len() as f64);
+        let unsure: Vec<_> = predictions.iter().filter(|row| !row.is_confident()).collect();
+        let referred = |threshold: f64| {
+            let decider = predictions.decider_at(threshold);
+            predictions.iter().filter(|row| row.decided_by(&decider) == Decision::Refer).count() as f64 / rows
         };
-        let means = self.scored.iter().map(|row| row.score.mean).chain(self.options.threshold);
+        let thresholds = || self.policy().thresholds.into_iter().flat_map(|thresholds| thresholds.ends());
+        let means = self.scored.iter().map(|row| row.score.mean).chain(thresholds());
         let x = if self.is_probability() { Scale::linear(0.0, 1.0) } else { Scale::around(means) };
-        let y = Scale::around([0.0, (1.05 * unsure.len() as f64 / rows).min(1.0)]);
+        let places = (0..=THRESHOLDS).into_par_iter().map(|step| step as f64 / THRESHOLDS as f64);
+        let shares: Vec<[f64; 2]> = places.map(|place| [place, referred(x.number_at(place))]).collect();
+        let most = shares.iter().map(|[_, share]| *share).fold(unsure.len() as f64 / rows, f64::max);
+        let y = Scale::around([0.0, (1.05 * most).min(1.0)]);
         let axes = (x.axis("threshold"), y.percent_axis("share of all rows"));
         let mut chart = Chart::new("Referrals against the threshold", axes.0, axes.1, HEIGHT).ruled();
         let all_unsure = y.place(unsure.len() as f64 / rows);
         chart.line([[0.0, all_unsure], [1.0, all_unsure]], ORANGE, 2.0);
-        let places = (0..=THRESHOLDS).into_par_iter().map(|step| step as f64 / THRESHOLDS as f64);
-        chart.line(places.map(|place| [place, y.place(referred(x.number_at(place)))]).collect::<Vec<_>>(), RED, 2.0);
+        chart.line(shares.into_iter().map(|[place, share]| [place, y.place(share)]), RED, 2.0);
         let mut keys = vec![Key::Line(ORANGE, "unsure"), Key::Line(RED, "referred")];
-        if let Some(threshold) = self.options.threshold {
+        for threshold in thresholds() {
             chart.dashes([0.0, 1.0].map(|y| [x.place(threshold), y]), INK);
             chart.dots([[x.place(threshold), y.place(referred(threshold))]], RED, 7.0);
-            keys.push(Key::Dashes(INK, "in force"));
         }
+        keys.extend(thresholds().next().map(|_| Key::Dashes(INK, "in force")));
         Ok(chart.finish(&keys))
     }
 
@@ -45,7 +46,7 @@ impl Report<'_> {
         let y = Scale::around([0.0, unsure[0].unsure_share]);
         let title = if referred.is_empty() { "Unsure rows against ε" } else { "Referrals against ε" };
         let mut chart = Chart::new(title, x.axis("ε (log scale)"), y.percent_axis("share of all rows"), HEIGHT).ruled();
-        chart.dashes([0.0, 1.0].map(|y| [x.place(self.scored.epsilon()), y]), INK);
+        chart.dashes([0.0, 1.0].map(|y| [x.place(self.policy().epsilon), y]), INK);
         let at = |epsilon: f64, share: f64| [x.place(epsilon), y.place(share)];
         for rate in referred.iter().filter(|rate| rate.error > 0.0) {
             chart.line([-2.0, 2.0].map(|errors| at(rate.epsilon, rate.share + errors * rate.error)), RED, 1.0);

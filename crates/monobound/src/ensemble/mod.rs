@@ -1,18 +1,26 @@
 //! All that predicting, searching and reviewing know of an ensemble, ours or anyone else's.
 
+mod interval;
 mod output;
+mod policy;
+mod thresholds;
 mod training;
 mod violation;
 
+pub use interval::Quantiles;
 pub(crate) use output::Output;
+pub use policy::{DecisionRule, Policy};
+pub(crate) use policy::{PolicySample, percentage};
+use sha2::{Digest, Sha256};
+pub use thresholds::Thresholds;
 pub use training::{Recipe, Training};
 pub use violation::Violation;
 
-use crate::Result;
 use crate::choice::choice;
 use crate::encode::{Encoder, Rows};
 use crate::family::Family;
 use crate::lanes::Lanes;
+use crate::{Error, Result};
 
 choice! {
     /// What is compared with ε.
@@ -61,6 +69,20 @@ pub trait Ensemble: Sync {
     /// # Errors
     /// Whatever stops the ensemble from scoring, as [`Error::Ensemble`](crate::Error::Ensemble).
     fn score(&self, points: &Rows, measure: Measure, scores: &mut Vec<Score>) -> Result<()>;
+
+    /// As [`score`](Self::score) under the policy's measure, and also appends each point's interval at its level. The
+    /// ends must be monotone, as the mean is. Only the interval rule asks for this.
+    ///
+    /// # Errors
+    /// Those of `score`, and [`Error::Option`] for an ensemble that has no intervals.
+    fn score_intervals(&self, _: &Rows, _: &Policy, _: &mut Vec<Score>, _: &mut Vec<[f64; 2]>) -> Result<()> {
+        Err(Error::Option("the interval rule needs each member's predictions; use the paper rule".into()))
+    }
+
+    /// The policy that its predictions start from. `None` is the paper's.
+    fn policy(&self) -> Option<&Policy> {
+        None
+    }
 
     /// How many rows to work on together. An ensemble whose calls are costly asks for thousands: their frontiers are
     /// then scored in one call.
@@ -124,8 +146,11 @@ pub trait Certified: Additive {
         self.output().members()
     }
 
-    /// The SHA-256 that names it.
+    /// The SHA-256 that names the fitted model, whatever its policy.
     fn fingerprint(&self) -> String;
+
+    /// How the members' sums give an interval under a policy.
+    fn quantiles(&self, policy: &Policy) -> Quantiles;
 }
 
 /// An ensemble in which each member is an inverse link of a sum over blocks of features. Branch and bound needs one.
@@ -139,4 +164,9 @@ pub trait Additive: Sync {
     /// Adds each member's summand for a block to `sums`, point by point; with `None`, the summand of all that reads
     /// no monotone feature.
     fn add_block(&self, block: Option<usize>, points: &Rows, sums: &mut [Lanes]);
+}
+
+/// In hexadecimal.
+pub(crate) fn sha256(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }

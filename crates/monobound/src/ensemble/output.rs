@@ -3,7 +3,7 @@
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
-use super::{Measure, Score};
+use super::{Measure, Quantiles, Score};
 use crate::family::Family;
 use crate::lanes::{LANES, Lanes, sum_each};
 
@@ -72,6 +72,33 @@ impl Output {
         }
     }
 
+    /// Appends the interval of each of many points.
+    #[inline(always)]
+    pub(crate) fn interval_each<S: Simd>(
+        &self,
+        simd: S,
+        sums: &[Lanes],
+        by: &Quantiles,
+        intervals: &mut Vec<[f64; 2]>,
+    ) {
+        let mut kept = Vec::new();
+        for sums in sums.chunks(LANES * self.width()) {
+            let [lower, upper] = by.ends_each(simd, sums, &mut kept);
+            let ends =
+                [self.family.inverse_each(simd, lower).to_array(), self.family.inverse_each(simd, upper).to_array()];
+            let interval = |at: usize| ends.map(|end| self.offset + self.scale * f64::from(end[at]));
+            intervals.extend((0..sums.len() / self.width()).map(interval));
+        }
+    }
+
+    /// What one unit of a member's sum is on the scale of the link.
+    pub(crate) fn link_unit(&self) -> f64 {
+        match self.family {
+            Family::Bernoulli => 1.0,
+            Family::Normal => self.scale,
+        }
+    }
+
     /// Turns sums into predictions of the standardised target.
     #[inline(always)]
     fn predict<S: Simd>(&self, simd: S, sums: &mut [Lanes]) {
@@ -87,7 +114,7 @@ impl Output {
         Score {
             mean: offset + scale * f64::from(mean),
             variance,
-            uncertainty: logit_variance.map_or(variance, f64::from),
+            uncertainty: logit_variance.map_or(variance, |of_sums| self.link_unit().powi(2) * f64::from(of_sums)),
         }
     }
 

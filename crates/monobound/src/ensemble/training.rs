@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::DecisionRule;
 use crate::choice::choice;
 
 choice! {
@@ -15,6 +16,14 @@ choice! {
 }
 
 impl Recipe {
+    /// The rule that its models decide by, unless another is asked for.
+    pub(crate) fn rule(self) -> DecisionRule {
+        match self {
+            Self::Bootstrap => DecisionRule::Interval,
+            Self::Paper => DecisionRule::Paper,
+        }
+    }
+
     /// The number of members, unless another is asked for.
     pub(crate) fn default_members(self) -> usize {
         match self {
@@ -41,4 +50,12 @@ pub struct Training {
     pub target_mean: f64,
     /// The target's weighted variance.
     pub target_variance: f64,
+    /// The standard deviation of the error that all members share because of the model's form, on the scale of their
+    /// sums. Every interval allows for it.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub form_error: f64,
+}
+
+fn is_zero(number: &f64) -> bool {
+    *number == 0.0
 }

@@ -29,7 +29,7 @@ impl Family {
     /// The link g, which takes a prediction to the scale on which terms add up.
     pub fn link(self, mean: f64) -> f64 {
         match self {
-            Self::Bernoulli => (mean / (1.0 - mean)).ln(),
+            Self::Bernoulli => libm::log(mean / (1.0 - mean)),
             Self::Normal => mean,
         }
     }
@@ -37,7 +37,7 @@ impl Family {
     /// The inverse of the link.
     pub fn inverse(self, eta: f64) -> f64 {
         match self {
-            Self::Bernoulli => 1.0 / (1.0 + (-eta).exp()),
+            Self::Bernoulli => 1.0 / (1.0 + libm::exp(-eta)),
             Self::Normal => eta,
         }
     }

@@ -6,20 +6,20 @@ use std::path::Path;
 use monobound_support::StagedFile;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
-use sha2::{Digest, Sha256};
 
 use super::{Axis, Model, Term};
 use crate::encode::Encoder;
-use crate::ensemble::{Output, Training};
+use crate::ensemble::{Output, Policy, Training, sha256};
 use crate::family::Family;
 use crate::lanes::Lanes;
 use crate::{Error, Result, limits};
 
 /// The format that this release writes, and the newest that it reads.
-pub const FORMAT: u64 = 1;
+pub const FORMAT: u64 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Contents {
+    /// 1 in every fingerprint, so that a model keeps its name when it is saved in a later format.
     format: u64,
     #[serde(flatten)]
     training: Training,
@@ -73,13 +73,17 @@ impl Model {
     /// The model file's text.
     pub fn to_json(&self) -> String {
         let mut fields = self.fields();
+        let policy = Policy::of(self);
         fields.insert("fingerprint".into(), checksum(&fields).into());
+        fields.insert("policy".into(), serde_json::to_value(&policy).expect("a policy has only text keys"));
+        fields.insert("policy_fingerprint".into(), policy.fingerprint().into());
+        fields["format"] = FORMAT.into();
         // One line to a key, so that `head` shows what the file is.
         let lines: Vec<String> = fields.iter().map(|(key, value)| format!("\"{key}\": {value}")).collect();
         format!("{{\n{}\n}}\n", lines.join(",\n"))
     }
 
-    /// The SHA-256 of the model file's contents, which the file also carries.
+    /// The SHA-256 that names the fitted model, whatever its policy. The model file carries it.
     pub fn fingerprint(&self) -> String {
         checksum(&self.fields())
     }
@@ -96,17 +100,24 @@ impl Model {
                 if error.is_eof() { "the model file is cut short" } else { "not a model file" }
             ))
         })?;
-        match fields.get("format").and_then(Json::as_u64) {
-            Some(FORMAT) => {}
+        let edited = || refuse("the model file was edited or damaged: it does not match its fingerprint".into());
+        let policy = match fields.get("format").and_then(Json::as_u64) {
+            Some(1) => None,
+            Some(FORMAT) => {
+                let [policy, named] = ["policy", "policy_fingerprint"].map(|key| fields.shift_remove(key));
+                let policy = policy.and_then(|policy| Policy::deserialize(policy).ok());
+                Some(policy.filter(|policy| named == Some(policy.fingerprint().into())).ok_or_else(edited)?)
+            }
             Some(newer) if newer > FORMAT => {
                 return Err(Error::ModelFile(format!(
                     "the model file has format {newer}, and this release reads up to {FORMAT}; upgrade monobound"
                 )));
             }
             _ => return Err(refuse("not a model file (it has no known format number)".into())),
-        }
+        };
+        fields["format"] = 1.into();
         if fields.shift_remove("fingerprint") != Some(checksum(&fields).into()) {
-            return Err(refuse("the model file was edited or damaged: it does not match its fingerprint".into()));
+            return Err(edited());
         }
         let invalid = |problem: String| refuse(format!("the model file is invalid: {problem}"));
         let contents = Contents::deserialize(fields).map_err(|error| invalid(error.to_string()))?;
@@ -119,7 +130,8 @@ impl Model {
         };
         let terms = contents.terms.into_iter().map(term).collect();
         let output = contents.link.output(contents.encoder.spec().family(), contents.members).map_err(invalid)?;
-        Self::certify(contents.encoder, output, terms, contents.training).map_err(invalid)
+        let model = Self::certify(contents.encoder, output, terms, contents.training).map_err(invalid)?;
+        policy.into_iter().try_fold(model, Self::with_policy).map_err(|error| invalid(error.to_string()))
     }
 
     /// Writes the model file, whole or not at all.
@@ -142,7 +154,7 @@ impl Model {
 
     fn fields(&self) -> Map<String, Json> {
         let contents = Contents {
-            format: FORMAT,
+            format: 1,
             training: self.training.clone(),
             members: self.output.members(),
             link: Link::of(&self.output),
@@ -162,6 +174,5 @@ fn stored(term: &Term, output: &Output) -> StoredTerm {
 
 /// Taken over compact JSON, so that a change of line endings or indentation is not an edit.
 fn checksum(fields: &Map<String, Json>) -> String {
-    let digest = Sha256::digest(serde_json::to_vec(fields).expect("JSON has only text keys"));
-    digest.iter().map(|byte| format!("{byte:02x}")).collect()
+    sha256(&serde_json::to_vec(fields).expect("JSON has only text keys"))
 }

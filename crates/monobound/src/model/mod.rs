@@ -13,7 +13,7 @@ pub(crate) use term::Term;
 
 use crate::Result;
 use crate::encode::{Encoder, Rows};
-use crate::ensemble::{Additive, Certified, Ensemble, Measure, Output, Score, Training};
+use crate::ensemble::{Additive, Certified, Ensemble, Measure, Output, Policy, Quantiles, Score, Training};
 use crate::lanes::Lanes;
 use crate::spec::{Spec, Task, merge_overlapping};
 
@@ -27,6 +27,8 @@ pub struct Model {
     output: Output,
     terms: Vec<Term>,
     training: Training,
+    /// `None` for a model file of format 1.
+    policy: Option<Policy>,
     /// Monotone features that a list or a term joins.
     blocks: Vec<Vec<usize>>,
     /// The terms that read each block; and last, those that read none.
@@ -45,11 +47,22 @@ impl Model {
         if training.labels.is_some() != (encoder.spec().task() == Task::Classification) {
             return Err("its labels do not suit its task".into());
         }
+        if !(0.0..1e6).contains(&training.form_error) {
+            return Err("its form error is out of range".into());
+        }
         for (position, term) in terms.iter().enumerate() {
             term.certify(&encoder, output.width()).map_err(|problem| format!("term {position}: {problem}"))?;
         }
         let (blocks, block_terms) = blocks(encoder.spec(), &terms);
-        Ok(Self { encoder, output, terms, training, blocks, block_terms, simd: Level::new() })
+        Ok(Self { encoder, output, terms, training, policy: None, blocks, block_terms, simd: Level::new() })
+    }
+
+    /// The same fitted model with another policy, such as a [`Predictor`](crate::Predictor)'s.
+    ///
+    /// # Errors
+    /// [`Error::Option`](crate::Error::Option) when the policy does not suit it.
+    pub fn with_policy(self, policy: Policy) -> Result<Self> {
+        Ok(Self { policy: Some(policy.checked(self.spec().family())?), ..self })
     }
 
     /// The spec.
@@ -77,6 +90,21 @@ impl Model {
         let mut sums = vec![Lanes::default(); points.len() * self.output.width()];
         self.add_terms(Vec::from_iter(terms).iter().copied(), points, 0, &mut sums);
         sums
+    }
+
+    /// Hands `each` the members' sums for one run of points after another.
+    fn for_each_run(&self, points: &Rows, mut each: impl FnMut(&mut [Lanes])) {
+        let mut sums = Vec::new();
+        for first in (0..points.len()).step_by(RUN) {
+            sums.clear();
+            sums.resize((points.len() - first).min(RUN) * self.output.width(), Lanes::default());
+            self.add_terms(0..self.terms.len(), points, first, &mut sums);
+            each(&mut sums);
+        }
+    }
+
+    fn score_run(&self, sums: &mut [Lanes], measure: Measure, scores: &mut Vec<Score>) {
+        dispatch!(self.simd, simd => self.output.score_each(simd, sums, measure, scores));
     }
 
     /// Adds these terms for as many points, from `first` on, as there are `sums` for.
@@ -117,14 +145,27 @@ impl Ensemble for Model {
 
     /// The one scoring path: every prediction and every witness goes through it.
     fn score(&self, points: &Rows, measure: Measure, scores: &mut Vec<Score>) -> Result<()> {
-        let mut sums = Vec::new();
-        for first in (0..points.len()).step_by(RUN) {
-            sums.clear();
-            sums.resize((points.len() - first).min(RUN) * self.output.width(), Lanes::default());
-            self.add_terms(0..self.terms.len(), points, first, &mut sums);
-            dispatch!(self.simd, simd => self.output.score_each(simd, &mut sums, measure, scores));
-        }
+        self.for_each_run(points, |sums| self.score_run(sums, measure, scores));
         Ok(())
+    }
+
+    fn score_intervals(
+        &self,
+        points: &Rows,
+        policy: &Policy,
+        scores: &mut Vec<Score>,
+        intervals: &mut Vec<[f64; 2]>,
+    ) -> Result<()> {
+        let quantiles = self.quantiles(policy);
+        self.for_each_run(points, |sums| {
+            dispatch!(self.simd, simd => self.output.interval_each(simd, sums, &quantiles, intervals));
+            self.score_run(sums, policy.measure, scores);
+        });
+        Ok(())
+    }
+
+    fn policy(&self) -> Option<&Policy> {
+        self.policy.as_ref()
     }
 
     fn labels(&self) -> Option<&[String; 2]> {
@@ -143,6 +184,11 @@ impl Certified for Model {
 
     fn fingerprint(&self) -> String {
         self.fingerprint()
+    }
+
+    fn quantiles(&self, policy: &Policy) -> Quantiles {
+        let unit = self.output.link_unit();
+        Quantiles::new(self, policy, self.members(), unit * self.training.form_error, unit)
     }
 }
 
@@ -175,10 +221,11 @@ mod tests {
         let best = Level::new();
         let levels = [best.as_sse4_2().map(Level::Sse4_2), best.as_avx2().map(Level::Avx2), Some(best)];
         let mut score = |level| {
-            let mut scores = Vec::new();
+            let (mut scores, mut intervals) = (Vec::new(), Vec::new());
             model.simd = level;
             model.score(&rows, Measure::LogitVariance, &mut scores).unwrap();
-            scores
+            model.score_intervals(&rows, &Policy::of(&model), &mut scores, &mut intervals).unwrap();
+            (scores, intervals)
         };
         let narrowest = score(Level::baseline());
         for level in levels.into_iter().flatten() {

@@ -1,6 +1,6 @@
 //! What an outside model says of some points, checked and reduced to scores.
 
-use crate::ensemble::{Measure, Score};
+use crate::ensemble::{Ensemble, Measure, Policy, Quantiles, Score};
 use crate::family::Family;
 use crate::{Error, Result};
 
@@ -38,22 +38,46 @@ impl Answers {
         Err(Error::Option(problem))
     }
 
-    pub(super) fn score(&self, points: usize, measure: Measure, scores: &mut Vec<Score>) {
+    pub(super) fn score(&self, points: usize, family: Family, measure: Measure, scores: &mut Vec<Score>) {
         scores.extend((0..points).map(|point| {
             let members = self.predictions[point..].iter().step_by(points).copied();
             let (mean, variance) = moments(members.clone());
             let uncertainty = match (&self.uncertainty, measure) {
                 (Some(own), _) => own[point],
                 (None, Measure::Variance) => variance,
-                (None, Measure::LogitVariance) => moments(members.map(log_odds)).1,
+                (None, Measure::LogitVariance) => moments(members.map(|member| linked(family, member))).1,
             };
             Score { mean, variance, uncertainty }
         }));
     }
+
+    pub(super) fn intervals(
+        &self,
+        points: usize,
+        ensemble: &dyn Ensemble,
+        policy: &Policy,
+        intervals: &mut Vec<[f64; 2]>,
+    ) -> Result<()> {
+        let (family, members) = (ensemble.family(), self.predictions.len() / points);
+        if members < 2 {
+            return Err(Error::Option("one member has no interval; give at least two, or use the paper rule".into()));
+        }
+        let (quantiles, mut values) = (Quantiles::new(ensemble, policy, members, 0.0, 1.0), Vec::new());
+        intervals.extend((0..points).map(|point| {
+            values.clear();
+            values.extend(self.predictions[point..].iter().step_by(points).map(|&member| linked(family, member)));
+            quantiles.ends(&mut values).map(|end| family.inverse(end))
+        }));
+        Ok(())
+    }
 }
 
-fn log_odds(probability: f64) -> f64 {
-    (probability.max(LEAST_PROBABILITY) / (1.0 - probability).max(LEAST_PROBABILITY)).ln()
+/// A prediction on the scale of the link, kept finite.
+fn linked(family: Family, prediction: f64) -> f64 {
+    match family {
+        Family::Bernoulli => (prediction.max(LEAST_PROBABILITY) / (1.0 - prediction).max(LEAST_PROBABILITY)).ln(),
+        Family::Normal => prediction,
+    }
 }
 
 /// The mean, and the variance with divisor n − 1, which is zero for one value.

@@ -42,9 +42,9 @@ pub use reference::Reference;
 
 use crate::Result;
 use crate::data::Batch;
-use crate::encode::{Encoder, Rows, Value};
+use crate::encode::{Encoder, Rows, Sample, Value};
 pub use crate::ensemble::Violation;
-use crate::ensemble::{Ensemble, Measure, Score};
+use crate::ensemble::{DecisionRule, Ensemble, Measure, Policy, PolicySample, Score};
 
 /// A budget that suits a model whose every evaluation is costly.
 pub const DEFAULT_BUDGET: u64 = 10_000;
@@ -80,6 +80,26 @@ impl<'a, F: Members> Outside<'a, F> {
         Ok(Self { encoder: Cow::Owned(self.encoder.with_categories_of(batch)?), ..self })
     }
 
+    /// A rule's defaults, with the interval rule's ε and tolerance taken from this sample, for [`Reference::policy`].
+    /// Intervals are honest only if the members vary as estimates from other samples would, as bootstrapped ones do.
+    ///
+    /// # Errors
+    /// Those of the members.
+    pub fn fit_policy(&self, rule: DecisionRule, sample: &Sample) -> Result<Policy> {
+        Policy::fit(self, rule, &PolicySample::new(sample))
+    }
+
+    /// Hands `each` the answers to one call after another, with its number of points.
+    fn for_each_call(&self, points: &Rows, mut each: impl FnMut(Answers, usize) -> Result<()>) -> Result<()> {
+        (0..points.len()).step_by(CALL).try_for_each(|first| {
+            let part = match points.len() <= CALL {
+                true => Cow::Borrowed(points),
+                false => Cow::Owned(self.rows(points.iter().skip(first).take(CALL))),
+            };
+            each(self.ask(&part)?, part.len())
+        })
+    }
+
     fn ask(&self, points: &Rows) -> Result<Answers> {
         (self.members)(&self.encoder, points)?.checked(points.len(), self.encoder.spec().family())
     }
@@ -99,14 +119,27 @@ impl<F: Members> Ensemble for Outside<'_, F> {
     }
 
     fn score(&self, points: &Rows, measure: Measure, scores: &mut Vec<Score>) -> Result<()> {
-        for first in (0..points.len()).step_by(CALL) {
-            let part = match points.len() <= CALL {
-                true => Cow::Borrowed(points),
-                false => Cow::Owned(self.rows(points.iter().skip(first).take(CALL))),
-            };
-            self.ask(&part)?.score(part.len(), measure, scores);
-        }
-        Ok(())
+        self.for_each_call(points, |answers, count| {
+            answers.score(count, self.encoder.spec().family(), measure, scores);
+            Ok(())
+        })
+    }
+
+    fn score_intervals(
+        &self,
+        points: &Rows,
+        policy: &Policy,
+        scores: &mut Vec<Score>,
+        intervals: &mut Vec<[f64; 2]>,
+    ) -> Result<()> {
+        self.for_each_call(points, |answers, count| {
+            answers.score(count, self.encoder.spec().family(), policy.measure, scores);
+            answers.intervals(count, self, policy, intervals)
+        })
+    }
+
+    fn policy(&self) -> Option<&Policy> {
+        self.reference.policy.as_ref()
     }
 
     fn rows_at_once(&self) -> usize {

@@ -7,7 +7,7 @@ use super::answers::moments;
 use super::{Members, Outside};
 use crate::data::Batch;
 use crate::encode::{Encoder, Sample, Target};
-use crate::ensemble::{Ensemble, Measure};
+use crate::ensemble::{Ensemble, Measure, Policy};
 use crate::spec::{Spec, Task};
 use crate::{Error, Result};
 
@@ -24,6 +24,9 @@ pub struct Reference {
     pub labels: Option<[String; 2]>,
     /// It sets the default ε of a regression.
     pub target_variance: f64,
+    /// The policy that predictions start from. `None` is the paper's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub policy: Option<Policy>,
 }
 
 impl Reference {
@@ -34,7 +37,7 @@ impl Reference {
     pub fn new(spec: &Spec, batch: &Batch<'_>) -> Result<(Self, Sample)> {
         let (encoder, sample) = Encoder::fit(spec, batch)?;
         let (labels, target_variance) = (sample.target.labels.clone(), sample.target.moments().1);
-        Ok((Self { encoder, labels, target_variance }, sample))
+        Ok((Self { encoder, labels, target_variance, policy: None }, sample))
     }
 
     /// Learns from features alone. For regression, the variance of the predictions stands in for the target's.
@@ -48,7 +51,7 @@ impl Reference {
         }
         let target = Target { task: spec.task(), values: vec![0.0; rows], weights: vec![1.0; rows], labels: None };
         let (encoder, encoded) = Encoder::fit_to(spec, batch, target)?;
-        let mut reference = Self { encoder, labels: None, target_variance: 0.0 };
+        let mut reference = Self { encoder, labels: None, target_variance: 0.0, policy: None };
         if spec.task() == Task::Regression {
             let (ensemble, mut scores) = (Outside::new(&reference, members), Vec::new());
             let points = ensemble.rows(sample(rows, SPREAD_ROWS, 0).into_iter().map(|row| encoded.rows.row(row)));

@@ -2,14 +2,16 @@
 
 use indexmap::IndexSet;
 
-use super::{Decision, Prediction, Predictions};
+use super::{Decision, Prediction, Predictions, reason};
 use crate::data::{NO_LABEL, Series};
 use crate::encode::Value;
+use crate::ensemble::Thresholds;
 use crate::order::Side;
 use crate::search::Bound;
 
 /// Which optional columns to add.
 #[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
 pub struct ColumnOptions {
     /// Each witness's value of each monotone feature.
     pub witness: bool,
@@ -31,9 +33,12 @@ impl Predictions<'_> {
         columns
             .extend(sides.iter().map(|&side| (side.to_string(), numbers(&|row| row.bound(side).unwrap_or(f64::NAN)))));
         columns.extend(sides.iter().map(|&side| (format!("{side}_exact"), flags(&|row| row.is_exact(side)))));
-        if let Some(threshold) = self.options.threshold.filter(|_| !self.options.no_bounds) {
-            let codes = self.iter().map(|row| row.decision(threshold) as u32).collect();
-            let labels = Decision::ALL.iter().map(Decision::to_string).collect();
+        if let Some(decider) = self.decider() {
+            let codes = self.iter().map(|row| row.decided_by(&decider) as u32).collect();
+            let is_used = |&&decision: &&Decision| {
+                decision != Decision::Between || matches!(self.policy.thresholds, Some(Thresholds::Two(..)))
+            };
+            let labels = Decision::ALL.iter().filter(is_used).map(Decision::to_string).collect();
             columns.push(("decision".to_owned(), Series::Text { codes, labels }));
         }
         columns.push(("reason".to_owned(), self.reasons()));
@@ -55,13 +60,17 @@ impl Predictions<'_> {
     }
 
     fn reasons(&self) -> Series {
-        let mut doubts = IndexSet::<_, foldhash::fast::FixedState>::default();
-        let codes =
-            self.iter().map(|row| row.doubt.map_or(NO_LABEL, |doubt| doubts.insert_full(doubt).0 as u32)).collect();
-        Series::Text {
-            codes,
-            labels: doubts.into_iter().map(|doubt| self.ensemble.encoder().describe(doubt)).collect(),
-        }
+        let (decider, mut causes) = (self.decider(), IndexSet::<_, foldhash::fast::FixedState>::default());
+        let code = |row: Prediction<'_>| match (
+            row.doubt,
+            decider.filter(|_| row.words_referrals()).and_then(|decider| row.referral(&decider)),
+        ) {
+            (None, None) => NO_LABEL,
+            cause => causes.insert_full(cause).0 as u32,
+        };
+        let codes = self.iter().map(code).collect();
+        let text = |(doubt, referral)| reason(self.ensemble.encoder(), doubt, referral).unwrap_or_default();
+        Series::Text { codes, labels: causes.into_iter().map(text).collect() }
     }
 
     /// One feature of each row's witness, in the user's units.

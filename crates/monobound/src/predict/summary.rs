@@ -1,18 +1,14 @@
-//! Counts over any number of batches, and what they say about ε.
+//! Counts over any number of batches.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
-use monobound_support::words::rounded;
+use monobound_support::words::list;
 
-use super::{Decision, PredictOptions, Predictions};
+use super::advice::Advice;
+use super::{Decision, Predictions};
 use crate::encode::Doubt;
-use crate::ensemble::Measure;
+use crate::ensemble::{DecisionRule, Policy, Thresholds};
 use crate::order::Side;
-use crate::spec::Task;
-
-/// With more than this share of the rows in doubt, ε is called too fine.
-const NEARLY_ALL: f64 = 0.8;
 
 /// How a table's rows fared. Its `Display` is a few lines in plain words.
 #[derive(Clone, Debug, Default)]
@@ -28,43 +24,43 @@ pub struct Summary {
     pub bounded: usize,
     /// Unsure rows that a bound decided.
     pub decided_by_bound: usize,
-    /// Decisions whose bound lies within two of its standard deviations of the threshold.
-    pub close_calls: usize,
+    /// Confident rows that are referred, as their intervals reach too far across a threshold.
+    pub too_close: usize,
     /// Unsure rows for which a search stopped before its proof.
     pub unproven: usize,
-    options: PredictOptions,
-    epsilon: f64,
-    task: Task,
-    /// How many of the rows where the members disagree would be confident from each [`round_epsilon`] on.
-    doubts: BTreeMap<i32, usize>,
+    /// The rows with each [`Decision`].
+    decisions: [usize; 4],
+    no_bounds: bool,
+    policy: Option<Policy>,
+    promise: Option<String>,
+    advice: Advice,
 }
 
 impl Summary {
     /// Counts one more batch.
     pub fn add(&mut self, predictions: &Predictions<'_>) {
-        self.options = predictions.options.clone();
-        self.epsilon = predictions.epsilon;
-        self.task = predictions.ensemble.encoder().spec().task();
+        let (policy, decider) = (predictions.policy(), predictions.decider());
+        self.no_bounds = predictions.options.no_bounds;
+        self.policy = Some(policy.clone());
+        self.promise = policy.promise(predictions.ensemble);
         self.rows += predictions.len();
         for row in predictions.iter() {
-            match row.doubt {
-                None => self.confident += 1,
-                Some(Doubt::Disagreement) => *self.doubts.entry(rung_above(row.score.uncertainty)).or_default() += 1,
-                Some(_) => self.unsupported += 1,
+            if let Some(decision) = decider.map(|decider| row.decided_by(&decider)) {
+                self.decisions[decision as usize] += 1;
+                self.too_close += usize::from(row.is_confident() && decision == Decision::Refer);
+                self.decided_by_bound += usize::from(!row.is_confident() && decision != Decision::Refer);
             }
-            let searches = || Side::ALL.iter().filter_map(|&side| row.search(side));
-            self.bounded += usize::from(searches().any(|search| search.witness.is_some()));
-            self.unproven += usize::from(searches().any(|search| !search.exact));
-            let Some(threshold) = self.options.threshold else { continue };
-            let side = match row.decision(threshold) {
-                Decision::Above => Side::Lower,
-                Decision::Below => Side::Upper,
-                Decision::Refer => continue,
+            let Some(doubt) = row.doubt else {
+                self.confident += 1;
+                continue;
             };
-            let witness = row.search(side).and_then(|search| search.witness.as_ref());
-            let (bound, variance) = witness.map_or((row.score.mean, row.score.variance), |at| (at.mean, at.variance));
-            self.decided_by_bound += usize::from(witness.is_some());
-            self.close_calls += usize::from((bound - threshold).abs() < 2.0 * variance.sqrt());
+            let searches = || Side::ALL.iter().filter_map(|&side| row.search(side));
+            self.unsupported += usize::from(doubt != Doubt::Disagreement);
+            self.bounded += usize::from(searches().any(|search| search.witness.is_some()));
+            self.unproven += usize::from(!predictions.options.decide_only && searches().any(|search| !search.exact));
+        }
+        if policy.rule == DecisionRule::Paper {
+            self.advice.add(predictions);
         }
     }
 
@@ -75,65 +71,53 @@ impl Summary {
 
     /// Rows that need a person, when there is a threshold.
     pub fn referred(&self) -> usize {
-        self.unsure() - self.decided_by_bound
+        self.decisions[Decision::Refer as usize]
     }
 
-    /// Sentences on an ε that does not suit the threshold or the data, each naming one that would.
+    /// Under the paper's rule, sentences on an ε that does not suit the threshold or the data, each naming one that would.
     pub fn advice(&self) -> Vec<String> {
-        let mut advice = Vec::new();
-        let is_probability = self.task == Task::Classification && self.options.search.measure == Measure::Variance;
-        if let Some(threshold) = self.options.threshold.filter(|_| is_probability) {
-            // Two standard deviations should not span more than two thirds of the way to 0 or 1.
-            let suited = (threshold.min(1.0 - threshold) / 3.0).powi(2);
-            if suited > 0.0 && self.epsilon > suited {
-                advice.push(format!(
-                    "Epsilon {} is too coarse for a threshold of {threshold}: a confident row may be off by {:.3}. \
-                     An epsilon of {} would suit, or the logit-variance measure.",
-                    rounded(self.epsilon, 3),
-                    2.0 * self.epsilon.sqrt(),
-                    round_epsilon(rung_above(suited) - 1),
-                ));
-            }
-        }
-        let disagreeing = self.unsure() - self.unsupported;
-        if disagreeing as f64 > NEARLY_ALL * self.rows as f64 && self.rows >= 20 {
-            let mut confident = self.confident;
-            let enough = self.doubts.iter().find(|(_, rows)| {
-                confident += **rows;
-                2 * confident >= self.rows
-            });
-            let suited = enough.map_or(self.epsilon, |(&rung, _)| round_epsilon(rung));
-            advice.push(format!(
-                "Nearly every row is unsure: the training data cannot give the precision that epsilon {} asks for. \
-                 An epsilon of {suited} would make {} of them confident, each then good to about ±{} in {}.",
-                rounded(self.epsilon, 3),
-                self.share(confident),
-                rounded(2.0 * suited.sqrt(), 3),
-                if self.options.search.measure == Measure::Variance { "the prediction" } else { "the log odds" },
-            ));
-        }
-        advice
+        let paper = self.policy.as_ref().filter(|policy| policy.rule == DecisionRule::Paper);
+        paper.map_or_else(Vec::new, |policy| self.advice.sentences(policy, self.rows, self.confident))
     }
 
-    fn share(&self, rows: usize) -> String {
-        format!("{:.1}%", 100.0 * rows as f64 / self.rows.max(1) as f64)
+    fn count(&self, rows: usize) -> String {
+        format!("{rows} ({:.1}%)", 100.0 * rows as f64 / self.rows.max(1) as f64)
+    }
+
+    fn write_decisions(&self, formatter: &mut fmt::Formatter<'_>, thresholds: Thresholds) -> fmt::Result {
+        let count = |&band: &Decision| format!("{} {band}", self.count(self.decisions[band as usize]));
+        let counts = Decision::bands(thresholds).iter().map(count);
+        writeln!(formatter, "{}.", list(counts.chain([format!("{} referred", self.count(self.referred()))])))?;
+        self.promise.iter().try_for_each(|promise| writeln!(formatter, "{promise}"))?;
+        write!(
+            formatter,
+            "Of the referred rows, {} are too close to the cut-off and {} unusual. Of the {} unsure rows, {} are decided \
+             by a bound.",
+            self.too_close,
+            self.referred() - self.too_close,
+            self.unsure(),
+            self.decided_by_bound,
+        )
     }
 }
 
 impl fmt::Display for Summary {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let count = |rows: usize| format!("{rows} ({})", self.share(rows));
-        let noun = if self.rows == 1 { "row" } else { "rows" };
-        write!(formatter, "{} {noun}: {} confident, ", self.rows, count(self.confident))?;
-        match self.options.threshold {
-            _ if self.options.no_bounds => write!(formatter, "{} unsure.", count(self.unsure()))?,
-            None => write!(formatter, "{} unsure, of which {} have a bound.", count(self.unsure()), self.bounded)?,
-            Some(threshold) => write!(
+        write!(formatter, "{} {}: ", self.rows, if self.rows == 1 { "row" } else { "rows" })?;
+        let (confident, unsure) = (self.count(self.confident), self.count(self.unsure()));
+        match self.policy.as_ref().and_then(|policy| Some((policy.rule, policy.thresholds?))) {
+            _ if self.no_bounds => write!(formatter, "{confident} confident, {unsure} unsure.")?,
+            None => {
+                write!(formatter, "{confident} confident, {unsure} unsure, of which {} have a bound.", self.bounded)?
+            }
+            Some((DecisionRule::Interval, thresholds)) => self.write_decisions(formatter, thresholds)?,
+            Some((DecisionRule::Paper, thresholds)) => write!(
                 formatter,
-                "{} decided by a bound, {} referred.\n{} of the decisions lie within two standard deviations of the threshold, {threshold}.",
-                count(self.decided_by_bound),
-                count(self.referred()),
-                self.close_calls,
+                "{confident} confident, {} decided by a bound, {} referred.\n{} of the decisions lie within two standard \
+                 deviations of the threshold, {thresholds}.",
+                self.count(self.decided_by_bound),
+                self.count(self.referred()),
+                self.advice.close_calls,
             )?,
         }
         if self.unsupported > 0 {
@@ -143,7 +127,7 @@ impl fmt::Display for Summary {
                 self.unsupported
             )?;
         }
-        if self.unproven > 0 && !self.options.decide_only {
+        if self.unproven > 0 {
             write!(
                 formatter,
                 "\nFor {} of the unsure rows the search stopped early: their bounds hold, but may not be the tightest.",
@@ -152,15 +136,4 @@ impl fmt::Display for Summary {
         }
         self.advice().iter().try_for_each(|advice| write!(formatter, "\n{advice}"))
     }
-}
-
-/// The ladder …, 0.5, 1, 2, 5, 10, …, with 1 at rung 0.
-fn round_epsilon(rung: i32) -> f64 {
-    rounded([1.0, 2.0, 5.0][rung.rem_euclid(3) as usize] * 10_f64.powi(rung.div_euclid(3)), 1)
-}
-
-fn rung_above(uncertainty: f64) -> i32 {
-    let decade = uncertainty.log10().floor();
-    let leading = uncertainty / 10_f64.powf(decade);
-    3 * decade.clamp(-300.0, 300.0) as i32 + 1 + i32::from(leading >= 2.0) + i32::from(leading >= 5.0)
 }

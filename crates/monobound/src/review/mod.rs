@@ -9,6 +9,7 @@ mod rules;
 mod sampling;
 mod shapley;
 mod stability;
+mod strategy;
 mod verify;
 
 pub use evaluate::{
@@ -21,4 +22,5 @@ pub use referrals::Referrals;
 pub use rules::{RuleCheck, check_rules};
 pub use shapley::{Attribution, Contribution, Shapley, ShapleyOptions};
 pub use stability::Stability;
-pub use verify::{Failure, Verification, Verifier, VerifyOptions};
+pub use strategy::{Alternative, Budget, Share, Strategy, strategy};
+pub use verify::{Failure, Verification, Verifier};

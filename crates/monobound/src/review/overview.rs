@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::encode::{Decoded, Value};
-use crate::ensemble::{Ensemble, Measure, Training};
+use crate::ensemble::{Ensemble, Policy, Training};
 use crate::model::{FORMAT, Model};
 use crate::spec::{Shape, Task};
 
@@ -18,8 +18,10 @@ pub struct Overview<'a> {
     target: &'a str,
     task: Task,
     members: usize,
-    /// The default.
     epsilon: f64,
+    tolerance: f64,
+    policy: Policy,
+    policy_fingerprint: String,
     #[serde(flatten)]
     training: &'a Training,
     strong: &'a [Vec<String>],
@@ -60,13 +62,17 @@ impl Model {
                 };
                 (feature.name.as_str(), overview)
             });
+        let policy = Policy::of(self);
         Overview {
-            format: FORMAT,
+            format: if self.policy().is_some() { FORMAT } else { 1 },
             fingerprint: self.fingerprint(),
             target: &declared.target,
             task: declared.task,
             members: self.members(),
-            epsilon: <dyn Ensemble>::fixed_epsilon(self, Measure::Variance),
+            epsilon: policy.epsilon,
+            tolerance: policy.tolerance,
+            policy_fingerprint: policy.fingerprint(),
+            policy,
             training: self.training(),
             strong: &declared.strong,
             weak: &declared.weak,
@@ -89,8 +95,8 @@ impl fmt::Display for Overview<'_> {
             "{} members, fitted to {rows} rows by the {recipe} recipe with seed {seed}.",
             self.members
         )?;
-        writeln!(formatter, "By default a row is confident when its variance is below {}.", self.epsilon as f32)?;
-        writeln!(formatter, "Format {}, fingerprint {}.\n", self.format, self.fingerprint)?;
+        writeln!(formatter, "Format {}, fingerprint {}.", self.format, self.fingerprint)?;
+        writeln!(formatter, "Policy {}: {}.\n", self.policy_fingerprint, self.policy)?;
         let width = self.features.keys().map(|name| name.chars().count()).max().unwrap_or(0);
         for (name, feature) in &self.features {
             writeln!(formatter, "{name:<width$}  {:<11}  {feature}", feature.shape)?;

@@ -22,6 +22,7 @@ const LEAST_PAIRS: usize = 8;
 
 /// What a row is compared with, and how much work each row may take.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct ShapleyOptions {
     /// Features' names with values, as text, that replace those of the training baseline: each feature's mean, or its
     /// commonest category.

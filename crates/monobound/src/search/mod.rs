@@ -14,9 +14,9 @@ pub use crate::ensemble::{Certified, Ensemble, Measure, Score};
 
 use crate::choice::choice;
 use crate::encode::{Rows, Value};
+use crate::ensemble::Policy;
 use crate::order::{Pairs, Side};
 use crate::progress::Meter;
-use crate::spec::Task;
 use crate::{Error, Result, Silent, limits};
 use domain::Domain;
 use guided::Guided;
@@ -44,11 +44,12 @@ const POLL: u64 = 4096;
 
 /// What counts as confident, and how to search.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct SearchOptions {
-    /// A point is confident when its uncertainty is below this. `None` is the default.
+    /// A point is confident when its uncertainty is below this. `None` is the policy's.
     pub epsilon: Option<f64>,
-    /// What is compared with ε.
-    pub measure: Measure,
+    /// What is compared with ε. `None` is the policy's.
+    pub measure: Option<Measure>,
     /// How the domain is searched.
     pub method: Method,
     /// Which kinds of pairwise monotonicity may be used.
@@ -151,13 +152,7 @@ impl<'a> Searcher<'a> {
     /// [`Error::Option`] when one is out of range, or does not suit the task.
     pub fn new(ensemble: &'a dyn Ensemble, options: &SearchOptions) -> Result<Self> {
         let SearchOptions { epsilon, measure, method, pairs, budget } = *options;
-        let epsilon = epsilon.unwrap_or_else(|| ensemble.fixed_epsilon(measure));
-        if measure == Measure::LogitVariance && ensemble.encoder().spec().task() == Task::Regression {
-            return Err(Error::Option("logit-variance is for classification; a regression takes variance".into()));
-        }
-        if !(epsilon > 0.0 && epsilon.is_finite()) {
-            return Err(Error::Option(format!("epsilon must be a positive number; got {epsilon}")));
-        }
+        let Policy { epsilon, measure, .. } = Policy::of(ensemble).with_confidence(ensemble, measure, epsilon)?;
         if !(1..=limits::BUDGET).contains(&budget) {
             return Err(Error::Option(format!("budget must be from 1 to {}; got {budget}", limits::BUDGET)));
         }
@@ -169,11 +164,6 @@ impl<'a> Searcher<'a> {
     pub fn settling(mut self, threshold: f64) -> Self {
         self.settings.settle = Some(threshold);
         self
-    }
-
-    /// The ε in force.
-    pub fn epsilon(&self) -> f64 {
-        self.settings.epsilon
     }
 
     /// Searches one side of one row.

@@ -12,6 +12,7 @@ mod odd;
 mod order;
 mod outside;
 mod paper_examples;
+mod policy;
 mod review;
 mod search;
 mod shapley;

@@ -9,7 +9,7 @@ use crate::encode::{Decoded, Encoder, Rows};
 use crate::ensemble::{Ensemble, Measure, Score};
 use crate::order::Side;
 use crate::predict::ColumnOptions;
-use crate::review::{ExplainOptions, Verifier, VerifyOptions, check_rules, explain};
+use crate::review::{ExplainOptions, Verifier, check_rules, explain};
 use crate::search::SearchOptions;
 use crate::simulate::LoanBook;
 use crate::tests::support::{Case, Table, means, seeded};
@@ -23,7 +23,7 @@ fn applicants(case: &mut Case) -> (Table, PredictOptions) {
         case.model.predict(&table.batch(), &plain, &Silent).unwrap().iter().map(|row| row.score).collect();
     let epsilon = Some(scores.iter().map(|score| score.variance / 60.0).sum::<f64>().max(1e-12));
     let search = SearchOptions { epsilon, ..SearchOptions::default() };
-    (table, PredictOptions { threshold: Some(scores[0].mean), search, ..PredictOptions::default() })
+    (table, PredictOptions { thresholds: Some(scores[0].mean.into()), search, ..PredictOptions::default() })
 }
 
 /// `predict`'s numbers and flags.
@@ -46,10 +46,10 @@ proptest! {
         let mut case = Case::new(seed, monotone, 5);
         let (table, options) = applicants(&mut case);
         let predictions = case.model.predict(&table.batch(), &options, &Silent).unwrap();
-        let asked = ExplainOptions { threshold: options.threshold, trace: true, search: options.search.clone(), ..Default::default() };
+        let asked = ExplainOptions { predict: options.clone(), trace: true, ..Default::default() };
         for (row, prediction) in predictions.iter().enumerate() {
             let explanation = explain(&case.model, &table.batch(), row, &asked, &Silent).unwrap();
-            assert_eq!(explanation.decision, options.threshold.map(|threshold| prediction.decision(threshold)));
+            assert_eq!(explanation.decision, options.thresholds.map(|threshold| prediction.decision(threshold)));
             assert!(explanation.reason_codes.len() <= 4 && !explanation.to_string().contains("NaN"));
             for (&side, bound) in Side::ALL.iter().zip([&explanation.lower, &explanation.upper]) {
                 assert_eq!((bound.bound, bound.exact), (prediction.bound(side), prediction.is_exact(side)));
@@ -59,11 +59,11 @@ proptest! {
                     rebuilt.0.iter_mut().find(|(name, _)| name == change.feature).unwrap().1[row] = to;
                     assert!(!change.rules.is_empty() && Some(change.rows_alike) >= bound.rows_alike, "{}", case.text);
                 }
-                assert!(bound.bound.is_none_or(|bound| bound == means(&case.model, &rebuilt.batch())[row]));
+                assert!(bound.mean.is_none_or(|mean| mean == means(&case.model, &rebuilt.batch())[row]));
                 if let Some(trace) = &bound.trace {
                     let last = trace.steps.last().filter(|step| step.confident).map(|step| step.mean);
                     assert_eq!(last.is_some(), bound.bound.is_some());
-                    assert!(last.zip(bound.bound).is_none_or(|(last, bound)| (last - bound).abs() < 1e-4));
+                    assert!(last.zip(bound.mean).is_none_or(|(last, mean)| (last - mean).abs() < 1e-4));
                 }
             }
         }
@@ -74,7 +74,7 @@ proptest! {
         let mut case = Case::new(seed, monotone, 5);
         let (table, options) = applicants(&mut case);
         let scored = scored(&case.model, &table, &options);
-        let verifier = Verifier::new(&case.model, VerifyOptions { epsilon: options.search.epsilon, ..Default::default() }).unwrap();
+        let verifier = Verifier::new(&case.model, &PredictOptions { thresholds: None, ..options }).unwrap();
         let failing = |scored: &Table| -> Vec<usize> {
             let verification = verifier.verify(&table.batch(), &scored.batch(), &Silent).unwrap();
             verification.failures().map(|failure| failure.row).collect()
@@ -92,8 +92,8 @@ proptest! {
     fn referrals_at_another_epsilon_are_those_of_predicting_at_it(seed: u64) {
         let mut case = Case::new(seed, 3, 5);
         let (table, options) = applicants(&mut case);
-        let threshold = options.threshold.unwrap();
-        let referrals = case.model.predict(&table.batch(), &options, &Silent).unwrap().referrals(threshold, &Silent).unwrap();
+        let threshold = options.thresholds.unwrap();
+        let referrals = case.model.predict(&table.batch(), &options, &Silent).unwrap().referrals(&Silent).unwrap();
         for rate in referrals {
             let search = SearchOptions { epsilon: Some(rate.epsilon), ..SearchOptions::default() };
             let again = case.model.predict(&table.batch(), &PredictOptions { search, ..options.clone() }, &Silent).unwrap();
@@ -194,9 +194,9 @@ fn every_review_stops_when_asked_to() {
     let (table, mut options) = applicants(&mut case);
     options.search.epsilon = Some(1e-30);
     let (scored, stop) = (scored(&case.model, &table, &options), |_| ControlFlow::Break(()));
-    let asked = ExplainOptions { search: options.search, ..ExplainOptions::default() };
+    let asked = ExplainOptions { predict: options, ..ExplainOptions::default() };
     assert!(matches!(explain(&case.model, &table.batch(), 0, &asked, &stop), Err(Error::Cancelled)));
-    let verifier = Verifier::new(&case.model, VerifyOptions::default()).unwrap();
+    let verifier = Verifier::new(&case.model, &PredictOptions::default()).unwrap();
     assert!(matches!(verifier.verify(&table.batch(), &scored.batch(), &stop), Err(Error::Cancelled)));
     let book = LoanBook::simulate(700, 0);
     assert!(matches!(loan_model(&book).contradictions(&book.batch(), &stop), Err(Error::Cancelled)));

@@ -93,8 +93,13 @@ impl<'a> Problem<'a> {
         let epsilon = if random.random_bool(0.5) { epsilon.next_up() } else { epsilon };
         let confident = scores.iter().filter(|score| score.uncertainty < epsilon).map(|score| score.mean);
         let best = confident.max_by(|a, b| (side.sign() * a).total_cmp(&(side.sign() * b)));
-        let options =
-            SearchOptions { epsilon: Some(epsilon), measure, pairs, budget: 10_000_000, ..SearchOptions::default() };
+        let options = SearchOptions {
+            epsilon: Some(epsilon),
+            measure: Some(measure),
+            pairs,
+            budget: 10_000_000,
+            ..SearchOptions::default()
+        };
         let tolerance = 1e-6 * if is_regression { model.target_variance().sqrt() } else { 1.0 };
         Self { model, row, side, options, points, best, tolerance }
     }
@@ -119,7 +124,7 @@ impl<'a> Problem<'a> {
                 self.points.iter().any(|point| point == witness.values),
                 "{method}: {witness:?} is outside the domain"
             );
-            let score = score(self.model, &Rows::one(&witness.values), self.options.measure)[0];
+            let score = score(self.model, &Rows::one(&witness.values), self.options.measure.unwrap())[0];
             assert!(
                 score.mean == witness.mean && Some(score.uncertainty) < self.options.epsilon,
                 "{method}: {score:?}"

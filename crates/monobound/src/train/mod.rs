@@ -9,7 +9,7 @@ pub use contradiction::Contradiction;
 
 use crate::data::Batch;
 use crate::encode::{Encoder, Sample};
-use crate::ensemble::Output;
+use crate::ensemble::{Output, Policy, PolicySample};
 pub use crate::ensemble::{Recipe, Training};
 use crate::model::{Model, Term};
 use crate::spec::Spec;
@@ -17,6 +17,7 @@ use crate::{Error, Progress, Result, limits};
 
 /// How to fit.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct FitOptions {
     /// The number of members. `None` is 96, or 10 for the paper recipe.
     pub members: Option<usize>,
@@ -56,10 +57,14 @@ impl Model {
         sample.target.require_spread(spec)?;
         let output = Output::new(spec.family(), spec.family().standardise(target_mean, target_variance), members);
         let labels = sample.target.labels.clone();
-        let training = Training { recipe, seed, rows: sample.rows.len(), labels, target_mean, target_variance };
+        let training =
+            Training { recipe, seed, rows: sample.rows.len(), labels, target_mean, target_variance, form_error: 0.0 };
+        let policy_sample = PolicySample::new(&sample);
         let terms = train(&encoder, sample, &output)?;
-        Self::certify(encoder, output, terms, training).map_err(|problem| {
+        let model = Self::certify(encoder, output, terms, training).map_err(|problem| {
             Error::in_table(format!("the fit failed ({problem}); look for extreme values or weights"))
-        })
+        })?;
+        let policy = Policy::fit(&model, recipe.rule(), &policy_sample)?;
+        model.with_policy(policy)
     }
 }

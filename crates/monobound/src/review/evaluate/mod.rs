@@ -13,10 +13,9 @@ pub use metrics::{Band, Metrics};
 use super::sampling::require_rows;
 use crate::data::Batch;
 use crate::encode::{Distribution, Doubt, Target};
-use crate::ensemble::{Ensemble, Measure};
+use crate::ensemble::{Ensemble, Policy, Thresholds};
 use crate::order::Side;
-use crate::predict::{Decision, PredictOptions, Prediction, Predictions, Predictor};
-use crate::search::SearchOptions;
+use crate::predict::{Decider, Decision, PredictOptions, Prediction, Predictions, Predictor};
 use crate::spec::Task;
 use crate::{Progress, Result};
 use metrics::Case;
@@ -29,25 +28,21 @@ const THRESHOLDS: [f64; 10] = [0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9
 
 /// How to evaluate.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct EvaluateOptions {
-    /// A threshold to add to the usual range.
-    pub threshold: Option<f64>,
+    /// The policy and the search. Its thresholds are added to the usual range.
+    pub predict: PredictOptions,
     /// A column of the batch by whose values to repeat every figure.
     pub by: Option<String>,
-    /// What counts as confident, and how to search.
-    pub search: SearchOptions,
 }
 
 /// The figures for a table, and for each group of its rows. Its `Display` is a few tables with sentences.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Evaluation {
-    /// What is compared with ε.
-    pub measure: Measure,
-    /// The ε in force.
-    pub epsilon: f64,
-    /// The threshold that was asked for.
-    pub threshold: Option<f64>,
+    /// The policy in force.
+    #[serde(flatten)]
+    pub policy: Policy,
     /// All rows.
     #[serde(flatten)]
     pub overall: Figures,
@@ -103,7 +98,7 @@ pub struct AtEpsilon {
     pub unsure_share: f64,
 }
 
-/// The unsure rows at one threshold.
+/// The rows at one threshold.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct AtThreshold {
@@ -113,7 +108,7 @@ pub struct AtThreshold {
     pub above: usize,
     /// Those that an upper bound puts below it.
     pub below: usize,
-    /// Those left undecided.
+    /// The rows left undecided, confident or not.
     pub referred: usize,
     /// Their share of all rows.
     pub referred_share: f64,
@@ -133,11 +128,10 @@ pub fn evaluate(
     options: &EvaluateOptions,
     progress: &dyn Progress,
 ) -> Result<Evaluation> {
-    let EvaluateOptions { threshold, by, search } = options.clone();
-    let predictor = Predictor::new(ensemble, &PredictOptions { threshold, search, ..PredictOptions::default() })?;
+    let predictor = Predictor::new(ensemble, &options.predict.in_full())?;
     require_rows(batch.rows())?;
     let target = Target::read(ensemble.encoder().spec(), batch, ensemble.labels())?;
-    let groups = by.map(|column| Groups::read(batch, &column)).transpose()?;
+    let groups = options.by.as_ref().map(|column| Groups::read(batch, column)).transpose()?;
     predictor.predict(batch, progress)?.evaluate(Some(&target), groups.as_ref())
 }
 
@@ -152,7 +146,7 @@ impl Predictions<'_> {
             predictions: self.iter().collect(),
             target,
             epsilons: self.epsilons(),
-            thresholds: self.thresholds(),
+            thresholds: self.thresholds().into_iter().map(|at| (at, self.decider_at(at))).collect(),
             unit: self.ensemble.unit(),
         };
         let members = groups.map_or(&[][..], |groups| &groups.members);
@@ -161,9 +155,7 @@ impl Predictions<'_> {
             figures: evaluator.figures(rows),
         };
         Ok(Evaluation {
-            measure: self.options.search.measure,
-            epsilon: self.epsilon,
-            threshold: self.options.threshold,
+            policy: self.policy().clone(),
             overall: evaluator.figures(&(0..self.len()).collect::<Vec<_>>()),
             by: groups.map(|groups| groups.column.clone()),
             groups: members.par_iter().map(of_group).collect(),
@@ -172,19 +164,23 @@ impl Predictions<'_> {
 
     /// A range of ε around the one in force.
     pub(super) fn epsilons(&self) -> [f64; 7] {
-        EPSILON_STEPS.map(|step| {
-            if step == 1.0 { self.epsilon } else { short(step * self.epsilon).parse().unwrap_or(step * self.epsilon) }
-        })
+        let epsilon = self.policy().epsilon;
+        EPSILON_STEPS.map(
+            |step| {
+                if step == 1.0 { epsilon } else { short(step * epsilon).parse().unwrap_or(step * epsilon) }
+            },
+        )
     }
 
-    fn thresholds(&self) -> Vec<f64> {
+    /// A range of thresholds, with the policy's.
+    pub(super) fn thresholds(&self) -> Vec<f64> {
         let mut thresholds = THRESHOLDS.to_vec();
         if self.ensemble.encoder().spec().task() == Task::Regression {
             let means = Distribution::new(self.iter().map(|row| row.score.mean));
             let rounded = |&share: &f64| fixed(means.quantile(share)?, 10.0 * self.ensemble.unit()).parse().ok();
             thresholds = THRESHOLDS.iter().filter_map(rounded).collect();
         }
-        thresholds.extend(self.options.threshold);
+        thresholds.extend(self.policy().thresholds.into_iter().flat_map(Thresholds::ends));
         thresholds.sort_by(f64::total_cmp);
         thresholds.dedup();
         thresholds
@@ -202,7 +198,7 @@ struct Evaluator<'a> {
     predictions: Vec<Prediction<'a>>,
     target: Option<&'a Target>,
     epsilons: [f64; 7],
-    thresholds: Vec<f64>,
+    thresholds: Vec<(f64, Decider)>,
     unit: f64,
 }
 
@@ -225,21 +221,25 @@ impl Evaluator<'_> {
             outcomes: task.and_then(|task| Band::new(task, &cases)),
             calibration: task.map_or_else(Vec::new, |task| Band::calibration(task, &cases)),
             epsilons: self.epsilons.iter().map(at_epsilon).collect(),
-            thresholds: self.thresholds.par_iter().map(|&at| self.at_threshold(at, &unsure, rows.len())).collect(),
+            thresholds: self
+                .thresholds
+                .par_iter()
+                .map(|(at, decider)| self.at_threshold(*at, decider, &unsure, rows))
+                .collect(),
         }
     }
 
-    fn at_threshold(&self, threshold: f64, unsure: &[usize], rows: usize) -> AtThreshold {
+    fn at_threshold(&self, threshold: f64, decider: &Decider, unsure: &[usize], rows: &[usize]) -> AtThreshold {
         let decided = |decision: Decision, side: Side| {
-            let rows = unsure.iter().filter(|&&row| self.predictions[row].decision(threshold) == decision);
+            let rows = unsure.iter().filter(|&&row| self.predictions[row].decided_by(decider) == decision);
             let cases: Vec<Case> =
                 rows.clone().filter_map(|&row| self.case(row, self.predictions[row].bound(side)?)).collect();
             (rows.count(), self.target.and_then(|target| Band::new(target.task, &cases)))
         };
         let (above, above_outcomes) = decided(Decision::Above, Side::Lower);
         let (below, below_outcomes) = decided(Decision::Below, Side::Upper);
-        let referred = unsure.len() - above - below;
-        let referred_share = referred as f64 / rows as f64;
+        let referred = rows.iter().filter(|&&row| self.predictions[row].decided_by(decider) == Decision::Refer).count();
+        let referred_share = referred as f64 / rows.len() as f64;
         AtThreshold { threshold, above, below, referred, referred_share, above_outcomes, below_outcomes }
     }
 

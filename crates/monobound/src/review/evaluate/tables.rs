@@ -5,6 +5,7 @@ use std::fmt;
 use monobound_support::words::{self, Table, count, digits, fixed, percent, short};
 
 use super::{AtThreshold, Band, Evaluation, Figures, Metrics};
+use crate::ensemble::Thresholds;
 
 impl Figures {
     fn range(&self, ends: [f64; 2]) -> String {
@@ -36,11 +37,10 @@ impl Figures {
     /// What becomes of the unsure rows at each threshold.
     pub fn threshold_table(&self) -> Table {
         let cells = |at: &AtThreshold| {
-            let of_unsure = percent(at.referred as f64 / self.unsure.max(1) as f64);
             let [above, below, referred] = [at.above, at.below, at.referred].map(count);
-            [at.threshold.to_string(), above, below, referred, of_unsure, percent(at.referred_share)]
+            [at.threshold.to_string(), above, below, referred, percent(at.referred_share)]
         };
-        let header = ["threshold", "above", "below", "referred", "of unsure", "of all rows"];
+        let header = ["threshold", "above by a bound", "below by a bound", "referred", "of all rows"];
         Table::new(header, self.thresholds.iter().map(cells))
     }
 
@@ -62,7 +62,7 @@ impl Figures {
         let tables = [
             ("Calibration, in bands of the prediction", self.calibration_table()),
             ("Unsure rows, by epsilon", self.epsilon_table()),
-            ("What bounds make of the unsure rows, by threshold", self.threshold_table()),
+            ("Bounds and referrals, by threshold", self.threshold_table()),
             (outcomes, self.outcome_table(threshold)),
         ];
         let mut filled = tables.iter().filter(|(_, table)| !table.rows.is_empty());
@@ -71,12 +71,17 @@ impl Figures {
 }
 
 impl Evaluation {
+    /// The policy's threshold, if it has just one.
+    pub fn threshold(&self) -> Option<f64> {
+        if let Thresholds::One(threshold) = self.policy.thresholds? { Some(threshold) } else { None }
+    }
+
     /// How many rows are unsure and referred, and their average prediction and outcome: in all, and for each group.
     pub fn rate_table(&self) -> Table {
         self.by_group(|figures| {
             let unsure = percent(figures.unsure as f64 / figures.rows as f64);
             let mut cells = vec![("rows", count(figures.rows)), ("unsure", unsure)];
-            let at = self.threshold.and_then(|threshold| figures.at(threshold));
+            let at = self.threshold().and_then(|threshold| figures.at(threshold));
             cells.extend(at.map(|at| ("referred", percent(at.referred_share))));
             let averages =
                 figures.outcomes.iter().flat_map(|all| [("predicted", all.predicted), ("observed", all.observed)]);
@@ -107,21 +112,21 @@ impl Evaluation {
 
 impl fmt::Display for Evaluation {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (rows, epsilon) = (words::rows(self.overall.rows), short(self.epsilon));
+        let (rows, epsilon) = (words::rows(self.overall.rows), short(self.policy.epsilon));
         write!(
             formatter,
             "{rows}, each confident when training covers it and its {} is below {epsilon}.",
-            self.measure
+            self.policy.measure
         )?;
         write!(formatter, "\n{}", self.rate_table())?;
         if self.overall.metrics.is_some() {
             write!(formatter, "\n{}", self.metric_table())?;
         }
-        self.overall.write(formatter, self.threshold)?;
+        self.overall.write(formatter, self.threshold())?;
         for group in &self.groups {
             let (column, rows) = (self.by.as_deref().unwrap_or_default(), words::rows(group.figures.rows));
             write!(formatter, "\n\n== {column}: {} ({rows}) ==", group.group)?;
-            group.figures.write(formatter, self.threshold)?;
+            group.figures.write(formatter, self.threshold())?;
         }
         Ok(())
     }

@@ -11,10 +11,10 @@ pub use witness::{Change, ExplainedBound, Step, Trace};
 use super::{Attribution, Contribution, Shapley, ShapleyOptions};
 use crate::data::{Batch, Column};
 use crate::encode::{Decoded, Doubt, Encoder, Source, Value};
-use crate::ensemble::{Ensemble, Measure};
+use crate::ensemble::{Ensemble, Policy};
 use crate::order::Side;
-use crate::predict::Decision;
-use crate::search::{SearchOptions, Searcher};
+use crate::predict::{Decider, Decision, Referral, reason};
+use crate::search::Searcher;
 use crate::spec::Shape;
 use crate::{Error, PredictOptions, Predictor, Progress, Result};
 use monobound_support::words;
@@ -27,13 +27,12 @@ const LEAST_SHARE: f64 = 0.02;
 
 /// What to explain a row against.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct ExplainOptions {
-    /// The prediction at which the decision changes.
-    pub threshold: Option<f64>,
+    /// The policy and the search.
+    pub predict: PredictOptions,
     /// Also march on each side of an unsure row, and keep the points visited.
     pub trace: bool,
-    /// What counts as confident, and how to search.
-    pub search: SearchOptions,
     /// The baseline for reason codes and causes of doubt.
     pub shapley: ShapleyOptions,
 }
@@ -52,19 +51,16 @@ pub struct Explanation<'a> {
     pub mean: f64,
     /// Their variance.
     pub variance: f64,
-    /// What `measure` gives.
+    /// What the policy's measure gives.
     pub uncertainty: f64,
-    /// What is compared with ε.
-    pub measure: Measure,
-    /// The ε in force.
-    pub epsilon: f64,
+    /// The policy in force.
+    #[serde(flatten)]
+    pub policy: Policy,
     /// Whether the uncertainty is below ε and training covers the row.
     pub confident: bool,
-    /// Why it is not confident.
+    /// Why it is referred, or not confident.
     pub reason: Option<String>,
-    /// The threshold.
-    pub threshold: Option<f64>,
-    /// The decision at it.
+    /// The decision, if the policy has thresholds.
     pub decision: Option<Decision>,
     /// The lower bound.
     pub lower: ExplainedBound<'a>,
@@ -76,8 +72,13 @@ pub struct Explanation<'a> {
     pub reason_codes: Vec<ReasonCode<'a>>,
     /// Every feature's Shapley values.
     pub shapley: Attribution<'a>,
+    /// Why training does not cover the row.
     #[serde(skip)]
-    supported: bool,
+    uncovered: Option<String>,
+    #[serde(skip)]
+    decider: Option<Decider>,
+    #[serde(skip)]
+    referral: Option<Referral>,
     #[serde(skip)]
     unit: f64,
 }
@@ -124,9 +125,9 @@ pub fn explain<'a>(
     options: &ExplainOptions,
     progress: &dyn Progress,
 ) -> Result<Explanation<'a>> {
-    let ExplainOptions { threshold, search, .. } = options.clone();
-    let predictor = Predictor::new(ensemble, &PredictOptions { threshold, search, ..PredictOptions::default() })?;
-    let shapley = Shapley::new(ensemble, predictor.measure(), &options.shapley)?;
+    let predictor = Predictor::new(ensemble, &options.predict.in_full())?;
+    let (policy, decider) = (predictor.policy(), predictor.policy().decider(ensemble));
+    let shapley = Shapley::new(ensemble, policy.measure, &options.shapley)?;
     let encoder = ensemble.encoder();
     let source = encoder.read(batch)?;
     if row >= source.rows() {
@@ -139,15 +140,16 @@ pub fn explain<'a>(
     let values = values(encoder, batch, &source, row, own)?;
 
     let case = Case { encoder, data: &source, own, as_written: &values, prediction };
-    let tracer = Searcher::new(ensemble, &options.search)?;
+    let tracer = Searcher::new(ensemble, &predictor.options.search)?;
     let explained = |side| {
         let march = (options.trace && !prediction.is_confident()).then(|| tracer.trace(own, side)).transpose()?;
-        let trace = march.map(|march| Trace::new(encoder, march, predictor.epsilon()));
+        let trace = march.map(|march| Trace::new(encoder, march, policy.epsilon));
         Ok::<_, Error>(case.bound(side, trace))
     };
     let (lower, upper) = (explained(Side::Lower)?, explained(Side::Upper)?);
     let shapley = shapley.attribute(own)?;
-    let is_high = prediction.score.mean >= threshold.unwrap_or(shapley.baseline_mean);
+    let referral = decider.and_then(|decider| prediction.referral(&decider));
+    let is_high = prediction.score.mean >= policy.thresholds.map_or(shapley.baseline_mean, |at| at.ends()[0]);
     let reason_code = |position: usize| {
         let Contribution { feature, baseline, mean, .. } = shapley.features[position];
         ReasonCode { code: format!("R{}", position + 1), feature, value: values[position], baseline, effect: mean }
@@ -159,14 +161,14 @@ pub fn explain<'a>(
         mean: prediction.score.mean,
         variance: prediction.score.variance,
         uncertainty: prediction.score.uncertainty,
-        measure: predictor.measure(),
-        epsilon: predictor.epsilon(),
+        policy: policy.clone(),
         confident: prediction.is_confident(),
-        reason: prediction.doubt.map(|doubt| encoder.describe(doubt)),
-        supported: encoder.unsupported(own).is_none(),
+        reason: reason(encoder, prediction.doubt, referral.filter(|_| prediction.words_referrals())),
+        uncovered: encoder.unsupported(own).map(|doubt| encoder.describe(doubt)),
         unit: ensemble.unit(),
-        threshold,
-        decision: threshold.map(|threshold| prediction.decision(threshold)),
+        decider,
+        referral,
+        decision: decider.map(|decider| prediction.decided_by(&decider)),
         lower,
         upper,
         doubts: prediction.doubt.map_or_else(Vec::new, |doubt| causes(encoder, own, doubt, &shapley)),

@@ -5,8 +5,9 @@ use std::fmt;
 use monobound_support::words::{self, Table, apart, digits, fixed, fixed_apart, percent};
 
 use super::{Cause, Change, ExplainedBound, Explanation, ReasonCode, Step, Trace};
+use crate::ensemble::{DecisionRule, percentage};
 use crate::order::Side;
-use crate::predict::Decision;
+use crate::predict::{Decider, Referral};
 
 /// A longer march is shown by this many points at each end.
 const STEPS_AT_EACH_END: usize = 20;
@@ -14,45 +15,65 @@ const STEPS_AT_EACH_END: usize = 20;
 impl Explanation<'_> {
     /// The prediction, and whether it can be relied on.
     pub fn opening(&self) -> String {
-        let (mean, spread) = (self.amount(self.mean), fixed(2.0 * self.variance.sqrt(), self.unit));
-        let (uncertainty, epsilon) = (self.doubt(self.uncertainty), digits(self.epsilon, 6));
-        let variance = self.measure.in_words();
-        let confidence = match &self.reason {
-            None => format!("It is confident: the {variance}, {uncertainty}, is below epsilon, {epsilon}."),
-            Some(_) if self.supported => format!(
+        let (uncertainty, epsilon) = (self.doubt(self.uncertainty), digits(self.policy.epsilon, 6));
+        let variance = self.policy.measure.in_words();
+        let confidence = match &self.uncovered {
+            _ if self.confident => {
+                format!("It is confident: the {variance}, {uncertainty}, is below epsilon, {epsilon}.")
+            }
+            None => format!(
                 "It is not confident: the members disagree. The {variance} is {uncertainty}, and epsilon is {epsilon}."
             ),
-            Some(reason) => format!("It is not confident, because training does not cover the row ({reason})."),
+            Some(cause) => format!("It is not confident, because training does not cover the row ({cause})."),
         };
-        format!("The prediction is {mean} ± {spread} (two standard deviations of the members). {confidence}")
+        let precision = match (self.policy.level, self.lower.bound.zip(self.upper.bound).filter(|_| self.confident)) {
+            (Some(level), Some((lower, upper))) => {
+                format!(", with a {} interval from {} to {}", percentage(level), self.amount(lower), self.amount(upper))
+            }
+            (Some(_), None) => String::new(),
+            (None, _) => {
+                format!(" ± {} (two standard deviations of the members)", fixed(2.0 * self.variance.sqrt(), self.unit))
+            }
+        };
+        format!("The prediction is {}{precision}. {confidence}", self.amount(self.mean))
     }
 
     /// The decision and what it rests on, if there is a threshold.
     pub fn verdict(&self) -> Option<String> {
-        let (threshold, decision) = (self.threshold?, self.decision?);
-        let (bound, relation) = match decision {
-            Decision::Above => (&self.lower, "at or above"),
-            Decision::Below => (&self.upper, "below"),
-            Decision::Refer => {
-                let (deciding, relation) = match Side::deciding(self.mean, threshold) {
-                    Side::Lower => (&self.lower, "at or above"),
-                    Side::Upper => (&self.upper, "below"),
-                };
-                let why = match deciding.exact {
-                    true => format!("The search proved that no witness on its grid puts the row {relation} it."),
-                    false => "The search stopped at its budget; a larger one might still decide it.".into(),
-                };
-                return Some(format!("Decision: refer. No bound clears the threshold, {threshold}. {why}"));
-            }
+        let (decider, decision, thresholds) = (self.decider?, self.decision?, self.policy.thresholds?);
+        let band = decider.band(self.mean);
+        let grounds = [&self.lower, &self.upper].into_iter().filter_map(|bound| {
+            let threshold = thresholds.ends()[Decider::edge(band, bound.side)?];
+            Some(self.grounds(bound, threshold, decider.limit(band, bound.side)?))
+        });
+        let outlook = self.referral.map(|referral| match referral {
+            Referral::TooClose => "The row is too close to the cut-off.".into(),
+            Referral::NoWitness => "The search proved that a larger budget would not settle it.".into(),
+            Referral::SearchStopped => "The search stopped early; a larger budget might still settle it.".into(),
+        });
+        Some(format!("Decision: {decision}. {}", grounds.chain(outlook).collect::<Vec<_>>().join(" ")))
+    }
+
+    /// How one bound stands to its threshold, and to the limit that the tolerance gives.
+    fn grounds(&self, bound: &ExplainedBound<'_>, threshold: f64, limit: f64) -> String {
+        let (side, is_paper) = (bound.side, self.policy.rule == DecisionRule::Paper);
+        let Some(value) = bound.bound else { return format!("No {side} bound clears the threshold, {threshold}.") };
+        let (clears, misses) = if side == Side::Lower { ("at or above", "below") } else { ("below", "at or above") };
+        let basis = if self.confident && is_paper { "The prediction".into() } else { format!("The {side} bound") };
+        if side.settles(value, threshold) {
+            let is_close = is_paper && (value - threshold).abs() < 2.0 * bound.variance.unwrap_or(self.variance).sqrt();
+            let caution = if is_close { " It is a close call: within two standard deviations of it." } else { "" };
+            return format!("{basis}, {}, is {clears} the threshold, {threshold}.{caution}", self.amount(value));
+        }
+        let tolerance = match (is_paper, side.settles(value, limit)) {
+            (true, _) => String::new(),
+            (false, within) => format!(
+                ", {} the tolerance, which reaches to {}",
+                if within { "but within" } else { "and beyond" },
+                fixed_apart(limit, self.unit, Some(value))
+            ),
         };
-        let basis = if self.confident { "The prediction".into() } else { format!("The {} bound", bound.side) };
-        let (value, variance) = (bound.bound?, bound.variance.unwrap_or(self.variance));
-        let is_close = (value - threshold).abs() < 2.0 * variance.sqrt();
-        Some(format!(
-            "Decision: {decision}. {basis}, {}, is {relation} the threshold, {threshold}.{}",
-            self.amount(value),
-            if is_close { " It is a close call: within two standard deviations of it." } else { "" },
-        ))
+        format!("{basis}, {}, is {misses} the threshold, {threshold}{tolerance}.", self.amount(value))
     }
 
     /// What the search on one side of an unsure row came to.
@@ -63,12 +84,17 @@ impl Explanation<'_> {
                 "{name} bound: none. No witness exists: the grid holds no confident case that the rules prove to be \
                  no {relation} than this row."
             ),
-            None => format!("{name} bound: none found. The search stopped at its budget, so a witness may exist."),
+            None => format!("{name} bound: none found. The search stopped early, so a witness may exist."),
             Some(value) => format!(
                 "{name} bound: {}, {}. Its witness is a confident case that the rules prove to be no {relation} than \
-                 this row.",
+                 this row{}.",
                 self.amount(value),
                 if bound.exact { "the tightest on the grid" } else { "the best found before the search stopped" },
+                self.policy.level.map_or(String::new(), |level| format!(
+                    ", and this is the {} end of its {} interval",
+                    bound.side,
+                    percentage(level)
+                )),
             ),
         }
     }
@@ -84,7 +110,7 @@ impl Explanation<'_> {
     /// One cause of the doubt.
     pub fn cause(&self, cause: &Cause<'_>) -> String {
         let effect = match cause.supported {
-            true => format!("{} of the effect on the {}", percent(cause.share), self.measure.in_words()),
+            true => format!("{} of the effect on the {}", percent(cause.share), self.policy.measure.in_words()),
             false => "beyond what training covers".into(),
         };
         let remedy = if cause.movable { "" } else { " No rule lets a witness change it." };
@@ -103,11 +129,11 @@ impl Explanation<'_> {
     }
 
     fn amount(&self, prediction: f64) -> String {
-        fixed_apart(prediction, self.unit, self.threshold)
+        fixed_apart(prediction, self.unit, self.policy.thresholds.map(|at| at.nearest(prediction)))
     }
 
     fn doubt(&self, uncertainty: f64) -> String {
-        apart(uncertainty, Some(self.epsilon))
+        apart(uncertainty, Some(self.policy.epsilon))
     }
 
     fn write_trace(&self, formatter: &mut fmt::Formatter<'_>, side: Side, trace: &Trace<'_>) -> fmt::Result {
@@ -127,7 +153,8 @@ impl Explanation<'_> {
             std::iter::once(iteration.to_string()).chain(values).chain(figures).collect::<Vec<_>>()
         };
         let names: Vec<String> = (1..=trace.features.len()).map(|number| format!("x{number}")).collect();
-        let header = ["iter"].into_iter().chain(names.iter().map(String::as_str)).chain(["mean", self.measure.name()]);
+        let header =
+            ["iter"].into_iter().chain(names.iter().map(String::as_str)).chain(["mean", self.policy.measure.name()]);
         let mut table = Table::new(header, trace.steps.iter().enumerate().map(cells));
         if count > 2 * STEPS_AT_EACH_END + 1 {
             table.rows.splice(STEPS_AT_EACH_END..count - STEPS_AT_EACH_END, [vec!["…".to_owned()]]);
@@ -174,9 +201,6 @@ impl fmt::Display for Explanation<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "Row {}. {}", self.row, self.opening())?;
         self.verdict().iter().try_for_each(|verdict| write!(formatter, "\n\n{verdict}"))?;
-        if self.confident {
-            write!(formatter, "\n\nA confident row needs no search: both its bounds are its own prediction.")?;
-        }
         for bound in [&self.lower, &self.upper].into_iter().filter(|_| !self.confident) {
             write!(formatter, "\n\n{}", self.finding(bound))?;
             bound

@@ -16,13 +16,15 @@ pub struct ExplainedBound<'a> {
     /// Which side.
     #[serde(skip)]
     pub side: Side,
-    /// A confident row's own mean; otherwise the witness's, if one was found.
+    /// That end of a confident row's own interval; otherwise of the witness's, if one was found.
     pub bound: Option<f64>,
     /// Whether it is proven that the search domain holds no tighter witness, or none at all.
     pub exact: bool,
     /// The witness, encoded.
     #[serde(skip)]
     pub witness: Option<Vec<Value>>,
+    /// The witness's mean.
+    pub mean: Option<f64>,
     /// The witness's variance.
     pub variance: Option<f64>,
     /// The fields in which the witness differs from the row.
@@ -110,6 +112,7 @@ impl<'a> Case<'a, '_> {
             bound: prediction.bound(side),
             exact: prediction.is_exact(side),
             witness: witness.map(|witness| witness.values.clone()),
+            mean: witness.map(|witness| witness.mean),
             variance: witness.map(|witness| witness.variance),
             changes,
             rows_alike: witness.map(|_| alike_in_all.iter().filter(|&&is_alike| is_alike).count()),

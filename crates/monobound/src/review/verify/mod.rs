@@ -10,47 +10,29 @@ use rayon::prelude::*;
 pub use verification::{Failure, Verification};
 
 use crate::data::{Batch, Kind};
-use crate::ensemble::{Ensemble, Measure};
+use crate::ensemble::Ensemble;
 use crate::order::Side;
 use crate::predict::{PredictOptions, Predictor};
 use crate::progress::Meter;
-use crate::search::SearchOptions;
 use crate::{Error, Progress, Result, Silent};
 use row::Claims;
 
 /// Rows checked in one piece of work.
 const PIECE: usize = 4096;
 
-/// The settings that the rows were scored with.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct VerifyOptions {
-    /// Needed exactly when the rows have decisions.
-    pub threshold: Option<f64>,
-    /// `None` is the default ε.
-    pub epsilon: Option<f64>,
-    /// What is compared with ε.
-    pub measure: Measure,
-}
-
 /// An ensemble with checked settings, ready to verify what `predict` wrote with its witness columns.
 pub struct Verifier<'a> {
     ensemble: &'a dyn Ensemble,
-    /// Stage one alone.
-    scorer: Predictor<'a>,
-    threshold: Option<f64>,
+    predictor: Predictor<'a>,
 }
 
 impl<'a> Verifier<'a> {
-    /// Checks the settings against the ensemble.
+    /// `options` are the changes to the ensemble's policy, if any, that the rows were scored with.
     ///
     /// # Errors
     /// Those of [`Predictor::new`].
-    pub fn new(ensemble: &'a dyn Ensemble, options: VerifyOptions) -> Result<Self> {
-        let VerifyOptions { threshold, epsilon, measure } = options;
-        let search = SearchOptions { epsilon, measure, ..SearchOptions::default() };
-        let scorer =
-            Predictor::new(ensemble, &PredictOptions { threshold, no_bounds: true, decide_only: false, search })?;
-        Ok(Self { ensemble, scorer, threshold })
+    pub fn new(ensemble: &'a dyn Ensemble, options: &PredictOptions) -> Result<Self> {
+        Ok(Self { ensemble, predictor: Predictor::new(ensemble, &options.in_full())? })
     }
 
     /// The columns to read from a scored table, given a test of whether it has one.
@@ -65,19 +47,26 @@ impl<'a> Verifier<'a> {
             let monotone = self.ensemble.encoder().spec().features().iter().filter(|feature| feature.is_monotone());
             columns.extend(monotone.map(|feature| (format!("{side}:{}", feature.name), feature.kind())));
         }
-        let problem = match (columns.iter().find(|(name, _)| !has(name)), has("decision"), self.threshold) {
-            (Some((name, _)), ..) => {
-                format!("the scored rows have no column {name:?}; score them with this model and --witness")
-            }
-            (None, true, None) => "the scored rows have decisions; give the --threshold that they were made at".into(),
-            (None, false, Some(_)) => "the scored rows have no \"decision\" column; leave out --threshold".into(),
-            _ => {
-                let optional =
-                    ["decision", "reason", "lower_exact", "upper_exact"].into_iter().filter(|name| has(name));
-                columns.extend(optional.map(|name| (name.to_owned(), Kind::Text)));
-                return Ok(columns);
-            }
-        };
+        let problem =
+            match (columns.iter().find(|(name, _)| !has(name)), has("decision"), self.predictor.policy().thresholds) {
+                (Some((name, _)), ..) => {
+                    format!(
+                        "the scored rows have no column {name:?}; score them with this model, and with their witnesses"
+                    )
+                }
+                (None, true, None) => {
+                    "the scored rows have decisions; give the threshold that they were made at".into()
+                }
+                (None, false, Some(_)) => {
+                    "the scored rows have no \"decision\" column, though there is a threshold".into()
+                }
+                _ => {
+                    let optional =
+                        ["decision", "reason", "lower_exact", "upper_exact"].into_iter().filter(|name| has(name));
+                    columns.extend(optional.map(|name| (name.to_owned(), Kind::Text)));
+                    return Ok(columns);
+                }
+            };
         Err(Error::Option(problem))
     }
 
@@ -108,12 +97,12 @@ impl<'a> Verifier<'a> {
         let both = 0..data.rows().min(scored.rows());
         if !both.is_empty() {
             let (data, scored) = (data.slice(both.clone()), scored.slice(both));
-            Claims::read(self, &data, &scored)?.check(&self.scorer.predict(&data, &Silent)?, &mut found)?;
+            Claims::read(self, &data, &scored)?.check(&self.predictor.score(&data, &Silent)?, &mut found)?;
         }
         Ok(found)
     }
 
     fn verification(&self, rows: usize, scored_rows: usize) -> Verification {
-        Verification::new(rows, scored_rows, self.scorer.epsilon(), self.scorer.measure())
+        Verification::new(rows, scored_rows, self.predictor.policy().clone())
     }
 }

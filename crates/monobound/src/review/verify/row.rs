@@ -6,11 +6,10 @@ use foldhash::HashMap;
 
 use super::{Verification, Verifier};
 use crate::data::Batch;
-use crate::encode::{Doubt, Labels, Rows, Source, Value, read_numbers};
-use crate::ensemble::Score;
+use crate::encode::{Labels, Rows, Source, Value, read_numbers};
 use crate::label::label_key;
 use crate::order::{Pairs, Side, reaches};
-use crate::predict::{Decision, Prediction, Predictions};
+use crate::predict::{Prediction, Predictions, Scored, reason};
 use crate::spec::Feature;
 use crate::{Error, Result};
 
@@ -90,17 +89,13 @@ impl<'a> Claims<'a> {
     pub fn check(&self, own: &Predictions<'_>, found: &mut Verification) -> Result<()> {
         let rows = own.source().encode();
         self.check_figures(own, found);
-        self.check_confidence(own, found);
         // The bounds that hold, by this check's own scoring.
         let mut bounds = vec![[None; 2]; rows.len()];
         for claims in &self.sides {
             let witnesses = claims.witnesses.encode();
             let has_witness = |&row: &usize| !own.row(row).is_confident() && !claims.bound[row].is_nan();
-            let (mut points, mut scores) = (Rows::new(rows.row(0).len()), Vec::new());
-            (0..rows.len()).filter(has_witness).for_each(|row| _ = points.push(witnesses.row(row)));
-            if !points.is_empty() {
-                self.verifier.ensemble.score(&points, self.verifier.scorer.measure(), &mut scores)?;
-            }
+            let points = Rows::gather(rows.width, (0..rows.len()).filter(has_witness).map(|row| witnesses.row(row)));
+            let scores = self.verifier.predictor.score_points(&points)?;
             found.witnesses += scores.len();
             let mut scores = scores.into_iter();
             for (row, (values, witness)) in rows.iter().zip(&witnesses).enumerate() {
@@ -114,15 +109,16 @@ impl<'a> Claims<'a> {
                 }
             }
         }
-        if let (Some(threshold), Some(decisions)) = (self.verifier.threshold, &self.decision) {
+        if let (Some(decider), Some(decisions)) = (own.decider(), &self.decision) {
             found.decisions += rows.len();
-            for (row, [lower, upper]) in bounds.into_iter().enumerate() {
-                let (claimed, due) = (decisions.at(row), Decision::from_bounds(lower, upper, threshold));
+            for (row, (own, &bounds)) in own.iter().zip(&bounds).enumerate() {
+                let (claimed, due) = (decisions.at(row), decider.decide(own.score.mean, bounds));
                 if claimed != due.name() {
                     found.fail(row, format!("the decision is {claimed:?}, but the bounds that hold give \"{due}\""));
                 }
             }
         }
+        self.check_confidence(own, &bounds, found);
         Ok(())
     }
 
@@ -135,40 +131,44 @@ impl<'a> Claims<'a> {
         }
     }
 
-    fn check_confidence(&self, own: &Predictions<'_>, found: &mut Verification) {
-        let describe = |doubt: Option<Doubt>| {
-            doubt.map(|doubt| self.verifier.ensemble.encoder().describe(doubt)).unwrap_or_default()
-        };
-        let mut reason_keys = HashMap::default();
+    fn check_confidence(&self, own: &Predictions<'_>, bounds: &[[Option<f64>; 2]], found: &mut Verification) {
+        let (encoder, decider, mut keys) = (self.verifier.ensemble.encoder(), own.decider(), HashMap::default());
         for (row, own) in own.iter().enumerate() {
             let is_confident = own.is_confident();
-            let reason_key = reason_keys.entry(own.doubt).or_insert_with(|| label_key(&describe(own.doubt)));
             if let Some(claimed) = self.confident.as_ref().filter(|words| words.flag(row) != Some(is_confident)) {
                 found.fail(row, format!("confident is {:?}, but should be \"{is_confident}\"", claimed.at(row)));
-            } else if let Some(claimed) = self.reason.as_ref().filter(|words| words.at(row) != reason_key.as_str()) {
-                found
-                    .fail(row, format!("the reason is {:?}, but should be {:?}", claimed.at(row), describe(own.doubt)));
+                continue;
+            }
+            let Some(claimed) = self.reason.as_ref().map(|words| words.at(row)) else { continue };
+            // Whether a search finished cannot be checked without one, so the reason may say either.
+            let referrals = [true, false].map(|exact| {
+                decider.filter(|_| own.words_referrals()).and_then(|by| own.referral_with(&by, bounds[row], [exact; 2]))
+            });
+            let text = |referral| reason(encoder, own.doubt, referral).unwrap_or_default();
+            let is_claimed = |&referral: &_| {
+                *keys.entry((own.doubt, referral)).or_insert_with(|| label_key(&text(referral))) == claimed
+            };
+            if !referrals.iter().any(is_claimed) {
+                found.fail(row, format!("the reason is {claimed:?}, but should be {:?}", text(referrals[0])));
             }
         }
     }
 
     /// A side with no witness to check: that of a confident row, or an empty one.
     fn check_absence(&self, claims: &SideClaims<'_>, row: usize, own: Prediction<'_>, witness: &[Value]) -> Checked {
-        let (side, claimed) = (claims.side, claims.bound[row]);
+        let (side, claimed, due) = (claims.side, claims.bound[row], own.own_interval[claims.side as usize]);
         let features = self.verifier.ensemble.encoder().spec().features().iter().zip(witness);
         let is_filled = features.into_iter().any(|(feature, &value)| feature.is_monotone() && value != Value::MISSING);
         match own.is_confident() {
-            true if !agrees(claimed, own.score.mean) => Err(format!(
-                "the {side} bound is {}, but a confident row's is its own mean, {}",
-                shown(claimed),
-                own.score.mean
-            )),
+            true if !agrees(claimed, due) => {
+                Err(format!("the {side} bound is {}, but this confident row's own is {due}", shown(claimed)))
+            }
             true if claims.exact.as_ref().is_some_and(|exact| exact.flag(row) != Some(true)) => {
                 Err(format!("{side}_exact is not true, though the row is confident"))
             }
             true if is_filled => Err(format!("the {side} witness is filled in, but a confident row has none")),
             false if is_filled => Err(format!("the {side} witness is filled in, but its bound is empty")),
-            is_confident => Ok(is_confident.then_some(own.score.mean)),
+            is_confident => Ok(is_confident.then_some(due)),
         }
     }
 
@@ -178,20 +178,19 @@ impl<'a> Claims<'a> {
         row: usize,
         own: &[Value],
         witness: &[Value],
-        score: Score,
+        scored: Scored,
     ) -> Checked {
-        let (encoder, side, epsilon) = (self.verifier.ensemble.encoder(), claims.side, self.verifier.scorer.epsilon());
+        let (encoder, side) = (self.verifier.ensemble.encoder(), claims.side);
+        let (claimed, due) = (claims.bound[row], scored.interval[side as usize]);
         if !reaches(encoder.spec(), own, witness, side, Pairs::Declared) {
             let relation = if side == Side::Lower { "below" } else { "above" };
             Err(format!("the {side} witness is not {relation} the row in the declared order"))
-        } else if let Some(doubt) = encoder.unsupported(witness) {
+        } else if let Some(doubt) = scored.doubt {
             Err(format!("the {side} witness is not confident ({})", encoder.describe(doubt)))
-        } else if score.uncertainty < epsilon && agrees(claims.bound[row], score.mean) {
-            Ok(Some(score.mean))
-        } else if score.uncertainty < epsilon {
-            Err(format!("the {side} bound is {}, but its witness scores {}", claims.bound[row], score.mean))
+        } else if agrees(claimed, due) {
+            Ok(Some(due))
         } else {
-            Err(format!("the {side} witness is not confident: {} is not below epsilon", score.uncertainty))
+            Err(format!("the {side} bound is {claimed}, but its witness scores {due}"))
         }
     }
 }

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use monobound_support::words::{self, count, digits};
+use monobound_support::words::{self, count};
 use serde::{Serialize, Serializer};
 
 use crate::data::{Series, is_missing};
-use crate::ensemble::Measure;
+use crate::ensemble::Policy;
 use crate::label::label_key;
 
 /// The failing rows that `Display` explains, and those that it goes on to name.
@@ -29,10 +29,9 @@ pub struct Verification {
     pub witnesses: usize,
     /// The decisions checked.
     pub decisions: usize,
-    /// The ε that they were checked against.
-    pub epsilon: f64,
-    /// What was compared with it.
-    pub measure: Measure,
+    /// The policy that they were checked against.
+    #[serde(flatten)]
+    pub policy: Policy,
     #[serde(serialize_with = "as_list")]
     failures: BTreeMap<usize, Failure>,
 }
@@ -52,9 +51,9 @@ fn as_list<S: Serializer>(failures: &BTreeMap<usize, Failure>, serializer: S) ->
 }
 
 impl Verification {
-    pub(super) fn new(rows: usize, scored_rows: usize, epsilon: f64, measure: Measure) -> Self {
+    pub(super) fn new(rows: usize, scored_rows: usize, policy: Policy) -> Self {
         let (passed, failures) = (rows == scored_rows, BTreeMap::new());
-        Self { passed, rows, scored_rows, witnesses: 0, decisions: 0, epsilon, measure, failures }
+        Self { passed, rows, scored_rows, witnesses: 0, decisions: 0, policy, failures }
     }
 
     /// The rows that fail, in order.
@@ -124,18 +123,15 @@ impl fmt::Display for Verification {
             let (data, scored) = (words::rows(self.rows), count(self.scored_rows));
             writeln!(formatter, "FAILED: the data has {data}, but the scored table has {scored}.")?;
         }
-        let settings = format!("{} below {}", self.measure, digits(self.epsilon, 6));
+        let policy = &self.policy;
         if failed > 0 {
             write!(formatter, "FAILED: {} of {}. ", count(failed), words::rows(checked))?;
-            write!(
-                formatter,
-                "The model, the data's order and the settings ({settings}) must be those of the scoring."
-            )?;
+            write!(formatter, "The model, the data's order and the policy ({policy}) must be those of the scoring.")?;
         } else if self.passed {
             let (witnesses, decisions) = (count(self.witnesses), count(self.decisions));
             writeln!(
                 formatter,
-                "Verified {}, {witnesses} witnesses and {decisions} decisions ({settings}).",
+                "Verified {}, {witnesses} witnesses and {decisions} decisions ({policy}).",
                 words::rows(checked)
             )?;
             write!(

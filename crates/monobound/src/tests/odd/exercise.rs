@@ -83,8 +83,12 @@ fn witnesses_are_sound(model: &Model, frame: &Frame, random: &mut ChaCha8Rng) {
         budget: pick(random, &[1, 40, 500]),
         ..SearchOptions::default()
     };
-    let options =
-        PredictOptions { threshold: Some(0.5), decide_only: random.random_bool(0.2), search, no_bounds: false };
+    let options = PredictOptions {
+        thresholds: Some(0.5.into()),
+        decide_only: random.random_bool(0.2),
+        search,
+        ..Default::default()
+    };
     let batch = frame.batch();
     let Ok(predictions) = model.predict(&batch.slice(0..batch.rows().min(8)), &options, &Silent) else { return };
     let mut summary = Summary::default();
@@ -102,7 +106,7 @@ fn witnesses_are_sound(model: &Model, frame: &Frame, random: &mut ChaCha8Rng) {
             let mut scores = Vec::new();
             model.score(&Rows::one(&witness.values), Measure::Variance, &mut scores).unwrap();
             assert!(reaches(model.spec(), row.row(0), &witness.values, side, options.search.pairs));
-            assert!(scores[0].mean == witness.mean && scores[0].variance < predictions.epsilon());
+            assert!(scores[0].mean == witness.mean && scores[0].variance < predictions.policy().epsilon);
             let sums = |point: &[Value]| model.member_sums(0..model.terms().len(), &Rows::one(point))[0].0[0];
             let excess = side.sign() as f32 * (sums(&witness.values) - sums(row.row(0)));
             assert!(excess <= rounding(model), "{witness:?} passes {row:?} under {:?}", model.spec().declared());

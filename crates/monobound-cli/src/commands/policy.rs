@@ -1,0 +1,66 @@
+//! `monobound policy`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use monobound_table::Request;
+
+use super::review::print;
+use crate::arguments::{Data, Search};
+use crate::files::{self, Output};
+use crate::progress::Bar;
+use crate::{CheckFailed, tell};
+
+#[derive(Args)]
+pub struct SetPolicy {
+    /// A model file from `fit`
+    model: PathBuf,
+    #[command(flatten)]
+    data: Data,
+    /// Find the tolerance that refers this share of the data's rows, such as 5%
+    #[arg(long, value_name = "SHARE", value_parser = share, conflicts_with = "tolerance")]
+    refer: Option<f64>,
+    /// The model file to write: the same fitted model, with this policy [default: only print the table]
+    #[arg(short, long, value_name = "MODEL")]
+    output: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    search: Search,
+}
+
+impl SetPolicy {
+    pub fn run(self) -> Result<()> {
+        // The model may be written over itself: only its policy changes.
+        self.output.iter().try_for_each(|output| files::keep_inputs(output, &[&self.data.path]))?;
+        let model = files::read_model(&self.model)?;
+        let output = self.output.as_deref().map(Output::create).transpose()?;
+        let (data, spec) = (self.data.open()?, model.spec());
+        let columns = if data.has(&spec.declared().target) { spec.training_columns() } else { spec.feature_columns() };
+        let table = data.read_all(&Request { columns, keep: Vec::new() })?;
+        let strategy =
+            model.strategy(&table.batch(), &self.search.options(), self.refer, &Bar::new("Scoring").between(0.0, 1.0));
+        let strategy = strategy.map_err(|error| table.locate(error))?;
+
+        // The file comes first, so that it is there even if nobody reads the table to its end.
+        if let Some(output) = output.filter(|_| strategy.within_budget) {
+            output.save(&model.with_policy(strategy.policy.clone())?.to_json())?;
+        }
+        let printed = print(&strategy, self.json);
+        if !strategy.within_budget {
+            tell("That share cannot be reached, so no model was written.");
+            return Err(CheckFailed.into());
+        }
+        self.output.iter().for_each(|path| tell(format_args!("Wrote {}.", path.display())));
+        printed
+    }
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    let (number, unit) = text.trim().strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
+    let share =
+        number.trim().parse::<f64>().ok().map(|number| number / unit).filter(|share| (0.0..1.0).contains(share));
+    share.ok_or("write a share under the whole, as 5% or as 0.05")
+}

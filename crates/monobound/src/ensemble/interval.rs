@@ -1,0 +1,93 @@
+//! A point's interval, from order statistics of its members on the scale of the link.
+//!
+//! Every member is monotone, and so is each order statistic; the mean ± z standard deviations would not be. The truth
+//! is taken to be one more draw like the M members, and so lies under the k-th lowest with probability k / (M + 1).
+
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
+use statrs::function::erf::erfc_inv;
+
+use super::{Ensemble, Policy};
+use crate::lanes::{LANES, Lanes, transpose};
+
+/// The value that a standard normal variable stays under with this probability.
+pub(crate) fn normal_quantile(probability: f64) -> f64 {
+    -std::f64::consts::SQRT_2 * erfc_inv(2.0 * probability)
+}
+
+/// How to get the two ends of an interval from the members' values.
+#[derive(Clone, Debug)]
+pub struct Quantiles {
+    /// An end is the value of this rank from its own side, counted from 0, …
+    pub rank: usize,
+    /// … moved by this share of the way to the next one inward, …
+    pub fraction: f32,
+    /// … and then outward by this much.
+    pub margin: f64,
+    /// What is added to each member first, for the error of form that all share: its fixed normal quantiles.
+    pub offsets: Vec<f64>,
+}
+
+impl Quantiles {
+    /// For the policy's level. `form_error` is on the scale of the link, of which `unit` is one unit of the members'
+    /// values.
+    pub(crate) fn new(ensemble: &dyn Ensemble, policy: &Policy, members: usize, form_error: f64, unit: f64) -> Self {
+        let (tail, count) = ((1.0 - policy.level.unwrap_or(0.0)) / 2.0, members as f64);
+        let place = tail * (count + 1.0) - 1.0;
+        // Too few members cannot reach the level, and extrapolating from two of them would not be monotone.
+        let margin = if place < 0.0 { reach(tail, count) * policy.spread(ensemble).hypot(form_error) } else { 0.0 };
+        let offset = |member: usize| form_error / unit * normal_quantile((member as f64 + 0.5) / count);
+        Self {
+            rank: place.max(0.0) as usize,
+            fraction: place.max(0.0).fract() as f32,
+            margin: margin / unit,
+            offsets: (0..members).map(offset).collect(),
+        }
+    }
+
+    /// The ends for one point. `values` are left in any order.
+    pub(crate) fn ends(&self, values: &mut [f64]) -> [f64; 2] {
+        values.iter_mut().zip(&self.offsets).for_each(|(value, offset)| *value += offset);
+        values.sort_unstable_by(f64::total_cmp);
+        let (last, fraction) = (values.len() - 1 - self.rank, f64::from(self.fraction));
+        let between = |outer: usize, inner: usize| (1.0 - fraction) * values[outer] + fraction * values[inner];
+        [between(self.rank, self.rank + 1) - self.margin, between(last, last - 1) + self.margin]
+    }
+
+    /// The [`ends`](Self::ends) for up to sixteen points, with a point in each lane. `kept` is working space.
+    #[inline(always)]
+    pub(super) fn ends_each<S: Simd>(&self, simd: S, points: &[Lanes], kept: &mut Vec<[Lanes; 2]>) -> [f32x16<S>; 2] {
+        kept.clear();
+        kept.resize(self.rank + 2, [Lanes([f32::INFINITY; LANES]), Lanes([f32::NEG_INFINITY; LANES])]);
+        let width = self.offsets.len().div_ceil(LANES);
+        for (vector, offsets) in self.offsets.chunks(LANES).enumerate() {
+            let mut tile = [f32x16::splat(simd, 0.0); LANES];
+            for (members, point) in tile.iter_mut().zip(points.chunks_exact(width)) {
+                *members = point[vector].load(simd);
+            }
+            // An insertion sort without branches, which keeps only the few lowest and highest.
+            for (&member, &offset) in transpose(tile).iter().zip(offsets) {
+                let (mut low, mut high) = (member + offset as f32, member + offset as f32);
+                for [lowest, highest] in kept.iter_mut() {
+                    let (least, greatest) = (lowest.load(simd), highest.load(simd));
+                    lowest.store(least.min(low));
+                    highest.store(greatest.max(high));
+                    (low, high) = (least.max(low), greatest.min(high));
+                }
+            }
+        }
+        let ([low, high], [next_low, next_high]) = (kept[self.rank], kept[self.rank + 1]);
+        let (own, next, margin) = (1.0 - self.fraction, self.fraction, self.margin as f32);
+        [
+            low.load(simd) * own + next_low.load(simd) * next - margin,
+            high.load(simd) * own + next_high.load(simd) * next + margin,
+        ]
+    }
+}
+
+/// How many standard deviations beyond the greatest of `count` normal draws one more draw passes with probability `tail`.
+fn reach(tail: f64, count: f64) -> f64 {
+    // The greatest is about normal too. Its mean is Blom's approximation, and its variance is a fit to tables of it.
+    let (mean, variance) = (normal_quantile((count - 0.375) / (count + 0.25)), 1.0 / (1.0 + 0.85 * libm::log(count)));
+    (normal_quantile(1.0 - tail) * (1.0 + variance).sqrt() - mean).max(0.0)
+}
