@@ -61,6 +61,7 @@ pub struct Sample {
     #[pyo3(get)]
     reference: Py<Reference>,
     sample: encode::Sample,
+    resampler: monobound::Resampler,
 }
 
 #[pymethods]
@@ -75,7 +76,8 @@ impl Sample {
                 None => outside::Reference::new(&spec, batch),
             })
         })?;
-        Ok(Self { reference: Py::new(table.py(), Reference(reference))?, sample })
+        let resampler = job.run(table.py(), |_| Ok(monobound::Resampler::new(&sample.rows, &sample.target)))?;
+        Ok(Self { reference: Py::new(table.py(), Reference(reference))?, sample, resampler })
     }
 
     fn matrix<'py>(&self, py: Python<'py>, most_categories: usize) -> PyResult<Bound<'py, PyArray2<f64>>> {
@@ -87,8 +89,8 @@ impl Sample {
         PyArray1::from_slice(py, &self.sample.target.values)
     }
 
-    fn weights<'py>(&self, py: Python<'py>, seed: u64, member: u64) -> Bound<'py, PyArray1<f64>> {
-        outside::bootstrap_weights(&self.sample.target.weights, seed, member).into_pyarray(py)
+    fn weights<'py>(&self, py: Python<'py>, seed: u64, member: usize) -> Bound<'py, PyArray1<f64>> {
+        self.resampler.member_weights(seed, member).into_pyarray(py)
     }
 
     fn probe(&self, py: Python<'_>, function: Function, job: Job) -> PyResult<()> {

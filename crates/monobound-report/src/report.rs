@@ -93,7 +93,7 @@ impl<'a> Report<'a> {
             stability: reference.map(|batch| scored.stability(&scorer.predict(batch, &Silent)?)).transpose()?,
             scored,
             batch: data.clone(),
-            target: has_target.then(|| Target::read(spec, data, labels)).transpose()?,
+            target: has_target.then(|| Target::for_review(spec, data, labels, ensemble.target_mean())).transpose()?,
             groups: options.by.as_ref().map(|column| Groups::read(data, column)).transpose()?,
             progress,
             bounded: OnceLock::new(),

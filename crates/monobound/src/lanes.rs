@@ -81,11 +81,19 @@ pub(crate) fn transpose<S: Simd>(mut vectors: [f32x16<S>; LANES]) -> [f32x16<S>;
     vectors
 }
 
+/// [`exp`] is flat beyond this, either way. Squaring its result would otherwise overflow, or give slow denormal numbers.
+pub(crate) const EXP_LIMIT: f32 = 36.0;
+
 /// The logistic function, to about one unit in the last place.
 #[inline(always)]
 pub(crate) fn sigmoid<S: Simd>(simd: S, z: f32x16<S>) -> f32x16<S> {
-    // Beyond this the result is 1 or negligible, and squaring it would give slow denormal numbers.
-    let x = (-z).max(-36.0).min(36.0);
+    f32x16::splat(simd, 1.0) / (exp(simd, -z) + 1.0)
+}
+
+/// The exponential function, to about two units in the last place.
+#[inline(always)]
+pub(crate) fn exp<S: Simd>(simd: S, x: f32x16<S>) -> f32x16<S> {
+    let x = x.max(-EXP_LIMIT).min(EXP_LIMIT);
     // exp(x) = 2^n × exp(r), with ln 2 split in two so that r is exact.
     let n = (x * std::f32::consts::LOG2_E).round_ties_even();
     let r = x - n * (355.0 / 512.0) + n * 2.121_944_4e-4;
@@ -94,7 +102,7 @@ pub(crate) fn sigmoid<S: Simd>(simd: S, z: f32x16<S>) -> f32x16<S> {
         series = series * r + coefficient;
     }
     let power: f32x16<S> = ((n.to_int::<i32x16<S>>() + 127) << 23).bitcast();
-    f32x16::splat(simd, 1.0) / (series * power + 1.0)
+    series * power
 }
 
 /// The natural logarithm of positive normal numbers, to about 1e-5.

@@ -51,6 +51,8 @@ pub mod simulate;
 
 pub mod encode;
 
+mod resample;
+
 mod ensemble;
 
 mod model;
@@ -73,9 +75,10 @@ pub use monobound_support as staged;
 
 pub use ensemble::{DecisionRule, Policy, Thresholds};
 pub use error::{Error, Result};
-pub use family::Family;
+pub use family::{Family, Link};
 pub use model::Model;
 pub use predict::{ColumnOptions, Decider, Decision, PredictOptions, Prediction, Predictions, Predictor, Summary};
 pub use progress::{Progress, Silent};
+pub use resample::Resampler;
 pub use spec::Spec;
 pub use train::FitOptions;

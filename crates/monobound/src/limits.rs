@@ -22,6 +22,8 @@ pub const SPECIAL_CODES: usize = 100;
 pub const PARAMETERS: usize = 6000;
 /// The magnitude of a number in the data, so that sums and squares stay finite.
 pub const MAGNITUDE: f64 = 1e100;
+/// Cases that one row stands for.
+pub const COUNT: f64 = 1e9;
 /// Evaluations for one side of one row.
 pub const BUDGET: u64 = 1_000_000_000;
 /// Under the paper recipe, cells in the table of a strong group or a grove.

@@ -31,9 +31,10 @@ pub struct Evaluate {
 impl Evaluate {
     pub fn run(self) -> Result<()> {
         let model = files::read_model(&self.model)?;
-        let mut columns = model.spec().training_columns();
+        let data = self.data.open()?;
+        let mut columns = model.spec().review_columns(|name| data.has(name));
         let by = self.by.map(|by| add_grouping(&mut columns, by));
-        let table = self.data.open()?.read_all(&Request { columns, keep: Vec::new() })?;
+        let table = data.read_all(&Request { columns, keep: Vec::new() })?;
         let mut options = EvaluateOptions::default();
         (options.predict, options.by) = (self.search.options(), by);
         let evaluation = evaluate(&model, &table.batch(), &options, &Bar::new("Scoring").between(0.0, 1.0));

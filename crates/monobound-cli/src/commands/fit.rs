@@ -50,13 +50,12 @@ impl Fit {
         let mut scores_only = PredictOptions::default();
         scores_only.no_bounds = true;
         summary.add(&model.predict(&table.batch(), &scores_only, &Silent)?);
-        let contradictions =
-            model.contradictions(&table.batch(), &Bar::new("Checking directions").between(0.0, 1.0))?;
+        let warnings = model.warnings(&table.batch(), &Bar::new("Checking the fit").between(0.0, 1.0))?;
         output.save(&model.to_json())?;
         let (members, rows) = (model.members(), model.training().rows);
         tell(format_args!("Fitted {members} members to {rows} rows, and wrote {}.", self.output.display()));
         tell(format_args!("The training data's {summary}"));
-        contradictions.iter().for_each(|contradiction| tell(format_args!("warning: {contradiction}")));
+        warnings.iter().for_each(|warning| tell(format_args!("warning: {warning}")));
         Ok(())
     }
 }

@@ -59,8 +59,11 @@ impl Report {
         let output = (self.output != stream).then(|| Output::create(&self.output)).transpose()?;
 
         let (data, spec) = (self.data.open()?, model.spec());
-        let mut columns =
-            if data.has(&spec.declared().target) { spec.training_columns() } else { spec.feature_columns() };
+        let mut columns = if data.has(&spec.declared().target) {
+            spec.review_columns(|name| data.has(name))
+        } else {
+            spec.feature_columns()
+        };
         let by = self.by.clone().map(|by| add_grouping(&mut columns, by));
         let table = data.read_all(&Request { columns, keep: Vec::new() })?;
         let reference = self.reference.as_ref().map(|path| self.read_reference(path, &model)).transpose()?;

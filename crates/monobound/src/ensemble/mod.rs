@@ -18,7 +18,7 @@ pub use violation::Violation;
 
 use crate::choice::choice;
 use crate::encode::{Encoder, Rows};
-use crate::family::Family;
+use crate::family::{Family, Link};
 use crate::lanes::Lanes;
 use crate::{Error, Result};
 
@@ -27,7 +27,8 @@ choice! {
     Measure, "measure" {
         /// The variance of the members' predictions.
         Variance = "variance",
-        /// The variance of their log odds. It suits low event rates and low thresholds.
+        /// The variance of their log odds. It suits low event rates and low thresholds. Under a log link it is that
+/// of their logarithms, and the default.
         LogitVariance = "logit-variance",
     }
 }
@@ -63,6 +64,11 @@ pub trait Ensemble: Sync {
 
     /// The variance of the training target, which sets the default ε of a regression.
     fn target_variance(&self) -> f64;
+
+    /// The mean of the training target, if it is known.
+    fn target_mean(&self) -> Option<f64> {
+        self.certified().map(|model| model.training().target_mean)
+    }
 
     /// Appends one score for each point.
     ///
@@ -102,14 +108,15 @@ pub trait Ensemble: Sync {
 }
 
 impl dyn Ensemble + '_ {
-    /// The size of the differences that matter in its predictions: about the rarer class's rate, or a quantity's
-    /// standard deviation.
+    /// The size of the differences that matter in its predictions: about the rarer class's rate, a quantity's
+    /// standard deviation, or under a log link its mean.
     pub fn unit(&self) -> f64 {
-        match (self.target_variance(), self.family()) {
+        match (self.target_variance(), self.family().link_kind()) {
             // An outside model need not come with a target.
             (0.0, _) => 0.1,
-            (variance, Family::Bernoulli) => variance,
-            (variance, Family::Normal) => variance.sqrt(),
+            (variance, Link::Logit) => variance,
+            (variance, Link::Identity) => variance.sqrt(),
+            (variance, Link::Log) => self.target_mean().unwrap_or(variance.sqrt()),
         }
     }
 
@@ -119,19 +126,21 @@ impl dyn Ensemble + '_ {
 
     /// The size of a prediction, against which its rounding is judged.
     pub(crate) fn scale(&self) -> f64 {
-        match self.family() {
-            Family::Bernoulli => 1.0,
-            Family::Normal => self.target_variance().sqrt(),
+        match self.family().link_kind() {
+            Link::Logit => 1.0,
+            Link::Identity => self.target_variance().sqrt(),
+            Link::Log => self.unit(),
         }
     }
 
     /// The paper's ε: a standard deviation of about 0.03 in a probability, of 20% in the odds, or of 6% of a
-    /// target's own.
+    /// target's own. Under a log link it is 20% of a prediction, or of the usual one.
     pub(crate) fn fixed_epsilon(&self, measure: Measure) -> f64 {
-        match (self.family(), measure) {
-            (Family::Bernoulli, Measure::Variance) => 1e-3,
-            (Family::Bernoulli, Measure::LogitVariance) => 0.04,
-            (Family::Normal, _) => 0.004 * self.target_variance(),
+        match (self.family().link_kind(), measure) {
+            (Link::Logit, Measure::Variance) => 1e-3,
+            (Link::Logit | Link::Log, Measure::LogitVariance) => 0.04,
+            (Link::Log, Measure::Variance) => 0.04 * self.unit().powi(2),
+            (Link::Identity, _) => 0.004 * self.target_variance(),
         }
     }
 }

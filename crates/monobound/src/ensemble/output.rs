@@ -4,7 +4,7 @@ use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
 use super::{Measure, Quantiles, Score};
-use crate::family::Family;
+use crate::family::{Family, Link};
 use crate::lanes::{LANES, Lanes, sum_each};
 
 /// How the members' sums become predictions: offset + scale × the inverse link of a sum.
@@ -93,9 +93,9 @@ impl Output {
 
     /// What one unit of a member's sum is on the scale of the link.
     pub(crate) fn link_unit(&self) -> f64 {
-        match self.family {
-            Family::Bernoulli => 1.0,
-            Family::Normal => self.scale,
+        match self.family.link_kind() {
+            Link::Logit | Link::Log => 1.0,
+            Link::Identity => self.scale,
         }
     }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Ensemble, Measure, Thresholds};
 use crate::choice::choice;
 use crate::encode::{Distribution, Rows, Sample, Target};
-use crate::family::Family;
+use crate::family::{Family, Link};
 use crate::{Error, Result};
 
 /// The share of the training rows that a fitted ε leaves unsure.
@@ -72,7 +72,8 @@ pub(crate) struct PolicySample {
 
 impl PolicySample {
     pub fn new(Sample { rows, target }: &Sample) -> Self {
-        Self { target_spread: robust_spread(target), ..Self::without_target(rows) }
+        let chosen = target.sample_cases(FITTED_ROWS).into_iter().map(|row| rows.row(row));
+        Self { rows: Rows::gather(rows.width, chosen), target_spread: robust_spread(target) }
     }
 
     pub fn without_target(rows: &Rows) -> Self {
@@ -84,7 +85,7 @@ impl PolicySample {
 /// The standard deviation of a normal distribution with the same quartiles; or with the same outer quantiles, where most
 /// outcomes are equal.
 fn robust_spread(target: &Target) -> Option<f64> {
-    let outcomes = Distribution::new(target.values.iter().step_by(target.values.len().div_ceil(1 << 16)).copied());
+    let outcomes = Distribution::new(target.sample_cases(1 << 16).into_iter().map(|row| target.values[row]));
     let spread = |tail: f64| {
         let width = outcomes.quantile(1.0 - tail)? - outcomes.quantile(tail)?;
         (width > 0.0).then(|| width / (2.0 * super::interval::normal_quantile(1.0 - tail)))
@@ -124,21 +125,33 @@ impl Fitted {
 
 /// A miss of this size hardly changes what a decision is worth: 0.25 to 0.35 around a probability of 0.3.
 fn default_tolerance(family: Family, target_spread: f64) -> f64 {
-    match family {
-        Family::Bernoulli => 0.25,
-        Family::Normal => rounded(0.1 * target_spread, 3),
+    match family.link_kind() {
+        Link::Logit => 0.25,
+        Link::Log => 0.1,
+        Link::Identity => rounded(0.1 * target_spread, 3),
+    }
+}
+
+/// Under a log link the plain variance grows with the prediction, so the largest would be unsure for that alone.
+fn default_measure(family: Family) -> Measure {
+    match family.link_kind() {
+        Link::Logit | Link::Identity => Measure::Variance,
+        Link::Log => Measure::LogitVariance,
     }
 }
 
 impl Policy {
     /// The ensemble's own policy; the paper's if it has none.
     pub fn of(ensemble: &dyn Ensemble) -> Self {
-        ensemble.policy().cloned().unwrap_or_else(|| Self::new(ensemble, DecisionRule::Paper, Measure::Variance, None))
+        ensemble
+            .policy()
+            .cloned()
+            .unwrap_or_else(|| Self::new(ensemble, DecisionRule::Paper, default_measure(ensemble.family()), None))
     }
 
     /// The rule's defaults, with ε and the tolerance taken from the training data.
     pub(crate) fn fit(ensemble: &dyn Ensemble, rule: DecisionRule, sample: &PolicySample) -> Result<Self> {
-        Ok(Self::new(ensemble, rule, Measure::Variance, Some(Fitted::new(ensemble, sample)?)))
+        Ok(Self::new(ensemble, rule, default_measure(ensemble.family()), Some(Fitted::new(ensemble, sample)?)))
     }
 
     /// The same policy, with the interval rule's defaults taken from other rows.
@@ -194,7 +207,7 @@ impl Policy {
     pub(crate) fn checked(self, family: Family) -> Result<Self> {
         let Self { rule, measure, epsilon, level, tolerance, .. } = self;
         let problem = if measure == Measure::LogitVariance && family == Family::Normal {
-            "logit-variance is for classification; a regression takes variance".into()
+            "logit-variance is for classification and the log link; a normal regression takes variance".into()
         } else if !(epsilon > 0.0 && epsilon.is_finite()) {
             format!("epsilon must be a positive number; got {epsilon}")
         } else if rule == DecisionRule::Paper && (level.is_some() || tolerance != 0.0) {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::family::Family;
+use crate::family::{Family, Link};
 use crate::{Error, Result};
 
 /// The predictions at which the decision changes. Make one from a number, or two from `[low, high]`.
@@ -35,11 +35,12 @@ impl Thresholds {
 
     pub(super) fn check(self, family: Family) -> Result<()> {
         let outside = self.ends().into_iter().find(|end| !family.range().contains(end));
-        let problem = match (outside, family, self) {
-            (Some(end), Family::Bernoulli, _) => {
+        let problem = match (outside, family.link_kind(), self) {
+            (Some(end), Link::Logit, _) => {
                 format!("threshold is a probability, so it must be from 0 to 1; got {end}")
             }
-            (Some(end), Family::Normal, _) => format!("threshold must be finite; got {end}"),
+            (Some(end), Link::Log, _) => format!("threshold must be finite and not negative; got {end}"),
+            (Some(end), Link::Identity, _) => format!("threshold must be finite; got {end}"),
             (None, _, Self::Two(low, high)) if low >= high => {
                 format!("of two thresholds, the first must be the lower; got {low} and {high}")
             }

@@ -3,8 +3,13 @@
 //! A member's sum of terms is its linear predictor η, and its prediction is μ = g⁻¹(η). Both are on the scale of the
 //! [standardised](Family::standardise) target. Every method matches exhaustively, so a new family does not compile
 //! until it has all of them.
+//!
+//! The families under the log link are quasi-likelihoods: they assume only that Var(y) = φ μᵖ, with the dispersion φ
+//! taken from the data.
 
 mod envelope;
+#[cfg(test)]
+mod tests;
 
 use std::ops::RangeInclusive;
 
@@ -13,7 +18,7 @@ use fearless_simd::prelude::*;
 
 pub(crate) use envelope::Envelope;
 
-use crate::lanes::sigmoid;
+use crate::lanes::{exp, sigmoid};
 
 /// The distribution of the target given the features, with its link.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,114 +28,203 @@ pub enum Family {
     Bernoulli,
     /// Any quantity, under the identity link.
     Normal,
+    /// Counts, under the log link. The variance grows with the mean.
+    Poisson,
+    /// Positive amounts, under the log link. The variance grows with the square of the mean.
+    Gamma,
+    /// Amounts that are often zero, under the log link.
+    Tweedie {
+        /// The variance grows with this power of the mean, which lies between 1 and 2.
+        power: f64,
+    },
+}
+
+/// The scale on which a model's terms add up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Link {
+    /// Log odds.
+    Logit,
+    /// The target's own.
+    Identity,
+    /// The logarithm of the prediction, so that the terms' effects multiply.
+    Log,
 }
 
 impl Family {
+    /// The default power: halfway between Poisson and gamma, and near what claims usually show.
+    pub(crate) const TWEEDIE_POWER: f64 = 1.5;
+
+    /// Its name, in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bernoulli => "bernoulli",
+            Self::Normal => "normal",
+            Self::Poisson => "poisson",
+            Self::Gamma => "gamma",
+            Self::Tweedie { .. } => "tweedie",
+        }
+    }
+
+    /// Which link it has.
+    pub fn link_kind(self) -> Link {
+        match self {
+            Self::Bernoulli => Link::Logit,
+            Self::Normal => Link::Identity,
+            Self::Poisson | Self::Gamma | Self::Tweedie { .. } => Link::Log,
+        }
+    }
+
     /// The link g, which takes a prediction to the scale on which terms add up.
     pub fn link(self, mean: f64) -> f64 {
-        match self {
-            Self::Bernoulli => libm::log(mean / (1.0 - mean)),
-            Self::Normal => mean,
+        match self.link_kind() {
+            Link::Logit => libm::log(mean / (1.0 - mean)),
+            Link::Identity => mean,
+            Link::Log => libm::log(mean),
         }
     }
 
     /// The inverse of the link.
     pub fn inverse(self, eta: f64) -> f64 {
-        match self {
-            Self::Bernoulli => 1.0 / (1.0 + libm::exp(-eta)),
-            Self::Normal => eta,
+        match self.link_kind() {
+            Link::Logit => 1.0 / (1.0 + libm::exp(-eta)),
+            Link::Identity => eta,
+            Link::Log => libm::exp(eta),
         }
     }
 
     /// The values that a prediction can take.
     pub fn range(self) -> RangeInclusive<f64> {
+        match self.link_kind() {
+            Link::Logit => 0.0..=1.0,
+            Link::Identity => f64::MIN..=f64::MAX,
+            Link::Log => 0.0..=f64::MAX,
+        }
+    }
+
+    /// The variance function V in Var(y) = φ V(μ).
+    pub fn variance(self, mean: f64) -> f64 {
         match self {
-            Self::Bernoulli => 0.0..=1.0,
-            Self::Normal => f64::MIN..=f64::MAX,
+            Self::Bernoulli => mean * (1.0 - mean),
+            Self::Normal => 1.0,
+            Self::Poisson => mean,
+            Self::Gamma => mean * mean,
+            Self::Tweedie { power } => libm::pow(mean, power),
+        }
+    }
+
+    /// The unit deviance: twice the log likelihood that is lost by predicting `mean` rather than `target` itself.
+    pub fn deviance(self, mean: f64, target: f64) -> f64 {
+        // y ln(y / μ), which tends to zero with y.
+        let entropy = |y: f64, mu: f64| if y == 0.0 { 0.0 } else { y * libm::log(y / mu) };
+        match self {
+            Self::Bernoulli => 2.0 * (entropy(target, mean) + entropy(1.0 - target, 1.0 - mean)),
+            Self::Normal => (target - mean).powi(2),
+            Self::Poisson => 2.0 * (entropy(target, mean) - target + mean),
+            Self::Gamma => 2.0 * (libm::log(mean / target) + target / mean - 1.0),
+            Self::Tweedie { power } => {
+                let (one, two) = (1.0 - power, 2.0 - power);
+                2.0 * (libm::pow(target, two) / (one * two) + libm::pow(mean, one) * (mean / two - target / one))
+            }
+        }
+    }
+
+    /// Why a number cannot be an outcome of this family, and what to do about it.
+    pub(crate) fn refuse(self, target: f64) -> Option<&'static str> {
+        match self {
+            Self::Bernoulli | Self::Normal => None,
+            Self::Gamma if target == 0.0 => Some("takes positive amounts only; use \"tweedie\", or remove such rows"),
+            Self::Poisson | Self::Gamma | Self::Tweedie { .. } => {
+                (target < 0.0).then_some("takes no negative target; correct it, or use \"normal\"")
+            }
         }
     }
 
     /// The offset and the scale that standardise a target with these moments.
     pub(crate) fn standardise(self, mean: f64, variance: f64) -> (f64, f64) {
-        match self {
-            Self::Bernoulli => (0.0, 1.0),
-            Self::Normal => (mean, variance.sqrt()),
+        match self.link_kind() {
+            Link::Logit => (0.0, 1.0),
+            Link::Identity => (mean, variance.sqrt()),
+            Link::Log => (0.0, mean),
         }
     }
 
     /// The inverse of the link for sixteen members, the same to the bit on every CPU.
     #[inline(always)]
     pub(crate) fn inverse_each<S: Simd>(self, simd: S, eta: f32x16<S>) -> f32x16<S> {
-        match self {
-            Self::Bernoulli => sigmoid(simd, eta),
-            Self::Normal => eta,
+        match self.link_kind() {
+            Link::Logit => sigmoid(simd, eta),
+            Link::Identity => eta,
+            Link::Log => exp(simd, eta),
         }
     }
 
     /// dμ/dη at a prediction, and the relative growth of that slope for each unit of η.
     #[inline(always)]
     pub(crate) fn slope(self, mean: f32) -> (f32, f32) {
-        match self {
-            Self::Bernoulli => (mean * (1.0 - mean), 1.0 - 2.0 * mean),
-            Self::Normal => (1.0, 0.0),
+        match self.link_kind() {
+            Link::Logit => (mean * (1.0 - mean), 1.0 - 2.0 * mean),
+            Link::Identity => (1.0, 0.0),
+            Link::Log => (mean, 1.0),
         }
     }
 
     /// A band around a line that holds the inverse link for every η from `low` to `high`.
     #[inline(always)]
     pub(crate) fn envelope<S: Simd>(self, simd: S, low: f32x16<S>, high: f32x16<S>, mask: f32x16<S>) -> Envelope {
-        match self {
-            Self::Bernoulli => Envelope::of_sigmoid(simd, low, high, mask),
-            Self::Normal => Envelope::of_identity(mask),
+        match self.link_kind() {
+            Link::Logit => Envelope::of_sigmoid(simd, low, high, mask),
+            Link::Identity => Envelope::of_identity(mask),
+            Link::Log => Envelope::of_exponential(simd, low, high, mask),
         }
     }
 
-    /// The derivative in η of a row's loss, which is half its unit deviance.
+    /// The derivative in η of a row's loss, which is half its unit deviance: (μ − y) × dμ/dη / V(μ).
     #[inline(always)]
     pub(crate) fn gradient<S: Simd>(self, simd: S, eta: f32x16<S>, target: f32) -> f32x16<S> {
         match self {
-            Self::Bernoulli | Self::Normal => self.inverse_each(simd, eta) - target,
+            Self::Bernoulli | Self::Normal | Self::Poisson => self.inverse_each(simd, eta) - target,
+            Self::Gamma => exp(simd, -eta) * -target + 1.0,
+            Self::Tweedie { power } => (exp(simd, eta) - target) * exp(simd, eta * (1.0 - power) as f32),
         }
     }
 
     /// The [`gradient`](Self::gradient), from one prediction.
     pub(crate) fn gradient_at(self, mean: f64, target: f64) -> f64 {
         match self {
-            Self::Bernoulli | Self::Normal => mean - target,
+            Self::Bernoulli | Self::Normal | Self::Poisson => mean - target,
+            Self::Gamma | Self::Tweedie { .. } => (mean - target) * mean / self.variance(mean),
         }
     }
 
-    /// The expected second derivative in η of the loss of a row with this prediction and weight.
+    /// The expected second derivative in η of the loss of a row with this prediction and weight: (dμ/dη)² / V(μ).
     #[inline(always)]
     pub(crate) fn curvature(self, mean: f32, weight: f32) -> f32 {
         match self {
             Self::Bernoulli => weight * mean * (1.0 - mean),
-            Self::Normal => weight,
+            Self::Normal | Self::Gamma => weight,
+            Self::Poisson => weight * mean,
+            Self::Tweedie { power } => weight * libm::powf(mean, (2.0 - power) as f32),
         }
     }
 
     /// Whether the [`curvature`](Self::curvature) is the same for every prediction.
     pub(crate) fn has_constant_curvature(self) -> bool {
         match self {
-            Self::Bernoulli => false,
-            Self::Normal => true,
+            Self::Bernoulli | Self::Poisson | Self::Tweedie { .. } => false,
+            Self::Normal | Self::Gamma => true,
         }
     }
 
-    /// The dispersion φ in Var(y) = φ V(μ), if the family fixes it. Otherwise it is the mean [`pearson`](Self::pearson).
+    /// The dispersion φ in Var(y) = φ V(μ), if the family fixes it. Real counts are overdispersed, so Poisson does not.
     pub(crate) fn dispersion(self) -> Option<f64> {
         match self {
             Self::Bernoulli => Some(1.0),
-            Self::Normal => None,
+            Self::Normal | Self::Poisson | Self::Gamma | Self::Tweedie { .. } => None,
         }
     }
 
     /// The squared Pearson residual, (y − μ)² / V(μ).
     pub(crate) fn pearson(self, mean: f32, target: f32) -> f32 {
-        let variance = match self {
-            Self::Bernoulli => mean * (1.0 - mean),
-            Self::Normal => 1.0,
-        };
-        (mean - target).powi(2) / variance
+        (mean - target).powi(2) / self.variance(mean.into()) as f32
     }
 }

@@ -44,6 +44,7 @@ struct StoredTerm {
 enum Link {
     Logistic,
     Linear { offset: f64, scale: f64 },
+    Exponential { scale: f64 },
 }
 
 impl Link {
@@ -52,6 +53,7 @@ impl Link {
         match output.family() {
             Family::Bernoulli => Self::Logistic,
             Family::Normal => Self::Linear { offset, scale },
+            Family::Poisson | Family::Gamma | Family::Tweedie { .. } => Self::Exponential { scale },
         }
     }
 
@@ -64,7 +66,10 @@ impl Link {
             (Family::Normal, Self::Linear { offset, scale }) if scale > 0.0 => {
                 Ok(Output::new(family, (offset, scale), members))
             }
-            (Family::Bernoulli | Family::Normal, _) => Err("its link does not suit its task".into()),
+            (Family::Poisson | Family::Gamma | Family::Tweedie { .. }, Self::Exponential { scale }) if scale > 0.0 => {
+                Ok(Output::new(family, (0.0, scale), members))
+            }
+            _ => Err("its link does not suit its task".into()),
         }
     }
 }

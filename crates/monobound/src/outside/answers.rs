@@ -1,7 +1,7 @@
 //! What an outside model says of some points, checked and reduced to scores.
 
 use crate::ensemble::{Ensemble, Measure, Policy, Quantiles, Score};
-use crate::family::Family;
+use crate::family::{Family, Link};
 use crate::{Error, Result};
 
 /// Keeps the log odds of a probability of 0 or 1 finite.
@@ -23,8 +23,11 @@ impl Answers {
         let problem = if count == 0 || !count.is_multiple_of(points) {
             format!("the members gave {count} predictions for {points} rows; each must give one for every row")
         } else if let Some(value) = self.predictions.iter().find(|value| !range.contains(value)) {
-            let remedy =
-                if value.is_finite() { "a probability; for a quantity, set the task to regression" } else { "finite" };
+            let remedy = match (value.is_finite(), family.link_kind()) {
+                (false, _) | (_, Link::Identity) => "finite",
+                (true, Link::Logit) => "a probability; for a quantity, set the task to regression",
+                (true, Link::Log) => "possible under a log link; give the learner that family's objective",
+            };
             format!("a member predicted {value}, which is not {remedy}")
         } else if own.is_none() && count == points {
             "one member has no variance; give at least two, or an uncertainty of your own".into()
@@ -74,9 +77,10 @@ impl Answers {
 
 /// A prediction on the scale of the link, kept finite.
 fn linked(family: Family, prediction: f64) -> f64 {
-    match family {
-        Family::Bernoulli => (prediction.max(LEAST_PROBABILITY) / (1.0 - prediction).max(LEAST_PROBABILITY)).ln(),
-        Family::Normal => prediction,
+    match family.link_kind() {
+        Link::Logit => (prediction.max(LEAST_PROBABILITY) / (1.0 - prediction).max(LEAST_PROBABILITY)).ln(),
+        Link::Identity => prediction,
+        Link::Log => libm::log(prediction.max(f64::MIN_POSITIVE)),
     }
 }
 

@@ -1,9 +1,5 @@
 //! What to give a learner that knows only plain monotone constraints, so that it obeys a whole spec.
 
-use rand::SeedableRng;
-use rand::rngs::ChaCha8Rng;
-use rand_distr::{Distribution, Exp1};
-
 use crate::encode::{Encoder, Rows, Value};
 use crate::order::Coordinate;
 use crate::spec::{Relation, Shape};
@@ -131,14 +127,4 @@ fn name(encoder: &Encoder, coordinate: &Coordinate) -> String {
         Coordinate::Ranked { rank, .. } if names.len() > 1 => format!("rank {} of {}", rank + 1, names.join(", ")),
         _ => names.join(" + "),
     }
-}
-
-/// One member's Bayesian-bootstrap row weights: the given ones times exponential draws, scaled to a mean of 1.
-pub fn bootstrap_weights(weights: &[f64], seed: u64, member: u64) -> Vec<f64> {
-    let mut random = ChaCha8Rng::seed_from_u64(seed);
-    random.set_stream(member);
-    let draws = Distribution::<f64>::sample_iter(Exp1, &mut random);
-    let drawn: Vec<f64> = weights.iter().zip(draws).map(|(weight, draw)| weight * draw).collect();
-    let mean = drawn.iter().sum::<f64>() / drawn.len() as f64;
-    drawn.into_iter().map(|weight| weight / mean).collect()
 }

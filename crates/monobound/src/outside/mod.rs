@@ -3,7 +3,8 @@
 //! The search needs only a monotone mean and some measure of uncertainty. A [`Reference`] supplies the grids and the
 //! training ranges, and [`Outside`] makes an [`Ensemble`] of any function from points to its members' predictions.
 //! Nothing certifies such a function, so [`Outside::probe`] tests it. To train members that are sure to pass, give a
-//! learner with plain monotone constraints the [`Inputs`], and each copy its own [`bootstrap_weights`].
+//! learner with plain monotone constraints the [`Inputs`], and each copy its own weights from a
+//! [`Resampler`](crate::Resampler).
 //!
 //! ```
 //! use monobound::data::{Batch, Column};
@@ -37,7 +38,7 @@ mod reference;
 use std::borrow::Cow;
 
 pub use answers::Answers;
-pub use inputs::{Input, Inputs, bootstrap_weights};
+pub use inputs::{Input, Inputs};
 pub use reference::Reference;
 
 use crate::Result;
@@ -108,6 +109,10 @@ impl<'a, F: Members> Outside<'a, F> {
 impl<F: Members> Ensemble for Outside<'_, F> {
     fn encoder(&self) -> &Encoder {
         &self.encoder
+    }
+
+    fn target_mean(&self) -> Option<f64> {
+        self.reference.target_mean
     }
 
     fn target_variance(&self) -> f64 {

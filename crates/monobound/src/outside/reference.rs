@@ -22,6 +22,9 @@ pub struct Reference {
     pub encoder: Encoder,
     /// For classification with a target, the other label and then the positive one.
     pub labels: Option<[String; 2]>,
+    /// The target's mean, if there was a target.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target_mean: Option<f64>,
     /// It sets the default ε of a regression.
     pub target_variance: f64,
     /// The policy that predictions start from. `None` is the paper's.
@@ -36,8 +39,8 @@ impl Reference {
     /// Those of [`Encoder::fit`].
     pub fn new(spec: &Spec, batch: &Batch<'_>) -> Result<(Self, Sample)> {
         let (encoder, sample) = Encoder::fit(spec, batch)?;
-        let (labels, target_variance) = (sample.target.labels.clone(), sample.target.moments().1);
-        Ok((Self { encoder, labels, target_variance, policy: None }, sample))
+        let (labels, (mean, target_variance)) = (sample.target.labels.clone(), sample.target.moments());
+        Ok((Self { encoder, labels, target_mean: Some(mean), target_variance, policy: None }, sample))
     }
 
     /// Learns from features alone. For regression, the variance of the predictions stands in for the target's.
@@ -49,9 +52,9 @@ impl Reference {
         if rows == 0 {
             return Err(Error::in_table("the reference data has no rows"));
         }
-        let target = Target { task: spec.task(), values: vec![0.0; rows], weights: vec![1.0; rows], labels: None };
-        let (encoder, encoded) = Encoder::fit_to(spec, batch, target)?;
-        let mut reference = Self { encoder, labels: None, target_variance: 0.0, policy: None };
+
+        let (encoder, encoded) = Encoder::fit_to(spec, batch, Target::absent(spec.task(), rows))?;
+        let mut reference = Self { encoder, labels: None, target_mean: None, target_variance: 0.0, policy: None };
         if spec.task() == Task::Regression {
             let (ensemble, mut scores) = (Outside::new(&reference, members), Vec::new());
             let points = ensemble.rows(sample(rows, SPREAD_ROWS, 0).into_iter().map(|row| encoded.rows.row(row)));

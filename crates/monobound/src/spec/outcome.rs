@@ -3,12 +3,17 @@
 use super::feature::require;
 use super::{Declaration, FamilyName, Task};
 use crate::data::Kind;
-use crate::family::Family;
+use crate::family::{Family, Link};
 
 pub(super) fn family(declared: &Declaration) -> Family {
-    match declared.task {
-        Task::Classification => Family::Bernoulli,
-        Task::Regression => Family::Normal,
+    match (declared.task, declared.family.unwrap_or_default()) {
+        (Task::Classification, _) => Family::Bernoulli,
+        (Task::Regression, FamilyName::Normal) => Family::Normal,
+        (Task::Regression, FamilyName::Poisson) => Family::Poisson,
+        (Task::Regression, FamilyName::Gamma) => Family::Gamma,
+        (Task::Regression, FamilyName::Tweedie) => {
+            Family::Tweedie { power: declared.power.unwrap_or(Family::TWEEDIE_POWER) }
+        }
     }
 }
 
@@ -41,7 +46,7 @@ pub(super) fn check(declared: &Declaration) -> Result<(), String> {
     require(declared.task == Task::Regression || declared.family.is_none(), || {
         "`family` applies to regression; set task = \"regression\", or remove it".into()
     })?;
-    require(declared.exposure.is_none() || declared.family.unwrap_or_default() != FamilyName::Normal, || {
+    require(declared.exposure.is_none() || family(declared).link_kind() == Link::Log, || {
         "`exposure` needs a regression whose family is \"poisson\", \"gamma\" or \"tweedie\"".into()
     })?;
     if let Some(power) = declared.power {
@@ -50,9 +55,6 @@ pub(super) fn check(declared: &Declaration) -> Result<(), String> {
             format!("`power` must lie between 1 and 2, which are the families \"poisson\" and \"gamma\"; got {power}")
         })?;
     }
-    require(declared.family.unwrap_or_default() == FamilyName::Normal, || {
-        "only the normal family can be fitted".into()
-    })?;
     declared.base_rate.map_or(Ok(()), |rate| {
         require(rate > 0.0 && rate < 1.0, || {
             format!("`base_rate` must be a share between 0 and 1, such as 0.02; got {rate}")

@@ -4,7 +4,7 @@ pub(crate) mod support;
 
 mod contradictions;
 mod fit;
-mod frame;
+pub(crate) mod frame;
 mod knowledge;
 mod layers;
 mod model_file;

@@ -4,7 +4,7 @@ use crate::data::{Batch, Column, Series};
 use crate::encode::{Encoder, Rows, Sample};
 use crate::ensemble::Ensemble;
 use crate::order::{Pairs, Side, reaches};
-use crate::outside::{Answers, Inputs, Outside, Reference, Violation, bootstrap_weights};
+use crate::outside::{Answers, Inputs, Outside, Reference, Violation};
 use crate::review::{ExplainOptions, check_rules, explain};
 use crate::{Error, Silent, Spec};
 
@@ -74,15 +74,6 @@ fn the_probe_passes_a_model_that_obeys_and_returns_the_rows_of_one_that_does_not
         assert!(violation.member == Some(1) && violation.predictions[0] > violation.predictions[1]);
         assert!(violation.to_string().contains("b outranks c"), "{violation}");
     }
-}
-
-#[test]
-fn bootstrap_weights_are_exponential_in_proportion_and_each_members_own() {
-    let given = [1.0, 3.0].repeat(20_000);
-    let [first, second] = [0, 1].map(|member| bootstrap_weights(&given, 7, member));
-    let light = |power| first.iter().step_by(2).map(|weight: &f64| weight.powi(power)).sum::<f64>() / 20_000.0;
-    assert!((light(1) - 0.5).abs() < 0.02 && (light(2) - 0.5).abs() < 0.04);
-    assert!(first != second && first == bootstrap_weights(&given, 7, 0));
 }
 
 /// Two members that are given one feature, and predict the same probability but for a gap.

@@ -4,8 +4,11 @@ mod bootstrap;
 mod contradiction;
 mod layout;
 pub mod paper;
+mod residuals;
+mod warning;
 
 pub use contradiction::Contradiction;
+pub use warning::Warning;
 
 use crate::data::Batch;
 use crate::encode::{Encoder, Sample};
@@ -60,7 +63,12 @@ impl Model {
         let training =
             Training { recipe, seed, rows: sample.rows.len(), labels, target_mean, target_variance, form_error: 0.0 };
         let policy_sample = PolicySample::new(&sample);
-        let terms = train(&encoder, sample, &output)?;
+        let shift = sample.target.shift_to_population() as f32;
+        let mut terms = train(&encoder, sample, &output)?;
+        // Every recipe's first term is the intercept.
+        for (intercepts, mask) in terms[0].table.iter_mut().zip(output.mask()) {
+            intercepts.0.iter_mut().zip(mask.0).for_each(|(intercept, mask)| *intercept += shift * mask);
+        }
         let model = Self::certify(encoder, output, terms, training).map_err(|problem| {
             Error::in_table(format!("the fit failed ({problem}); look for extreme values or weights"))
         })?;

@@ -130,7 +130,7 @@ pub fn evaluate(
 ) -> Result<Evaluation> {
     let predictor = Predictor::new(ensemble, &options.predict.in_full())?;
     require_rows(batch.rows())?;
-    let target = Target::read(ensemble.encoder().spec(), batch, ensemble.labels())?;
+    let target = Target::for_review(ensemble.encoder().spec(), batch, ensemble.labels(), ensemble.target_mean())?;
     let groups = options.by.as_ref().map(|column| Groups::read(batch, column)).transpose()?;
     predictor.predict(batch, progress)?.evaluate(Some(&target), groups.as_ref())
 }

@@ -181,7 +181,7 @@ fn check_budget(options: &PredictOptions, share: f64) -> Result<()> {
 fn outcomes(ensemble: &dyn Ensemble, batch: &Batch<'_>) -> Result<Option<Target>> {
     let spec = ensemble.encoder().spec();
     let is_known = batch.column(&spec.declared().target).is_ok_and(|column| !Labels::read(column).names.is_empty());
-    is_known.then(|| Target::read(spec, batch, ensemble.labels())).transpose()
+    is_known.then(|| Target::for_review(spec, batch, ensemble.labels(), ensemble.target_mean())).transpose()
 }
 
 /// The tolerance that each row needs to be decided, greatest first.

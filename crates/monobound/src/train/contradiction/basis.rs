@@ -1,4 +1,4 @@
-//! A coarse curve and a few levels for every feature, with no constraint.
+//! The design matrix of the unconstrained step: a coarse piecewise-linear curve and a few levels for every feature.
 
 use rayon::prelude::*;
 

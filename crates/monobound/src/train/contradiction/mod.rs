@@ -6,22 +6,24 @@
 //! and by more than chance allows.
 
 mod basis;
-mod judge;
-mod release;
+mod significance;
+mod step;
 
 use std::fmt;
 
 use serde::Serialize;
 
+use super::residuals::Residuals;
 use crate::data::Batch;
 use crate::encode::{Decoded, Target, Value};
-use crate::ensemble::Ensemble;
-use crate::spec::{Shape, Task};
+use crate::ensemble::{Additive, Ensemble};
+use crate::family::Link;
+use crate::spec::Shape;
 use crate::{Model, Progress, Result};
 use basis::Basis;
-use judge::{Fall, Judge};
 use monobound_support::words::{digits, rounded};
-use release::Release;
+use significance::{DirectionTests, Fall};
+use step::UnconstrainedStep;
 
 /// A stretch of a feature's range over which the data go against its declared direction. It displays as a warning.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -33,7 +35,7 @@ pub struct Contradiction {
     pub shape: Shape,
     /// The smaller and the larger value between which the evidence is strongest, as the user would write them.
     pub between: [String; 2],
-    /// The estimated change from the smaller to the larger, all else equal: in log odds, or in the target's units.
+    /// The estimated change from the smaller to the larger, all else equal, on the scale of the link.
     pub change: f64,
     /// The strength of the evidence against the direction, in standard errors.
     pub z: f64,
@@ -41,7 +43,7 @@ pub struct Contradiction {
     #[serde(skip)]
     subject: String,
     #[serde(skip)]
-    task: Task,
+    link: Link,
 }
 
 impl Model {
@@ -52,16 +54,8 @@ impl Model {
     /// [`Error::Data`](crate::Error::Data) when the batch does not suit the spec, and
     /// [`Error::Cancelled`](crate::Error::Cancelled) when `progress` asks to stop.
     pub fn contradictions(&self, batch: &Batch<'_>, progress: &dyn Progress) -> Result<Vec<Contradiction>> {
-        if self.spec().groups().is_empty() {
-            return Ok(Vec::new());
-        }
-        let mut target = Target::read(self.spec(), batch, self.training().labels.as_ref())?;
-        let mut rows = self.encoder().read(batch)?.encode();
-        target.drop_weightless_rows(&mut rows);
-        let basis = Basis::new(self.encoder(), &rows);
-        let Some(release) = Release::new(self, &basis, &rows, &target, progress)? else { return Ok(Vec::new()) };
-        let judge = Judge { model: self, basis: &basis, release: &release, rows: &rows };
-        Ok(judge.falls().into_iter().map(|fall| self.contradiction(fall)).collect())
+        let target = Target::read(self.spec(), batch, self.training().labels.as_ref())?;
+        Residuals::new(self, batch, target)?.contradictions(progress)
     }
 
     fn contradiction(&self, Fall { feature, heights, size, z }: Fall) -> Contradiction {
@@ -74,22 +68,39 @@ impl Model {
             between.reverse();
         }
         let target = &self.spec().declared().target;
-        let (subject, unit) = match &self.training().labels {
-            Some([_, event]) => (format!("the odds that {target} is {event}"), 1.0),
-            None => (format!("the expected {target}"), self.training().target_variance.sqrt()),
+        let subject = match &self.training().labels {
+            Some([_, event]) => format!("the odds that {target} is {event}"),
+            None => format!("the expected {target}"),
         };
-        let change = -declared.sign() * size * unit;
-        let (feature, shape, task) = (declared.name.clone(), declared.shape, self.spec().task());
-        Contradiction { feature, shape, between, change, z, subject, task }
+        let change = -declared.sign() * size * self.output().link_unit();
+        let (feature, shape, link) = (declared.name.clone(), declared.shape, self.spec().family().link_kind());
+        Contradiction { feature, shape, between, change, z, subject, link }
+    }
+}
+
+impl Residuals<'_> {
+    pub(super) fn contradictions(&self, progress: &dyn Progress) -> Result<Vec<Contradiction>> {
+        let Self { model, rows, .. } = self;
+        if model.spec().groups().is_empty() {
+            return Ok(Vec::new());
+        }
+        let basis = Basis::new(model.encoder(), rows);
+        let Some(step) = UnconstrainedStep::new(&basis, self, progress)? else { return Ok(Vec::new()) };
+        let tests = DirectionTests { model, basis: &basis, step: &step, rows };
+        Ok(tests.falls().into_iter().map(|fall| model.contradiction(fall)).collect())
     }
 }
 
 impl fmt::Display for Contradiction {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { feature, shape, between: [from, to], change, z, subject, task } = self;
+        let Self { feature, shape, between: [from, to], change, z, subject, link } = self;
         let movement = if *change < 0.0 { "fall" } else { "rise" };
-        let (ending, unit) = if *task == Task::Classification { ("", " in log odds") } else { ("s", "") };
-        let size = digits(rounded(change.abs(), 2), 2);
+        let (ending, size, unit) = match link {
+            Link::Logit => ("", *change, " in log odds"),
+            Link::Identity => ("s", *change, ""),
+            Link::Log => ("s", 100.0 * change.exp_m1(), "%"),
+        };
+        let size = digits(rounded(size.abs(), 2), 2);
         write!(
             formatter,
             "the data contradict {feature:?} being {shape}: as it goes from {from} to {to}, all else equal, {subject} \

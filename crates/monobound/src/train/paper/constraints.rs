@@ -1,4 +1,4 @@
-//! What the spec demands of the cells of the networks' tables. The penalties and the mending both work from this.
+//! What the spec demands of the cells of the networks' tables. The penalties and the projection both use it.
 
 use super::Network;
 use crate::encode::Encoder;
@@ -30,7 +30,7 @@ impl Constraint {
     }
 
     /// Adds `amount` times the shortfall's gradient.
-    pub fn add_slope(&self, amount: [f32; LANES], cells: &mut [Lanes]) {
+    pub fn add_gradient(&self, amount: [f32; LANES], cells: &mut [Lanes]) {
         let of_least = self.at_least.into_iter().flat_map(|[low, high]| [(low, -1.0), (high, 1.0)]);
         for (cell, sign) in [(self.step[0], 1.0), (self.step[1], -1.0)].into_iter().chain(of_least) {
             cells[cell].0.iter_mut().zip(amount).for_each(|(value, amount)| *value += sign * amount);
@@ -43,24 +43,24 @@ impl Constraint {
     }
 }
 
-/// A network must not fall from a real cell to the real cells just above it. Its table starts at `first`.
+/// A network must not fall from a reachable cell to the reachable cells just above it. Its table starts at `first`.
 ///
 /// Over a strong group's sums, these are the paper's two kinds of step: adding one to a feature, and moving one to a
-/// more important feature. At the edge of a range such a step crosses cells that are not real.
-pub(super) fn rises(encoder: &Encoder, network: &Network, first: usize, is_real: &[bool]) -> Vec<Constraint> {
+/// more important feature. At the edge of a range such a step crosses cells that are unreachable.
+pub(super) fn rises(encoder: &Encoder, network: &Network, first: usize, is_reachable: &[bool]) -> Vec<Constraint> {
     let axes = network.axes();
     let groups = axes.iter().filter_map(|axis| encoder.spec().group_of(axis.coordinate.features()[0]));
     let Some(kind) = groups.map(Group::relation).max_by_key(|&relation| relation as usize) else { return Vec::new() };
-    let mut above = vec![Vec::new(); is_real.len()];
+    let mut above = vec![Vec::new(); is_reachable.len()];
     rising_pairs(encoder.spec(), &axes).into_iter().for_each(|[low, high]| above[low].push(high));
     let mut constraints = Vec::new();
-    for low in (0..is_real.len()).filter(|&cell| is_real[cell]) {
+    for low in (0..is_reachable.len()).filter(|&cell| is_reachable[cell]) {
         let mut crossed = vec![low];
         for _ in &axes {
             crossed = crossed.iter().flat_map(|&cell| &above[cell]).copied().collect();
             crossed.sort_unstable();
             crossed.dedup();
-            let reached = crossed.extract_if(.., |cell| is_real[*cell]);
+            let reached = crossed.extract_if(.., |cell| is_reachable[*cell]);
             constraints.extend(reached.map(|high| Constraint {
                 step: [first + low, first + high],
                 at_least: None,
@@ -82,19 +82,19 @@ pub(super) fn steeper(encoder: &Encoder, axis: &Axis, [more, less]: [usize; 2]) 
     rising_pairs(encoder.spec(), std::slice::from_ref(axis)).into_iter().map(constraint).collect()
 }
 
-/// Whether each cell is *real*: one that a row within the training ranges can draw on. The axes of a list are not
+/// Whether each cell is *reachable*: one that a row within the training ranges can draw on. The axes of a list are not
 /// independent. No row has three long delays but only two delays in all, and what a network says there is arbitrary.
-pub(super) fn real_cells(encoder: &Encoder, axes: &[Axis]) -> Vec<bool> {
-    let mut is_real = vec![true; cell_count(axes)];
+pub(super) fn reachable_cells(encoder: &Encoder, axes: &[Axis]) -> Vec<bool> {
+    let mut is_reachable = vec![true; cell_count(axes)];
     let reaches: Vec<_> = axes.iter().map(reaches).collect();
     for (inner, outer) in (0..axes.len()).flat_map(|inner| (0..axes.len()).map(move |outer| (inner, outer))) {
         let Some([least, most]) = gap(encoder, &axes[inner].coordinate, &axes[outer].coordinate) else { continue };
-        for (cell, is_real) in is_real.iter_mut().enumerate() {
+        for (cell, is_reachable) in is_reachable.iter_mut().enumerate() {
             let [inner, outer] = [inner, outer].map(|axis| reaches[axis][position(axes, cell, axis)]);
-            *is_real &= outer[1] - inner[0] >= least && outer[0] - inner[1] <= most;
+            *is_reachable &= outer[1] - inner[0] >= least && outer[0] - inner[1] <= most;
         }
     }
-    is_real
+    is_reachable
 }
 
 /// A cell's position along one axis of its table.

@@ -16,12 +16,12 @@ use super::constraints::KINDS;
 use super::kernel::{Pass, Points, Strip, strips};
 use super::plan::{INTERCEPT, NEURONS, OUTPUT, Plan};
 use super::tables::Tables;
-use crate::Result;
 use crate::encode::Sample;
 use crate::ensemble::Output;
-use crate::family::Family;
-use crate::lanes::{LANES, Lanes, ln};
+use crate::family::Link;
+use crate::lanes::{LANES, Lanes, ln, sigmoid};
 use crate::progress::Meter;
+use crate::{Error, Result};
 
 const MINIBATCH: usize = 64;
 /// The learning rate at the start of each step.
@@ -32,7 +32,7 @@ const PATIENCE: usize = 5;
 const IMPROVEMENT: f64 = 1e-4;
 /// A penalty's factor starts at this, and grows tenfold after each round in which the penalty did not reach zero.
 const FIRST_FACTOR: f32 = 0.1;
-/// By now the loss counts for nothing, and the squares of slopes must stay finite.
+/// The factor stops here: the penalty already outweighs the loss, and Adam's squared gradients must stay finite.
 const LAST_FACTOR: f32 = 1e6;
 /// Epochs in a round.
 const ROUND: usize = 10;
@@ -43,40 +43,55 @@ const PRETRAINING_EPOCHS: usize = 200;
 const PENALTY_EPOCHS: usize = 300;
 pub(super) const EPOCHS: usize = PRETRAINING_EPOCHS + PENALTY_EPOCHS;
 
+/// The paper's two losses.
+#[derive(Clone, Copy)]
+enum Loss {
+    CrossEntropy,
+    SquaredError,
+}
+
 /// The rows, each with its target and weight as extras.
 pub(super) struct Problem<'a> {
     plan: &'a Plan,
     rows: Points<'a>,
-    family: Family,
-    /// The best sum for a member that knows no feature.
-    base: f32,
+    loss: Loss,
+    /// The intercept of a model without features, from which every member starts.
+    intercept: f32,
 }
 
 impl<'a> Problem<'a> {
-    pub fn new(plan: &'a Plan, Sample { rows: encoded, target }: Sample, output: &Output) -> Self {
-        let (family, (offset, scale)) = (output.family(), output.offset_and_scale());
-        let base = output.constant_sum(target.moments().0);
+    pub fn new(plan: &'a Plan, Sample { rows: encoded, target }: Sample, output: &Output) -> Result<Self> {
+        let loss = match output.family().link_kind() {
+            Link::Logit => Loss::CrossEntropy,
+            Link::Identity => Loss::SquaredError,
+            Link::Log => {
+                let name = output.family().name();
+                return Err(Error::Option(format!("the paper recipe has no {name} family; use the default recipe")));
+            }
+        };
+        let (offset, scale) = output.offset_and_scale();
+        let intercept = output.constant_sum(target.moments().0);
         let usual_weight = target.weights.iter().sum::<f64>() / target.weights.len() as f64;
         let mut rows = Points::new(&plan.networks, 2);
         for (row, (value, weight)) in encoded.iter().zip(target.values.iter().zip(&target.weights)) {
             rows.push(|_, axis| axis.locate(row), &[((value - offset) / scale) as f32, (weight / usual_weight) as f32]);
         }
-        Self { plan, rows, family, base: base as f32 }
+        Ok(Self { plan, rows, loss, intercept: intercept as f32 })
     }
 
     /// Returns `share` times the loss over the rows that `pass` has loaded, and adds its gradient.
     fn add_gradient(&self, pass: &mut Pass<'_>, weights: &[Lanes], share: f32, gradient: &mut [Lanes]) -> Lanes {
         let mut sums = pass.forward(weights);
         let [loss, of_intercept] =
-            dispatch!(pass.cpu, simd => self.judge(simd, pass.extras(), weights[INTERCEPT], share, &mut sums));
+            dispatch!(pass.cpu, simd => self.evaluate_loss(simd, pass.extras(), weights[INTERCEPT], share, &mut sums));
         gradient[INTERCEPT].0.iter_mut().zip(of_intercept.0).for_each(|(total, slope)| *total += slope);
         pass.backward(weights, &sums, gradient);
         loss
     }
 
-    /// Replaces each row's sum by the loss's slope there. Returns the total loss and the total slope.
+    /// Replaces each row's sum by the loss's derivative there. Returns the totals of the loss and of the derivative.
     #[inline(always)]
-    fn judge<S: Simd>(
+    fn evaluate_loss<S: Simd>(
         &self,
         simd: S,
         extras: &[Strip; 2],
@@ -87,10 +102,15 @@ impl<'a> Problem<'a> {
         let ([targets, weights], [mut losses, mut slopes]) = (extras, [Lanes::default(); 2]);
         for (slope, (target, weight)) in sums.iter_mut().zip(targets.iter().zip(weights)) {
             let (sum, weight) = (slope.load(simd) + intercept.load(simd), weight.load(simd) * share);
-            let error = self.family.inverse_each(simd, sum) - target.load(simd);
-            let (loss, derivative) = match self.family {
-                Family::Bernoulli => (-ln((-error.abs() + 1.0).max(1e-7)), error),
-                Family::Normal => (error * error, error * 2.0),
+            let (loss, derivative) = match self.loss {
+                Loss::CrossEntropy => {
+                    let error = sigmoid(simd, sum) - target.load(simd);
+                    (-ln((-error.abs() + 1.0).max(1e-7)), error)
+                }
+                Loss::SquaredError => {
+                    let error = sum - target.load(simd);
+                    (error * error, error * 2.0)
+                }
             };
             slope.store(weight * derivative);
             losses.store(losses.load(simd) + weight * loss);
@@ -132,7 +152,7 @@ impl<'a> Descent<'a> {
         let start = |(lane, member): (usize, usize)| {
             let mut random = ChaCha8Rng::seed_from_u64(seed);
             random.set_stream(member as u64);
-            weights[INTERCEPT].0[lane] = problem.base;
+            weights[INTERCEPT].0[lane] = problem.intercept;
             for network in &problem.plan.networks {
                 for (at, weight) in (0..NEURONS).flat_map(|neuron| network.neuron(neuron).enumerate()) {
                     let inputs = if at == OUTPUT { NEURONS } else { network.inputs.len() };
@@ -226,10 +246,10 @@ impl<'a> Descent<'a> {
 struct Adam {
     /// Each member's learning rate; zero once it has stopped.
     rates: Lanes,
-    /// For each weight, the running means of its slope and of that squared.
+    /// For each weight, the running means of its gradient and of the gradient's square.
     moments: Vec<[Lanes; 2]>,
-    /// The share of each running mean that is still its start at zero.
-    unfilled: [f64; 2],
+    /// βᵗ for each decay β, which corrects the running means for having started at zero.
+    decay_powers: [f64; 2],
 }
 
 impl Adam {
@@ -239,20 +259,20 @@ impl Adam {
 
     fn new(weights: usize, members: usize) -> Self {
         let rates = Lanes(std::array::from_fn(|lane| if lane < members { RATE } else { 0.0 }));
-        Self { rates, moments: vec![Default::default(); weights], unfilled: [1.0; 2] }
+        Self { rates, moments: vec![Default::default(); weights], decay_powers: [1.0; 2] }
     }
 
     fn step(&mut self, weights: &mut [Lanes], gradient: &[Lanes]) {
-        self.unfilled = [0, 1].map(|moment| self.unfilled[moment] * f64::from(Self::DECAYS[moment]));
-        let [first_fill, second_fill] = self.unfilled.map(|unfilled| (1.0 - unfilled).recip() as f32);
+        self.decay_powers = [0, 1].map(|moment| self.decay_powers[moment] * f64::from(Self::DECAYS[moment]));
+        let [first_correction, second_correction] = self.decay_powers.map(|power| (1.0 - power).recip() as f32);
         let [first_decay, second_decay] = Self::DECAYS;
         dispatch!(Level::new(), simd => {
-            let rates = self.rates.load(simd) * first_fill;
+            let rates = self.rates.load(simd) * first_correction;
             for ((weight, slope), [first, second]) in weights.iter_mut().zip(gradient).zip(&mut self.moments) {
                 let slope = slope.load(simd);
                 first.store(first.load(simd) * first_decay + slope * (1.0 - first_decay) + Self::FLOOR);
                 second.store(second.load(simd) * second_decay + slope * slope * (1.0 - second_decay) + Self::FLOOR);
-                let step = rates * first.load(simd) / ((second.load(simd) * second_fill).sqrt() + 1e-8);
+                let step = rates * first.load(simd) / ((second.load(simd) * second_correction).sqrt() + 1e-8);
                 weight.store(weight.load(simd) - step);
             }
         });

@@ -24,14 +24,14 @@ pub(super) struct Points<'a> {
     /// Point after point: each input's number, which is zero for a level, and then any extras.
     numbers: Vec<f32>,
     width: usize,
-    levels: Vec<Hot>,
+    levels: Vec<OneHot>,
     /// Where each point's levels start, and where the last one's end.
     level_starts: Vec<usize>,
 }
 
 /// A one-hot input that is on.
 #[derive(Clone, Copy)]
-struct Hot {
+struct OneHot {
     network: u32,
     /// Among each neuron's weights.
     weight: u32,
@@ -50,7 +50,7 @@ impl<'a> Points<'a> {
             for (position, input) in network.inputs.iter().enumerate() {
                 self.numbers.push(input.at(locate(position, &input.axis)).unwrap_or_else(|slot| {
                     let weight = network.first_slot(position) + slot;
-                    self.levels.push(Hot { network: index as u32, weight: weight as u32 });
+                    self.levels.push(OneHot { network: index as u32, weight: weight as u32 });
                     0.0
                 }));
             }
@@ -64,7 +64,7 @@ impl<'a> Points<'a> {
     }
 
     #[inline(always)]
-    fn get(&self, point: usize) -> (&[f32], &[Hot]) {
+    fn get(&self, point: usize) -> (&[f32], &[OneHot]) {
         // Points come in random order, so a look-up that can be skipped is a cache miss saved.
         let levels = if self.levels.is_empty() { 0..0 } else { self.level_starts[point]..self.level_starts[point + 1] };
         (&self.numbers[point * self.width..][..self.width], &self.levels[levels])
@@ -77,7 +77,7 @@ pub(super) struct Pass<'a> {
     /// Each input, and then each extra.
     numbers: Vec<Strip>,
     /// Each level that is on, with its place in the strip and a 1 in each lane that has it.
-    levels: Vec<(Hot, usize, Lanes)>,
+    levels: Vec<(OneHot, usize, Lanes)>,
     /// Each neuron's activation; after the backward pass, the slope at its weighted input.
     hidden: Vec<Strip>,
     pub cpu: Level,
@@ -153,7 +153,7 @@ impl<'a> Pass<'a> {
                 }
             }
         }
-        for (Hot { network, weight }, place, mask) in &self.levels {
+        for (OneHot { network, weight }, place, mask) in &self.levels {
             for neuron in 0..NEURONS {
                 let weight = &weights[networks[*network as usize].neuron(neuron).start + *weight as usize];
                 let hidden = &mut self.hidden[*network as usize * NEURONS + neuron][*place];
@@ -201,7 +201,7 @@ impl<'a> Pass<'a> {
                 }
             }
         }
-        for (Hot { network, weight }, place, mask) in &self.levels {
+        for (OneHot { network, weight }, place, mask) in &self.levels {
             for neuron in 0..NEURONS {
                 let gradient = &mut gradient[networks[*network as usize].neuron(neuron).start + *weight as usize];
                 let inner = &self.hidden[*network as usize * NEURONS + neuron][*place];

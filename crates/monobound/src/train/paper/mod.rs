@@ -61,7 +61,7 @@ pub(super) fn train(
 ) -> Result<(Vec<Term>, History)> {
     let plan = Plan::new(encoder, &sample.rows)?;
     let tables = Tables::new(encoder, &plan);
-    let problem = Problem::new(&plan, sample, output);
+    let problem = Problem::new(&plan, sample, output)?;
     let members = output.members();
     let width = members.div_ceil(LANES);
     let meter = Meter::new(progress, width * descent::EPOCHS);
@@ -72,11 +72,11 @@ pub(super) fn train(
         let pretrained = descent.weights.clone();
         let penalty_epochs = descent.penalise(&tables, &meter)?;
         let mut cells = tables.tabulate(&descent.weights);
-        let mended = tables.mend(encoder.spec(), &mut cells);
+        let moved = tables.project(encoder.spec(), &mut cells);
         let record = |lane: usize| Member {
             pretraining_epochs: pretraining_epochs[lane],
             penalty_epochs: penalty_epochs[lane],
-            mended: mended[lane],
+            mended: moved[lane],
             pretrained: Smooth::new(&plan, &pretrained, lane),
             penalised: Smooth::new(&plan, &descent.weights, lane),
         };

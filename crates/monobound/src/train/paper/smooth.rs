@@ -29,7 +29,8 @@ pub struct Member {
     pub pretraining_epochs: usize,
     /// Epochs until no penalty was left; `None` if some never went.
     pub penalty_epochs: Option<usize>,
-    /// The most that mending changed a cell that a row can have, in log odds or standard deviations of the target.
+    /// The most that projecting onto the constraints changed a cell that a row can reach, in log odds or standard
+    /// deviations of the target.
     pub mended: f32,
 }
 

@@ -1,4 +1,4 @@
-//! The networks at their knots: where the penalties look, and what the model keeps.
+//! The networks' values at their knots. The penalties are computed on these tables, and the model keeps them.
 
 use std::ops::Range;
 
@@ -13,14 +13,14 @@ use crate::spec::{Relation, Spec};
 
 /// A smaller shortfall is the rounding of a flat network, which no penalty can remove.
 const ROUNDING: f32 = 1e-6;
-/// Mending visits at most about this many constraints. Levelling up removes whatever that leaves.
-const MENDING_WORK: usize = 20_000_000;
+/// The projection visits at most about this many constraints. Any shortfall that remains is removed by raising cells.
+const PROJECTION_WORK: usize = 20_000_000;
 
 /// Every network's cells, one table after another.
 pub(super) struct Tables<'a> {
     tables: Vec<Table<'a>>,
-    /// See [`constraints::real_cells`].
-    is_real: Vec<bool>,
+    /// See [`constraints::reachable_cells`].
+    is_reachable: Vec<bool>,
     constraints: Vec<Constraint>,
 }
 
@@ -32,16 +32,16 @@ struct Table<'a> {
 
 impl<'a> Tables<'a> {
     pub fn new(encoder: &Encoder, plan: &'a Plan) -> Self {
-        let mut all = Self { tables: Vec::new(), is_real: Vec::new(), constraints: Vec::new() };
+        let mut all = Self { tables: Vec::new(), is_reachable: Vec::new(), constraints: Vec::new() };
         for network in &plan.networks {
-            let (axes, first) = (network.axes(), all.is_real.len());
-            let is_real = constraints::real_cells(encoder, &axes);
+            let (axes, first) = (network.axes(), all.is_reachable.len());
+            let is_reachable = constraints::reachable_cells(encoder, &axes);
             let mut points = Points::new(std::slice::from_ref(network), 0);
-            (0..is_real.len())
+            (0..is_reachable.len())
                 .for_each(|cell| points.push(|axis, _| (constraints::position(&axes, cell, axis), 0.0), &[]));
-            all.constraints.extend(constraints::rises(encoder, network, first, &is_real));
-            all.is_real.extend(is_real);
-            all.tables.push(Table { network, points, cells: first..all.is_real.len() });
+            all.constraints.extend(constraints::rises(encoder, network, first, &is_reachable));
+            all.is_reachable.extend(is_reachable);
+            all.tables.push(Table { network, points, cells: first..all.is_reachable.len() });
         }
         for group in encoder.spec().groups().iter().filter(|group| group.relation() == Relation::Weak) {
             for (more, less) in group.pairs() {
@@ -59,7 +59,7 @@ impl<'a> Tables<'a> {
     }
 
     pub fn tabulate(&self, weights: &[Lanes]) -> Vec<Lanes> {
-        let mut cells = Vec::with_capacity(self.is_real.len());
+        let mut cells = Vec::with_capacity(self.is_reachable.len());
         for table in &self.tables {
             let mut pass = Pass::new(&table.points);
             for strip in strips(0..table.cells.len()) {
@@ -83,7 +83,7 @@ impl<'a> Tables<'a> {
             let (kind, breaks) = (constraint.kind as usize, constraint.shortfall(&cells).map(|gap| gap > ROUNDING));
             if breaks.contains(&true) {
                 broken[kind] = std::array::from_fn(|lane| broken[kind][lane] | breaks[lane]);
-                constraint.add_slope(
+                constraint.add_gradient(
                     std::array::from_fn(|lane| f32::from(breaks[lane]) * factors[kind].0[lane]),
                     &mut slopes,
                 );
@@ -102,25 +102,32 @@ impl<'a> Tables<'a> {
         broken
     }
 
-    /// Moves the real cells to the nearest values that obey the constraints, and gives each of the others the least
-    /// value that does. Returns the most that a real cell moved in each member.
-    pub fn mend(&self, spec: &Spec, cells: &mut [Lanes]) -> [f32; LANES] {
+    /// Moves the reachable cells to the nearest values that obey the constraints, and gives each of the others the least
+    /// value that does. Returns the most that a reachable cell moved in each member.
+    pub fn project(&self, spec: &Spec, cells: &mut [Lanes]) -> [f32; LANES] {
         let before = cells.to_vec();
-        project(&self.constraints, cells);
+        isotonic(&self.constraints, cells);
         for table in &self.tables {
-            let (cells, is_real) = (&mut cells[table.cells.clone()], &self.is_real[table.cells.clone()]);
-            let real = || cells.iter().zip(is_real).filter(|(_, is_real)| **is_real).map(|(cell, _)| cell);
-            let least = std::array::from_fn(|lane| real().map(|cell| cell.0[lane]).reduce(f32::min).unwrap_or(0.0));
-            let floored = cells.iter().zip(is_real).map(|(&cell, &is_real)| if is_real { cell } else { Lanes(least) });
+            let (cells, is_reachable) = (&mut cells[table.cells.clone()], &self.is_reachable[table.cells.clone()]);
+            let reachable =
+                || cells.iter().zip(is_reachable).filter(|(_, is_reachable)| **is_reachable).map(|(cell, _)| cell);
+            let least =
+                std::array::from_fn(|lane| reachable().map(|cell| cell.0[lane]).reduce(f32::min).unwrap_or(0.0));
+            let floored = cells
+                .iter()
+                .zip(is_reachable)
+                .map(|(&cell, &is_reachable)| if is_reachable { cell } else { Lanes(least) });
             let mut term = Term { axes: table.network.axes(), table: floored.collect() };
             term.level_up(spec);
             cells.copy_from_slice(&term.table);
         }
-        let real = || (0..cells.len()).filter(|&cell| self.is_real[cell]);
-        std::array::from_fn(|lane| real().map(|at| (cells[at].0[lane] - before[at].0[lane]).abs()).fold(0.0, f32::max))
+        let reachable = || (0..cells.len()).filter(|&cell| self.is_reachable[cell]);
+        std::array::from_fn(|lane| {
+            reachable().map(|at| (cells[at].0[lane] - before[at].0[lane]).abs()).fold(0.0, f32::max)
+        })
     }
 
-    /// The model's terms, from the mended cells of each vector of members.
+    /// The model's terms, from the projected cells of each vector of members.
     pub fn terms(&self, encoder: &Encoder, vectors: &[Vec<Lanes>]) -> Vec<Term> {
         let term = |table: &Table<'_>| {
             let cells = table.cells.clone().flat_map(|cell| vectors.iter().map(move |cells| cells[cell]));
@@ -136,22 +143,22 @@ impl<'a> Tables<'a> {
     }
 }
 
-/// Isotonic regression by Hildreth's method: each constraint in turn pushes its cells just enough to hold, or takes
-/// back a push that is no longer needed.
-fn project(constraints: &[Constraint], cells: &mut [Lanes]) {
-    let mut pushes = vec![[0.0_f32; LANES]; constraints.len()];
-    for _ in 0..MENDING_WORK / constraints.len().max(1) {
+/// Isotonic regression by Hildreth's method, which is coordinate ascent on the dual: each constraint's multiplier in
+/// turn changes just enough for the constraint to hold, and never falls below zero.
+fn isotonic(constraints: &[Constraint], cells: &mut [Lanes]) {
+    let mut multipliers = vec![[0.0_f32; LANES]; constraints.len()];
+    for _ in 0..PROJECTION_WORK / constraints.len().max(1) {
         let mut settled = true;
-        for (constraint, pushed) in constraints.iter().zip(&mut pushes) {
+        for (constraint, multiplier) in constraints.iter().zip(&mut multipliers) {
             let shortfall = constraint.shortfall(cells);
-            let push: [f32; LANES] = std::array::from_fn(|lane| {
-                let push = (shortfall[lane] / constraint.cells()).max(-pushed[lane]);
-                if push.abs() > ROUNDING { push } else { 0.0 }
+            let change: [f32; LANES] = std::array::from_fn(|lane| {
+                let change = (shortfall[lane] / constraint.cells()).max(-multiplier[lane]);
+                if change.abs() > ROUNDING { change } else { 0.0 }
             });
-            if push != [0.0; LANES] {
+            if change != [0.0; LANES] {
                 settled = false;
-                *pushed = std::array::from_fn(|lane| pushed[lane] + push[lane]);
-                constraint.add_slope(push.map(|push| -push), cells);
+                *multiplier = std::array::from_fn(|lane| multiplier[lane] + change[lane]);
+                constraint.add_gradient(change.map(|change| -change), cells);
             }
         }
         if settled {
@@ -165,10 +172,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn mending_a_curve_pools_its_adjacent_violators() {
+    fn projecting_a_curve_pools_its_adjacent_violators() {
         let mut cells = [1.0, 5.0, 3.0, 1.0, 4.0, 8.0, 6.0].map(|value| Lanes([value; LANES]));
         let rise = |low| Constraint { step: [low, low + 1], at_least: None, kind: Relation::Alone };
-        project(&(0..6).map(rise).collect::<Vec<_>>(), &mut cells);
+        isotonic(&(0..6).map(rise).collect::<Vec<_>>(), &mut cells);
         for (cell, pooled) in cells.iter().zip([1.0, 3.0, 3.0, 3.0, 4.0, 7.0, 7.0]) {
             assert!((cell.0[0] - pooled).abs() < 1e-4, "{cells:?}");
         }

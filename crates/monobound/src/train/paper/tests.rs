@@ -140,7 +140,7 @@ fn the_gradient_matches_differences_of_the_plain_loss() {
         let (encoder, sample) = Encoder::fit(&spec, &data.batch()).unwrap();
         let link = &Output::new(encoder.spec().family(), (0.0, 1.0), LANES);
         let plan = Plan::new(&encoder, &sample.rows).unwrap();
-        let problem = Problem::new(&plan, sample.clone(), link);
+        let problem = Problem::new(&plan, sample.clone(), link).unwrap();
         let weights = Descent::new(&problem, 0, 0..2).weights;
         let loss = |weight: usize, by: f32| {
             let mut weights = weights.clone();
@@ -175,10 +175,10 @@ fn cells_that_no_row_can_have_do_not_distort_the_others() {
         _ => [100.0, -100.0][cell % 2],
     };
     let mut cells: Vec<_> = (0..5 * 9 * 13).map(|cell| Lanes([value(cell); LANES])).collect();
-    assert_eq!(Tables::new(&encoder, &plan).mend(encoder.spec(), &mut cells), [0.0; LANES]);
-    for (cell, mended) in cells.iter().enumerate() {
-        assert!((0.0..=24.0).contains(&mended.0[0]));
-        assert!(!possible.contains(&sums(cell)) || mended.0[0] == value(cell));
+    assert_eq!(Tables::new(&encoder, &plan).project(encoder.spec(), &mut cells), [0.0; LANES]);
+    for (cell, projected) in cells.iter().enumerate() {
+        assert!((0.0..=24.0).contains(&projected.0[0]));
+        assert!(!possible.contains(&sums(cell)) || projected.0[0] == value(cell));
     }
 }
 

@@ -59,8 +59,9 @@ impl Sets {
 
     /// A share for each set, such that each feature's step is the sum of the shares of the sets that hold it.
     ///
-    /// When the steps must rise, each set takes all that its features have left in common. That uses up any steps that
-    /// obey the order, and no share is negative. Otherwise each feature settles what it has left in its own set.
+    /// When the steps must rise, each set's share is the least remaining step among its features. For steps that obey
+    /// the order nothing is left over, and no share is negative. Otherwise each feature's remainder goes to the set
+    /// in which it is the least important.
     fn shares(&self, mut steps: Vec<f32>, must_rise: bool) -> impl Iterator<Item = f32> {
         self.closed.iter().zip(&self.lowest).map(move |(set, lowest)| {
             let share = match must_rise {

@@ -1,0 +1,302 @@
+//! The target, and the columns that say how much each row counts.
+
+mod factors;
+
+use rand::SeedableRng;
+use rand::rngs::ChaCha8Rng;
+
+use super::{Labels, Rows, read_numbers};
+use crate::data::Batch;
+use crate::family::Family;
+use crate::label::{event, label_key};
+use crate::spec::{Spec, Task};
+use crate::{Error, Result, limits};
+use factors::{read_factor, read_groups, relative_product};
+
+/// The outcomes of a batch's rows.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Target {
+    /// What kind of target it is.
+    pub task: Task,
+    /// Each row's outcome: 1 or 0 for classification, and otherwise for one unit of exposure. Zero in a row of weight
+    /// zero.
+    pub values: Vec<f64>,
+    /// Each row's weight × count × exposure, relative to the largest.
+    pub weights: Vec<f64>,
+    /// For classification, the other label and then the positive one.
+    pub labels: Option<[String; 2]>,
+    /// Whether the rows seem sampled by outcome, and the weights take them back to the population.
+    pub is_reweighted: bool,
+    pub(crate) counts: Option<Vec<f64>>,
+    pub(crate) exposures: Option<Vec<f64>>,
+    /// A number for each row's group.
+    pub(crate) groups: Option<Vec<u32>>,
+    pub(crate) base_rate: Option<f64>,
+}
+
+impl Target {
+    /// Reads the spec's target, weight, count, exposure and group. `labels` are a fitted model's; without them they are
+    /// found here.
+    ///
+    /// # Errors
+    /// When a value is missing or out of its range, or the labels are not the two expected.
+    pub fn read(spec: &Spec, batch: &Batch<'_>, labels: Option<&[String; 2]>) -> Result<Self> {
+        Self::read_given(spec, batch, labels, [&spec.declared().count, &spec.declared().group])
+    }
+
+    /// As [`read`](Self::read), for judging a model: the count and the group may be absent.
+    ///
+    /// `sampled_rate` is the event's share in the model's training rows. Under a `base_rate`, rows whose own share is
+    /// nearer to that are taken to be sampled in the same way. They get the training rows' correction rather than
+    /// one of their own, so that a change in the event's rate still shows.
+    ///
+    /// # Errors
+    /// Those of `read`.
+    pub fn for_review(
+        spec: &Spec,
+        batch: &Batch<'_>,
+        labels: Option<&[String; 2]>,
+        sampled_rate: Option<f64>,
+    ) -> Result<Self> {
+        let present = |name: &Option<String>| name.clone().filter(|name| batch.column(name).is_ok());
+        let mut target = Self::read_given(
+            spec,
+            batch,
+            labels,
+            [&present(&spec.declared().count), &present(&spec.declared().group)],
+        )?;
+        if let Some((base_rate, sampled_rate)) = target.base_rate.zip(sampled_rate) {
+            let [own, base, sampled] =
+                [target.moments().0, base_rate, sampled_rate].map(|rate| Family::Bernoulli.link(rate));
+            target.is_reweighted = (own - sampled).abs() < (own - base).abs();
+            if target.is_reweighted {
+                let factors = target.odds_factors(base - sampled);
+                target.weights.iter_mut().zip(factors).for_each(|(weight, factor)| *weight *= factor);
+            }
+        }
+        Ok(target)
+    }
+
+    fn read_given(
+        spec: &Spec,
+        batch: &Batch<'_>,
+        labels: Option<&[String; 2]>,
+        [count, group]: [&Option<String>; 2],
+    ) -> Result<Self> {
+        if batch.rows() == 0 {
+            return Err(Error::in_table("there are no rows; the data needs at least two below its header"));
+        }
+        let name = &spec.declared().target;
+        let column = batch.column(name)?;
+        let (declared, family) = (spec.declared(), spec.family());
+        let factor =
+            |key: &str, name: &Option<String>| name.as_ref().map(|name| read_factor(key, name, batch)).transpose();
+        let factors =
+            [factor("weight", &declared.weight)?, factor("count", count)?, factor("exposure", &declared.exposure)?];
+        let weights = relative_product(batch.rows(), &factors)?;
+        let groups = group.as_ref().map(|name| read_groups(name, batch, &weights)).transpose()?;
+        let (mut values, labels) = match spec.task() {
+            Task::Regression => (read_numbers(name, column)?.into_owned(), None),
+            Task::Classification => {
+                let mut found = Labels::read(column);
+                found.keep_rows(|row| weights[row] > 0.0);
+                let labels = labels.cloned().map_or_else(|| two_labels(spec, &found), Ok)?;
+                let keys = labels.each_ref().map(|label| label_key(label));
+                let values = found.map(name, f64::NAN, |label| {
+                    let class = keys.iter().position(|key| *key == label_key(label));
+                    class.map(|class| class as f64).ok_or_else(|| {
+                        format!(
+                            "{label:?} is a third label beside {labels:?}; correct it, or set task = \"regression\""
+                        )
+                    })
+                })?;
+                (values, Some(labels))
+            }
+        };
+        for (row, (value, &weight)) in values.iter_mut().zip(&weights).enumerate() {
+            let [importance, count, exposure] = factors.each_ref().map(|all| all.as_ref().map_or(1.0, |all| all[row]));
+            let problem = if weight == 0.0 {
+                // Leaving this row out would lose its claims without a word.
+                let is_lost = *value > 0.0 && exposure == 0.0 && importance * count > 0.0;
+                is_lost.then(|| format!("the target is {value}, but the exposure is 0; correct one, or remove the row"))
+            } else if value.is_nan() {
+                Some("the target is missing; fill it in, or remove the row".into())
+            } else if (*value / exposure).abs() > limits::MAGNITUDE {
+                Some(format!("{value:e} over an exposure of {exposure:e} is too large a rate; correct one"))
+            } else {
+                family
+                    .refuse(*value)
+                    .map(|why| format!("the target is {value}, but the {} family {why}", family.name()))
+            };
+            problem.map_or(Ok(()), |problem| Err(Error::in_cell(row, name, problem)))?;
+            *value = if weight == 0.0 { 0.0 } else { *value / exposure };
+        }
+        let [_, counts, exposures] = factors;
+        Ok(Self {
+            task: spec.task(),
+            values,
+            weights,
+            labels,
+            is_reweighted: false,
+            counts,
+            exposures,
+            groups,
+            base_rate: declared.base_rate,
+        })
+    }
+
+    /// Stands in for a target that is not given: every row is one case, of outcome zero.
+    pub(crate) fn absent(task: Task, rows: usize) -> Self {
+        let (values, weights) = (vec![0.0; rows], vec![1.0; rows]);
+        Self {
+            task,
+            values,
+            weights,
+            labels: None,
+            is_reweighted: false,
+            counts: None,
+            exposures: None,
+            groups: None,
+            base_rate: None,
+        }
+    }
+
+    /// How many cases a row stands for.
+    pub fn count(&self, row: usize) -> f64 {
+        self.counts.as_ref().map_or(1.0, |counts| counts[row])
+    }
+
+    /// The exposure of each of a row's cases.
+    pub fn exposure(&self, row: usize) -> f64 {
+        self.exposures.as_ref().map_or(1.0, |exposures| exposures[row])
+    }
+
+    /// The rows of at most `most` cases, drawn at random and ascending. A counted row may come many times.
+    pub(crate) fn sample_cases(&self, most: usize) -> Vec<usize> {
+        let Some(counts) = &self.counts else { return monobound_support::sample(self.values.len(), most, 0) };
+        let ends = Vec::from_iter(counts.iter().scan(0.0, |sum, count| {
+            *sum += count;
+            Some(*sum)
+        }));
+        let cases = ends.last().map_or(0, |&cases| cases as usize);
+        let drawn = rand::seq::index::sample(&mut ChaCha8Rng::seed_from_u64(0), cases, most.min(cases));
+        let mut rows = Vec::from_iter(drawn.into_iter().map(|case| ends.partition_point(|&end| end <= case as f64)));
+        rows.sort_unstable();
+        rows
+    }
+
+    /// What to add to log odds that were fitted to these rows, so that they suit the population of the `base_rate`.
+    /// Sampling by outcome multiplies every row's odds by one factor (Prentice and Pyke, 1979).
+    pub(crate) fn shift_to_population(&self) -> f64 {
+        let link = |share: f64| Family::Bernoulli.link(share);
+        self.base_rate.map_or(0.0, |rate| link(rate) - link(self.moments().0))
+    }
+
+    /// For each row, the factor on its weight that shifts the event's log odds by this much.
+    pub(crate) fn odds_factors(&self, shift: f64) -> Vec<f64> {
+        let factors = [libm::exp(-shift.max(0.0)), libm::exp(shift.min(0.0))];
+        self.values.iter().map(|&value| factors[usize::from(value > 0.0)]).collect()
+    }
+
+    /// The weighted mean and variance of the outcomes.
+    pub fn moments(&self) -> (f64, f64) {
+        let total: f64 = self.weights.iter().sum();
+        let average = |of: &dyn Fn(f64) -> f64| {
+            self.values.iter().zip(&self.weights).map(|(&value, weight)| weight * of(value)).sum::<f64>() / total
+        };
+        let mean = average(&|value| value);
+        (mean, average(&|value| (value - mean).powi(2)))
+    }
+
+    /// The family under the log link that suits a regression's outcomes, unless some are negative.
+    pub(crate) fn log_link_family(&self) -> Option<Family> {
+        // Whole numbers that average more than this are amounts, rounded to a unit of money, say.
+        const LARGEST_MEAN_COUNT: f64 = 20.0;
+        if self.values.iter().any(|&value| value < 0.0) {
+            None
+        } else if self.values.iter().all(|value| value.fract() == 0.0) && self.positive_mean() < LARGEST_MEAN_COUNT {
+            Some(Family::Poisson)
+        } else if self.values.contains(&0.0) {
+            Some(Family::Tweedie { power: Family::TWEEDIE_POWER })
+        } else {
+            Some(Family::Gamma)
+        }
+    }
+
+    fn positive_mean(&self) -> f64 {
+        self.values.iter().sum::<f64>() / self.values.iter().filter(|&&value| value > 0.0).count() as f64
+    }
+
+    /// Refuses outcomes that do not vary, or by so little that the default ε would be zero; and a single group.
+    pub(crate) fn require_spread(&self, spec: &Spec) -> Result<()> {
+        if self.values.iter().all(|&value| value == self.values[0]) || self.moments().1 < 1e-300 {
+            let problem = "is the same in every row, so there is nothing to learn";
+            return Err(Error::in_column(&spec.declared().target, problem));
+        }
+        match (&spec.declared().group, &self.groups) {
+            (Some(name), Some(groups)) if groups.iter().all(|&group| group == groups[0]) => {
+                Err(Error::in_column(name, "puts every row in one group, which cannot be resampled; remove `group`"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Drops the rows of weight zero, here and from their features.
+    pub(crate) fn drop_weightless_rows(&mut self, rows: &mut Rows) {
+        if !self.weights.contains(&0.0) {
+            return;
+        }
+        rows.retain(|row| self.weights[row] > 0.0);
+        for column in [Some(&mut self.values), self.counts.as_mut(), self.exposures.as_mut()].into_iter().flatten() {
+            drop_weightless(column, &self.weights);
+        }
+        if let Some(groups) = &mut self.groups {
+            drop_weightless(groups, &self.weights);
+        }
+        self.weights.retain(|&weight| weight > 0.0);
+    }
+}
+
+fn drop_weightless<T>(column: &mut Vec<T>, weights: &[f64]) {
+    let mut weights = weights.iter();
+    column.retain(|_| weights.next() != Some(&0.0));
+}
+
+/// The two commonest labels, the positive one last. Any other is then reported as the stray that it most likely is.
+fn two_labels(spec: &Spec, found: &Labels) -> Result<[String; 2]> {
+    let name = &spec.declared().target;
+    let mut labels = match &found.by_weight(|_| 1.0)[..] {
+        [] => return Err(Error::in_column(name, "the target is missing in every row; fill it in")),
+        [only] => {
+            let problem = format!("holds one class only, {only:?}; a classifier needs rows of both labels");
+            return Err(Error::in_column(name, problem));
+        }
+        [first, second, ..] => [(*first).to_owned(), (*second).to_owned()],
+    };
+    let positive = spec.declared().positive.as_ref().map(|positive| positive.0.as_str());
+    match (event(labels.each_ref().map(String::as_str), positive), positive) {
+        (Some(0), _) => labels.reverse(),
+        (Some(_), _) => {}
+        (None, _) if found.names.len() > 2 => {
+            let problem = format!(
+                "holds {} labels, such as {:?}, and classification takes two; merge them, or set task = \"regression\"",
+                found.names.len(),
+                &found.names[..3]
+            );
+            return Err(Error::in_column(name, problem));
+        }
+        (None, Some(positive)) => {
+            let problem = format!("`positive` is {positive:?}, but the labels are {labels:?}; name one of them");
+            return Err(Error::in_column(name, problem));
+        }
+        (None, None) => {
+            let problem =
+                format!("the labels are {labels:?}; name the event in the spec, as positive = {:?}", labels[1]);
+            return Err(Error::in_column(name, problem));
+        }
+    }
+    // 1.0 and 1, or TRUE and true, must give one model file.
+    let keys = labels.each_ref().map(|label| label_key(label));
+    Ok(if positive.is_none() && matches!(keys[1].as_str(), "1" | "true") { keys } else { labels })
+}
