@@ -34,7 +34,10 @@ class Dataset:
     def load(cls, folder: Path, name: str) -> "Dataset":
         """`name` is a spec's; variants such as `gmsc-paper` read the file of the part before the hyphen."""
         file = folder / f"{name}.csv"
-        frame = pd.read_csv(file if file.exists() else folder / f"{name.split('-')[0]}.csv", na_values=["?", " "])
+        if name == "motor":
+            frame = pd.read_parquet(file.with_suffix(".parquet"))
+        else:
+            frame = pd.read_csv(file if file.exists() else folder / f"{name.split('-')[0]}.csv", na_values=["?", " "])
         if name.startswith("gmsc-paper"):
             frame = frame.dropna()
             frame = frame[frame["NumberOfTimes90DaysLate"] < 20]

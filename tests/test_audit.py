@@ -5,6 +5,8 @@ import os
 import subprocess
 import sys
 
+import numpy as np
+import pandas as pd
 import pytest
 from common import Dataset
 from sklearn.metrics import roc_auc_score
@@ -46,6 +48,26 @@ def audit(command, data_folder):
 @pytest.mark.parametrize("name", NARROW + WIDE + PARTIAL)
 def test_the_audit_holds(fitted, audit, name):
     audit(*fitted(name))
+
+
+@pytest.mark.parametrize("measure", ["variance", "logit-variance"])
+@pytest.mark.parametrize("family", ["poisson", "gamma", "tweedie"])
+def test_the_audit_holds_under_a_log_link(run, audit, tmp_path, family, measure):
+    random, count = np.random.default_rng(0), 6000
+    rows = pd.DataFrame({"at_fault": random.poisson(0.4, count), "other": random.poisson(0.8, count)})
+    rows = rows.assign(density=random.lognormal(5, 1, count), years=random.uniform(0.1, 2, count))
+    mean = rows.years * 0.3 * np.exp(0.6 * rows.at_fault + 0.3 * rows.other) * (rows.density / 150) ** 0.4
+    claims = random.poisson(mean)
+    rows["y"] = {"poisson": claims, "gamma": random.gamma(2, 900 * mean), "tweedie": random.gamma(claims, 900)}[family]
+    model, spec, data = (tmp_path / name for name in ("model.json", "spec.toml", "data.csv"))
+    rows.to_csv(data, index=False)
+    spec.write_text(
+        f"target = 'y'\ntask = 'regression'\nfamily = '{family}'\nexposure = 'years'\n"
+        "strong = [['at_fault', 'other']]\n"
+        "features = { at_fault = 'increasing', other = 'increasing', density = 'increasing' }\n"
+    )
+    run("fit", data, "--spec", spec, "-o", model)
+    audit(model, spec, data, f"--measure={measure}")
 
 
 @pytest.mark.parametrize("name", ["gmsc-paper", "compas", "law", "happiness", "mammography"])

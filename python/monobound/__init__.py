@@ -4,7 +4,15 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from monobound._core import VERSION as __version__
-from monobound.errors import DataError, DirectionWarning, EpsilonWarning, ModelFileError, NotMonotoneError, SpecError
+from monobound.errors import (
+    DataError,
+    DataWarning,
+    DirectionWarning,
+    EpsilonWarning,
+    ModelFileError,
+    NotMonotoneError,
+    SpecError,
+)
 
 if TYPE_CHECKING:
     from monobound._bounded import BoundedEnsemble
@@ -14,6 +22,7 @@ if TYPE_CHECKING:
 __all__ = [
     "BoundedEnsemble",
     "DataError",
+    "DataWarning",
     "DirectionWarning",
     "EpsilonWarning",
     "ModelFileError",

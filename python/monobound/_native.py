@@ -19,7 +19,7 @@ from monobound._results import Findings
 from monobound._review import Reviewable
 from monobound._spec import Features, FilePath, Lists
 from monobound._tables import Frame, Table
-from monobound.errors import DirectionWarning
+from monobound.errors import DataWarning, DirectionWarning
 
 
 class Monotone(Reviewable):
@@ -76,9 +76,9 @@ class Monotone(Reviewable):
         table, classes = self._training_table(declared, frame, features, y, sample_weight)
         members = None if self.members is None else count("members", self.members)
         fit = partial(_core.Model.fit, members=members, seed=self._seed(), recipe=word("recipe", self.recipe))
-        model, contradictions = self._ask("Fitting", fit, _spec.to_json(declared), table)
-        for contradiction in contradictions:
-            warnings.warn(contradiction, DirectionWarning, stacklevel=2)
+        model, findings = self._ask("Fitting", fit, _spec.to_json(declared), table)
+        for text, is_of_direction in findings:
+            warnings.warn(text, DirectionWarning if is_of_direction else DataWarning, stacklevel=2)
         return self._hold(model, frame, classes)
 
     def save(self, path: FilePath) -> None:

@@ -60,5 +60,9 @@ class EpsilonWarning(UserWarning):
     """Epsilon is too coarse for the threshold, or too fine for the training data. The message names one that suits."""
 
 
+class DataWarning(UserWarning):
+    """The training data has a wild target, copied rows or too few groups, or its target would suit another family."""
+
+
 class DirectionWarning(UserWarning):
     """The training data goes against a declared direction. The model obeys the declaration all the same."""

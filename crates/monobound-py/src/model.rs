@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use monobound::train::Warning;
 use monobound::{FitOptions, Progress, Result, Spec, starter};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
@@ -27,7 +28,7 @@ impl Model {
         py.detach(|| monobound::Model::load(&path)).map(Self).map_err(|error| in_file(error, &path)).or_raise()
     }
 
-    /// Also returns a warning for each declared direction that the data contradicts.
+    /// Also returns each warning, with whether it is of a declared direction.
     #[staticmethod]
     #[pyo3(signature = (spec, table, job, *, members, seed, recipe))]
     fn fit(
@@ -38,16 +39,16 @@ impl Model {
         members: Option<usize>,
         seed: u64,
         recipe: &str,
-    ) -> PyResult<(Self, Vec<String>)> {
+    ) -> PyResult<(Self, Vec<(String, bool)>)> {
         let (spec, mut options) = (parse_spec(spec)?, FitOptions::default());
         (options.members, options.seed, options.recipe) = (members, seed, recipe.parse().or_raise()?);
         table.lend(|batch| {
             job.run(py, |caller| {
                 let model = monobound::Model::fit(&spec, batch, &options, caller)?;
                 // The bar stays full, but Ctrl-C is still heard.
-                let warnings =
-                    model.contradictions(batch, &|_| caller.report(1.0))?.iter().map(ToString::to_string).collect();
-                Ok((Self(model), warnings))
+                let warnings = model.warnings(batch, &|_| caller.report(1.0))?;
+                let told = |warning: &Warning| (warning.to_string(), matches!(warning, Warning::Contradiction(_)));
+                Ok((Self(model), warnings.iter().map(told).collect()))
             })
         })
     }

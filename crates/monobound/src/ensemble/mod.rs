@@ -28,7 +28,7 @@ choice! {
         /// The variance of the members' predictions.
         Variance = "variance",
         /// The variance of their log odds. It suits low event rates and low thresholds. Under a log link it is that
-/// of their logarithms, and the default.
+/// of their logarithms.
         LogitVariance = "logit-variance",
     }
 }

@@ -132,26 +132,15 @@ fn default_tolerance(family: Family, target_spread: f64) -> f64 {
     }
 }
 
-/// Under a log link the plain variance grows with the prediction, so the largest would be unsure for that alone.
-fn default_measure(family: Family) -> Measure {
-    match family.link_kind() {
-        Link::Logit | Link::Identity => Measure::Variance,
-        Link::Log => Measure::LogitVariance,
-    }
-}
-
 impl Policy {
     /// The ensemble's own policy; the paper's if it has none.
     pub fn of(ensemble: &dyn Ensemble) -> Self {
-        ensemble
-            .policy()
-            .cloned()
-            .unwrap_or_else(|| Self::new(ensemble, DecisionRule::Paper, default_measure(ensemble.family()), None))
+        ensemble.policy().cloned().unwrap_or_else(|| Self::new(ensemble, DecisionRule::Paper, Measure::Variance, None))
     }
 
     /// The rule's defaults, with ε and the tolerance taken from the training data.
     pub(crate) fn fit(ensemble: &dyn Ensemble, rule: DecisionRule, sample: &PolicySample) -> Result<Self> {
-        Ok(Self::new(ensemble, rule, default_measure(ensemble.family()), Some(Fitted::new(ensemble, sample)?)))
+        Ok(Self::new(ensemble, rule, Measure::Variance, Some(Fitted::new(ensemble, sample)?)))
     }
 
     /// The same policy, with the interval rule's defaults taken from other rows.

@@ -1,7 +1,7 @@
 //! What one column looks like, and so how a spec would take it.
 
 use super::outcome::Outcome;
-use super::words::{comment, count, sample, short};
+use super::words::{comment, count, last_word, sample, short};
 use super::{codes, trend};
 use crate::data::{Column, NO_LABEL};
 use crate::encode::{Distribution, Labels, read_numbers};
@@ -124,12 +124,8 @@ fn is_identifier(distinct: usize, rows: usize) -> bool {
     distinct > limits::CATEGORIES || rows >= ENOUGH_ROWS && 2 * distinct > rows
 }
 
-/// Whether the name ends in a word such as "id": `loan_id` and `LoanID` do, but `paid` does not.
 fn names_things(name: &str) -> bool {
-    let last = name.rsplit(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty()).unwrap_or("");
-    let hump =
-        last.as_bytes().windows(2).rposition(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
-    NAMING_WORDS.contains(&last[hump.map_or(0, |at| at + 1)..].to_lowercase().as_str())
+    NAMING_WORDS.contains(&last_word(name).as_str())
 }
 
 /// Whether the text starts like `2024-01-31`, `31/1/24` or `Jan 31, 2024`.

@@ -4,6 +4,7 @@
 
 mod codes;
 mod column;
+mod group;
 mod outcome;
 mod trend;
 mod words;
@@ -34,9 +35,12 @@ use words::{comment, key};
 /// [`Error::Data`] when the target is absent or cannot be learned, or no other column can be a feature.
 pub fn draft(columns: &[(&str, Column<'_>)], target: &str) -> Result<String> {
     let batch = crate::data::Batch::new(columns.iter().copied())?;
-    let outcome = Outcome::find(&batch, target)?;
+    let outcome = Outcome::find(columns, target)?;
     let others = columns.par_iter().filter(|(name, _)| *name != target);
-    let findings = others.map(|&(name, _)| Ok((name, Finding::of(name, batch.column(name)?, &outcome))));
+    let findings = others.map(|&(name, _)| match outcome.key_of(name) {
+        Some(key) => Ok((name, Finding::left_out("\"free\"", format_args!("it is the `{key}`")))),
+        None => Ok((name, Finding::of(name, batch.column(name)?, &outcome))),
+    });
     let mut findings: Vec<(&str, Finding)> = findings.collect::<Vec<Result<_>>>().into_iter().collect::<Result<_>>()?;
     for (_, finding) in findings.iter_mut().filter(|(_, finding)| finding.is_used).skip(limits::FEATURES) {
         *finding =

@@ -1,25 +1,38 @@
-//! What the target column says of the task.
+//! What the columns say of the task, the family and the rows' evidence.
 
+use super::group::Group;
 use super::words::{comment, key, sample, string};
 use crate::data::{Batch, Column};
 use crate::encode::{Labels, Target, read_numbers};
+use crate::family::Family;
 use crate::label::{event, label_key};
+use crate::resample::wild_rows;
 use crate::spec::{Declaration, Label, Shape, Spec, Task};
 use crate::{Error, Result};
 
 /// Labels that name the event when they stand beside any other.
 const EVENTS: [&str; 9] = ["yes", "y", "t", "bad", "default", "fraud", "positive", "ja", "oui"];
 
+/// From this standard deviation, as a share of the mean, effects that add are apt to give negative predictions.
+const WIDE_SPREAD: f64 = 0.6;
+/// A target with this skewness has a long upper tail.
+const SKEWED: f64 = 1.0;
+
 pub(super) struct Outcome {
     name: String,
     /// The event, where the labels do not make it plain and it had to be guessed.
     guessed: Option<String>,
     pub target: Target,
+    /// The family that the target calls for, if not the default.
+    family: Option<Family>,
+    exposure: Option<String>,
+    group: Option<Group>,
 }
 
 impl Outcome {
     /// Two labels make a classification, and more numbers a regression. Refuses what a fit would.
-    pub fn find(batch: &Batch<'_>, name: &str) -> Result<Self> {
+    pub fn find(columns: &[(&str, Column<'_>)], name: &str) -> Result<Self> {
+        let batch = &Batch::new(columns.iter().copied())?;
         let column = batch.column(name)?;
         let labels = Labels::read(column);
         let is_numbers = matches!(column, Column::Numbers(_)) || read_numbers(name, column).is_ok();
@@ -43,7 +56,23 @@ impl Outcome {
         })?;
         let target = Target::read(&spec, batch, None)?;
         target.require_spread(&spec)?;
-        Ok(Self { name: name.to_owned(), guessed, target })
+        let others = || columns.iter().filter(|(other, _)| *other != name);
+        let family = (task == Task::Regression && is_skewed(&target)).then(|| target.log_link_family()).flatten();
+        let is_exposure = |other: &&str| {
+            let with = |family: Family| {
+                let (family, exposure) = (family.name().parse().ok(), Some((*other).to_owned()));
+                Target::read(&Spec::new(Declaration { family, exposure, ..spec.declared().clone() })?, batch, None)
+            };
+            other.eq_ignore_ascii_case("exposure") && family.is_some_and(|family| with(family).is_ok())
+        };
+        let exposure = others().map(|(other, _)| *other).find(is_exposure).map(str::to_owned);
+        Ok(Self { name: name.to_owned(), guessed, target, family, exposure, group: Group::find(others()) })
+    }
+
+    /// The key that takes this column, which is then no feature.
+    pub fn key_of(&self, column: &str) -> Option<&'static str> {
+        let is_group = self.group.as_ref().is_some_and(|group| group.is_used && group.name == column);
+        is_group.then_some("group").or((self.exposure.as_deref() == Some(column)).then_some("exposure"))
     }
 
     /// What a model would predict, as a phrase.
@@ -57,15 +86,39 @@ impl Outcome {
     /// The spec's lines on the target.
     pub fn declaration(&self) -> String {
         let target = format!("target = {}\n", string(&self.name));
-        match (&self.target.labels, &self.guessed) {
-            (None, _) => target + "task = \"regression\"\n",
+        let lines = match (&self.target.labels, &self.guessed) {
+            (None, _) => target + "task = \"regression\"\n" + &self.family_lines(),
             (Some([other, _]), Some(event)) => {
                 let check = format!("The label that is the event. This is a guess: the other is {}.", sample(other));
                 format!("{target}{}positive = {}\n", comment(&check), string(event))
             }
             (Some(_), None) => target,
-        }
+        };
+        lines + &self.group.as_ref().map(Group::declaration).unwrap_or_default()
     }
+
+    fn family_lines(&self) -> String {
+        let Some(family) = self.family else { return String::new() };
+        let why =
+            "The target is skewed and never negative. With this family effects multiply, and predictions are positive.";
+        let total =
+            "A column over which the target is a total, such as years of cover. Predictions are for one unit of it.";
+        let exposure = self
+            .exposure
+            .as_ref()
+            .map_or("# exposure = \"years\"".into(), |name| format!("exposure = {}", string(name)));
+        format!("{}family = {}\n{}{exposure}\n", comment(why), string(family.name()), comment(total))
+    }
+}
+
+/// Whether the outcomes, but for wild ones, are spread widely for their mean and have a long upper tail.
+fn is_skewed(target: &Target) -> bool {
+    let wild = wild_rows(target);
+    let usual = || target.values.iter().enumerate().filter(|(row, _)| !wild.contains(row)).map(|(_, value)| value);
+    let count = usual().count() as f64;
+    let mean = usual().sum::<f64>() / count;
+    let moment = |power: i32| usual().map(|value| (value / mean - 1.0).powi(power)).sum::<f64>() / count;
+    moment(2).sqrt() > WIDE_SPREAD && moment(3) > SKEWED * moment(2).sqrt().powi(3)
 }
 
 /// A label that sounds like an event, or else the rarer; none where the labels speak for themselves.

@@ -40,3 +40,11 @@ pub(super) fn count(count: usize, noun: &str) -> String {
 pub(super) fn short(number: f64) -> String {
     monobound_support::words::digits(number, 4)
 }
+
+/// A name's last word, in lower case: "id" for `loan_id` and `LoanID`, but not for `paid`.
+pub(super) fn last_word(name: &str) -> String {
+    let last = name.rsplit(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty()).unwrap_or("");
+    let hump =
+        last.as_bytes().windows(2).rposition(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+    last[hump.map_or(0, |at| at + 1)..].to_lowercase()
+}

@@ -1,0 +1,72 @@
+//! A column that names a unit with several rows, such as a customer.
+
+use super::words::{comment, key, last_word, string};
+use crate::data::{Column, NO_LABEL};
+use crate::encode::Labels;
+
+/// Last words of the names of columns that identify someone or something.
+const UNIT_WORDS: [&str; 15] = [
+    "id",
+    "key",
+    "uuid",
+    "no",
+    "customer",
+    "client",
+    "account",
+    "user",
+    "person",
+    "patient",
+    "member",
+    "borrower",
+    "household",
+    "policy",
+    "loan",
+];
+/// With fewer labels, a column is better as a category.
+const FEWEST_UNITS: usize = 30;
+/// So it is when its labels have more rows than this on average, as merchants do.
+const MOST_ROWS_EACH: usize = 60;
+
+/// The suggestion for the `group` key.
+pub(super) struct Group {
+    pub name: String,
+    units: usize,
+    /// Whether the key is switched on.
+    pub is_used: bool,
+}
+
+impl Group {
+    /// The identifier that repeats; of several, the one with the fewest labels, as its units hold the others'.
+    pub fn find<'a>(columns: impl Iterator<Item = &'a (&'a str, Column<'a>)>) -> Option<Self> {
+        columns.filter_map(|&(name, column)| Self::of(name, column)).min_by_key(|group| (!group.is_used, group.units))
+    }
+
+    fn of(name: &str, column: Column<'_>) -> Option<Self> {
+        let is_fractional = |number: &f64| number.fract().abs() > 0.0;
+        if !UNIT_WORDS.contains(&last_word(name).as_str())
+            || matches!(column, Column::Numbers(numbers) if numbers.iter().any(is_fractional))
+        {
+            return None;
+        }
+        let Labels { codes, names } = Labels::read(column);
+        let (units, rows) = (names.len(), codes.iter().filter(|&&code| code != NO_LABEL).count());
+        // `loan` may be an amount, but then its values do not fill their range as serial numbers do.
+        let numbers = names.iter().filter_map(|name| name.parse::<f64>().ok());
+        let span = numbers.clone().fold(f64::MIN, f64::max) - numbers.fold(f64::MAX, f64::min);
+        let is_identifier = UNIT_WORDS[..4].contains(&last_word(name).as_str()) || span < 2.0 * units as f64;
+        let is_used = rows == codes.len() && rows <= MOST_ROWS_EACH * units;
+        let repeats = 20 * (rows - units) >= rows;
+        (is_identifier && repeats && units >= FEWEST_UNITS).then(|| Self { name: name.to_owned(), units, is_used })
+    }
+
+    /// The spec's lines on it.
+    pub fn declaration(&self) -> String {
+        let why = format!(
+            "{} looks like an identifier that repeats. With this key, the rows of each of its {} values count as one \
+             piece of evidence.",
+            key(&self.name),
+            self.units
+        );
+        format!("{}{}group = {}\n", comment(&why), if self.is_used { "" } else { "# " }, string(&self.name))
+    }
+}
