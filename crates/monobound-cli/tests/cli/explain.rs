@@ -41,7 +41,7 @@ fn a_referral_names_its_cause_and_says_whether_the_search_finished() {
         &["Decision: refer", "The search proved", "purpose is yacht: beyond what training covers. No rule"],
     );
     let told = scratch.run("explain model.json unusual.csv --row 1 --threshold 0.3 --budget 1 --search march").out;
-    assert_holds(&told, &["Decision: refer", "The search stopped early"]);
+    assert_holds(&told, &["Decision: refer", "The search spent its budget"]);
 }
 
 #[test]

@@ -146,7 +146,7 @@ impl<'a> Prediction<'a> {
 
     /// Whether no confident point of the search domain has a tighter mean than the witness.
     pub fn is_exact(&self, side: Side) -> bool {
-        self.is_confident() || self.search(side).is_some_and(|search| search.exact)
+        self.is_confident() || self.search(side).is_some_and(Bound::is_exact)
     }
 
     /// The decision at one threshold or two, with the policy's tolerance.

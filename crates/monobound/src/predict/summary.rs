@@ -9,6 +9,7 @@ use super::{Decision, Predictions};
 use crate::encode::Doubt;
 use crate::ensemble::{DecisionRule, Policy, Thresholds};
 use crate::order::Side;
+use crate::search::Stop;
 
 /// How a table's rows fared. Its `Display` is a few lines in plain words.
 #[derive(Clone, Debug, Default)]
@@ -28,6 +29,8 @@ pub struct Summary {
     pub too_close: usize,
     /// Unsure rows for which a search stopped before its proof.
     pub unproven: usize,
+    /// Those of them for which it spent its budget. For the others, a proof was unlikely to finish.
+    out_of_budget: usize,
     /// The rows with each [`Decision`].
     decisions: [usize; 4],
     no_bounds: bool,
@@ -57,7 +60,10 @@ impl Summary {
             let searches = || Side::ALL.iter().filter_map(|&side| row.search(side));
             self.unsupported += usize::from(doubt != Doubt::Disagreement);
             self.bounded += usize::from(searches().any(|search| search.witness.is_some()));
-            self.unproven += usize::from(!predictions.options.decide_only && searches().any(|search| !search.exact));
+            if !predictions.options.decide_only {
+                self.unproven += usize::from(searches().any(|search| !search.is_exact()));
+                self.out_of_budget += usize::from(searches().any(|search| search.stop == Stop::BudgetSpent));
+            }
         }
         if policy.rule == DecisionRule::Paper {
             self.advice.add(predictions);
@@ -127,11 +133,12 @@ impl fmt::Display for Summary {
                 self.unsupported
             )?;
         }
-        if self.unproven > 0 {
+        let stops =
+            [(self.out_of_budget, "spent its budget"), (self.unproven - self.out_of_budget, "gave up a long proof")];
+        for (rows, stop) in stops.into_iter().filter(|&(rows, _)| rows > 0) {
             write!(
                 formatter,
-                "\nFor {} of the unsure rows the search stopped early: their bounds hold, but may not be the tightest.",
-                self.unproven
+                "\nFor {rows} of the unsure rows the search {stop}: their bounds hold, and a larger budget may tighten them."
             )?;
         }
         self.advice().iter().try_for_each(|advice| write!(formatter, "\n{advice}"))

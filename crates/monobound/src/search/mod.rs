@@ -114,12 +114,17 @@ pub struct Bound {
     pub witness: Option<Witness>,
     /// Why the search ended.
     pub stop: Stop,
-    /// Whether that is [`Stop::Proven`].
-    pub exact: bool,
     /// Points that a march visited, or nodes that the pruned search opened.
     pub iterations: u64,
     /// The work spent, in evaluations.
     pub evaluations: u64,
+}
+
+impl Bound {
+    /// Whether it is proven that the domain holds no tighter witness.
+    pub fn is_exact(&self) -> bool {
+        self.stop == Stop::Proven
+    }
 }
 
 /// One point that a march visited.
@@ -249,4 +254,4 @@ impl<'a> Searcher<'a> {
 }
 
 /// No supported point is ordered against the row, which proves that it has no witness.
-const NO_DOMAIN: Bound = Bound { witness: None, stop: Stop::Proven, exact: true, iterations: 0, evaluations: 0 };
+const NO_DOMAIN: Bound = Bound { witness: None, stop: Stop::Proven, iterations: 0, evaluations: 0 };

@@ -86,6 +86,6 @@ impl<'a> SearchState<'a> {
             false => Stop::BudgetSpent,
         };
         let (iterations, evaluations) = (self.iterations, self.evaluations());
-        Bound { witness: self.incumbent, stop, exact: stop == Stop::Proven, iterations, evaluations }
+        Bound { witness: self.incumbent, stop, iterations, evaluations }
     }
 }

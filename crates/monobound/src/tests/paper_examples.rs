@@ -57,8 +57,12 @@ fn table_1_gives_the_bounds_0_4_and_0_8() {
         let searcher = Searcher::new(&table, &SearchOptions { method, ..SearchOptions::default() }).unwrap();
         for (side, witness, mean) in [(Side::Lower, [1.0, 1.0], 0.4), (Side::Upper, [2.0, 1.0], 0.8)] {
             let bound = searcher.bound(&[2.0, 0.0].map(Value::from_height), side).unwrap();
-            let found = bound.witness.unwrap();
-            assert_eq!((heights(&found.values), found.mean, bound.exact), (witness.to_vec(), mean, true), "{method}");
+            let found = bound.witness.as_ref().unwrap();
+            assert_eq!(
+                (heights(&found.values), found.mean, bound.is_exact()),
+                (witness.to_vec(), mean, true),
+                "{method}"
+            );
         }
     }
 }
@@ -81,6 +85,6 @@ fn the_lower_sets_of_3_1_are_those_of_section_4() {
             square.iter().filter(|at| holds(pairs, at[0], at[1])).map(|at| format!("{at:?}")).collect();
         assert_eq!((visited, trace.len()), (expected, size), "{pairs}");
         assert!(trace.is_sorted_by(|a, b| a.score.mean >= b.score.mean));
-        assert!(bound.witness.is_none() && bound.exact);
+        assert!(bound.witness.is_none() && bound.is_exact());
     }
 }

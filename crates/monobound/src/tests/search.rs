@@ -133,7 +133,11 @@ impl<'a> Problem<'a> {
         let found = bound.witness.as_ref().map(|witness| witness.mean);
         let is_best =
             found.zip(self.best).map_or(found == self.best, |(found, best)| (found - best).abs() <= self.tolerance);
-        assert!(is_best || !bound.exact, "{method}: {found:?} is called exact, but brute force gives {:?}", self.best);
+        assert!(
+            is_best || !bound.is_exact(),
+            "{method}: {found:?} is called exact, but brute force gives {:?}",
+            self.best
+        );
     }
 }
 
@@ -141,7 +145,7 @@ fn check_against_brute_force(mut case: Case, rows: usize) {
     println!("{}", case.text);
     for _ in 0..rows {
         let problem = Problem::new(&mut case);
-        assert!(problem.search_every_way(problem.options.budget, None).iter().all(|bound| bound.exact));
+        assert!(problem.search_every_way(problem.options.budget, None).iter().all(Bound::is_exact));
     }
 }
 

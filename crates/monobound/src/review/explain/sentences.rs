@@ -8,9 +8,21 @@ use super::{Cause, Change, ExplainedBound, Explanation, ReasonCode, Step, Trace}
 use crate::ensemble::{DecisionRule, percentage};
 use crate::order::Side;
 use crate::predict::{Decider, Referral};
+use crate::search::Stop;
 
 /// A longer march is shown by this many points at each end.
 const STEPS_AT_EACH_END: usize = 20;
+
+/// What the search did, to follow those two words.
+fn ending(stop: Stop) -> &'static str {
+    match stop {
+        Stop::Proven => "finished its proof",
+        Stop::BudgetSpent => "spent its budget",
+        Stop::ProofGivenUp => "gave up a long proof",
+        Stop::DecisionSettled => "settled the decision",
+        Stop::NotSearched => "was not run",
+    }
+}
 
 impl Explanation<'_> {
     /// The prediction, and whether it can be relied on.
@@ -49,7 +61,11 @@ impl Explanation<'_> {
         let outlook = self.referral.map(|referral| match referral {
             Referral::TooClose => "The row is too close to the cut-off.".into(),
             Referral::NoWitness => "The search proved that a larger budget would not settle it.".into(),
-            Referral::SearchStopped => "The search stopped early; a larger budget might still settle it.".into(),
+            Referral::SearchStopped => {
+                let failed = |bound: &&ExplainedBound<'_>| decider.fails(self.mean, bound.side, bound.bound);
+                let stop = [&self.lower, &self.upper].into_iter().find(failed).map(|bound| bound.stop);
+                format!("The search {}; a larger budget might still settle it.", ending(stop.unwrap_or_default()))
+            }
         });
         Some(format!("Decision: {decision}. {}", grounds.chain(outlook).collect::<Vec<_>>().join(" ")))
     }
@@ -84,12 +100,15 @@ impl Explanation<'_> {
                 "{name} bound: none. No witness exists: the grid holds no confident case that the rules prove to be \
                  no {relation} than this row."
             ),
-            None => format!("{name} bound: none found. The search stopped early, so a witness may exist."),
+            None => format!("{name} bound: none found. The search {}, so a witness may exist.", ending(bound.stop)),
             Some(value) => format!(
                 "{name} bound: {}, {}. Its witness is a confident case that the rules prove to be no {relation} than \
                  this row{}.",
                 self.amount(value),
-                if bound.exact { "the tightest on the grid" } else { "the best found before the search stopped" },
+                match bound.exact {
+                    true => "the tightest on the grid".into(),
+                    false => format!("the best found before the search {}", ending(bound.stop)),
+                },
                 self.policy.level.map_or(String::new(), |level| format!(
                     ", and this is the {} end of its {} interval",
                     bound.side,

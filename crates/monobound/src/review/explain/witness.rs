@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::encode::{Decoded, Encoder, Source, Value};
 use crate::order::{Rule, Side};
 use crate::predict::Prediction;
-use crate::search::{Bound, Visit};
+use crate::search::{Bound, Stop, Visit};
 
 /// One side of a row.
 #[derive(Clone, Debug, Serialize)]
@@ -20,6 +20,9 @@ pub struct ExplainedBound<'a> {
     pub bound: Option<f64>,
     /// Whether it is proven that the search domain holds no tighter witness, or none at all.
     pub exact: bool,
+    /// Why the search ended.
+    #[serde(skip)]
+    pub stop: Stop,
     /// The witness, encoded.
     #[serde(skip)]
     pub witness: Option<Vec<Value>>,
@@ -111,6 +114,7 @@ impl<'a> Case<'a, '_> {
             side,
             bound: prediction.bound(side),
             exact: prediction.is_exact(side),
+            stop: prediction.search(side).map_or(Stop::NotSearched, |search| search.stop),
             witness: witness.map(|witness| witness.values.clone()),
             mean: witness.map(|witness| witness.mean),
             variance: witness.map(|witness| witness.variance),
@@ -171,7 +175,7 @@ impl<'a> Trace<'a> {
         Self {
             features: monotone().map(|(_, feature)| feature.name.as_str()).collect(),
             steps: visits.into_iter().map(step).collect(),
-            finished: bound.exact,
+            finished: bound.is_exact(),
         }
     }
 }
