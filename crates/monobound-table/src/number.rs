@@ -47,7 +47,10 @@ impl Refusal {
     /// The problem with a cell, for a message.
     pub fn of(self, cell: &str) -> String {
         let problem = match self {
-            Self::Text => "is not a number; correct it, or name it with --missing if it stands for a missing value",
+            Self::Text => {
+                "is not a number; correct it, name it with --missing, list the words in the feature's `order` or \
+                 `special`, or make it categorical"
+            }
             Self::Infinite => "is infinite; give a finite number, or leave the cell empty if the value is missing",
             Self::Ambiguous => {
                 "could have a decimal mark or a thousands separator; say which mark the file has for decimals with \
@@ -105,6 +108,15 @@ impl Style {
                 named.for_each(|code| *code = NO_LABEL);
             }
             _ => {}
+        }
+    }
+
+    /// The byte that is the decimal mark, if it is settled.
+    pub fn mark(&self) -> Option<u8> {
+        match self.mark {
+            Mark::Known(Decimal::Point) | Mark::Customary => Some(b'.'),
+            Mark::Known(Decimal::Comma) => Some(b','),
+            Mark::Unknown => None,
         }
     }
 

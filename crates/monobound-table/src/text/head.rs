@@ -138,7 +138,7 @@ impl Source for TextFile {
         let header = self.best_header(&head, needs);
         let (mut names, rows) =
             (names(&head, head.rows[header]).map_err(|f| f.below(self.buffer.lines))?, head.rows.len());
-        if has_row_names(&head, header, self.dialect) {
+        if has_row_names(&head, header) {
             names.insert(0, String::new());
         }
         let is_guessed = self.options.delimiter.is_none() && !self.dialect.sheet;
@@ -229,10 +229,12 @@ fn likely_header(head: &Records) -> Option<usize> {
     extents.sort_unstable();
     let usual = *extents.get(extents.len() / 2)?;
     let (first, extent) = candidates(head).find(|&(_, extent)| extent >= usual)?;
-    // A header stops short too when its last name is empty, and the row found is then the first of the data.
+    // A header stops short too when its last name is empty or the rows have names, and the row found is then the first of the data.
     let numbers = (0..extent).filter(|&position| head.cell(head.rows[first], position).parse::<f64>().is_ok()).count();
     let above = candidates(head).take_while(|&(index, _)| index < first).last();
-    Some(above.filter(|&(_, short)| 2 * numbers > extent && short + 1 == extent).map_or(first, |(index, _)| index))
+    let is_header =
+        |&(index, short): &(usize, usize)| short + 1 == extent && (2 * numbers > extent || has_row_names(head, index));
+    Some(above.filter(is_header).map_or(first, |(index, _)| index))
 }
 
 fn names(head: &Records, row: Row) -> Result<Vec<String>, Fault> {
@@ -254,8 +256,8 @@ fn found(head: &Records, index: usize, needs: &Needs) -> usize {
 ///
 /// Such names differ from each other and are quoted, or count upward. Between commas only the quotes tell them from rows
 /// that an unquoted decimal comma has made one cell too long.
-fn has_row_names(head: &Records, header: usize, dialect: Dialect) -> bool {
-    let width = head.rows[header].width;
+fn has_row_names(head: &Records, header: usize) -> bool {
+    let (width, dialect) = (head.rows[header].width, head.dialect);
     let body = || head.rows[header + 1..].iter().copied().filter(|&row| !head.is_bare(row));
     if dialect.sheet || body().any(|row| row.width != width + 1) || body().all(|row| head.extent(row) <= width as usize)
     {

@@ -4,8 +4,10 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use arrow_array::StringArray;
+use foldhash::{HashMap, HashMapExt};
 use monobound::data::{NO_LABEL, Series};
 
+use super::digits::short_number;
 use super::ending::Ending;
 use super::records::{Dialect, MERGED, Records, Row, UNCALCULATED};
 use crate::EmptyRows;
@@ -13,7 +15,7 @@ use crate::error::Fault;
 use crate::number::Style;
 use crate::reader::Plan;
 use crate::request::{Role, Wanted};
-use crate::table::{Dictionary, Part, Problems, clean_labels};
+use crate::table::{Part, Problems, clean_labels};
 
 /// What every row of a file is expected to look like.
 pub(super) struct Layout {
@@ -60,7 +62,10 @@ impl Layout {
             plan.wanted().for_each(|column| part.note(Some(&column.name), valueless(&records, &rows, column)));
         }
         for (column, style) in plan.columns.iter().zip(&self.styles) {
-            let (series, problems) = series(&records, &rows, column, style);
+            let (series, problems) = match column.role {
+                Role::Number => numbers(&records, &rows, column.position, style),
+                _ => labels(&records, &rows, column, style),
+            };
             part.columns.push(series);
             part.note(Some(&column.name), problems);
         }
@@ -130,29 +135,51 @@ fn valueless(records: &Records, rows: &[Row], column: &Wanted) -> Problems {
     rows.iter().enumerate().filter_map(problem).map(|(index, problem)| (index, problem.to_owned())).collect()
 }
 
-fn series<'a>(records: &Records<'a>, rows: &[Row], column: &Wanted, style: &Style) -> (Series, Problems) {
-    let cell = |row| match records.cell(row, column.position) {
-        typed if records.is_typed(row, column.position) && typed.as_bytes() == UNCALCULATED => Cow::default(),
-        typed if records.is_typed(row, column.position) => Cow::from(style.respell(&typed)),
-        text => text,
-    };
-    if column.role == Role::Number {
-        let mut problems = Vec::new();
-        let number = |(index, &row): (usize, &Row)| match style.plain(records.raw(row, column.position)) {
-            Some(number) if !records.is_typed(row, column.position) => number,
-            _ => {
-                let cell = cell(row);
-                style.number(&cell).map_err(|refusal| problems.push((index, refusal.of(&cell)))).unwrap_or(f64::NAN)
-            }
-        };
-        let numbers = rows.iter().enumerate().map(number).collect();
-        return (Series::Numbers(numbers), problems);
+/// A cell's text. A sheet's own number is spelled as the style would have it.
+fn cell<'a>(records: &Records<'a>, row: Row, position: usize, style: &Style) -> Cow<'a, str> {
+    match records.cell(row, position) {
+        text if !records.is_typed(row, position) => text,
+        typed if typed.as_bytes() == UNCALCULATED => Cow::default(),
+        typed => style.respell(&typed).into(),
     }
-    let mut cells = Dictionary::default();
-    let code = |cell: Cow<'a, str>| if cell.is_empty() { NO_LABEL } else { cells.insert_full(cell).0 as u32 };
-    let codes: Vec<_> = rows.iter().map(|&row| cell(row)).map(code).collect();
+}
+
+fn numbers(records: &Records, rows: &[Row], position: usize, style: &Style) -> (Series, Problems) {
+    let mut problems = Vec::new();
+    let mut in_full = |index: usize, row: Row| {
+        let plain = style.plain(records.raw(row, position)).filter(|_| !records.is_typed(row, position));
+        plain.unwrap_or_else(|| {
+            let cell = cell(records, row, position, style);
+            style.number(&cell).map_err(|refusal| problems.push((index, refusal.of(&cell)))).unwrap_or(f64::NAN)
+        })
+    };
+    // A sheet's bare numbers have points. With no mark settled, a line end stands in, which no bare cell holds.
+    let mark = if records.dialect.sheet { b'.' } else { style.mark().unwrap_or(b'\n') };
+    let number = |(index, &row): (usize, &Row)| {
+        let short = records.window(row, position).and_then(|(bytes, length)| short_number(bytes, length, mark));
+        short.unwrap_or_else(|| in_full(index, row))
+    };
+    let numbers = rows.iter().enumerate().map(number).collect();
+    (Series::Numbers(numbers), problems)
+}
+
+fn labels(records: &Records, rows: &[Row], column: &Wanted, style: &Style) -> (Series, Problems) {
+    // Cells are told apart as the file has them, so that each spelling is unquoted only once.
+    let (mut known, mut cells) = (HashMap::with_capacity(64), Vec::new());
+    let code = |&row: &Row| {
+        *known.entry(records.raw(row, column.position)).or_insert_with(|| {
+            match cell(records, row, column.position, style) {
+                cell if cell.is_empty() => NO_LABEL,
+                cell => {
+                    cells.push(cell);
+                    cells.len() as u32 - 1
+                }
+            }
+        })
+    };
+    let codes: Vec<_> = rows.iter().map(code).collect();
     match column.role {
-        Role::Label => clean_labels(&codes, &Vec::from_iter(cells), style),
+        Role::Label => clean_labels(&codes, &cells, style),
         _ => (Series::Text { codes, labels: cells.into_iter().map(Cow::into_owned).collect() }, Vec::new()),
     }
 }

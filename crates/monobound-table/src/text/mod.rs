@@ -2,6 +2,7 @@
 
 mod buffer;
 mod decode;
+mod digits;
 mod ending;
 mod head;
 mod layout;

@@ -31,7 +31,9 @@ impl Dialect {
     pub fn row_end(self, text: &[u8], start: usize, target: usize) -> Option<usize> {
         let line_end = |from: usize| Some(from + memchr2(b'\n', b'\r', text.get(from..)?)?);
         let (mut at, mut end) = (start, line_end(target)?);
-        while let Some(found) = memchr(b'"', &text[at..end]) {
+        while self.quotes
+            && let Some(found) = memchr(b'"', &text[at..end])
+        {
             let quote = at + found;
             at = if self.opens_cell(text, quote) { closing_quote(text, quote)? } else { quote } + 1;
             if at > end {
@@ -102,7 +104,7 @@ pub(super) struct Row {
 /// A piece of text, split up as far as its first fault.
 pub(super) struct Records<'a> {
     text: &'a str,
-    dialect: Dialect,
+    pub dialect: Dialect,
     /// For each row, where each cell starts, and then one more than where the last cell ends.
     edges: Vec<u32>,
     pub rows: Vec<Row>,
@@ -221,6 +223,13 @@ impl<'a> Records<'a> {
     #[inline]
     pub fn raw(&self, row: Row, position: usize) -> &'a [u8] {
         &self.text.as_bytes()[self.span(row, position)]
+    }
+
+    /// Eight bytes from the start of a cell, if the text has as many, and the cell's length.
+    #[inline]
+    pub fn window(&self, row: Row, position: usize) -> Option<([u8; 8], usize)> {
+        let span = self.span(row, position);
+        Some((*self.text.as_bytes().get(span.start..)?.first_chunk()?, span.len()))
     }
 
     /// A cell's text.

@@ -80,3 +80,33 @@ fn percentages_can_be_read_as_points() {
     let options = ReadOptions { percent_points: true, ..Default::default() };
     assert_eq!(rows(open("x\n12.5%\n", &options), &["#x"]).unwrap(), ["12.5"]);
 }
+
+#[test]
+fn other_programs_missing_values_and_flags_are_read() {
+    for cell in [".", ".a", ".Z", "._", "\\N", "NULL", "#N/A", "<NA>", "NaT", "None"] {
+        assert_eq!(number(cell, Decimal::Point).unwrap(), "_", "{cell}");
+    }
+    for (cell, value) in [("t", "1"), ("f", "0"), (" $ -   ", "0"), ("- €", "0")] {
+        assert_eq!(number(cell, Decimal::Point).unwrap(), value, "{cell}");
+    }
+    for cell in ["F", "$", "($)"] {
+        assert_refused(number(cell, Decimal::Point), &["not a number"]);
+    }
+}
+
+#[test]
+fn more_missing_values_can_be_named_but_kept_cells_stay() {
+    let options = ReadOptions { missing: ["-999", "unknown", "#REF!"].map(Into::into).into(), ..Default::default() };
+    let text = "x,y\n-999.0,Unknown\nunknown,-999\n#REF!,#REF!\n1,a\n";
+    assert_eq!(
+        rows(open(text, &options), &["#x", "y", "+x"]).unwrap(),
+        ["_|_|-999.0", "_|_|unknown", "_|_|#REF!", "1|a|1"]
+    );
+    assert_eq!(show(&open(text, &options).unwrap().survey().unwrap()), ["_|_", "_|_", "_|_", "1|a"]);
+}
+
+#[test]
+fn a_column_has_one_currency() {
+    assert_eq!(read("x,y\n1,€4\n$2,5 EUR\nUSD 3,6\n", &["#x", "#y"]).unwrap(), ["1|4", "2|5", "3|6"]);
+    assert_refused(read("x,y\n$2,a\n€3,a\n", &["#x"]), &["line 3", "another currency"]);
+}

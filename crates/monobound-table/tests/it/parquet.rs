@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use monobound::data::Series;
-use monobound_table::{ReadOptions, Reader};
+use monobound_table::{ReadOptions, Reader, Table};
 
 use crate::support::*;
 
@@ -42,4 +42,7 @@ fn an_infinite_value_is_placed_by_its_row() {
     numbers[150_000] = f64::INFINITY;
     write_file(&path, &[("x", &Series::Numbers(numbers))]);
     assert_refused(read_file(&path, &["#x"]), &["row 150001, column \"x\"", "infinite"]);
+    let chunks = Reader::open(&path, &ReadOptions::default()).unwrap().chunks(&request(&["#x"])).unwrap().tolerant();
+    let unread = |table: Table| table.unread().iter().map(|cell| show(&table)[cell.row].clone()).collect::<Vec<_>>();
+    assert_eq!(chunks.map(Result::unwrap).flat_map(unread).collect::<Vec<_>>(), ["_"]);
 }

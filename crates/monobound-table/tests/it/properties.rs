@@ -59,6 +59,15 @@ proptest! {
     }
 
     #[test]
+    fn a_short_cell_is_a_number_exactly_when_the_standard_library_reads_one(cells in vec("-?[0-9]{0,8}\\.?[0-9]{0,7}|[0-9./:é]{1,8}", 40)) {
+        let options = ReadOptions { delimiter: Some(b';'), decimal: Some(Decimal::Point), ..Default::default() };
+        let text = format!("x;y\n{}", cells.iter().map(|cell| format!("{cell};12345678\n")).collect::<String>());
+        let table = open(text, &options).unwrap().chunks(&request(&["#x"])).unwrap().tolerant().next().unwrap().unwrap();
+        let expected = cells.iter().map(|cell| cell.parse::<f64>().map_or("_".into(), |number| number.to_string()));
+        prop_assert_eq!(show(&table), expected.collect::<Vec<_>>());
+    }
+
+    #[test]
     fn what_is_written_reads_back_exactly(
         table in vec((any_number(), AWKWARD_TEXT, 0..1_u64 << 63, any::<bool>()), 0..12),
         name in select(&["t.csv", "t.tsv", "t.parquet"][..]),

@@ -75,3 +75,22 @@ fn what_is_not_a_table_is_refused() {
     assert_refused(read_file(Path::new("absent.csv"), &["x"]), &["cannot read absent.csv"]);
     assert_refused(read_file(Path::new("src"), &["x"]), &["folder"]);
 }
+
+#[test]
+fn a_tolerant_read_lists_what_it_gives_as_missing() {
+    let text = "id,x,y\na,1,u\nb,oops,#REF!\nc,3\nd,4,v\ne,inf,v\n";
+    for chunk_rows in [Some(1), None] {
+        let reader = open(text, &ReadOptions { chunk_rows, ..Default::default() }).unwrap();
+        let (mut shown, mut unread) = (Vec::new(), Vec::new());
+        for table in reader.chunks(&request(&["#x", "y", "+id"])).unwrap().tolerant().map(Result::unwrap) {
+            unread.extend(table.unread().iter().map(|cell| format!("{} {cell}", shown.len() + cell.row)));
+            shown.extend(show(&table));
+        }
+        assert_eq!(shown, ["1|u|a", "_|_|b", "_|_|c", "4|v|d", "_|v|e"]);
+        let due =
+            ["1 x: \"oops\" is not", "1 y: \"#REF!\" is a spread", "2 the row: has 2 cells", "4 x: \"inf\" is inf"];
+        assert!(unread.len() == 4 && unread.iter().zip(due).all(|(found, due)| found.starts_with(due)), "{unread:?}");
+    }
+    let unclosed = open("x,y\noops,a\n1,\"b\n2,c\n", &ReadOptions::default()).unwrap().chunks(&request(&["#x"]));
+    assert_refused(unclosed.unwrap().tolerant().next().unwrap(), &["line 3", "quote"]);
+}

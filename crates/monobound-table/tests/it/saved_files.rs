@@ -1,3 +1,5 @@
+use std::io::Write;
+
 use monobound::data::Column;
 use monobound_table::{EmptyRows, ReadOptions, Reader};
 
@@ -127,4 +129,58 @@ fn the_public_files_read_as_published() {
     assert_eq!(survey("happiness-utf16.csv"), survey("happiness.csv"));
     let incomes = read_file(&folder.join("gmsc.csv"), &["#MonthlyIncome"]).unwrap();
     assert_eq!((incomes.len(), incomes.iter().filter(|income| *income == "_").count()), (150_000, 29_731));
+}
+
+#[test]
+fn compressed_text_is_read_to_its_end_or_refused() {
+    let gzip = |text: &str| {
+        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+        encoder.write_all(text.as_bytes()).and_then(|()| encoder.finish()).unwrap()
+    };
+    let zstd = |text: &str| zstd::encode_all(text.as_bytes(), 0).unwrap();
+    let (folder, (start, rest)) = (tempfile::tempdir().unwrap(), CLEAN.split_at(19));
+    // Files that were joined with `cat` have several members.
+    for (name, bytes) in [("t.csv.gz", [gzip(start), gzip(rest)]), ("t.CSV.zst", [zstd(start), zstd(rest)])] {
+        let (path, bytes) = (folder.path().join(name), bytes.concat());
+        std::fs::write(&path, &bytes).unwrap();
+        assert_eq!(read_file(&path, NAMES).unwrap(), ROWS);
+        std::fs::write(&path, &bytes[..bytes.len() - 3]).unwrap();
+        assert_refused(read_file(&path, NAMES), &["cannot read", name]);
+    }
+}
+
+#[test]
+fn r_s_row_names_are_a_column_without_a_name() {
+    let table = "\"x\" \"y\"\n\"Mazda RX4\" 1.5 \"a b\"\n\"Valiant\" NA \"c\"\n";
+    let separated = |by: &str| table.replace("\" ", &format!("\"{by}")).replace(" \"", &format!("{by}\""));
+    for text in
+        [table, &separated("\t"), &separated(","), "x\ty\n1\t1.5\ta b\n3\tNA\tc\n", "x y\n1 1.5 \"a b\"\n2 NA c\n"]
+    {
+        assert_eq!(read(text, &["#x", "y"]).unwrap(), ["1.5|a b", "_|c"], "{text:?}");
+    }
+    assert_eq!(read(table, &["+"]).unwrap(), ["Mazda RX4", "Valiant"]);
+    assert_refused(read("x\ty\n2\t1\ta\n2\t5\tb\n", &["#x"]), &["line 2: has 3 cells"]);
+}
+
+#[test]
+fn the_needed_names_put_a_wrongly_guessed_delimiter_right() {
+    let line = |cell: &dyn Fn(usize) -> String| (0..120).map(cell).collect::<Vec<_>>().join("\t");
+    for notes in [["Stone, brick", "Panel", "Panel"], ["Stone, brick"; 3]] {
+        let body = notes.map(|note| format!("{}\t{note}\n", line(&|column| format!("0.{column}1")))).concat();
+        let text = format!("{}\tnote\n{}", line(&|column| format!("x{column}")), body.repeat(20));
+        assert_eq!(read(&text, &["#x119", "note"]).unwrap()[0], "0.1191|Stone, brick");
+    }
+}
+
+#[test]
+fn a_refusal_that_may_come_of_a_guessed_encoding_says_so() {
+    let text = format!("x,y\n{}", "\"£20,000\",a\n".repeat(300));
+    let bytes = encoding_rs::WINDOWS_1252.encode(&text).0;
+    match read(&bytes, &["#x"]) {
+        Ok(rows) => assert_eq!(rows[0], "20000"),
+        refused => assert_refused(refused, &["line 2", "--encoding"]),
+    }
+    let options = ReadOptions { encoding: Some("windows-1252".into()), ..Default::default() };
+    assert_eq!(rows(open(&bytes, &options), &["#x"]).unwrap()[0], "20000");
+    assert!(!read("x\n£x\n", &["#x"]).unwrap_err().contains("--encoding"));
 }

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use monobound_table::{Decimal, ReadOptions, Reader};
-use rust_xlsxwriter::{ExcelDateTime, Format, Workbook, Worksheet, XlsxError};
+use rust_xlsxwriter::{ExcelDateTime, Format, Formula, Workbook, Worksheet, XlsxError};
 use tempfile::TempDir;
 
 use crate::support::*;
@@ -67,4 +67,41 @@ fn a_long_sheet_keeps_every_row() {
     let numbers = || (0..40_000).map(|row| f64::from(row) / 7.0);
     let (_folder, path) = workbook(1, |_, sheet| sheet.write(0, 0, "x")?.write_column(1, 0, numbers()).map(drop));
     assert_eq!(read_file(&path, &["#x"]).unwrap(), numbers().map(|x| x.to_string()).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_percent_cell_is_read_as_its_text_would_be() {
+    let (_folder, path) = workbook(1, |_, sheet| {
+        let format = |code| Format::new().set_num_format(code);
+        sheet.write(0, 0, "x")?.write_with_format(1, 0, 0.07, &Format::new().set_num_format_index(9))?;
+        sheet.write_with_format(2, 0, 0.01234, &format("0.0%;[Red]-0.0%"))?.write(3, 0, "5%")?;
+        sheet.write_with_format(4, 0, 7, &format("0\"%\""))?.write(5, 0, 0.5).map(drop)
+    });
+    assert_eq!(read_file(&path, &["#x"]).unwrap(), ["0.07", "0.01234", "0.05", "7", "0.5"]);
+    for decimal in [None, Some(Decimal::Comma)] {
+        let options = ReadOptions { percent_points: true, decimal, ..Default::default() };
+        assert_eq!(rows(Reader::open(&path, &options), &["#x"]).unwrap(), ["7", "1.234", "5", "7", "0.5"]);
+    }
+}
+
+#[test]
+fn a_value_merged_down_is_in_each_row_and_one_merged_across_is_refused() {
+    let (_folder, path) = workbook(1, |_, sheet| {
+        let plain = Format::new();
+        sheet.merge_range(0, 0, 0, 2, "Loans", &plain)?.write_row(1, 0, ["region", "x", "y"])?;
+        sheet.merge_range(2, 0, 4, 0, "EU", &plain)?.write_column(2, 1, [1, 2, 3])?.write_column(2, 2, [4, 5, 6])?;
+        sheet.merge_range(5, 1, 5, 2, "7", &plain).map(drop)
+    });
+    assert_eq!(read_file(&path, &["region", "#x"]).unwrap(), ["EU|1", "EU|2", "EU|3", "_|7"]);
+    assert_refused(read_file(&path, &["#y"]), &["row 6, column \"y\"", "merged"]);
+}
+
+#[test]
+fn an_error_cell_is_no_category() {
+    let (_folder, path) = workbook(1, |_, sheet| {
+        let error = |result| Formula::new("=Z1").set_result(result);
+        sheet.write_row(0, 0, ["x", "y"])?.write(1, 0, error("#N/A"))?.write(1, 1, error("#REF!")).map(drop)
+    });
+    assert_eq!(read_file(&path, &["#x", "+y"]).unwrap(), ["_|#REF!"]);
+    assert_refused(read_file(&path, &["y"]), &["row 2, column \"y\"", "#REF!", "error"]);
 }
