@@ -10,6 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from monobound import DataError, MonotoneClassifier
+from monobound._tables import floats
 from sklearn.base import clone
 from support import DECLARED, SPEC, assert_same_table
 
@@ -72,7 +73,7 @@ def test_a_column_of_nothing_but_none_is_missing(model, applicants, kind, rows):
 
 
 @pytest.mark.parametrize("rows", [1, 50])
-@pytest.mark.parametrize("cell", ["1_000", pd.Timedelta(1), pd.Timestamp("2020-01-01")])
+@pytest.mark.parametrize("cell", ["1_000", "12 months"])
 @pytest.mark.parametrize("kind", ["pandas objects", "numpy records"])
 def test_what_is_not_a_number_is_not_read_as_one(model, applicants, kind, cell, rows):
     with pytest.raises(DataError, match="'age'.*not a number"):
@@ -93,7 +94,7 @@ DAYS = pd.date_range("2020-01-01", periods=4000)
     ],
 )
 def test_dates_are_refused_whatever_holds_them(book, dated):
-    with pytest.raises(DataError, match="dates or times"):
+    with pytest.raises(DataError, match="dates"):
         MonotoneClassifier().fit(dated(book[0]), book[1])
 
 
@@ -229,3 +230,82 @@ def test_python_and_the_command_line_give_the_same_results(model, applicants, pr
     expected = predict(tmp_path / "model.json", tmp_path / "new.csv", *flags.split())
     assert 10 < expected.confident.sum() < len(expected) - 10
     assert_same_table(monobound.load(tmp_path / "model.json").predict_bounds(applicants, **options), expected)
+
+
+NARROW = {
+    "pandas": lambda X: X.astype("float32"),
+    "pandas halves": lambda X: X.astype("float16"),
+    "pandas nullable": lambda X: X.astype("Float32"),
+    "pandas arrow": lambda X: X.astype("float32[pyarrow]"),
+    "pandas categories": lambda X: X.astype("float32").astype({"kind": "category"}),
+    "polars": lambda X: pl.from_pandas(X.astype("float32")),
+    "pyarrow": lambda X: pa.Table.from_pandas(X.astype("float32")),
+    "pyarrow halves": lambda X: pa.Table.from_pandas(X.astype("float16")),
+    "numpy records": lambda X: np.asarray(X.astype("float32").to_records(index=False)),
+    "matrix": lambda X: X.to_numpy("float32"),
+    "matrix of halves": lambda X: X.to_numpy("float16"),
+    "rows": lambda X: list(X.to_numpy("float32")),
+}
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+@pytest.mark.parametrize("kind", NARROW)
+def test_a_narrow_float_is_the_decimal_that_was_typed(kind):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"use": random.choice([0.6, 0.7, 99.9], 600), "kind": random.choice([0.1, 0.9], 600)})
+    y = random.random(600) < 0.1 + 0.4 * (X.use == 0.7) + 0.4 * (X.kind == 0.9)
+    features = {"use": {"shape": "increasing", "bins": [0.7], "special": [99.9]}, "kind": "categorical"}
+    model = MonotoneClassifier(features, members=2).fit(X, y)
+    for rows in (1, 6, 600):
+        assert np.array_equal(model.predict_proba(NARROW[kind](X[:rows])), model.predict_proba(X[:rows]))
+
+
+def test_narrow_floats_are_widened_as_numpy_prints_them():
+    bits = np.random.default_rng(0).integers(2**32, size=50_000, dtype=np.uint32)
+    powers = np.exp2(np.arange(-149, 128, dtype=np.float32))
+    assert np.array_equal(floats(powers).astype(np.float32), powers)
+    for narrow in (bits.view(np.float32), np.arange(2**16, dtype=np.uint16).view(np.float16)):
+        # At a power of two, numpy may save a digit with a decimal that is not the nearest.
+        narrow = narrow[np.isfinite(narrow)]
+        narrow = narrow[abs(np.frexp(narrow)[0]) != 0.5]
+        assert np.array_equal(floats(narrow), [float(np.format_float_scientific(number)) for number in narrow])
+
+
+@pytest.mark.parametrize("rows", [1, 50])
+@pytest.mark.parametrize("kind", ["pandas objects", "pandas arrow", "polars", "pyarrow", "numpy records"])
+def test_a_duration_or_a_date_is_not_read_as_its_count_of_ticks(model, applicants, kind, rows):
+    for cell in (pd.Timedelta(days=1), pd.Timestamp("2020-01-01")):
+        with pytest.raises(DataError, match="'age': holds dates, times or durations"):
+            model.predict(KINDS[kind](applicants[:rows].assign(age=cell)))
+
+
+@pytest.mark.parametrize("kind", ["pandas objects", "polars", "pyarrow", "numpy records"])
+def test_the_text_na_is_a_category_in_a_table_and_missing_among_numbers(model, applicants, kind):
+    X = KINDS[kind](pd.DataFrame({"region": np.resize(np.array(["NA", None], object), 400)}))
+    assert MonotoneClassifier(members=2).fit(X, np.resize([0, 1], 400)).predict(X[:2]).tolist() == [0, 1]
+    spelled = model.predict_proba(KINDS[kind](applicants.assign(income="NA")))
+    assert np.array_equal(spelled, model.predict_proba(applicants.assign(income=np.nan)))
+
+
+GRADES = ["low", "middling", "high", "unheard of"]
+
+
+@pytest.mark.parametrize(
+    "ordered",
+    [
+        lambda grades: pd.DataFrame({"grade": pd.Categorical(grades, GRADES, ordered=True)}),
+        lambda grades: pl.DataFrame({"grade": pl.Series(grades, dtype=pl.Enum(GRADES))}),
+        lambda grades: pa.table({"grade": pd.Categorical(grades, GRADES, ordered=True)}),
+    ],
+)
+def test_an_ordered_category_is_its_own_order(ordered):
+    X = ordered(["high", "low", "middling"] * 100)
+    model = MonotoneClassifier({"grade": "increasing"}, members=2).fit(X, np.resize([1, 0, 0], 300))
+    assert model.spec_["features"]["grade"]["order"] == GRADES
+    assert model.predict(X[:3]).tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize("kind", ["polars", "pyarrow"])
+def test_no_rows_have_the_types_of_some(model, applicants, kind):
+    table = KINDS[kind](applicants)
+    assert model.predict_bounds(table[:0], **OPTIONS).schema == model.predict_bounds(table, **OPTIONS).schema

@@ -156,7 +156,7 @@ class Bounded(BaseEstimator):
             if name in frame.names and np.array_equal(frame.values(name), y):
                 raise DataError("is y itself; drop the target from X", None, name)
             target = unused(name if isinstance(name, str) and name else "target", frame.names)
-            return _spec.from_arguments(arguments, frame, task, target)
+            return _spec.with_orders(_spec.from_arguments(arguments, frame, task, target), frame)
         declared = _spec.from_file(self.spec, arguments)
         if declared["task"] != task:
             raise SpecError(f"{self.spec} declares {declared['task']}, but this estimator is for {task}")
@@ -164,7 +164,7 @@ class Bounded(BaseEstimator):
             if len(frame.names) != len(declared["features"]):
                 raise DataError(f"X has no column names, so it must hold the spec's {list(declared['features'])}")
             frame.names = list(declared["features"])
-        return declared
+        return _spec.with_orders(declared, frame)
 
     def _outcomes(
         self, declared: Declaration, frame: Frame, y: Any, sample_weight: Any

@@ -10,7 +10,7 @@ import numpy as np
 
 from monobound import _core
 from monobound._job import Job
-from monobound._tables import Frame, read
+from monobound._tables import Frame, plain, read
 from monobound.errors import DataError, SpecError
 
 # A column's name, or its position in an array.
@@ -40,8 +40,7 @@ def draft_spec(X: Any, target: str) -> str:
     str
         A commented spec file that `fit` takes as it is. It notes trends, but leaves you to declare directions.
     """
-    frame = read(X)
-    return _core.draft_spec(frame.table(dict.fromkeys(frame.names, False)), target, Job("Drafting", None, False))
+    return _core.draft_spec(read(X).survey(), target, Job("Drafting", None, False))
 
 
 def from_file(path: FilePath, arguments: Mapping[str, Any]) -> Declaration:
@@ -95,6 +94,14 @@ def with_other_columns(features: Mapping[str, Any], frame: Frame, names: Sequenc
     return {name: features[name] if name in features else undeclared(name) for name in names}
 
 
+def with_orders(declared: Declaration, frame: Frame) -> Declaration:
+    """An ordered category is the `order` of a monotone feature that declares none."""
+    for name, keys in declared["features"].items():
+        if is_monotone(keys) and "order" not in keys and name in frame.names and (order := frame.order(name)):
+            keys["order"] = order
+    return declared
+
+
 def _keys(feature: str | Mapping[str, Any]) -> dict[str, Any]:
     keys: dict[str, Any] = dict(feature) if isinstance(feature, Mapping) else {"shape": feature}
     if "within" in keys and np.shape(keys["within"]) == (2,):
@@ -106,7 +113,7 @@ def _keys(feature: str | Mapping[str, Any]) -> dict[str, Any]:
 
 def to_json(declared: Declaration) -> str:
     try:
-        return json.dumps(declared, allow_nan=False, default=lambda value: np.asarray(value).tolist())
+        return json.dumps(declared, allow_nan=False, default=plain)
     except ValueError as error:
         raise SpecError(f"a spec holds only text, finite numbers, lists and dicts ({error})") from None
 

@@ -10,6 +10,7 @@ mod report;
 mod review;
 mod subject;
 mod table;
+mod typed;
 
 /// glibc's allocator hands memory back between calls, and then pays to have it mapped again.
 #[cfg(target_os = "linux")]
@@ -32,6 +33,8 @@ mod _core {
     use crate::report::{draw, write};
     #[pymodule_export]
     use crate::review::{evaluate, explain, importance, verify};
+    #[pymodule_export]
+    use crate::typed::{arrow_labels, arrow_numbers, widen};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -7,6 +7,8 @@ use std::sync::Arc;
 
 use arrow_schema::{Field, FieldRef};
 use flate2::read::MultiGzDecoder;
+use monobound::Spec;
+use monobound::spec::{Label, Shape};
 
 use crate::error::{Fault, Origin, quote};
 use crate::format::{Codec, Format, is_standard_stream};
@@ -25,6 +27,11 @@ pub(crate) trait Source: Send {
     /// Whether the column at a position holds single values.
     fn is_readable(&self, _position: usize) -> bool {
         true
+    }
+
+    /// The categories, lowest first, of the column at a position, if its type puts them in order.
+    fn categories(&self, _position: usize) -> Result<Option<Vec<String>>, Fault> {
+        Ok(None)
     }
 
     /// Finds the header again, now that these columns are known to be in it.
@@ -126,6 +133,31 @@ impl Reader {
         let needs = vec![(name.to_owned(), Role::Survey)];
         let wanted = self.source.settle(&needs).and_then(|()| Header::new(self.names()).resolve(&needs));
         Ok(self.names()[wanted.map_err(|fault| self.origin.reading(fault))?[0].position].clone())
+    }
+
+    /// Completes a spec: an ordered category, as pandas and polars write it to Parquet, is the `order` of a monotone
+    /// feature that declares none. Rising numbers need no `order`, and keep their distances.
+    ///
+    /// # Errors
+    /// When the file is damaged, or the feature's other keys do not go with an `order`.
+    pub fn with_orders(&self, spec: &Spec) -> Result<Spec, Error> {
+        let (mut declared, header) = (spec.declared().clone(), Header::new(self.names()));
+        for (name, feature) in &mut declared.features {
+            let is_monotone = matches!(feature.shape, Shape::Increasing | Shape::Decreasing);
+            if let (true, None, &[position]) = (is_monotone, &feature.order, &header.matches(name)[..]) {
+                let categories = self.source.categories(position).map_err(|fault| self.origin.reading(fault))?;
+                let are_rising_numbers = |labels: &[String]| {
+                    labels
+                        .iter()
+                        .map(|label| label.parse())
+                        .collect::<Result<Vec<f64>, _>>()
+                        .is_ok_and(|n| n.is_sorted())
+                };
+                let order = categories.filter(|labels| !are_rising_numbers(labels));
+                feature.order = order.map(|labels| labels.into_iter().map(Label).collect());
+            }
+        }
+        Ok(Spec::new(declared)?)
     }
 
     /// Streams the requested columns, some tens of thousands of rows at a time.

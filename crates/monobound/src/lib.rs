@@ -70,9 +70,6 @@ pub mod review;
 #[cfg(test)]
 mod tests;
 
-#[doc(hidden)]
-pub use monobound_support as staged;
-
 pub use ensemble::{DecisionRule, Policy, Thresholds};
 pub use error::{Error, Result};
 pub use family::{Family, Link};

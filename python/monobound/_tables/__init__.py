@@ -9,10 +9,23 @@ from sklearn.utils import check_array
 
 from monobound._tables.array import Array, Records, unmasked
 from monobound._tables.arrow import Arrow, Batch
-from monobound._tables.frame import Coded, Column, Frame, Table, floats, label, labelled, unnamed
+from monobound._tables.frame import Coded, Column, Frame, Table, floats, label, labelled, plain, unnamed
 from monobound._tables.pandas import Pandas
 
-__all__ = ["Array", "Coded", "Column", "Frame", "Table", "floats", "label", "labelled", "read", "unmasked", "unnamed"]
+__all__ = [
+    "Array",
+    "Coded",
+    "Column",
+    "Frame",
+    "Table",
+    "floats",
+    "label",
+    "labelled",
+    "plain",
+    "read",
+    "unmasked",
+    "unnamed",
+]
 
 
 def read(X: Any, estimator: object = None) -> Frame:
@@ -33,6 +46,9 @@ def read(X: Any, estimator: object = None) -> Frame:
         raise TypeError(f"cannot read a {type(X).__name__}; make it a pandas, polars or pyarrow table in memory")
     # As objects, or else one text among numbers would turn them all into text.
     kind = object if isinstance(X, list | tuple) else None
+    if kind:
+        # As a list, a row keeps its scalars' types, which converting an array to objects would lose.
+        X = [list(row) if isinstance(row, np.ndarray) and row.ndim and row.dtype != np.float64 else row for row in X]
     return Array(
         check_array(unmasked(X), dtype=kind, ensure_all_finite=False, ensure_min_samples=0, estimator=estimator)
     )

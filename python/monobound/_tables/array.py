@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from monobound import _core
 from monobound._tables import cells
-from monobound._tables.frame import Coded, Column, Frame, Table, floats, unnamed
+from monobound._tables.frame import NARROW, Coded, Column, Frame, Table, floats, plain, unnamed
 
 
 class Array(Frame):
@@ -31,18 +32,25 @@ class Array(Frame):
         values = self.values(name)
         if values.dtype.kind in "fiub":
             return floats(values)
+        found = cells.numbers(values.tolist()) if values.dtype == object else None
         # A matrix has one type for all its columns, so there text may stand for numbers.
-        if not self.is_named and values.dtype.kind in "OSU":
+        if found is None and not self.is_named and values.dtype.kind in "OSU" and not self.is_time(name):
             with suppress(TypeError, ValueError):
-                return floats(values)
-        return cells.numbers(values.tolist()) if values.dtype == object else None
+                return floats(np.array(cells.widened(values.tolist()), dtype=object))
+        return found
 
     def coded(self, name: str) -> Coded:
         values = self.values(name)
         if values.dtype in ("M8[ns]", "m8[ns]"):
             # Or else they would come out as integers.
             values = values.astype(f"{values.dtype.kind}8[us]")
-        return cells.coded(values.tolist())
+        return cells.coded(plain(values))
+
+    def labelled(self, name: str) -> Coded:
+        codes, labels = super().labelled(name)
+        # A matrix of text has no missing value of its own, so it spells one as a file does.
+        is_untyped = not self.is_named and self.array.dtype.kind in "SU"
+        return codes, ["" if is_untyped and _core.is_missing(label) else label for label in labels]
 
     def is_time(self, name: str) -> bool:
         values = self.values(name)
@@ -52,6 +60,8 @@ class Array(Frame):
         if self.array.dtype == np.float64 and self.array.flags.aligned:
             return self.names, self.array
         if self.array.dtype.kind in "fiub" and not any(is_text.values()):
+            if self.array.dtype.type in NARROW:
+                return self.names, floats(self.array.T).T
             return self.names, self.array.astype(np.float64, order="F")
         return super().table(is_text)
 

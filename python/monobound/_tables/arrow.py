@@ -8,8 +8,9 @@ import numpy as np
 from narwhals.stable.v2.dtypes import DType
 from numpy.typing import NDArray
 
+from monobound import _core
 from monobound._tables import cells
-from monobound._tables.frame import Coded, Column, Frame, floats
+from monobound._tables.frame import Coded, Column, Frame, floats, plain
 
 
 class Arrow(Frame):
@@ -29,32 +30,29 @@ class Arrow(Frame):
     def numbers(self, name: str) -> NDArray[np.float64] | None:
         series = self.series(name)
         dtype = series.dtype
-        if isinstance(dtype, nw.Decimal):
-            # Through its digits, as in a file: casting can miss the nearest float.
-            series = series.cast(nw.String).cast(nw.Float64)
-        elif isinstance(dtype, nw.Boolean | nw.Int128):
-            series = series.cast(nw.Float64)
-        elif not dtype.is_numeric():
-            return None
-        return floats(series.to_numpy())
+        if dtype == nw.Float64:
+            # This way they are not copied.
+            return floats(series.to_numpy())
+        if dtype == nw.Int128:
+            # Arrow has no such type.
+            return floats(series.cast(nw.Float64).to_numpy())
+        return None if dtype in (nw.Categorical, nw.Object) else _core.arrow_numbers(series)
+
+    def labelled(self, name: str) -> Coded:
+        series = self.series(name)
+        found = None if series.dtype in (nw.Int128, nw.Object) else _core.arrow_labels(series)
+        return found or super().labelled(name)
 
     def coded(self, name: str) -> Coded:
         series = self.series(name)
-        if len(series) <= cells.FEW_ROWS:
-            return cells.coded(series.to_list())
-        # Text too, since pyarrow computes little on string views.
-        if series.dtype in (nw.Categorical, nw.Enum, nw.String):
-            series = series.cast(nw.String)
-        elif series.dtype.is_float():
-            series = series.fill_nan(None)
+        numbers = self.numbers(name) if series.dtype.is_float() else None
+        return cells.coded(series.to_list() if numbers is None else numbers.tolist())
+
+    def categories(self, name: str) -> list[Any] | None:
+        series = self.series(name)
         if series.implementation.is_pyarrow():
-            encoded = series.to_native().dictionary_encode().combine_chunks()
-            return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.drop_null().to_pylist()
-        values = series.drop_nulls().unique(maintain_order=True).to_list()
-        if not values:
-            return np.full(len(series), -1), []
-        codes = series.replace_strict(values, range(len(values)), return_dtype=nw.Int64)
-        return codes.fill_null(-1).to_numpy(), values
+            return ordered_dictionary(series.to_native())
+        return list(dtype.categories) if isinstance(dtype := series.dtype, nw.Enum) else None
 
     def is_time(self, name: str) -> bool:
         return self.series(name).dtype.is_temporal()
@@ -74,6 +72,9 @@ class Arrow(Frame):
     def _series(self, column: Column, dtype: DType) -> nw.Series[Any]:
         backend = self.frame.implementation
         if not isinstance(column, tuple):
+            if not len(column):
+                # Some versions of narwhals give no rows no type.
+                return nw.new_series("", np.zeros(1, column.dtype), backend=backend)[:0]
             if column.dtype.kind != "f" or not np.isnan(column).any():
                 return nw.new_series("", column, backend=backend)
             if len(column) > cells.FEW_ROWS:
@@ -96,3 +97,12 @@ class Batch(Arrow):
 
         table = super()._assemble(columns)
         return pa.record_batch([column.combine_chunks() for column in table.columns], schema=table.schema)
+
+
+def ordered_dictionary(column: Any) -> list[Any] | None:
+    """The values of a pyarrow column's ordered dictionary, if it has one that all its chunks share."""
+    if not getattr(column.type, "ordered", False) or not column.num_chunks:
+        return None
+    first, *others = (chunk.dictionary for chunk in column.chunks)
+    values: list[Any] = plain(first.to_numpy(zero_copy_only=False))
+    return values if all(first.equals(other) for other in others) else None

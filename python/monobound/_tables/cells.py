@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monobound._tables.frame import Coded, Column, labelled
+from monobound._tables.frame import NARROW, Coded, plain
 
 # Up to this many rows, reading cells in Python is quicker than a table library's fixed cost for each column.
 FEW_ROWS = 8
@@ -20,14 +20,12 @@ TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.tim
 MARKS = ("NAType", "NaTType")
 
 
-def column(cells: list[Any], is_text: bool) -> Column:
-    found = None if is_text else numbers(cells)
-    return labelled(coded(cells)) if found is None else found
-
-
 def numbers(cells: list[Any]) -> NDArray[np.float64] | None:
     """The cells as floats, unless one is neither a number nor missing."""
-    others = [kind for kind in set(map(type, cells)) if not _casts_to_float(kind)]
+    kinds = set(map(type, cells))
+    if not kinds.isdisjoint(NARROW):
+        cells = widened(cells)
+    others = [kind for kind in kinds if not _casts_to_float(kind)]
     if not others:
         return np.array(cells, dtype=np.float64)
     if all(kind.__name__ in MARKS for kind in others):
@@ -42,7 +40,11 @@ def coded(cells: list[Any]) -> Coded:
         return coded([cell if cell.__hash__ else str(cell) for cell in cells])
     values = [cell for cell in codes if not is_missing(cell)]
     codes.update(zip(values, range(len(values)), strict=True))
-    return np.fromiter(map(codes.__getitem__, cells), np.int64, len(cells)), values
+    return np.fromiter(map(codes.__getitem__, cells), np.int64, len(cells)), widened(values)
+
+
+def widened(cells: list[Any]) -> list[Any]:
+    return [plain(cell) if isinstance(cell, NARROW) else cell for cell in cells]
 
 
 def has_times(cells: list[Any]) -> bool:

@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from monobound import _core
 from monobound.errors import DataError
 
 # Each row's position among some values, with -1 for a missing one; and those values.
@@ -15,6 +17,9 @@ Coded: TypeAlias = tuple[NDArray[Any], list[Any]]
 Column: TypeAlias = NDArray[Any] | Coded
 # Names, with a matrix or a list of columns.
 Table: TypeAlias = tuple[Sequence[str], NDArray[np.float64] | list[Column]]
+
+TIMES = "holds dates, times or durations"
+NARROW = (np.float32, np.float16)
 
 
 class Frame(ABC):
@@ -42,6 +47,10 @@ class Frame(ABC):
     @abstractmethod
     def is_time(self, name: str) -> bool: ...
 
+    def categories(self, name: str) -> list[Any] | None:
+        """The categories, lowest first, of a column whose type puts them in order."""
+        return None
+
     @abstractmethod
     def results(self, columns: Sequence[tuple[str, Column]]) -> Any:
         """A table of this kind, with one row for each of these."""
@@ -67,7 +76,24 @@ class Frame(ABC):
 
     def column(self, name: str, is_text: bool) -> Column:
         numbers = None if is_text else self.numbers(name)
-        return labelled(self.coded(name)) if numbers is None else numbers
+        if numbers is None and not is_text and self.is_time(name):
+            raise DataError(f"{TIMES}; turn them into numbers, such as days", None, name)
+        return self.labelled(name) if numbers is None else numbers
+
+    def labelled(self, name: str) -> Coded:
+        return labelled(self.coded(name))
+
+    def survey(self) -> Table:
+        """Every column: as numbers where its type allows, and otherwise as labels."""
+        return self.table({name: self.is_time(name) for name in self.names})
+
+    def order(self, name: str) -> list[str] | None:
+        """An ordered category's labels, lowest first. Rising numbers need no `order`, and keep their distances."""
+        labels = [label(category) for category in self.categories(name) or []]
+        with suppress(ValueError):
+            if sorted(labels, key=float) == labels:
+                return None
+        return labels
 
 
 def labelled(coded: Coded) -> Coded:
@@ -83,8 +109,21 @@ def label(value: object) -> str:
 
 
 def floats(values: Any) -> NDArray[np.float64]:
-    array = np.asarray(values, np.float64, order="C")
+    """Numbers as contiguous doubles. A narrow float is the decimal that was typed: 0.7, and not 0.699999988."""
+    array = np.asarray(values)
+    if array.dtype.type in NARROW:
+        flat = np.require(array.ravel(), array.dtype.type, ["C", "A"])
+        return _core.widen(flat if flat.itemsize == 4 else flat.view(np.uint16)).reshape(array.shape)
+    if array.dtype.kind in "mM":
+        raise DataError("dates and durations are not numbers; turn them into numbers, such as days")
+    array = np.asarray(array, np.float64, order="C")
     return array if array.flags.aligned else array.copy()
+
+
+def plain(values: Any) -> Any:
+    """numpy's values as Python's, with narrow floats as the decimals that were typed."""
+    array = np.asarray(values)
+    return (floats(array) if array.dtype.type in NARROW else array).tolist()
 
 
 @lru_cache

@@ -1,5 +1,6 @@
 """pandas data frames."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monobound._tables import cells
-from monobound._tables.frame import Coded, Column, Frame, Table, floats, unnamed
+from monobound._tables.arrow import ordered_dictionary
+from monobound._tables.frame import NARROW, Coded, Column, Frame, Table, floats, labelled, unnamed
 
 
 class Pandas(Frame):
@@ -32,7 +34,7 @@ class Pandas(Frame):
         series = self.series(name)
         dtype = series.dtype
         if dtype.kind in "fiub":
-            return floats(series.values if isinstance(dtype, np.dtype) else series.to_numpy(float, na_value=np.nan))
+            return _floats(series)
         return cells.numbers(series.tolist()) if dtype == object else None
 
     def coded(self, name: str) -> Coded:
@@ -40,9 +42,20 @@ class Pandas(Frame):
         array = series.array
         # A categorical has its codes already, but a slice of one may have far more categories than rows.
         if array.dtype.name == "category" and len(array.categories) <= len(array):
-            return array.codes, array.categories.tolist()
+            return array.codes, _values(array.categories)
+        if series.dtype.kind == "f":
+            # pandas has no index of halves to put the values in.
+            series = type(series)(_floats(series))
         codes, values = series.factorize()
-        return codes, values.tolist()
+        return codes, _values(values)
+
+    def categories(self, name: str) -> list[Any] | None:
+        dtype = self.series(name).dtype
+        if dtype.name == "category":
+            return _values(dtype.categories) if dtype.ordered else None
+        return (
+            ordered_dictionary(self.series(name).array.__arrow_array__()) if hasattr(dtype, "pyarrow_dtype") else None
+        )
 
     def is_time(self, name: str) -> bool:
         series = self.series(name)
@@ -54,8 +67,19 @@ class Pandas(Frame):
         # By size, as the columns that are not wanted are converted too.
         if self.frame.size > cells.FEW_ROWS * len(is_text):
             return super().table(is_text)
-        columns = self.frame.to_numpy(object).T.tolist()
-        return list(is_text), [cells.column(columns[self.position(name)], text) for name, text in is_text.items()]
+        rows = self.frame.to_numpy(object)
+
+        def column(name: str, is_text: bool) -> Column:
+            values = rows[:, self.position(name)].tolist()
+            # As objects, narrow floats have lost their type.
+            if any(map(_may_be_narrow, values)):
+                return self.column(name, is_text)
+            if is_text:
+                return labelled(cells.coded(values))
+            numbers = cells.numbers(values)
+            return self.column(name, is_text) if numbers is None else numbers
+
+        return list(is_text), [column(name, text) for name, text in is_text.items()]
 
     def results(self, columns: Sequence[tuple[str, Column]]) -> Any:
         import pandas as pd
@@ -88,3 +112,30 @@ class Pandas(Frame):
         typed = [(columns[name], dtype) for name, dtype in zip(self.names, self.frame.dtypes, strict=True)]
         arrays = [labels(column, dtype) if isinstance(column, tuple) else column for column, dtype in typed]
         return pd.DataFrame(dict(zip(self.labels, arrays, strict=True)), copy=False)
+
+
+def _floats(series: Any) -> NDArray[np.float64]:
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype):
+        return floats(series.values)
+    return floats(series.to_numpy(dtype.numpy_dtype if _is_narrow(dtype) else float, na_value=np.nan))
+
+
+def _values(index: Any) -> list[Any]:
+    if index.dtype.name == "category":
+        index = index.astype(index.categories.dtype)
+    values: list[Any] = _floats(index).tolist() if _is_narrow(index.dtype) else cells.widened(index.tolist())
+    return values
+
+
+def _is_narrow(dtype: Any) -> bool:
+    return getattr(dtype, "numpy_dtype", dtype).type in NARROW
+
+
+def _may_be_narrow(cell: object) -> bool:
+    """Whether a number has no more bits than a single, and could stand for a shorter decimal."""
+    return (
+        type(cell) is float
+        and (math.frexp(cell)[0] * 2**24).is_integer()
+        and not (cell.is_integer() and abs(cell) <= 2048)
+    )

@@ -1,6 +1,6 @@
 //! `monobound fit`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
@@ -20,7 +20,7 @@ pub struct Fit {
     /// A TOML file that says what is known
     #[arg(long)]
     spec: PathBuf,
-    /// The model file to write
+    /// The model file to write; `-` is standard output
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
     /// Members of the ensemble [default: 96; 10 for the paper recipe]
@@ -39,8 +39,9 @@ impl Fit {
         files::keep_inputs(&self.output, &[&self.data.path, &self.spec])?;
         let spec = files::read_spec(&self.spec)?;
         let output = Output::create(&self.output)?;
-        let table =
-            self.data.open_labelled()?.read_all(&Request { columns: spec.training_columns(), keep: Vec::new() })?;
+        let data = self.data.open_labelled()?;
+        let spec = data.with_orders(&spec)?;
+        let table = data.read_all(&Request { columns: spec.training_columns(), keep: Vec::new() })?;
         let mut options = FitOptions::default();
         (options.members, options.seed, options.recipe) = (self.members, self.seed, self.recipe);
         let model = Model::fit(&spec, &table.batch(), &options, &Bar::new("Fitting").between(0.0, 1.0));
@@ -53,7 +54,8 @@ impl Fit {
         let warnings = model.warnings(&table.batch(), &Bar::new("Checking the fit").between(0.0, 1.0))?;
         output.save(&model.to_json())?;
         let (members, rows) = (model.members(), model.training().rows);
-        tell(format_args!("Fitted {members} members to {rows} rows, and wrote {}.", self.output.display()));
+        let written = if self.output == Path::new("-") { "the model".into() } else { self.output.to_string_lossy() };
+        tell(format_args!("Fitted {members} members to {rows} rows, and wrote {written}."));
         tell(format_args!("The training data's {summary}"));
         warnings.iter().for_each(|warning| tell(format_args!("warning: {warning}")));
         Ok(())

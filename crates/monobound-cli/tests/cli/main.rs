@@ -14,5 +14,6 @@ mod policy;
 mod predict;
 mod report;
 mod stored_models;
+mod streams;
 mod tables;
 mod verify;

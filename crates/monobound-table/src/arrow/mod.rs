@@ -5,12 +5,13 @@ mod narrow;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float16Type, Float32Type, Float64Type};
-use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, PrimitiveArray, downcast_integer_array};
+use arrow_array::{Array, ArrayRef, downcast_integer_array};
 use arrow_schema::{DataType, Field};
+use half::slice::HalfFloatSliceExt;
 use monobound::data::NO_LABEL;
 
 pub(crate) use self::cells::Cells;
-pub use self::narrow::{widen_half, widen_single};
+pub use self::narrow::{widen_halves, widen_singles};
 use crate::table::Dictionary;
 
 /// What a column holds, whatever its width and layout.
@@ -61,14 +62,11 @@ pub(crate) fn value_type(data_type: &DataType) -> &DataType {
 /// # Panics
 /// When the array holds anything else.
 pub fn numbers(array: &dyn Array) -> Vec<f64> {
-    fn each<T: ArrowPrimitiveType>(array: &PrimitiveArray<T>, convert: impl Fn(T::Native) -> f64) -> Vec<f64> {
-        array.values().iter().map(|&value| convert(value)).collect()
-    }
     let mut converted = downcast_integer_array!(
-        array => each(array, |integer| integer as f64),
+        array => array.values().iter().map(|&integer| integer as f64).collect(),
         DataType::Float64 => array.as_primitive::<Float64Type>().values().to_vec(),
-        DataType::Float32 => each(array.as_primitive::<Float32Type>(), widen_single),
-        DataType::Float16 => each(array.as_primitive::<Float16Type>(), |half| widen_half(half.to_bits())),
+        DataType::Float32 => widen_singles(array.as_primitive::<Float32Type>().values()),
+        DataType::Float16 => widen_halves(array.as_primitive::<Float16Type>().values().reinterpret_cast()),
         DataType::Boolean => array.as_boolean().values().iter().map(f64::from).collect(),
         _ if array.logical_null_count() == array.len() => vec![f64::NAN; array.len()],
         DataType::Dictionary(..) => {

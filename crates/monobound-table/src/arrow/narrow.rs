@@ -13,17 +13,29 @@ const POWERS: [f64; 23] = [
     1e21, 1e22,
 ];
 
-/// The shortest decimal that rounds to a single-precision float.
-#[inline]
-pub fn widen_single(single: f32) -> f64 {
-    let exponent = (single.to_bits() >> 23 & 0xff).max(1) as i32 - 127;
-    shortest(single.into(), exponent - 23, |decimal| decimal as f32 == single)
+/// For each single-precision float, the shortest decimal that rounds to it.
+pub fn widen_singles(singles: &[f32]) -> Vec<f64> {
+    let widen = |&single: &f32| {
+        let spacing = exponent(single.into()).max(-126) - 23;
+        shortest(single.into(), spacing, |decimal| decimal as f32 == single)
+    };
+    singles.iter().map(widen).collect()
 }
 
-/// The shortest decimal that rounds to the half-precision float with these bits.
-pub fn widen_half(bits: u16) -> f64 {
-    let (half, exponent) = (f16::from_bits(bits), i32::from(bits >> 10 & 0x1f).max(1) - 15);
-    shortest(half.into(), exponent - 10, |decimal| f16::from_f64(decimal) == half)
+/// The same for half-precision floats, given as their bits.
+pub fn widen_halves(bits: &[u16]) -> Vec<f64> {
+    let spacing = |number: f64| exponent(number).max(-14) - 10;
+    // `f16::from_f64` may round twice, by way of a single.
+    let nearest_half = |decimal: f64| {
+        let step = f64::from_bits(((spacing(decimal) + 1023) as u64) << 52);
+        whole(decimal / step) * step
+    };
+    let widen = |exact: f64| shortest(exact, spacing(exact), |decimal| nearest_half(decimal) == exact);
+    bits.iter().map(|&bits| widen(f16::from_bits(bits).into())).collect()
+}
+
+fn exponent(number: f64) -> i32 {
+    (number.to_bits() >> 52 & 0x7ff) as i32 - 1023
 }
 
 /// Floats near `exact` are `2^spacing` apart. So of the decimals that round to it, at most one is a multiple of the
@@ -44,14 +56,18 @@ fn shortest(exact: f64, spacing: i32, rounds_back: impl Fn(f64) -> bool) -> f64 
 /// The double nearest to a number once it is rounded to so many decimal places. It has at most ten digits.
 #[inline(always)]
 fn rounded(number: f64, places: i32) -> f64 {
-    // Adding this pushes the fraction out of a double, and is quicker than `round` on a CPU that we cannot assume much of.
-    const SHIFT: f64 = (3_u64 << 51) as f64;
-    let whole = |number: f64| number + SHIFT - SHIFT;
     match POWERS.get(places.unsigned_abs() as usize) {
         Some(power) if places >= 0 => whole(number * power) / power,
         Some(power) => whole(number / power) * power,
         None => through_text(whole(number * 10_f64.powi(places)), places),
     }
+}
+
+/// The nearest whole number. Adding this much pushes the fraction out of a double, where `round` could be a call.
+#[inline(always)]
+fn whole(number: f64) -> f64 {
+    const SHIFT: f64 = (3_u64 << 51) as f64;
+    number + SHIFT - SHIFT
 }
 
 #[cold]

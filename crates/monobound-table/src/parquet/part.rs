@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, StringArray};
 use arrow_schema::{DataType, Field, FieldRef, Schema, TimeUnit};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -71,6 +72,16 @@ impl PartFile {
     /// Why a column cannot be read at all, if its type does not show it.
     pub fn disguise(&self, position: usize) -> Option<&'static str> {
         self.disguised.iter().find(|(name, _)| name == self.fields[position].name()).map(|&(_, problem)| problem)
+    }
+
+    /// The values of a column's dictionary, if they are in the order of its categories.
+    pub fn ordered_dictionary(&self, position: usize) -> Result<Option<ArrayRef>, Fault> {
+        // Arrow's Rust writer keeps the flag, but stores the values in the order in which it meets them.
+        let writer = self.metadata.metadata().file_metadata().created_by().unwrap_or_default();
+        let is_ordered = self.fields[position].dict_is_ordered() == Some(true) && !writer.starts_with("parquet-rs");
+        let Some(group) = self.groups().position(|rows| rows > 0).filter(|_| is_ordered) else { return Ok(None) };
+        let first = guarded(FORMAT, || self.column(group, position, 1)?.read(1))?;
+        Ok(first.as_any_dictionary_opt().map(|dictionary| dictionary.values().clone()))
     }
 
     /// A column of a row group, to be read so many rows at a time.

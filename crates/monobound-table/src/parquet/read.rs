@@ -92,6 +92,11 @@ impl Source for ParquetTable {
         unsuitable(&self.first, position, Role::Survey).is_none()
     }
 
+    fn categories(&self, position: usize) -> Result<Option<Vec<String>>, Fault> {
+        let values = self.first.ordered_dictionary(position)?.filter(|_| self.is_readable(position));
+        Ok(values.map(|values| arrow::labels(&self.first.fields[position], &[values]).1))
+    }
+
     fn select(self: Box<Self>, needs: &Needs) -> Result<(Plan, Box<dyn Rows>), Fault> {
         let mut wanted = Header::new(&self.names).resolve(needs)?;
         for column in wanted.iter_mut().filter(|column| column.role == Role::Survey) {
@@ -99,7 +104,8 @@ impl Source for ParquetTable {
                 column.role = Role::Number;
             }
         }
-        let kept_field = |column: &Wanted| Field::clone(&self.fields[column.position]);
+        // The writer does not keep the order of a dictionary, so it must not claim one.
+        let kept_field = |column: &Wanted| Field::clone(&self.fields[column.position]).with_dict_is_ordered(false);
         let plan = Plan::new(wanted, Style::new(&self.options, || Mark::Customary), true, kept_field);
         let batch_rows = self.options.chunk_rows().min(MAX_CHUNK_CELLS.div_ceil(plan.wanted().count().max(1)));
         let (part, table) = (self.first.clone(), *self);

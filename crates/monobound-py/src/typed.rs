@@ -1,0 +1,73 @@
+//! Arrow columns and narrow floats, read as they are from a Parquet file.
+
+use arrow_array::ffi_stream::ArrayStreamReader;
+use arrow_array::{ArrayReader, ArrayRef};
+use monobound_table::arrow::{self, Content};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+
+type Array<'py, T> = Bound<'py, PyArray1<T>>;
+
+/// An Arrow column of numbers or flags as doubles; `None` if it holds anything else.
+#[pyfunction]
+pub fn arrow_numbers<'py>(column: &Bound<'py, PyAny>) -> PyResult<Option<Array<'py, f64>>> {
+    let stream = stream(column)?;
+    if !matches!(Content::of(stream.field()), Content::Numbers | Content::Flags) {
+        return Ok(None);
+    }
+    let arrays = arrays(stream)?;
+    let numbers = column.py().detach(|| {
+        let parts = arrays.iter().map(|array| arrow::numbers(array));
+        parts.reduce(|mut whole, part| {
+            whole.extend(part);
+            whole
+        })
+    });
+    Ok(Some(numbers.unwrap_or_default().into_pyarray(column.py())))
+}
+
+/// An Arrow column as codes and labels; `None` unless it holds single values.
+#[pyfunction]
+pub fn arrow_labels<'py>(column: &Bound<'py, PyAny>) -> PyResult<Option<(Array<'py, u32>, Vec<String>)>> {
+    let stream = stream(column)?;
+    let field = stream.field().clone();
+    if Content::of(&field) == Content::Other {
+        return Ok(None);
+    }
+    let arrays = arrays(stream)?;
+    let (codes, labels) = column.py().detach(|| arrow::labels(&field, &arrays));
+    Ok(Some((codes.into_pyarray(column.py()), labels)))
+}
+
+/// Singles, or the bits of halves, as the decimals that were typed.
+#[pyfunction]
+pub fn widen<'py>(narrow: &Bound<'py, PyAny>) -> PyResult<Array<'py, f64>> {
+    let wide = match narrow.extract::<PyReadonlyArray1<'_, f32>>() {
+        Ok(singles) => {
+            let singles = singles.as_slice()?;
+            narrow.py().detach(|| arrow::widen_singles(singles))
+        }
+        Err(_) => arrow::widen_halves(narrow.extract::<PyReadonlyArray1<'_, u16>>()?.as_slice()?),
+    };
+    Ok(wide.into_pyarray(narrow.py()))
+}
+
+/// Takes over the stream that a column offers through Arrow's PyCapsule interface.
+#[allow(unsafe_code)]
+fn stream(column: &Bound<'_, PyAny>) -> PyResult<ArrayStreamReader> {
+    let capsule = column.call_method0("__arrow_c_stream__")?.cast_into::<PyCapsule>()?;
+    let stream = capsule.pointer_checked(Some(c"arrow_array_stream"))?;
+    // SAFETY: by the interface, a capsule of this name points to a valid stream. `from_raw` moves it out and leaves a
+    // released one, which the capsule's destructor expects.
+    unsafe { ArrayStreamReader::from_raw(stream.as_ptr().cast()) }.map_err(unreadable)
+}
+
+fn arrays(stream: ArrayStreamReader) -> PyResult<Vec<ArrayRef>> {
+    stream.collect::<Result<_, _>>().map_err(unreadable)
+}
+
+fn unreadable(error: impl std::fmt::Display) -> PyErr {
+    PyTypeError::new_err(format!("cannot read an Arrow column ({error}); convert it to numbers or text"))
+}
