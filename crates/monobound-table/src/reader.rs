@@ -8,6 +8,7 @@ use std::sync::Arc;
 use arrow_schema::{Field, FieldRef};
 use flate2::read::MultiGzDecoder;
 use monobound::Spec;
+use monobound::data::Kind;
 use monobound::spec::{Label, Shape};
 
 use crate::error::{Fault, Origin, quote};
@@ -117,6 +118,17 @@ impl Reader {
     /// The column names, as the file has them but for surrounding spaces.
     pub fn names(&self) -> &[String] {
         self.source.names()
+    }
+
+    /// Finds the header again, now that these columns are known to be in it. A title or a wrongly guessed delimiter can
+    /// hide it until then. Reading does this by itself, so it matters only to [`Self::names`] and [`Self::has`].
+    ///
+    /// # Errors
+    /// When the header has more columns than the limit.
+    pub fn expecting(mut self, columns: &[(String, Kind)]) -> Result<Self, Error> {
+        let needs = Request { columns: columns.to_vec(), keep: Vec::new() }.needs();
+        self.source.settle(&needs).map_err(|fault| self.origin.reading(fault))?;
+        Ok(self)
     }
 
     /// Whether a [`Request`] for this name would find a column, whatever its letter case and spacing.

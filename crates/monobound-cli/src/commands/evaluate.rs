@@ -31,7 +31,7 @@ pub struct Evaluate {
 impl Evaluate {
     pub fn run(self) -> Result<()> {
         let model = files::read_model(&self.model)?;
-        let data = self.data.open()?;
+        let data = self.data.open()?.expecting(&model.spec().feature_columns())?;
         let mut columns = model.spec().review_columns(|name| data.has(name));
         let by = self.by.map(|by| add_grouping(&mut columns, by));
         let table = data.read_all(&Request { columns, keep: Vec::new() })?;

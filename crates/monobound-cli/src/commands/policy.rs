@@ -37,7 +37,7 @@ impl SetPolicy {
         self.output.iter().try_for_each(|output| files::keep_inputs(output, &[&self.data.path]))?;
         let model = files::read_model(&self.model)?;
         let output = self.output.as_deref().map(Output::create).transpose()?;
-        let (data, spec) = (self.data.open()?, model.spec());
+        let (data, spec) = (self.data.open()?.expecting(&model.spec().feature_columns())?, model.spec());
         let columns = if data.has(&spec.declared().target) { spec.training_columns() } else { spec.feature_columns() };
         let table = data.read_all(&Request { columns, keep: Vec::new() })?;
         let strategy =

@@ -58,7 +58,7 @@ impl Report {
         let model = files::read_model(&self.model)?;
         let output = (self.output != stream).then(|| Output::create(&self.output)).transpose()?;
 
-        let (data, spec) = (self.data.open()?, model.spec());
+        let (data, spec) = (self.data.open()?.expecting(&model.spec().feature_columns())?, model.spec());
         let mut columns = if data.has(&spec.declared().target) {
             spec.review_columns(|name| data.has(name))
         } else {

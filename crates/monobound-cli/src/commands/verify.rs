@@ -36,7 +36,10 @@ impl Verify {
         let verifier = Verifier::new(&model, &self.policy.options())?;
         // `predict` wrote the scored file, so the data's dialect says nothing of it.
         let scored_options = ReadOptions { empty_rows: self.data.options.empty_rows, ..ReadOptions::default() };
-        let (data, scored) = (self.data.open()?, Reader::open(&self.scored, &scored_options)?);
+        let (data, scored) = (
+            self.data.open()?.expecting(&model.spec().feature_columns())?,
+            Reader::open(&self.scored, &scored_options)?,
+        );
         let request = scored_request(&verifier, &data, &scored).with_context(|| self.scored.display().to_string())?;
         let mut data = Stream::new(
             data.chunks(&Request { columns: model.spec().feature_columns(), keep: request.keep.clone() })?,

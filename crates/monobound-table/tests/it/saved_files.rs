@@ -169,6 +169,9 @@ fn the_needed_names_put_a_wrongly_guessed_delimiter_right() {
         let body = notes.map(|note| format!("{}\t{note}\n", line(&|column| format!("0.{column}1")))).concat();
         let text = format!("{}\tnote\n{}", line(&|column| format!("x{column}")), body.repeat(20));
         assert_eq!(read(&text, &["#x119", "note"]).unwrap()[0], "0.1191|Stone, brick");
+        assert!(
+            open(&text, &ReadOptions::default()).unwrap().expecting(&request(&["#x0"]).columns).unwrap().has("note")
+        );
     }
 }
 
