@@ -2,8 +2,8 @@
 
 mod factors;
 
-use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
 
 use super::{Labels, Rows, read_numbers};
 use crate::data::Batch;
@@ -180,10 +180,11 @@ impl Target {
             Some(*sum)
         }));
         let cases = ends.last().map_or(0, |&cases| cases as usize);
-        let drawn = rand::seq::index::sample(&mut ChaCha8Rng::seed_from_u64(0), cases, most.min(cases));
-        let mut rows = Vec::from_iter(drawn.into_iter().map(|case| ends.partition_point(|&end| end <= case as f64)));
-        rows.sort_unstable();
-        rows
+        // One from each of equal runs of cases, so that none comes twice.
+        let (drawn, mut random) = (most.min(cases), ChaCha8Rng::seed_from_u64(0));
+        let start = |run: usize| (run as u128 * cases as u128 / drawn as u128) as u64;
+        let case = |run: usize| random.random_range(start(run)..start(run + 1));
+        (0..drawn).map(case).map(|case| ends.partition_point(|&end| end <= case as f64)).collect()
     }
 
     /// What to add to log odds that were fitted to these rows, so that they suit the population of the `base_rate`.
