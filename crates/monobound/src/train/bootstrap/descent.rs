@@ -14,17 +14,30 @@ pub(super) struct Effort {
     pub tolerance: f64,
 }
 
+/// Why a descent ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
+pub(super) enum Stop {
+    /// Every lane met the tolerance.
+    Converged,
+    /// The steps ran out, but each lane's last moved the unknowns by under half a standard error on average. That
+    /// happens to a fit that is all but exact, whose standard errors are tiny.
+    Close,
+    /// The steps ran out sooner.
+    StepLimit,
+}
+
 /// Where each lane stands.
 #[derive(Clone)]
 pub(super) struct Descent {
     pub point: Vec<Column>,
-    /// What holds each rising pair in order.
-    forces: Vec<Column>,
+    /// The Lagrange multiplier of each rising pair.
+    pub multipliers: Vec<Column>,
 }
 
 impl Descent {
     pub fn new(unknowns: usize, pairs: usize) -> Self {
-        Self { point: vec![[0.0; LANES]; unknowns], forces: vec![[0.0; LANES]; pairs] }
+        Self { point: vec![[0.0; LANES]; unknowns], multipliers: vec![[0.0; LANES]; pairs] }
     }
 
     /// Descends until every lane has converged, or the steps are spent.
@@ -36,15 +49,18 @@ impl Descent {
         metric: &Metric<'_>,
         Effort { steps, tolerance }: Effort,
         gradient_at: impl Fn(&[Column]) -> Result<Vec<Column>>,
-    ) -> Result<()> {
+    ) -> Result<Stop> {
         let mut gradient = gradient_at(&self.point)?;
-        let mut rate = [1.0; LANES];
+        let (mut rate, mut stop) = ([1.0; LANES], Stop::StepLimit);
         for _ in 0..steps {
-            let Step { change, length, is_settled } = metric.step(&self.point, &gradient, rate, &mut self.forces);
+            let Step { change, length, is_settled } = metric.step(&self.point, &gradient, rate, &mut self.multipliers);
             let trial = combine(&self.point, &change, |_, at, change| at + change);
-            if is_settled && (0..LANES).all(|lane| length[lane] < tolerance * rate[lane].min(1.0).powi(2)) {
+            let is_within =
+                |tolerance: f64| (0..LANES).all(|lane| length[lane] < tolerance * rate[lane].min(1.0).powi(2));
+            stop = if is_within(self.point.len() as f64 / 4.0) { Stop::Close } else { Stop::StepLimit };
+            if is_settled && is_within(tolerance) {
                 self.point = trial;
-                break;
+                return Ok(Stop::Converged);
             }
             let trial_gradient = gradient_at(&trial)?;
             let turn = dot(&change, &combine(&trial_gradient, &gradient, |_, new, old| new - old));
@@ -56,7 +72,7 @@ impl Descent {
                 if length[lane] < 1e-4 * tolerance { rate[lane].min(1.0) } else { ratio[lane].clamp(0.25, 1e4).recip() }
             });
         }
-        Ok(())
+        Ok(stop)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Newton steps that keep the tables monotone.
 //!
 //! All members share the pooled fit's curvature H. A step minimises g·d + d·Hd / 2α subject to the rising pairs, and
-//! is found through its dual: one non-negative force for each pair, by coordinate descent (Hildreth's method).
+//! is found through its dual: one non-negative Lagrange multiplier for each pair, by coordinate descent (Hildreth's method).
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16};
@@ -11,9 +11,9 @@ use super::Column;
 use super::precision::Covariance;
 use crate::lanes::{LANES, Lanes};
 
-/// Sweeps over the forces in one step. They carry over, so the next step takes up what is left.
+/// Sweeps over the multipliers in one step. They carry over, so the next step takes up what is left.
 const SWEEPS: usize = 60;
-/// The forces are settled when no sweep moves a pair by more than this many of its standard errors.
+/// The multipliers are settled when no sweep moves a pair by more than this many of its standard errors.
 const SETTLED: f32 = 2e-3;
 
 pub(super) struct Metric<'a> {
@@ -30,7 +30,7 @@ pub(super) struct Step {
     pub change: Vec<Column>,
     /// d·Hd: the squared length of the move, in standard errors.
     pub length: Column,
-    /// Whether the forces settled, so that it ends with every pair in order.
+    /// Whether the multipliers settled, so that it ends with every pair in order.
     pub is_settled: bool,
 }
 
@@ -50,13 +50,13 @@ impl<'a> Metric<'a> {
         Self { covariance, rising, errors, correlations }
     }
 
-    /// The step from `point` at each lane's `rate`. It starts from the last step's `forces`, and updates them.
-    pub fn step(&self, point: &[Column], gradient: &[Column], rate: Column, forces: &mut [Column]) -> Step {
-        let free = self.unconstrained(gradient, rate, forces);
+    /// The step from `point` at each lane's `rate`. It starts from the last step's `multipliers`, and updates them.
+    pub fn step(&self, point: &[Column], gradient: &[Column], rate: Column, multipliers: &mut [Column]) -> Step {
+        let free = self.step_given(gradient, rate, multipliers);
         if self.rising.is_empty() {
             return free;
         }
-        // In these units a force moves its own pair's rise by its own amount.
+        // In these units a multiplier moves its own pair's rise by its own amount.
         let in_errors = |of: &dyn Fn(usize, usize) -> f64| -> Vec<Lanes> {
             (0..self.rising.len()).map(|pair| Lanes(std::array::from_fn(|lane| of(pair, lane) as f32))).collect()
         };
@@ -64,40 +64,42 @@ impl<'a> Metric<'a> {
             let [low, high] = self.rising[pair].map(|cell| point[cell][lane] + free.change[cell][lane]);
             (high - low) / self.errors[pair]
         });
-        let held = in_errors(&|pair, lane| forces[pair][lane] * rate[lane] * self.errors[pair]);
+        let held = in_errors(&|pair, lane| multipliers[pair][lane] * rate[lane] * self.errors[pair]);
         let (added, is_settled) = dispatch!(Level::new(), simd => self.settle(simd, &held, &mut rises));
-        for ((force, added), error) in forces.iter_mut().zip(added).zip(&self.errors) {
-            *force =
-                std::array::from_fn(|lane| (force[lane] + f64::from(added.0[lane]) / (rate[lane] * error)).max(0.0));
+        for ((multiplier, added), error) in multipliers.iter_mut().zip(added).zip(&self.errors) {
+            *multiplier = std::array::from_fn(|lane| {
+                (multiplier[lane] + f64::from(added.0[lane]) / (rate[lane] * error)).max(0.0)
+            });
         }
-        Step { is_settled, ..self.unconstrained(gradient, rate, forces) }
+        Step { is_settled, ..self.step_given(gradient, rate, multipliers) }
     }
 
-    fn unconstrained(&self, gradient: &[Column], rate: Column, forces: &[Column]) -> Step {
-        let mut push: Vec<Column> =
+    /// The step d = −α H⁻¹(g − Aᵀμ) for fixed multipliers μ, where A takes the cells to their rises.
+    fn step_given(&self, gradient: &[Column], rate: Column, multipliers: &[Column]) -> Step {
+        let mut descent: Vec<Column> =
             gradient.iter().map(|slope| std::array::from_fn(|lane| -rate[lane] * slope[lane])).collect();
-        for (&[low, high], force) in self.rising.iter().zip(forces) {
+        for (&[low, high], multiplier) in self.rising.iter().zip(multipliers) {
             for lane in 0..LANES {
-                push[low][lane] -= rate[lane] * force[lane];
-                push[high][lane] += rate[lane] * force[lane];
+                descent[low][lane] -= rate[lane] * multiplier[lane];
+                descent[high][lane] += rate[lane] * multiplier[lane];
             }
         }
-        let change = self.covariance.times(&push);
-        Step { length: super::dot(&change, &push), change, is_settled: true }
+        let change = self.covariance.times(&descent);
+        Step { length: super::dot(&change, &descent), change, is_settled: true }
     }
 
-    /// What to add to each force so that no rise is negative, and only a rise of zero is held by one; and whether
+    /// What to add to each multiplier so that no rise is negative, and only a rise of zero has a positive one; and whether
     /// that was reached.
     #[inline(always)]
     fn settle<S: Simd>(&self, simd: S, held: &[Lanes], rises: &mut [Lanes]) -> (Vec<Lanes>, bool) {
-        // Overshooting speeds up long flat stretches, where each pair pulls against its neighbours.
-        const OVERSHOOT: f32 = 1.5;
+        // Over-relaxation speeds up long flat stretches, where each pair's multiplier offsets its neighbours'.
+        const RELAXATION: f32 = 1.5;
         let mut added = vec![Lanes::default(); held.len()];
         for _ in 0..SWEEPS {
             let mut settled = true;
             for (pair, correlations) in self.correlations.chunks_exact(held.len()).enumerate() {
                 let before = added[pair].load(simd);
-                let change: f32x16<S> = (rises[pair].load(simd) * -OVERSHOOT).max(-held[pair].load(simd) - before);
+                let change: f32x16<S> = (rises[pair].load(simd) * -RELAXATION).max(-held[pair].load(simd) - before);
                 if change.abs().simd_gt(SETTLED).any_true() {
                     settled = false;
                     added[pair].store(before + change);

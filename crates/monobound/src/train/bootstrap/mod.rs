@@ -4,7 +4,13 @@
 //! only their output weights are trained: non-negative ones on the order's embedding. That is a convex problem in the
 //! cells of the term's table, which Newton's method solves in a few passes over the rows.
 //!
-//! A pooled fit first chooses how smooth each term is. Every member then starts from it, with its own Bayesian-bootstrap
+//! With θ the cells, xᵢ row i's interpolation weights, ℓ half the unit deviance and φ the dispersion, it minimises
+//!
+//! ```text
+//! Σᵢ wᵢ ℓ(yᵢ, xᵢ·θ) / φ  +  ½ Σₖ λₖ ‖Cₖθ − zₖ/√λₖ‖²    subject to θ[low] ≤ θ[high] for every rising pair.
+//! ```
+//!
+//! A pooled fit, with z = 0, first chooses how smooth each term is. Every member then starts from it, with its own Bayesian-bootstrap
 //! row weights and its own draw from the prior. The weights give the sampling error where there are rows, and the draw
 //! keeps the members apart where there are few.
 
@@ -14,6 +20,8 @@ mod loss;
 mod metric;
 mod precision;
 mod prior;
+#[cfg(test)]
+mod tests;
 
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
@@ -27,7 +35,7 @@ use crate::lanes::{LANES, Lanes};
 use crate::model::Term;
 use crate::progress::Meter;
 use crate::{Error, Progress, Result};
-use descent::{Descent, Effort};
+use descent::{Descent, Effort, Stop};
 use design::Design;
 use loss::Loss;
 use metric::Metric;
@@ -44,7 +52,7 @@ const POOLED: Effort = Effort { steps: 4, tolerance: 1.0 };
 /// Members usually take under ten steps. No prediction is then off by more than a tenth of its standard error.
 const MEMBERS: Effort = Effort { steps: 100, tolerance: 0.01 };
 /// The least noise that regression assumes, as a share of the target's variance, so that a perfect fit stays solvable.
-const LEAST_NOISE: f64 = 1e-5;
+const LEAST_DISPERSION: f64 = 1e-5;
 
 pub(super) fn fit(
     encoder: &Encoder,
@@ -66,7 +74,7 @@ pub(super) fn fit(
     let mut problem = Problem {
         loss: Loss { design: &design, targets, family: output.family() },
         weights: target.weights.iter().map(|weight| (unit * weight) as f32).collect(),
-        noise: 1.0,
+        dispersion: 1.0,
         prior: Prior::new(&layouts, &design),
         meter: &meter,
     };
@@ -86,12 +94,12 @@ pub(super) fn fit(
     Ok(layouts.into_iter().zip(&design.terms).map(term).collect())
 }
 
-/// The objective: the weighted loss over the noise, plus the prior.
+/// The objective: the weighted loss over the dispersion, plus the prior.
 struct Problem<'a> {
     loss: Loss<'a>,
     weights: Vec<f32>,
     /// The variance of a regression's residuals; 1 for classification.
-    noise: f64,
+    dispersion: f64,
     prior: Prior,
     meter: &'a Meter<'a>,
 }
@@ -105,9 +113,10 @@ impl<'a> Problem<'a> {
         let mut curvature = self.loss.curvature(&self.row_curvatures(&descent.point));
         let mut metric = self.metric(&curvature)?;
         for round in 0..ROUNDS {
-            descent.run(&metric, POOLED, |point| self.gradient(point, |row| Lanes([self.weights[row]; LANES])))?;
+            let _ =
+                descent.run(&metric, POOLED, |point| self.gradient(point, |row| Lanes([self.weights[row]; LANES])))?;
             if self.loss.family.dispersion().is_none() {
-                self.noise = self.residual_variance(&descent.point, &metric);
+                self.dispersion = self.residual_variance(&descent.point, &metric);
             }
             if !self.loss.family.has_constant_curvature() && (round == 0 || round == 2) {
                 // By the second of these the predictions, and so the curvature, have all but settled.
@@ -129,7 +138,7 @@ impl<'a> Problem<'a> {
             random.set_stream((vector as u64) << 32 | part as u64);
             random
         };
-        let pull = self.prior.draw(self.loss.design, &mut random(0));
+        let shift = self.prior.draw(self.loss.design, &mut random(0));
         let mut weights = vec![Lanes::default(); self.weights.len()];
         let chunk_rows = self.loss.chunk_rows();
         weights.par_chunks_mut(chunk_rows).zip(self.weights.par_chunks(chunk_rows)).enumerate().for_each(
@@ -141,19 +150,23 @@ impl<'a> Problem<'a> {
             },
         );
         let mut descent = pooled.clone();
-        descent.run(metric, MEMBERS, |point| {
+        let stop = descent.run(metric, MEMBERS, |point| {
             let mut gradient = self.gradient(point, |row| weights[row])?;
-            gradient.as_flattened_mut().iter_mut().zip(pull.as_flattened()).for_each(|(slope, pull)| *slope += pull);
+            gradient.as_flattened_mut().iter_mut().zip(shift.as_flattened()).for_each(|(slope, shift)| *slope += shift);
             Ok(gradient)
         })?;
         self.meter.advance(1)?;
-        Ok(descent.point)
+        match stop {
+            Stop::Converged | Stop::Close => Ok(descent.point),
+            // Members that stop short are still near their common start, and would look confident.
+            Stop::StepLimit => Err(Error::in_table("the fit did not converge; look for extreme values or weights")),
+        }
     }
 
     fn gradient(&self, point: &[Column], weights: impl Fn(usize) -> Lanes + Sync) -> Result<Vec<Column>> {
         self.meter.advance(0)?;
         let mut gradient = self.loss.gradient(point, weights);
-        gradient.as_flattened_mut().iter_mut().for_each(|slope| *slope /= self.noise);
+        gradient.as_flattened_mut().iter_mut().for_each(|slope| *slope /= self.dispersion);
         self.prior.add_gradient(point, &mut gradient);
         Ok(gradient)
     }
@@ -172,7 +185,7 @@ impl<'a> Problem<'a> {
     }
 
     fn metric(&self, curvature: &Precision) -> Result<Metric<'a>> {
-        let mut precision = curvature.scaled(self.noise.recip());
+        let mut precision = curvature.scaled(self.dispersion.recip());
         self.prior.add_curvature(&mut precision);
         let failed = || Error::in_table("the fit lost its precision; look for extreme values or weights");
         Ok(Metric::new(precision.invert().ok_or_else(failed)?, &self.loss.design.rising))
@@ -187,7 +200,7 @@ impl<'a> Problem<'a> {
         let rows: f64 = self.weights.iter().copied().map(f64::from).sum();
         let spent = point.len() as f64 - self.prior.determined(&metric.covariance);
         // One more residual, as large as the target's own spread, keeps a few rows that fit exactly from looking sure.
-        ((squares + 1.0) / ((rows - spent).max(0.0) + 1.0)).max(LEAST_NOISE)
+        ((squares + 1.0) / ((rows - spent).max(0.0) + 1.0)).max(LEAST_DISPERSION)
     }
 }
 
