@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import Dataset, fit, parser, predict, print_table, run
-from truth import Truth, shifted
+from truth import Truth, shifted, spec_for_outcomes
 
 DATASETS = ["gmsc", "compas", "law", "heloc"]
 THRESHOLDS = [0.02, 0.05, 0.1, 0.2, 0.3, 0.5]
@@ -38,14 +38,7 @@ class Trial:
         train, test = (rows[list(dataset.spec["features"])] for rows in dataset.split())
         test = test.sample(min(len(test), TEST_ROWS.get(dataset.name, 6_000)), random_state=seed).reset_index(drop=True)
         train = train.assign(outcome=truth.outcomes(train, random))
-        kept = [
-            line
-            for line in dataset.spec_path.read_text().splitlines()
-            if not line.startswith(("target", "positive", "task"))
-        ]
-        spec = folder / "spec.toml"
-        task = "regression" if regression else "classification"
-        spec.write_text("\n".join(['target = "outcome"', f'task = "{task}"', *kept]))
+        spec = spec_for_outcomes(dataset, regression, folder)
         model, fresh = (
             fit(train, spec, folder / f"{index}.json", "--seed", 2 * seed + index, "--members", members)
             for index in (0, 1)

@@ -1,10 +1,12 @@
-"""A random smooth truth over a dataset's real rows. It obeys the spec, and shares no code or form with the product."""
+"""Known truths over a dataset's real rows. They obey the spec's directions, and share no code with the product."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from boosting import Boosting
 from common import SIGNS, Dataset
 
 Curve = Callable[[np.ndarray], np.ndarray]
@@ -131,6 +133,30 @@ class Truth:
     def outcomes(self, frame: pd.DataFrame, random: np.random.Generator) -> np.ndarray:
         expected = self(frame)
         return random.normal(expected, NOISE) if self.regression else random.binomial(1, expected)
+
+
+class BoostedTruth:
+    """What monotone LightGBM with eight leaves finds in all of a dataset's real outcomes."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.regression, self.trees = dataset.is_regression, Boosting(dataset).fit(dataset.frame, leaves=[8], seeds=1)
+        self.noise = np.std(dataset.target(dataset.frame) - self(dataset.frame))
+
+    def __call__(self, frame: pd.DataFrame) -> np.ndarray:
+        return self.trees.predict(frame)
+
+    def outcomes(self, frame: pd.DataFrame, random: np.random.Generator) -> np.ndarray:
+        expected = self(frame)
+        return random.normal(expected, self.noise) if self.regression else random.binomial(1, expected)
+
+
+def spec_for_outcomes(dataset: Dataset, regression: bool, folder: Path) -> Path:
+    """Writes the dataset's spec with the column `outcome` as its target."""
+    lines = dataset.spec_path.read_text().splitlines()
+    kept = [line for line in lines if not line.startswith(("target", "positive", "task"))]
+    spec, task = folder / "spec.toml", "regression" if regression else "classification"
+    spec.write_text("\n".join(['target = "outcome"', f'task = "{task}"', *kept]))
+    return spec
 
 
 def read_columns(dataset: Dataset) -> dict[str, Column]:

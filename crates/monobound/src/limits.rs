@@ -12,6 +12,8 @@ pub const LIST: usize = 12;
 pub const BRANCHING_WEAK_LIST: usize = 7;
 /// Features in a grove, with the lists that it takes in.
 pub const GROVE: usize = 8;
+/// Pairs that `interactions` lists.
+pub const PAIRS: usize = 200;
 /// Values in a feature's grid, or grades in its `order`.
 pub const GRID: usize = 1000;
 /// Bins of a feature.

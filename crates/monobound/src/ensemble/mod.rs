@@ -155,6 +155,11 @@ pub trait Certified: Additive {
         self.output().members()
     }
 
+    /// The pairs of features that share a surface, so that the effect of one depends on the other: those of groves, and
+    /// then the others in the order in which they were chosen. A surface over a list's total counts for each of its
+    /// features.
+    fn interactions(&self) -> Vec<[usize; 2]>;
+
     /// The SHA-256 that names the fitted model, whatever its policy.
     fn fingerprint(&self) -> String;
 

@@ -222,9 +222,4 @@ impl Family {
             Self::Normal | Self::Poisson | Self::Gamma | Self::Tweedie { .. } => None,
         }
     }
-
-    /// The squared Pearson residual, (y − μ)² / V(μ).
-    pub(crate) fn pearson(self, mean: f32, target: f32) -> f32 {
-        (mean - target).powi(2) / self.variance(mean.into()) as f32
-    }
 }

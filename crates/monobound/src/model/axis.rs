@@ -7,7 +7,7 @@ use fearless_simd::{f64x8, u32x16};
 use serde::{Deserialize, Serialize};
 
 use super::RUN;
-use crate::encode::Value;
+use crate::encode::{Rows, Value};
 use crate::lanes::LANES;
 use crate::order::Coordinate;
 
@@ -39,10 +39,34 @@ impl Axis {
         (ruler.position(value, passed) as usize, if ruler.linear { fraction(value, ruler.span(passed)) } else { 0.0 })
     }
 
+    /// [`locate`](Self::locate) for `count` rows from `first` on, which is at most [`RUN`].
+    #[inline(always)]
+    pub(crate) fn locate_run<S: Simd>(
+        &self,
+        simd: S,
+        rows: &Rows,
+        first: usize,
+        count: usize,
+    ) -> ([u32; RUN], [f32; RUN]) {
+        let mut values = [[Value::MISSING; LANES]; RUN / LANES];
+        let values = &mut values[..count.div_ceil(LANES)];
+        if let Coordinate::Feature(feature) = self.coordinate {
+            rows.copy_column(first, feature, &mut values.as_flattened_mut()[..count]);
+        } else {
+            for (group, values) in values.iter_mut().enumerate() {
+                *values = self.coordinate.read_each(
+                    #[inline(always)]
+                    |feature| rows.column(first + group * LANES, feature),
+                );
+            }
+        }
+        self.locate_each(simd, values.as_flattened())
+    }
+
     /// [`locate`](Self::locate) for at most [`RUN`] values, in whole sixteens. Each step is a loop of its own, so that no value waits for
     /// its last step, and most run in vector lanes.
     #[inline(always)]
-    pub(super) fn locate_each<S: Simd>(&self, simd: S, values: &[Value]) -> ([u32; RUN], [f32; RUN]) {
+    fn locate_each<S: Simd>(&self, simd: S, values: &[Value]) -> ([u32; RUN], [f32; RUN]) {
         let ruler = self.ruler();
         let (mut places, mut fractions) = (ruler.passed_each(simd, values), [0.0; RUN]);
         if ruler.linear {

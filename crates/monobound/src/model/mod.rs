@@ -6,6 +6,7 @@ mod file;
 pub(crate) mod term;
 
 use fearless_simd::{Level, dispatch};
+use indexmap::IndexSet;
 
 pub(crate) use axis::Axis;
 pub(crate) use file::FORMAT;
@@ -18,7 +19,7 @@ use crate::lanes::Lanes;
 use crate::spec::{Spec, Task, merge_overlapping};
 
 /// Points that go through a term together. Their sums and its table then fit in the first-level cache.
-const RUN: usize = 64;
+pub(crate) const RUN: usize = 64;
 
 /// An ensemble of additive models, each certified to obey its spec for every input.
 #[derive(Clone, Debug)]
@@ -123,12 +124,17 @@ impl Model {
 }
 
 fn blocks(spec: &Spec, terms: &[Term]) -> (Vec<Vec<usize>>, Vec<Vec<usize>>) {
-    let monotone = |term: &Term| term.features().filter(|&at| spec.features()[at].is_monotone()).collect::<Vec<_>>();
+    let movable = |term: &Term| {
+        // An axis with one knot tells only levels apart, and those never move. So it joins no block to another.
+        let axes = term.axes.iter().filter(|axis| axis.knots.len() > 1 || term.axes.len() != 2);
+        let features = axes.flat_map(|axis| axis.coordinate.features()).copied();
+        features.filter(|&at| spec.features()[at].is_monotone()).collect::<Vec<_>>()
+    };
     let groups = spec.groups().iter().map(|group| group.features().to_vec());
-    let blocks = merge_overlapping(groups.chain(terms.iter().map(monotone).filter(|read| !read.is_empty())));
+    let blocks = merge_overlapping(groups.chain(terms.iter().map(movable).filter(|read| !read.is_empty())));
     let mut block_terms = vec![Vec::new(); blocks.len() + 1];
     for (position, term) in terms.iter().enumerate() {
-        let block = blocks.iter().position(|block| term.features().any(|feature| block.contains(&feature)));
+        let block = movable(term).first().and_then(|feature| blocks.iter().position(|block| block.contains(feature)));
         block_terms[block.unwrap_or(blocks.len())].push(position);
     }
     (blocks, block_terms)
@@ -178,6 +184,19 @@ impl Ensemble for Model {
 }
 
 impl Certified for Model {
+    fn interactions(&self) -> Vec<[usize; 2]> {
+        let mut pairs = IndexSet::new();
+        for term in &self.terms {
+            for (position, axis) in term.axes.iter().enumerate() {
+                for &second in term.axes[position + 1..].iter().flat_map(|other| other.coordinate.features()) {
+                    let firsts = axis.coordinate.features().iter().filter(|&&first| first != second);
+                    pairs.extend(firsts.map(|&first| [first.min(second), first.max(second)]));
+                }
+            }
+        }
+        pairs.into_iter().collect()
+    }
+
     fn training(&self) -> &Training {
         &self.training
     }

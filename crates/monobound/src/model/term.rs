@@ -1,11 +1,13 @@
 //! One summand of the model: a network, tabulated for every member over the knots of its inputs.
 
+use std::slice::ChunksExactMut;
+
+use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
 use super::{Axis, RUN};
 use crate::encode::{Rows, Value};
-use crate::lanes::{LANES, Lanes};
-use crate::order::Coordinate;
+use crate::lanes::Lanes;
 
 /// A table over any number of axes, multilinear between knots. With no axis it is the intercept.
 #[derive(Clone, Debug, PartialEq)]
@@ -79,11 +81,31 @@ impl Term {
     /// Adds each member's value for at most [`RUN`] rows from `first` on. Each has `width` vectors of `sums`.
     #[inline(always)]
     pub(super) fn add<S: Simd>(&self, simd: S, rows: &Rows, first: usize, width: usize, sums: &mut [Lanes]) {
-        let table = &self.table[..];
-        let axis = match &self.axes[..] {
-            [axis] if sums.len() > FEW_ROWS * width => axis,
+        let (table, count) = (&self.table[..], sums.len() / width);
+        let each_row = sums.chunks_exact_mut(width);
+        match &self.axes[..] {
+            [axis] if count > FEW_ROWS => {
+                let (cells, fractions) = axis.locate_run(simd, rows, first, count);
+                add_lines(simd, table, each_row, cells, &fractions);
+            }
+            [down, across] if count > FEW_ROWS => {
+                let ((lines, downs), (positions, acrosses)) =
+                    (down.locate_run(simd, rows, first, count), across.locate_run(simd, rows, first, count));
+                let stride = across.size() as u32;
+                let cells: [u32; RUN] = std::array::from_fn(|at| lines[at] * stride + positions[at]);
+                // A tap of weight zero adds nothing, so leaving it out keeps every bit.
+                if are_zero(&downs) {
+                    return add_lines(simd, table, each_row, cells, &acrosses);
+                }
+                for (at, sums) in each_row.enumerate().take(RUN) {
+                    let (down, across) = (downs[at], acrosses[at]);
+                    let taps = [(cells[at], 1.0 - down), (cells[at] + stride * u32::from(down > 0.0), down)]
+                        .map(|(cell, weight)| Tap { cell, weights: [weight * (1.0 - across), weight * across] });
+                    Tap::add_both(taps, simd, table, sums);
+                }
+            }
             axes => {
-                for (sums, row) in sums.chunks_exact_mut(width).zip(rows.iter().skip(first)) {
+                for (sums, row) in each_row.zip(rows.iter().skip(first)) {
                     for_each_tap(
                         axes,
                         row,
@@ -91,52 +113,71 @@ impl Term {
                         |tap| tap.add(simd, table, sums),
                     );
                 }
-                return;
-            }
-        };
-        let mut values = [[Value::MISSING; LANES]; RUN / LANES];
-        let values = &mut values[..(sums.len() / width).div_ceil(LANES)];
-        if let Coordinate::Feature(feature) = axis.coordinate {
-            rows.copy_column(first, feature, values.as_flattened_mut());
-        } else {
-            for (group, values) in values.iter_mut().enumerate() {
-                *values = axis.coordinate.read_each(
-                    #[inline(always)]
-                    |feature| rows.column(first + group * LANES, feature),
-                );
             }
         }
-        let (cells, fractions) = axis.locate_each(simd, values.as_flattened());
-        // Counts, bins and categories mostly fall right on their cells.
-        if fractions.iter().fold(true, |all, &fraction| all & (fraction == 0.0)) {
-            for (sums, &cell) in sums.chunks_exact_mut(width).zip(&cells) {
-                for (sum, value) in sums.iter_mut().zip(&table[cell as usize * width..][..width]) {
-                    sum.store(sum.load(simd) + value.load(simd));
-                }
+    }
+}
+
+#[inline(always)]
+fn are_zero(fractions: &[f32; RUN]) -> bool {
+    fractions.iter().fold(true, |all, &fraction| all & (fraction == 0.0))
+}
+
+/// Adds to each row's sums the value at its fraction of the way from its cell to the next.
+#[inline(always)]
+fn add_lines<S: Simd>(
+    simd: S,
+    table: &[Lanes],
+    each_row: ChunksExactMut<'_, Lanes>,
+    cells: [u32; RUN],
+    fractions: &[f32; RUN],
+) {
+    // Counts, bins and categories mostly fall right on their cells.
+    if are_zero(fractions) {
+        for (sums, &cell) in each_row.zip(&cells) {
+            let values = &table[cell as usize * sums.len()..][..sums.len()];
+            for (sum, value) in sums.iter_mut().zip(values) {
+                sum.store(sum.load(simd) + value.load(simd));
             }
-        } else {
-            for (sums, (&cell, &fraction)) in sums.chunks_exact_mut(width).zip(cells.iter().zip(&fractions)) {
-                Tap::on_curve(cell, fraction).add(simd, table, sums);
-            }
+        }
+    } else {
+        for (sums, (&cell, &fraction)) in each_row.zip(cells.iter().zip(fractions)) {
+            Tap::on_curve(cell, fraction).add(simd, table, sums);
         }
     }
 }
 
 impl Tap {
     #[inline(always)]
-    fn on_curve(cell: u32, fraction: f32) -> Self {
+    pub fn on_curve(cell: u32, fraction: f32) -> Self {
         Self { cell, weights: [1.0 - fraction, fraction] }
+    }
+
+    /// Its value for each of `width` vectors of members.
+    #[inline(always)]
+    fn values<S: Simd>(self, simd: S, table: &[Lanes], width: usize) -> impl Iterator<Item = f32x16<S>> {
+        let first = self.cell as usize * width;
+        let second = (first + width).min(table.len() - width);
+        table[first..][..width].iter().zip(&table[second..][..width]).map(
+            #[inline(always)]
+            move |(first, second)| first.load(simd) * self.weights[0] + second.load(simd) * self.weights[1],
+        )
     }
 
     #[inline(always)]
     fn add<S: Simd>(self, simd: S, table: &[Lanes], sums: &mut [Lanes]) {
-        let width = sums.len();
-        let first = self.cell as usize * width;
-        let second = (first + width).min(table.len() - width);
-        let cells = table[first..][..width].iter().zip(&table[second..][..width]);
-        for (sum, (first, second)) in sums.iter_mut().zip(cells) {
-            let value = first.load(simd) * self.weights[0] + second.load(simd) * self.weights[1];
+        let values = self.values(simd, table, sums.len());
+        for (sum, value) in sums.iter_mut().zip(values) {
             sum.store(sum.load(simd) + value);
+        }
+    }
+
+    /// Adds one and then the other, with one pass over the sums.
+    #[inline(always)]
+    fn add_both<S: Simd>([near, far]: [Self; 2], simd: S, table: &[Lanes], sums: &mut [Lanes]) {
+        let values = near.values(simd, table, sums.len()).zip(far.values(simd, table, sums.len()));
+        for (sum, (near, far)) in sums.iter_mut().zip(values) {
+            sum.store(sum.load(simd) + near + far);
         }
     }
 }

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::encode::{Decoded, Value};
-use crate::ensemble::{Ensemble, Policy, Training};
+use crate::ensemble::{Certified, Ensemble, Policy, Training};
 use crate::model::{FORMAT, Model};
 use crate::spec::{Shape, Task};
 
@@ -27,6 +27,8 @@ pub struct Overview<'a> {
     strong: &'a [Vec<String>],
     weak: &'a [Vec<String>],
     groves: &'a [Vec<String>],
+    /// The pairs of features that do interact.
+    interactions: Vec<[&'a str; 2]>,
     features: IndexMap<&'a str, FeatureOverview<'a>>,
 }
 
@@ -77,6 +79,11 @@ impl Model {
             strong: &declared.strong,
             weak: &declared.weak,
             groves: &declared.groves,
+            interactions: self
+                .interactions()
+                .into_iter()
+                .map(|pair| pair.map(|at| self.spec().features()[at].name.as_str()))
+                .collect(),
             features: features.collect(),
         }
     }
@@ -105,6 +112,9 @@ impl fmt::Display for Overview<'_> {
             lists.iter().try_for_each(|list| write!(formatter, "\n{kind}: {}", list.join(" outranks ")))?;
         }
         self.groves.iter().try_for_each(|grove| write!(formatter, "\nMay interact: {}", grove.join(", ")))?;
+        self.interactions
+            .iter()
+            .try_for_each(|[first, second]| write!(formatter, "\nInteracts: {first} with {second}"))?;
         write!(formatter, "\n\"Increasing\" means that {predicted} never falls as the feature grows.")
     }
 }

@@ -104,6 +104,9 @@ pub struct Declaration {
     /// Lists of features that may interact.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub groves: Vec<Vec<String>>,
+    /// Which pairs of features interact, beside those of the groves.
+    #[serde(default, skip_serializing_if = "Interactions::is_default")]
+    pub interactions: Interactions,
     /// The features, by column name.
     #[serde(deserialize_with = "shapes_or_tables")]
     pub features: IndexMap<String, FeatureDeclaration>,
@@ -141,6 +144,27 @@ pub struct FeatureDeclaration {
 impl From<Shape> for FeatureDeclaration {
     fn from(shape: Shape) -> Self {
         Self { shape, ..Self::default() }
+    }
+}
+
+/// Which pairs of features get a surface.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[serde(expecting = r#"interactions must be "auto", "none", or a list of pairs such as [["age", "income"]]"#)]
+pub enum Interactions {
+    /// Those that the data supports.
+    #[default]
+    Auto,
+    /// No pair.
+    None,
+    /// Exactly these.
+    #[serde(untagged)]
+    Pairs(Vec<Vec<String>>),
+}
+
+impl Interactions {
+    fn is_default(&self) -> bool {
+        *self == Self::Auto
     }
 }
 

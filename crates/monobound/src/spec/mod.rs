@@ -5,13 +5,16 @@ mod feature;
 pub(crate) mod group;
 mod lists;
 mod outcome;
+mod pairs;
 
 use std::path::Path;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-pub use declaration::{BinMethod, Bins, Declaration, FamilyName, FeatureDeclaration, Grid, Label, Shape, Task};
+pub use declaration::{
+    BinMethod, Bins, Declaration, FamilyName, FeatureDeclaration, Grid, Interactions, Label, Shape, Task,
+};
 pub use feature::Feature;
 use feature::{check_numbers, require};
 pub(crate) use group::{Group, Relation, merge_overlapping};
@@ -28,6 +31,7 @@ pub struct Spec {
     features: Vec<Feature>,
     groups: Vec<Group>,
     groves: Vec<Vec<usize>>,
+    pairs: Option<Vec<[usize; 2]>>,
 }
 
 impl Spec {
@@ -60,7 +64,8 @@ impl Spec {
         let features = declared.features.iter().map(feature).collect::<std::result::Result<Vec<_>, _>>()?;
         let groups = lists::groups(&declared, &features)?;
         let groves = lists::groves(&declared, &groups)?;
-        Ok(Self { declared, features, groups, groves })
+        let pairs = pairs::listed(&declared, &features, &groups, &groves)?;
+        Ok(Self { declared, features, groups, groves, pairs })
     }
 
     /// The keys as the user wrote them.
@@ -96,6 +101,11 @@ impl Spec {
     /// Sets of features that may interact, each with the whole of every list that it touches.
     pub fn groves(&self) -> &[Vec<usize>] {
         &self.groves
+    }
+
+    /// The pairs of features that `interactions` lists; `None` when the fit is to find them.
+    pub(crate) fn pairs(&self) -> Option<&[[usize; 2]]> {
+        self.pairs.as_deref()
     }
 
     /// The columns that scoring reads.

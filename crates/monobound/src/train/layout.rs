@@ -3,9 +3,10 @@
 use rayon::prelude::*;
 
 use crate::encode::{Distribution, Encoder, Rows};
+use crate::family::Family;
 use crate::model::Axis;
 use crate::order::Coordinate;
-use crate::spec::{Group, Relation, Shape, Task};
+use crate::spec::{Group, Relation, Shape};
 
 /// About this many knots are shared out over the curves: the cost of a fit grows with the cube of their number.
 const ALL_KNOTS: usize = 1600;
@@ -18,29 +19,66 @@ pub(super) struct Layout {
     pub axes: Vec<Axis>,
     /// For each axis, each knot's place on the scale over which the term is smooth. The median is near zero.
     pub positions: Vec<Vec<f64>>,
+    /// For a curve, the pairs of knots between which it may jump.
+    pub steps: Vec<[f64; 2]>,
+}
+
+impl Layout {
+    /// Whether a curve may jump after this knot.
+    pub fn is_step(&self, knot: usize) -> bool {
+        self.steps.iter().any(|&[from, to]| (from..to).contains(&self.axes[0].knots[knot]))
+    }
+
+    /// The same curve, with knots for these steps too.
+    pub fn with_steps(&self, steps: &[[f64; 2]]) -> Self {
+        let mut layout = self.clone();
+        if !steps.is_empty() {
+            add_knots(&mut layout.axes[0], steps.as_flattened());
+            layout.positions[0] = self.interpolate(&self.positions[0], &layout).collect();
+            layout.steps.extend(steps);
+        }
+        layout
+    }
+
+    /// Its table of `cells`, for the same term with more knots.
+    pub fn carry_over(&self, cells: &[f64], to: &Self) -> Vec<f64> {
+        if self.axes == to.axes {
+            return cells.to_vec();
+        }
+        self.interpolate(cells, to).chain(cells[self.axes[0].knots.len()..].iter().copied()).collect()
+    }
+
+    /// A curve's `values` at the knots of another.
+    fn interpolate(&self, values: &[f64], to: &Self) -> impl Iterator<Item = f64> {
+        let knots = &self.axes[0].knots;
+        to.axes[0].knots.iter().map(move |&height| {
+            let low = knots[1..knots.len() - 1].partition_point(|&knot| knot <= height);
+            values[low] + (values[low + 1] - values[low]) * (height - knots[low]) / (knots[low + 1] - knots[low])
+        })
+    }
 }
 
 impl FromIterator<(Axis, Vec<f64>)> for Layout {
     fn from_iter<I: IntoIterator<Item = (Axis, Vec<f64>)>>(axes: I) -> Self {
         let (axes, positions) = axes.into_iter().unzip();
-        Self { axes, positions }
+        Self { axes, positions, steps: Vec::new() }
     }
 }
 
 /// The intercept; a curve for each input; the levels of the features of lists; and a surface for each pair of inputs
-/// in a grove.
-pub(super) fn layouts(encoder: &Encoder, rows: &Rows) -> Vec<Layout> {
+/// in a grove. The rows hold about `evidence` independent cases.
+pub(super) fn layouts(encoder: &Encoder, rows: &Rows, evidence: f64) -> Vec<Layout> {
     let spec = encoder.spec();
     let inputs = inputs(encoder);
     // A number says more than a label does, and with little noise the model's form would be the main error.
     let (mut curves, mut detail) = (inputs.clone(), 1.0);
-    if spec.task() == Task::Regression {
+    if spec.family() == Family::Normal {
         curves.extend(spec.groups().iter().flat_map(|group| uneven_blends(encoder, group)));
         detail = 2.0;
     }
-    let knots = (detail * (rows.len() as f64).cbrt().clamp(16.0, 40.0)).min(64.0) as usize;
+    let knots = (detail * libm::cbrt(evidence).clamp(16.0, 40.0)).min(64.0) as usize;
     let knots = knots.min(ALL_KNOTS / curves.len()).max(6);
-    let curve = |input: &Coordinate| Layout::from_iter([axis(encoder, rows, input, knots, usize::MAX)]);
+    let curve = |input: &Coordinate| curve(encoder, rows, input, knots);
 
     let mut layouts = vec![Layout::default()];
     layouts.par_extend(curves.par_iter().map(curve));
@@ -72,7 +110,7 @@ pub(super) fn listed_levels(encoder: &Encoder) -> impl Iterator<Item = Axis> {
 }
 
 /// Each free or categorical feature, and each coordinate of the order's embedding.
-fn inputs(encoder: &Encoder) -> Vec<Coordinate> {
+pub(super) fn inputs(encoder: &Encoder) -> Vec<Coordinate> {
     let spec = encoder.spec();
     let of_feature = |feature| match spec.group_of(feature) {
         None => vec![Coordinate::Feature(feature)],
@@ -99,6 +137,42 @@ fn uneven_blends(encoder: &Encoder, group: &Group) -> Vec<Coordinate> {
             parts.iter().map(|part| blend(part, whole)).collect()
         }
         _ => Vec::new(),
+    }
+}
+
+/// A curve with about `knots` knots, and more where a straight line between them would not do.
+fn curve(encoder: &Encoder, rows: &Rows, coordinate: &Coordinate, knots: usize) -> Layout {
+    let heights = heights(rows, coordinate);
+    let (mut axis, _) = axis_over(encoder, &heights, coordinate, knots, usize::MAX);
+    if !axis.binned {
+        let mut more = Vec::new();
+        axis.knots
+            .windows(2)
+            .for_each(|ends| split_if_skewed(&heights, [ends[0], ends[1]], heights.size() / knots, &mut more));
+        add_knots(&mut axis, &more);
+    }
+    let positions = positions(&heights, &axis);
+    Layout::from_iter([(axis, positions)])
+}
+
+/// Where over `most` rows crowd at one end of an interval, as they do when a feature spans many decades, a line would
+/// give them all about one value. Their median then becomes a knot.
+fn split_if_skewed(heights: &Distribution, [low, high]: [f64; 2], most: usize, knots: &mut Vec<f64>) {
+    let (from, to) = (heights.count_below(low.next_up()), heights.count_below(high));
+    let median = heights.quantile((from + to) as f64 / (2 * heights.size()) as f64).unwrap_or(low);
+    if to > from + most && low < median && median < high && !(0.3..0.7).contains(&((median - low) / (high - low))) {
+        knots.push(median);
+        split_if_skewed(heights, [low, median], most, knots);
+        split_if_skewed(heights, [median, high], most, knots);
+    }
+}
+
+fn add_knots(axis: &mut Axis, more: &[f64]) {
+    if !more.is_empty() {
+        axis.knots.extend(more);
+        axis.knots.sort_by(f64::total_cmp);
+        axis.knots.dedup();
+        axis.knots = axis.coordinate.distinct(std::mem::take(&mut axis.knots));
     }
 }
 
@@ -139,6 +213,14 @@ pub(super) fn axis_over(
     };
     knots.sort_by(f64::total_cmp);
     knots.dedup();
+    let slots = if matches!(coordinate, Coordinate::Feature(_)) { profile.level_rows.len().min(slots) } else { 0 };
+    let axis = Axis { coordinate: coordinate.clone(), knots, binned, slots };
+    let positions = positions(heights, &axis);
+    (axis, positions)
+}
+
+/// Each knot's place on the scale over which a term is smooth.
+fn positions(heights: &Distribution, Axis { knots, binned, .. }: &Axis) -> Vec<f64> {
     let scale = heights.scale();
     let position = |(at, &knot): (usize, &f64)| {
         let ranks_until = |end| scale.of_ranks(heights.count_below(knot), heights.count_below(end));
@@ -147,7 +229,5 @@ pub(super) fn axis_over(
             false => ranks_until(knot.next_up()) + scale.of_size(knot),
         }
     };
-    let positions = knots.iter().enumerate().map(position).collect();
-    let slots = if matches!(coordinate, Coordinate::Feature(_)) { profile.level_rows.len().min(slots) } else { 0 };
-    (Axis { coordinate: coordinate.clone(), knots, binned, slots }, positions)
+    knots.iter().enumerate().map(position).collect()
 }

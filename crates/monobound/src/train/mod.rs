@@ -39,32 +39,35 @@ impl Model {
     pub fn fit(spec: &Spec, batch: &Batch<'_>, options: &FitOptions, progress: &dyn Progress) -> Result<Self> {
         Self::fit_by(spec, batch, options, |encoder, sample, output| match options.recipe {
             Recipe::Bootstrap => bootstrap::fit(encoder, sample, output, options.seed, progress),
-            Recipe::Paper => Ok(paper::train(encoder, sample, output, options.seed, progress)?.0),
+            Recipe::Paper => Ok((paper::train(encoder, sample, output, options.seed, progress)?.0, 0.0)),
         })
     }
 
-    /// Checks and encodes the input, has `train` make the terms, and certifies them.
+    /// Checks and encodes the input, has `train` make the terms and the form error, and certifies them.
     fn fit_by(
         spec: &Spec,
         batch: &Batch<'_>,
         options: &FitOptions,
-        train: impl FnOnce(&Encoder, Sample, &Output) -> Result<Vec<Term>>,
+        train: impl FnOnce(&Encoder, Sample, &Output) -> Result<(Vec<Term>, f64)>,
     ) -> Result<Self> {
         let FitOptions { members, seed, recipe } = *options;
         let members = members.unwrap_or(recipe.default_members());
         if !(2..=limits::MEMBERS).contains(&members) {
             return Err(Error::Option(format!("members must be from 2 to {}; got {members}", limits::MEMBERS)));
         }
+        if recipe == Recipe::Paper && spec.pairs().is_some_and(|pairs| !pairs.is_empty()) {
+            return Err(Error::Option("the paper recipe fits no `interactions`; make the pairs `groves`".into()));
+        }
         let (encoder, sample) = Encoder::fit(spec, batch)?;
         let (target_mean, target_variance) = sample.target.moments();
         sample.target.require_spread(spec)?;
         let output = Output::new(spec.family(), spec.family().standardise(target_mean, target_variance), members);
         let labels = sample.target.labels.clone();
-        let training =
-            Training { recipe, seed, rows: sample.rows.len(), labels, target_mean, target_variance, form_error: 0.0 };
+        let rows = sample.rows.len();
         let policy_sample = PolicySample::new(&sample);
         let shift = sample.target.shift_to_population() as f32;
-        let mut terms = train(&encoder, sample, &output)?;
+        let (mut terms, form_error) = train(&encoder, sample, &output)?;
+        let training = Training { recipe, seed, rows, labels, target_mean, target_variance, form_error };
         // Every recipe's first term is the intercept.
         for (intercepts, mask) in terms[0].table.iter_mut().zip(output.mask()) {
             intercepts.0.iter_mut().zip(mask.0).for_each(|(intercept, mask)| *intercept += shift * mask);

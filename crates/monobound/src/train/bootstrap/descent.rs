@@ -2,8 +2,8 @@
 
 use super::metric::{Metric, Step};
 use super::{Column, dot};
-use crate::Result;
 use crate::lanes::LANES;
+use crate::{Error, Result};
 
 /// When to stop.
 #[derive(Clone, Copy)]
@@ -27,33 +27,67 @@ pub(super) enum Stop {
     StepLimit,
 }
 
+impl Stop {
+    /// A fit that stops short is still near its start, and would look confident.
+    pub fn require_convergence(self) -> Result<()> {
+        match self {
+            Self::Converged | Self::Close => Ok(()),
+            Self::StepLimit => Err(Error::in_table("the fit did not converge; look for extreme values or weights")),
+        }
+    }
+}
+
 /// Where each lane stands.
 #[derive(Clone)]
 pub(super) struct Descent {
     pub point: Vec<Column>,
+    /// The least rise of each rising pair. It is zero unless another term rises or falls along the same axis.
+    pub floors: Vec<Column>,
     /// The Lagrange multiplier of each rising pair.
     pub multipliers: Vec<Column>,
 }
 
 impl Descent {
     pub fn new(unknowns: usize, pairs: usize) -> Self {
-        Self { point: vec![[0.0; LANES]; unknowns], multipliers: vec![[0.0; LANES]; pairs] }
+        Self {
+            point: vec![[0.0; LANES]; unknowns],
+            floors: vec![[0.0; LANES]; pairs],
+            multipliers: vec![[0.0; LANES]; pairs],
+        }
+    }
+
+    /// Minimises a quadratic objective whose curvature is the metric's, and returns the move.
+    ///
+    /// The move is made in full even if the multipliers have not quite settled. What is then left of a fall is levelled
+    /// when the tables are made, so the lanes never end short of their spread.
+    pub fn solve(&mut self, metric: &Metric, gradient: &[Column]) -> Vec<Column> {
+        let mut step = || metric.step(&self.point, gradient, [1.0; LANES], &self.floors, &mut self.multipliers);
+        let mut last = step();
+        for _ in 0..4 {
+            if last.is_settled {
+                break;
+            }
+            last = step();
+        }
+        super::add(&mut self.point, &last.change);
+        last.change
     }
 
     /// Descends until every lane has converged, or the steps are spent.
     ///
-    /// A member's curvature differs from the shared one, mostly where rows are few. Each lane's rate follows the
+    /// The true curvature differs from the metric's, mostly where rows are few. Each lane's rate follows the
     /// ratio of the two along its last step (Barzilai and Borwein), and a step that overshot is taken back.
     pub fn run(
         &mut self,
-        metric: &Metric<'_>,
+        metric: &Metric,
         Effort { steps, tolerance }: Effort,
         gradient_at: impl Fn(&[Column]) -> Result<Vec<Column>>,
     ) -> Result<Stop> {
         let mut gradient = gradient_at(&self.point)?;
         let (mut rate, mut stop) = ([1.0; LANES], Stop::StepLimit);
         for _ in 0..steps {
-            let Step { change, length, is_settled } = metric.step(&self.point, &gradient, rate, &mut self.multipliers);
+            let Step { change, length, is_settled } =
+                metric.step(&self.point, &gradient, rate, &self.floors, &mut self.multipliers);
             let trial = combine(&self.point, &change, |_, at, change| at + change);
             let is_within =
                 |tolerance: f64| (0..LANES).all(|lane| length[lane] < tolerance * rate[lane].min(1.0).powi(2));

@@ -6,6 +6,7 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use crate::encode::{Encoder, Rows};
+use crate::model::RUN;
 use crate::model::certificate::rising_pairs;
 use crate::model::term::{Tap, cell_count, for_each_tap, tap_count};
 use crate::train::layout::Layout;
@@ -22,6 +23,8 @@ pub(super) struct Design {
     pub coupled: usize,
     /// The number of unknowns.
     pub unknowns: usize,
+    /// Whether any row touches an unknown that is not coupled.
+    pub has_rare_levels: bool,
     /// Pairs of unknowns, lower then higher, whose order the spec demands.
     pub rising: Vec<[usize; 2]>,
     /// Row after row, `taps_per_row` each. A tap's cell is an unknown, and so is the next, or else a spare one.
@@ -66,20 +69,28 @@ impl Design {
             terms.push(Placed { unknowns, coupled: first_coupled..next[1], taps: first_tap..taps_per_row });
         }
 
-        const CHUNK: usize = 256;
         let mut taps = vec![Tap::default(); rows.len() * taps_per_row];
-        taps.par_chunks_mut(CHUNK * taps_per_row).enumerate().for_each(|(chunk, taps)| {
-            dispatch!(Level::new(), _ => for (layout, term) in layouts.iter().zip(&terms) {
-                for (taps, row) in taps.chunks_exact_mut(taps_per_row).zip(rows.iter().skip(chunk * CHUNK)) {
+        taps.par_chunks_mut(RUN * taps_per_row).with_min_len(8).enumerate().for_each(|(run, taps)| {
+            dispatch!(Level::new(), simd => for (layout, term) in layouts.iter().zip(&terms) {
+                let numbered = |tap: Tap| Tap { cell: term.unknowns[tap.cell as usize] as u32, ..tap };
+                if let [axis] = &layout.axes[..] {
+                    let (cells, fractions) = axis.locate_run(simd, rows, run * RUN, taps.len() / taps_per_row);
+                    for (taps, (cell, fraction)) in taps.chunks_exact_mut(taps_per_row).zip(cells.into_iter().zip(fractions)) {
+                        taps[term.taps.start] = numbered(Tap::on_curve(cell, fraction));
+                    }
+                    continue;
+                }
+                for (taps, row) in taps.chunks_exact_mut(taps_per_row).zip(rows.iter().skip(run * RUN)) {
                     let mut slot = term.taps.start;
                     for_each_tap(&layout.axes, row, |tap| {
-                        taps[slot] = Tap { cell: term.unknowns[tap.cell as usize] as u32, ..tap };
+                        taps[slot] = numbered(tap);
                         slot += 1;
                     });
                 }
             });
         });
-        Ok(Self { terms, coupled, unknowns: next[0], rising, taps, taps_per_row })
+        let has_rare_levels = next[0] > coupled && taps.iter().any(|tap| tap.cell as usize >= coupled);
+        Ok(Self { terms, coupled, unknowns: next[0], has_rare_levels, rising, taps, taps_per_row })
     }
 
     pub fn rows(&self) -> usize {

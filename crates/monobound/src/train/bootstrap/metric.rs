@@ -16,9 +16,9 @@ const SWEEPS: usize = 60;
 /// The multipliers are settled when no sweep moves a pair by more than this many of its standard errors.
 const SETTLED: f32 = 2e-3;
 
-pub(super) struct Metric<'a> {
+pub(super) struct Metric {
     pub covariance: Covariance,
-    rising: &'a [[usize; 2]],
+    rising: Vec<[usize; 2]>,
     /// The standard error of each pair's rise.
     errors: Vec<f64>,
     /// The correlations between the rises, row by row.
@@ -34,8 +34,8 @@ pub(super) struct Step {
     pub is_settled: bool,
 }
 
-impl<'a> Metric<'a> {
-    pub fn new(covariance: Covariance, rising: &'a [[usize; 2]]) -> Self {
+impl Metric {
+    pub fn new(covariance: Covariance, rising: &[[usize; 2]]) -> Self {
         let between = |&[a, b]: &[usize; 2], &[c, d]: &[usize; 2]| {
             covariance.get(d, b) - covariance.get(c, b) - covariance.get(d, a) + covariance.get(c, a)
         };
@@ -47,11 +47,18 @@ impl<'a> Metric<'a> {
                 *correlation = (between(pair, other) / (error * other_error)) as f32;
             }
         });
-        Self { covariance, rising, errors, correlations }
+        Self { covariance, rising: rising.to_vec(), errors, correlations }
     }
 
-    /// The step from `point` at each lane's `rate`. It starts from the last step's `multipliers`, and updates them.
-    pub fn step(&self, point: &[Column], gradient: &[Column], rate: Column, multipliers: &mut [Column]) -> Step {
+    /// The step from `point` at each lane's `rate`, after which no rise is below its floor. It starts from the last step's `multipliers`, and updates them.
+    pub fn step(
+        &self,
+        point: &[Column],
+        gradient: &[Column],
+        rate: Column,
+        floors: &[Column],
+        multipliers: &mut [Column],
+    ) -> Step {
         let free = self.step_given(gradient, rate, multipliers);
         if self.rising.is_empty() {
             return free;
@@ -62,7 +69,7 @@ impl<'a> Metric<'a> {
         };
         let mut rises = in_errors(&|pair, lane| {
             let [low, high] = self.rising[pair].map(|cell| point[cell][lane] + free.change[cell][lane]);
-            (high - low) / self.errors[pair]
+            (high - low - floors[pair][lane]) / self.errors[pair]
         });
         let held = in_errors(&|pair, lane| multipliers[pair][lane] * rate[lane] * self.errors[pair]);
         let (added, is_settled) = dispatch!(Level::new(), simd => self.settle(simd, &held, &mut rises));

@@ -1,7 +1,7 @@
 //! Second derivatives over the unknowns, and their inverse.
 
 use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
-use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
+use faer::{Accum, ColRef, Mat, MatMut, MatRef, Par, Side};
 use rayon::prelude::*;
 
 use super::Column;
@@ -26,6 +26,10 @@ impl Precision {
         Self { full: Mat::zeros(coupled, coupled), diagonal: vec![0.0; unknowns - coupled] }
     }
 
+    pub fn dense(full: Mat<f64>) -> Self {
+        Self { full, diagonal: Vec::new() }
+    }
+
     /// Entries above the diagonal are ignored, as their mirror images stand for them.
     pub fn add(&mut self, row: usize, column: usize, value: f64) {
         match row.checked_sub(self.full.nrows()) {
@@ -33,6 +37,17 @@ impl Precision {
             Some(uncoupled) if row == column => self.diagonal[uncoupled] += value,
             _ => {}
         }
+    }
+
+    /// The part over some of the first unknowns.
+    pub fn block(&self, first: usize, size: usize) -> Self {
+        Self::dense(self.full.submatrix(first, first, size, size).to_owned())
+    }
+
+    /// For the matrix A over the first unknowns and a vector θ of as many: θᵀAθ, and ln det A.
+    pub fn square_and_log_determinant(&self, vector: &[f64]) -> Option<(f64, f64)> {
+        let factors = self.full.llt(Side::Lower).ok()?;
+        Some(((factors.L().transpose() * ColRef::from_slice(vector)).squared_norm_l2(), log_determinant(factors.L())))
     }
 
     pub fn scaled(&self, factor: f64) -> Self {
@@ -44,6 +59,11 @@ impl Precision {
         let full = inverse(self.full.llt(Side::Lower).ok()?.L());
         Some(Covariance { full, diagonal: self.diagonal.iter().map(|value| value.recip()).collect() })
     }
+}
+
+/// The logarithm of the determinant of L × Lᵀ.
+pub(super) fn log_determinant(lower: MatRef<'_, f64>) -> f64 {
+    2.0 * lower.diagonal().column_vector().iter().map(|&entry| libm::log(entry)).sum::<f64>()
 }
 
 /// The inverse of L × Lᵀ, in strips of columns that are the same at any number of threads. From its diagonal down, a
@@ -80,18 +100,24 @@ impl Covariance {
     /// This matrix times each lane of `vector`.
     pub fn times(&self, vector: &[Column]) -> Vec<Column> {
         let coupled = self.full.nrows();
-        let mut product = vec![[0.0; LANES]; coupled];
-        faer::linalg::matmul::matmul(
-            MatMut::from_column_major_slice_mut(product.as_flattened_mut(), LANES, coupled),
-            Accum::Replace,
-            MatRef::from_column_major_slice(vector[..coupled].as_flattened(), LANES, coupled),
-            &self.full,
-            1.0,
-            Par::Seq,
-        );
+        let mut product = times(&self.full, &vector[..coupled]);
         product.extend(vector[coupled..].iter().zip(&self.diagonal).map(|(column, factor)| column.map(|x| x * factor)));
         product
     }
+}
+
+/// A symmetric matrix times each lane of `vector`.
+pub(super) fn times(matrix: &Mat<f64>, vector: &[Column]) -> Vec<Column> {
+    let mut product = vec![[0.0; LANES]; vector.len()];
+    faer::linalg::matmul::matmul(
+        MatMut::from_column_major_slice_mut(product.as_flattened_mut(), LANES, vector.len()),
+        Accum::Replace,
+        MatRef::from_column_major_slice(vector.as_flattened(), LANES, vector.len()),
+        matrix,
+        1.0,
+        Par::Seq,
+    );
+    product
 }
 
 #[cfg(test)]

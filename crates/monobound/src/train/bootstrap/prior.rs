@@ -1,17 +1,19 @@
-//! What a term looks like before the data speaks: smooth curves and small levels, by amounts that the data chooses.
+//! What the curves look like before the data speaks: smooth, by amounts that the data chooses.
 //!
 //! The prior is Gaussian, so it is a sum of quadratic penalties ½ λ Σ (c·θ − z/√λ)², where each contrast c picks one
 //! cell, a slope or a bend. For the pooled fit z is zero. Each member draws its own z from the standard normal.
+//! Spreads are standard deviations on the link's scale, which under the identity link is the target's own.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use rand::Rng;
 use rand_distr::{Distribution, StandardNormal};
 use rayon::prelude::*;
 
+use super::Column;
 use super::design::{Design, Placed};
-use super::precision::Covariance;
-use super::{Column, Precision};
-use crate::lanes::LANES;
+use super::levels::Levels;
+use super::precision::{Covariance, Precision};
+use crate::encode::Encoder;
 use crate::model::term::lines_along;
 use crate::train::layout::Layout;
 
@@ -23,25 +25,60 @@ struct Contrast([(usize, f64); 3]);
 struct Penalty {
     contrasts: Vec<Contrast>,
     lambda: f64,
-    /// The λ that is assumed until the data shows otherwise; `None` if it is fixed.
+    /// The variance 1/λ that is assumed until the data shows otherwise; `None` if λ is fixed.
     usual: Option<f64>,
+    role: Role,
 }
 
-/// The penalties of each term.
-pub(super) struct Prior(Vec<Vec<Penalty>>);
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Cells,
+    Slopes,
+    Bends,
+}
+
+/// What the posterior says of one adaptive penalty.
+struct Evidence {
+    /// How many of its contrasts the data determines.
+    degrees_of_freedom: f64,
+    /// Σ (c·θ)².
+    squares: f64,
+    usual: f64,
+}
+
+pub(super) struct Prior {
+    /// Those of each term, on all of its cells but a curve's levels.
+    penalties: Vec<Vec<Penalty>>,
+    levels: Vec<Levels>,
+}
 
 impl Prior {
-    pub fn new(layouts: &[Layout], design: &Design) -> Self {
-        Self(layouts.iter().zip(&design.terms).map(|(layout, term)| penalties(layout, &term.unknowns)).collect())
+    pub fn new(encoder: &Encoder, layouts: &[Layout], design: &Design) -> Self {
+        let terms = || layouts.iter().zip(&design.terms);
+        let levels = terms().filter_map(|(layout, term)| match &layout.axes[..] {
+            [axis] => {
+                let level_rows = &encoder.profiles()[axis.coordinate.features()[0]].level_rows;
+                Some(Levels::new(&term.unknowns[axis.knots.len()..], level_rows))
+            }
+            _ => None,
+        });
+        Self {
+            penalties: terms().map(|(layout, term)| penalties(layout, &term.unknowns)).collect(),
+            levels: levels.collect(),
+        }
     }
 
-    fn contrasts(&self) -> impl Iterator<Item = (&Contrast, f64)> {
-        self.0.iter().flatten().flat_map(|penalty| penalty.contrasts.iter().map(|contrast| (contrast, penalty.lambda)))
+    /// Each with its λ.
+    fn contrasts(&self) -> impl Iterator<Item = (Contrast, f64)> {
+        let penalties = self.penalties.iter().flatten();
+        let levels =
+            self.levels.iter().flat_map(Levels::lambdas).map(|(cell, lambda)| (Contrast::of_cell(cell), lambda));
+        penalties.flat_map(|penalty| penalty.contrasts.iter().map(|&contrast| (contrast, penalty.lambda))).chain(levels)
     }
 
     #[cfg(test)]
     pub fn penalty(&self, cells: &[f64]) -> f64 {
-        let value = |contrast: &Contrast| contrast.0.iter().map(|&(cell, weight)| weight * cells[cell]).sum::<f64>();
+        let value = |contrast: Contrast| contrast.0.iter().map(|&(cell, weight)| weight * cells[cell]).sum::<f64>();
         self.contrasts().map(|(contrast, lambda)| lambda * value(contrast).powi(2) / 2.0).sum()
     }
 
@@ -55,23 +92,22 @@ impl Prior {
         }
     }
 
-    /// What a random z adds to each lane's gradient.
-    pub fn draw(&self, design: &Design, random: &mut impl Rng) -> Vec<Column> {
+    /// Adds the part of each lane's gradient that comes from a random z.
+    pub fn add_draw(&self, design: &Design, random: &mut impl Rng, gradient: &mut [Column]) {
         let rising: HashSet<[usize; 2]> = design.rising.iter().copied().collect();
-        let mut shift = vec![[0.0; LANES]; design.unknowns];
+        let (slope, bend) = (2.0_f64, 0.0_f64);
         for (contrast, lambda) in self.contrasts() {
             // A monotone curve can follow random bends only by rising, so where the truth is flat all members would
             // drift up together. Its bends are therefore not drawn, and its slopes are drawn twice as wide instead.
             let [(low, _), (high, _), (_, third)] = contrast.0;
             let spread = match (rising.contains(&[low, high]), third == 0.0) {
-                (true, true) => 2.0,
-                (true, false) => continue,
+                (true, true) => slope,
+                (true, false) => bend,
                 (false, _) => 1.0,
             };
             let draws: Column = std::array::from_fn(|_| StandardNormal.sample(random));
-            contrast.add_scaled(draws.map(|z| spread * lambda.sqrt() * z), &mut shift);
+            contrast.add_scaled(draws.map(|z| spread * lambda.sqrt() * z), gradient);
         }
-        shift
     }
 
     /// How many unknowns the prior, rather than the data, determines.
@@ -79,88 +115,168 @@ impl Prior {
         self.contrasts().map(|(contrast, lambda)| lambda * contrast.variance(posterior)).sum()
     }
 
-    /// Moves each λ toward the one that makes the data likeliest, by the update of Wood and Fasiolo (2017).
-    /// The first lane of `point` is the pooled fit.
+    /// Moves each λ toward the one that makes the data likeliest, by the update of Wood and Fasiolo (2017). The first
+    /// lane of `point` is the pooled fit.
     pub fn adapt(&mut self, design: &Design, point: &[Column], posterior: &Covariance) {
-        self.0.par_iter_mut().zip(&design.terms).for_each(|(penalties, term)| {
-            let Some(before) = prior_variances(penalties, term) else { return };
-            for (penalty, before) in penalties.iter_mut().zip(before) {
-                let Some(usual) = penalty.usual else { continue };
-                let after: f64 = penalty.contrasts.iter().map(|contrast| contrast.variance(posterior)).sum();
-                let degrees_of_freedom = (penalty.lambda * (before - after)).max(0.0);
-                let squares: f64 = penalty.contrasts.iter().map(|contrast| contrast.value(point)[0].powi(2)).sum();
-                // The usual λ counts as one observation. Without it a weak term would be held flat in every
-                // member, and so look certain.
-                penalty.lambda = (degrees_of_freedom + 1.0) / (squares + 1.0 / usual);
+        self.levels.par_iter_mut().for_each(|levels| levels.adapt(point, posterior));
+        let of_term = |(penalties, term): (&Vec<Penalty>, _)| evidence(penalties, term, point, posterior);
+        let evidence: Vec<_> = self.penalties.par_iter().zip(&design.terms).flat_map_iter(of_term).collect();
+        let mut adaptive: Vec<_> = self
+            .penalties
+            .iter_mut()
+            .flatten()
+            .zip(evidence)
+            .filter_map(|(penalty, evidence)| Some((penalty, evidence?)))
+            .collect();
+        for role in [Role::Cells, Role::Slopes, Role::Bends] {
+            let alike = adaptive.iter().filter(|(penalty, _)| penalty.role == role);
+            let scale = typical_scale(&alike.map(|(_, evidence)| evidence).collect::<Vec<_>>());
+            for (penalty, evidence) in adaptive.iter_mut().filter(|(penalty, _)| penalty.role == role) {
+                penalty.lambda = evidence.variance(scale).recip();
             }
-        });
-    }
-}
-
-/// For each penalty of a term, the total variance of its contrasts under the prior alone.
-fn prior_variances(penalties: &[Penalty], term: &Placed) -> Option<Vec<f64>> {
-    let uncoupled = term.unknowns.iter().copied().filter(|unknown| !term.coupled.contains(unknown));
-    let local: HashMap<usize, usize> = term.coupled.clone().chain(uncoupled).zip(0..).collect();
-    let renumber = |contrast: &Contrast| Contrast(contrast.0.map(|(unknown, weight)| (local[&unknown], weight)));
-    let contrasts: Vec<Vec<Contrast>> =
-        penalties.iter().map(|penalty| penalty.contrasts.iter().map(renumber).collect()).collect();
-    let mut precision = Precision::zeros(term.coupled.len(), term.unknowns.len());
-    for (penalty, contrasts) in penalties.iter().zip(&contrasts) {
-        contrasts.iter().for_each(|contrast| contrast.add_curvature(penalty.lambda, &mut precision));
-    }
-    let covariance = precision.invert()?;
-    Some(
-        contrasts
-            .iter()
-            .map(|contrasts| contrasts.iter().map(|contrast| contrast.variance(&covariance)).sum())
-            .collect(),
-    )
-}
-
-/// Spreads are standard deviations, in log odds or in standard deviations of the target.
-fn penalties(layout: &Layout, unknowns: &[usize]) -> Vec<Penalty> {
-    let fixed = |contrasts, spread: f64| Penalty { contrasts, lambda: spread.powi(-2), usual: None };
-    let adaptive = |contrasts, spread: f64| Penalty { usual: Some(spread.powi(-2)), ..fixed(contrasts, spread) };
-    let each = |cells: &[usize]| cells.iter().map(|&cell| Contrast([(cell, 1.0), (cell, 0.0), (cell, 0.0)])).collect();
-    let mut penalties = Vec::new();
-    match &layout.axes[..] {
-        [] => penalties.push(fixed(each(unknowns), 10.0)),
-        [axis] => {
-            let (knots, slots) = unknowns.split_at(axis.knots.len());
-            // A curve is pinned at its middle, so that its levels are measured from a typical value.
-            let middle = layout.positions[0].partition_point(|&position| position < -0.05);
-            penalties.push(fixed(each(knots.get(middle).or(knots.last()).map_or(&[], std::slice::from_ref)), 0.02));
-            penalties.push(adaptive(each(slots), 0.7));
         }
-        _ => penalties.push(adaptive(each(unknowns), 2.0)),
     }
+
+    /// Shrinks each curve's prior variance by the probability that it matters at all. An idle monotone curve can err
+    /// only upward, so where there are many their errors would otherwise add up.
+    ///
+    /// Each is judged with the others held fixed, so that of two features that say the same, both are not dropped.
+    pub fn shrink_idle_curves(&mut self, design: &Design, point: &[Column], posterior: &Precision) {
+        // The Savage–Dickey ratio: the prior's density at zero over the posterior's.
+        let bayes_factor = |penalties: &[Penalty], term: &Placed| {
+            let cells: Vec<f64> =
+                point[term.coupled.start..][..penalised_cells(penalties, term)].iter().map(|cell| cell[0]).collect();
+            let (square, after) =
+                posterior.block(term.coupled.start, cells.len()).square_and_log_determinant(&cells)?;
+            let (_, before) = own_precision(penalties, term).square_and_log_determinant(&cells)?;
+            (cells.len() > 1).then(|| libm::exp(((square + before - after) / 2.0).min(50.0)))
+        };
+        let terms = self.penalties.iter_mut().zip(&design.terms);
+        let curves: Vec<_> =
+            terms.filter_map(|(penalties, term)| Some((bayes_factor(penalties, term)?, penalties))).collect();
+        let matters = |share: f64, factor: f64| share * factor / (share * factor + 1.0 - share);
+        // The share of curves that matter, by EM. A few more that do are counted in, so only a crowd can lower it far.
+        let usual = 3.0_f64;
+        let share = (0..50).fold(0.5, |share, _| {
+            (curves.iter().map(|(factor, _)| matters(share, *factor)).sum::<f64>() + usual)
+                / (curves.len() as f64 + usual)
+        });
+        for (factor, penalties) in curves {
+            let adaptive = penalties.iter_mut().filter(|penalty| penalty.usual.is_some());
+            adaptive.for_each(|penalty| penalty.lambda /= matters(share, factor).max(1e-3).powf(1.0_f64));
+        }
+    }
+}
+
+impl Evidence {
+    /// The usual variance, times `scale`, counts as one observation. Without it a weak term would be held flat in every
+    /// member, and so look certain.
+    fn variance(&self, scale: f64) -> f64 {
+        (self.squares + scale * self.usual) / (self.degrees_of_freedom + 1.0)
+    }
+}
+
+/// The share of their usual variance that a table's terms typically have. Where most features are idle it is small.
+/// Each idle monotone curve can err only upward, so without this their errors would add up.
+fn typical_scale(terms: &[&Evidence]) -> f64 {
+    // The usual variance itself counts as this many terms.
+    let usual_terms = 1e6_f64;
+    let least = 0.003_f64;
+    (0..12).fold(1.0, |scale, _| {
+        let logs: f64 = terms.iter().map(|term| libm::log(term.variance(scale) / term.usual)).sum();
+        libm::exp(logs / (terms.len() as f64 + usual_terms)).clamp(least, 1.0)
+    })
+}
+
+/// One entry for each penalty of a term: `None` where λ stays as it is.
+fn evidence(penalties: &[Penalty], term: &Placed, point: &[Column], posterior: &Covariance) -> Vec<Option<Evidence>> {
+    let prior = own_precision(penalties, term).invert();
+    let of_penalty = |penalty: &Penalty| {
+        let (prior, usual) = (prior.as_ref()?, penalty.usual.filter(|_| !penalty.contrasts.is_empty())?);
+        let learned = |contrast: &Contrast| contrast.within(term).variance(prior) - contrast.variance(posterior);
+        Some(Evidence {
+            degrees_of_freedom: (penalty.lambda * penalty.contrasts.iter().map(learned).sum::<f64>()).max(0.0),
+            squares: penalty.contrasts.iter().map(|contrast| contrast.value(point)[0].powi(2)).sum(),
+            usual,
+        })
+    };
+    penalties.iter().map(of_penalty).collect()
+}
+
+/// The prior's precision over the cells that a term's penalties touch, which are its first.
+fn own_precision(penalties: &[Penalty], term: &Placed) -> Precision {
+    let size = penalised_cells(penalties, term);
+    let mut precision = Precision::zeros(size, size);
+    for penalty in penalties {
+        penalty
+            .contrasts
+            .iter()
+            .for_each(|contrast| contrast.within(term).add_curvature(penalty.lambda, &mut precision));
+    }
+    precision
+}
+
+fn penalised_cells(penalties: &[Penalty], term: &Placed) -> usize {
+    let contrasts = penalties.iter().flat_map(|penalty| &penalty.contrasts);
+    contrasts.flat_map(|contrast| contrast.within(term).0).map(|(cell, _)| cell + 1).max().unwrap_or(0)
+}
+
+fn penalties(layout: &Layout, unknowns: &[usize]) -> Vec<Penalty> {
+    let fixed = |contrasts, spread: f64| Penalty { contrasts, lambda: spread.powi(-2), usual: None, role: Role::Cells };
+    let adaptive =
+        |role, contrasts, spread: f64| Penalty { usual: Some(spread * spread), role, ..fixed(contrasts, spread) };
+    let each = |cells: &[usize]| cells.iter().copied().map(Contrast::of_cell).collect();
+    let mut penalties = vec![match &layout.axes[..] {
+        [] => fixed(each(unknowns), 10.0),
+        [axis] => {
+            // A curve is pinned at its middle, so that its levels are measured from a typical value.
+            let knots = &unknowns[..axis.knots.len()];
+            let middle = layout.positions[0].partition_point(|&position| position < -0.05);
+            fixed(each(knots.get(middle).or(knots.last()).map_or(&[], std::slice::from_ref)), 0.02)
+        }
+        _ => adaptive(Role::Cells, each(unknowns), 2.0),
+    }];
     for (axis, positions) in layout.positions.iter().enumerate() {
         let (lines, stride) = lines_along(&layout.axes, axis);
         let lines: Vec<usize> = lines.collect();
         let gaps: Vec<f64> = positions.windows(2).map(|pair| (pair[1] - pair[0]).max(2e-3)).collect();
-        let (mut slopes, mut bends) = (Vec::new(), Vec::new());
+        let (mut slopes, mut bends, mut steps) = (Vec::new(), Vec::new(), Vec::new());
         for line in &lines {
             let cell = |knot: usize| unknowns[line + knot * stride];
+            let rise = |knot: usize, weight: f64| {
+                Contrast([(cell(knot), -weight), (cell(knot + 1), weight), (cell(knot), 0.0)])
+            };
             // Scaled so that the squared contrasts sum to the integrals of f′² and f″², averaged over the lines.
             let share = |span: f64| (span * lines.len() as f64).sqrt().recip();
             for (knot, &gap) in gaps.iter().enumerate() {
-                slopes.push(Contrast([(cell(knot), -share(gap)), (cell(knot + 1), share(gap)), (cell(knot), 0.0)]));
+                if layout.is_step(knot) { steps.push(rise(knot, 1.0)) } else { slopes.push(rise(knot, share(gap))) }
             }
             for (knot, pair) in gaps.windows(2).enumerate() {
-                let [before, after] = [pair[0], pair[1]].map(|gap| share((pair[0] + pair[1]) / 2.0) / gap);
-                bends.push(Contrast([
-                    (cell(knot), before),
-                    (cell(knot + 1), -before - after),
-                    (cell(knot + 2), after),
-                ]));
+                if !layout.is_step(knot) && !layout.is_step(knot + 1) {
+                    let [before, after] = [pair[0], pair[1]].map(|gap| share((pair[0] + pair[1]) / 2.0) / gap);
+                    bends.push(Contrast([
+                        (cell(knot), before),
+                        (cell(knot + 1), -before - after),
+                        (cell(knot + 2), after),
+                    ]));
+                }
             }
         }
-        penalties.extend([adaptive(slopes, 1.0), adaptive(bends, 6.0)]);
+        penalties.extend([adaptive(Role::Slopes, slopes, 1.0), adaptive(Role::Bends, bends, 6.0), fixed(steps, 2.0)]);
     }
     penalties
 }
 
 impl Contrast {
+    /// With its cells numbered from the term's first.
+    fn within(&self, term: &Placed) -> Self {
+        Self(self.0.map(|(cell, weight)| (cell - term.coupled.start, weight)))
+    }
+
+    fn of_cell(cell: usize) -> Self {
+        Self([(cell, 1.0), (cell, 0.0), (cell, 0.0)])
+    }
+
     fn value(&self, point: &[Column]) -> Column {
         std::array::from_fn(|lane| self.0.iter().map(|&(cell, weight)| weight * point[cell][lane]).sum())
     }

@@ -1,7 +1,10 @@
 //! The solver against a numerical gradient, the KKT conditions and a plain solver that shares no code with it.
 
-use rand::RngExt;
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
 
+use super::descent::{Descent, Effort, Stop};
+use super::metric::Metric;
 use super::*;
 use crate::data::{Batch, Column as Values};
 use crate::{Family, Silent, Spec};
@@ -10,7 +13,7 @@ const TIGHT: Effort = Effort { steps: 500, tolerance: 1e-7 };
 
 /// Hands `check` a small problem of each family, at its pooled fit. The outcome falls over part of the increasing
 /// feature, so some constraints bind.
-fn for_each_problem(check: impl Fn(&Problem<'_>, Descent, &Metric<'_>)) {
+fn for_each_problem(check: impl Fn(&Curves<'_>, Descent, &Metric)) {
     for task in ["classification", "regression"] {
         let mut random = ChaCha8Rng::seed_from_u64(0);
         let mut column = |values: u32| (0..600).map(|_| f64::from(random.random_range(0..values))).collect::<Vec<_>>();
@@ -20,43 +23,41 @@ fn for_each_problem(check: impl Fn(&Problem<'_>, Descent, &Metric<'_>)) {
             if task == "regression" { sum } else { f64::from(sum > 0.0) }
         };
         let y: Vec<f64> = (0..600).map(outcome).collect();
+        let w: Vec<f64> = (0..600).map(|row| [1.0, 2.0][row % 2]).collect();
         let features = "{ a = 'increasing', b = 'free', k = 'categorical' }";
-        let spec: Spec = format!("target = 'y'\ntask = '{task}'\nfeatures = {features}").parse().unwrap();
-        let columns =
-            [("a", &a), ("b", &b), ("k", &k), ("y", &y)].map(|(name, values)| (name, Values::Numbers(values)));
+        let spec: Spec = format!("target = 'y'\nweight = 'w'\ntask = '{task}'\nfeatures = {features}").parse().unwrap();
+        let columns = [("a", &a), ("b", &b), ("k", &k), ("y", &y), ("w", &w)]
+            .map(|(name, values)| (name, Values::Numbers(values)));
         let (encoder, sample) = Encoder::fit(&spec, &Batch::new(columns).unwrap()).unwrap();
-        let layouts = layout::layouts(&encoder, &sample.rows);
-        let design = Design::new(&encoder, &layouts, &sample.rows).unwrap();
-        let meter = Meter::new(&Silent, 1);
-        let mut problem = Problem {
-            loss: Loss { design: &design, targets: y.iter().map(|&y| y as f32).collect(), family: spec.family() },
-            weights: (0..600).map(|row| [0.5, 1.0, 1.5][row % 3]).collect(),
-            dispersion: 1.0,
-            prior: Prior::new(&layouts, &design),
-            meter: &meter,
-        };
-        let (descent, metric) = problem.fit_pooled(0.0).unwrap();
-        check(&problem, descent, &metric);
+        let (mean, variance) = sample.target.moments();
+        let output = Output::new(spec.family(), spec.family().standardise(mean, variance), LANES);
+        let (resampler, meter) = (Resampler::new(&sample.rows, &sample.target), Meter::new(&Silent, 1));
+        let likelihood = Likelihood::new(&sample.target, &resampler, &output);
+        let mut curves = Curves::start(&encoder, &sample.rows, likelihood, 0.0, &meter).unwrap();
+        curves.choose_smoothness().unwrap();
+        curves.offsets = (0..600).map(|row| [-0.2, 0.0, 0.2][row % 3]).collect();
+        check(&curves, curves.fit.clone(), &curves.metric);
     }
 }
 
 /// The objective as the module states it, in double precision.
-fn objective(problem: &Problem<'_>, cells: &[f64]) -> f64 {
-    let design = problem.loss.design;
+fn objective(problem: &Curves<'_>, cells: &[f64]) -> f64 {
+    let design = &problem.design;
     let cell = |at: u32| cells.get(at as usize).copied().unwrap_or(0.0);
     let loss = |(row, taps): (usize, &[crate::model::term::Tap])| {
         let parts =
             taps.iter().flat_map(|tap| [0, 1].map(|next| f64::from(tap.weights[next]) * cell(tap.cell + next as u32)));
-        let (eta, y) = (parts.sum::<f64>(), f64::from(problem.loss.targets[row]));
-        let loss = if problem.loss.family == Family::Bernoulli {
+        let (eta, y) =
+            (parts.sum::<f64>() + f64::from(problem.offsets[row]), f64::from(problem.likelihood.targets[row]));
+        let loss = if problem.likelihood.family == Family::Bernoulli {
             eta.exp().ln_1p() - y * eta
         } else {
             (eta - y).powi(2) / 2.0
         };
-        f64::from(problem.weights[row]) * loss
+        f64::from(problem.likelihood.resampler.weights()[row]) * loss
     };
     let losses: f64 = design.taps.chunks(design.taps_per_row).enumerate().map(loss).sum();
-    losses / problem.dispersion + problem.prior.penalty(cells)
+    losses / problem.likelihood.dispersion + problem.prior.penalty(cells)
 }
 
 fn numerical_gradient(of: impl Fn(&[f64]) -> f64, at: &[f64]) -> Vec<f64> {
@@ -68,16 +69,12 @@ fn numerical_gradient(of: impl Fn(&[f64]) -> f64, at: &[f64]) -> Vec<f64> {
     (0..at.len()).map(|cell| (moved(cell, 1e-5) - moved(cell, -1e-5)) / 2e-5).collect()
 }
 
-fn gradient(problem: &Problem<'_>, point: &[Column]) -> Result<Vec<Column>> {
-    problem.gradient(point, |row| Lanes([problem.weights[row]; LANES]))
-}
-
 fn lane(point: &[Column], lane: usize) -> Vec<f64> {
     point.iter().map(|column| column[lane]).collect()
 }
 
-fn solve(problem: &Problem<'_>, mut descent: Descent, metric: &Metric<'_>) -> Descent {
-    assert_eq!(descent.run(metric, TIGHT, |point| gradient(problem, point)).unwrap(), Stop::Converged);
+fn solve(problem: &Curves<'_>, mut descent: Descent, metric: &Metric) -> Descent {
+    assert_eq!(descent.run(metric, TIGHT, |point| problem.gradient(point)).unwrap(), Stop::Converged);
     descent
 }
 
@@ -87,7 +84,7 @@ fn the_gradient_is_that_of_the_stated_objective() {
         let mut random = ChaCha8Rng::seed_from_u64(1);
         let point: Vec<Column> =
             descent.point.iter().map(|at| at.map(|at| at + random.random_range(-0.3..0.3))).collect();
-        let ours = gradient(problem, &point).unwrap();
+        let ours = problem.gradient(&point).unwrap();
         for at in [0, 7, 15] {
             let numerical = numerical_gradient(|cells| objective(problem, cells), &lane(&point, at));
             for (ours, numerical) in lane(&ours, at).iter().zip(numerical) {
@@ -103,7 +100,7 @@ fn the_solution_meets_the_kkt_conditions() {
         let descent = solve(problem, descent, metric);
         let (cells, multipliers) = (lane(&descent.point, 0), lane(&descent.multipliers, 0));
         let mut stationarity = numerical_gradient(|cells| objective(problem, cells), &cells);
-        for (&[low, high], &multiplier) in problem.loss.design.rising.iter().zip(&multipliers) {
+        for (&[low, high], &multiplier) in problem.design.rising.iter().zip(&multipliers) {
             let rise = cells[high] - cells[low];
             assert!(rise > -1e-3 && multiplier >= 0.0 && (rise * multiplier).abs() < 0.02, "{rise}, {multiplier}");
             stationarity[low] += multiplier;
@@ -120,7 +117,7 @@ fn the_solution_meets_the_kkt_conditions() {
 fn the_solution_is_that_of_an_exhaustive_active_set_solver() {
     use faer::linalg::solvers::Solve;
     for_each_problem(|problem, descent, metric| {
-        let rising = &problem.loss.design.rising;
+        let rising = &problem.design.rising;
         let ours = lane(&solve(problem, descent, metric).point, 0);
         let size = ours.len();
         let slopes = |cells: &[f64]| numerical_gradient(|cells| objective(problem, cells), cells);
@@ -153,7 +150,7 @@ fn the_solution_is_that_of_an_exhaustive_active_set_solver() {
 fn a_descent_that_runs_out_of_steps_says_so() {
     for_each_problem(|problem, pooled, metric| {
         let mut descent = Descent::new(pooled.point.len(), pooled.multipliers.len());
-        let stop = descent.run(metric, Effort { steps: 1, ..TIGHT }, |point| gradient(problem, point));
+        let stop = descent.run(metric, Effort { steps: 1, ..TIGHT }, |point| problem.gradient(point));
         assert_eq!(stop.unwrap(), Stop::StepLimit);
     });
 }
