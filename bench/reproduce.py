@@ -1,4 +1,4 @@
-"""Reruns the source paper's tables 2 to 10, and prints them beside its figures: the tables of docs/paper.md.
+"""Reruns the source paper's tables 2 to 10, and prints them beside its figures. docs/paper.md has the findings.
 
 Exits 1 if Ipopt beats an exact bound, or if a pair loosens one.
 """

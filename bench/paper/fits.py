@@ -76,7 +76,7 @@ class Case:
         return self.unsure.sample(min(rows, len(self.unsure)), random_state=self.fit.seed)
 
     def predict(self, rows: pd.DataFrame, *options: object) -> pd.DataFrame:
-        return common.predict(self.fit.model, rows, "--epsilon", self.epsilon, *options)
+        return common.predict(self.fit.model, rows, "--rule=paper", "--epsilon", self.epsilon, *options)
 
     def march_rows(self, rows: pd.DataFrame, pairs: str = "declared") -> pd.DataFrame:
         """The fast march's exact bounds."""

@@ -21,7 +21,8 @@ def report(run: str, case: Case) -> None:
             print(f"\n### {title}\n\nThere is none of {STEPS} steps or more.")
             continue
         row = case.unsure.loc[[lengths.idxmin()]]
-        explained = json.loads(common.run("explain", case.fit.model, "-", "--row=1", "--trace", "--json", frame=row))
+        options = ["--rule=paper", "--row=1", "--trace", "--json"]
+        explained = json.loads(common.run("explain", case.fit.model, "-", *options, frame=row))
         edges = [0, *case.fit.features["MonthlyIncome"]["edges"]]
         firsts: dict[tuple[float, ...], list[object]] = {}
         for index, step in enumerate(explained["lower"]["trace"]["steps"]):

@@ -55,10 +55,11 @@ fn main() -> Result<()> {
             let (model, rows) = load(&model, &data)?;
             let mut options = SearchOptions::default();
             (options.epsilon, options.method, options.pairs) = (Some(epsilon), method, pairs);
-            let searcher = Searcher::new(&model, &options)?;
             let mut least = f64::INFINITY;
             for _ in 0..3 {
+                // A searcher remembers candidates, so each run starts with a new one.
                 let start = Instant::now();
+                let searcher = Searcher::new(&model, &options)?;
                 for row in &rows {
                     std::hint::black_box(searcher.bound(row, Side::Lower)?);
                 }

@@ -17,7 +17,7 @@ pub use training::{Recipe, Training};
 pub use violation::Violation;
 
 use crate::choice::choice;
-use crate::encode::{Encoder, Rows};
+use crate::encode::{Encoder, Rows, Value};
 use crate::family::{Family, Link};
 use crate::lanes::Lanes;
 use crate::{Error, Result};
@@ -178,6 +178,27 @@ pub trait Additive: Sync {
     /// Adds each member's summand for a block to `sums`, point by point; with `None`, the summand of all that reads
     /// no monotone feature.
     fn add_block(&self, block: Option<usize>, points: &Rows, sums: &mut [Lanes]);
+
+    /// The features outside a block that its summand reads. No move of theirs changes it.
+    fn partners(&self, block: usize) -> Vec<usize>;
+
+    /// For each term of a block, appends vectors whose convex hull holds its values between the corners, and their count.
+    /// Every member is lowest at the first and highest at the last. Gives up with `false` past `most` vectors in all.
+    fn hulls(
+        &self,
+        block: usize,
+        corners: Corners<'_>,
+        most: usize,
+        out: &mut Vec<Lanes>,
+        counts: &mut Vec<usize>,
+    ) -> bool;
+}
+
+/// The points that lie over each of the `floors` and under each of the `ceilings`, in every coordinate of the order.
+#[derive(Clone, Copy)]
+pub struct Corners<'a> {
+    pub(crate) floors: &'a [&'a [Value]],
+    pub(crate) ceilings: &'a [&'a [Value]],
 }
 
 /// In hexadecimal.

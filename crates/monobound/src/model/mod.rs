@@ -3,7 +3,10 @@
 mod axis;
 pub(crate) mod certificate;
 mod file;
+mod hull;
 pub(crate) mod term;
+
+use std::collections::BTreeSet;
 
 use fearless_simd::{Level, dispatch};
 use indexmap::IndexSet;
@@ -14,7 +17,7 @@ pub(crate) use term::Term;
 
 use crate::Result;
 use crate::encode::{Encoder, Rows};
-use crate::ensemble::{Additive, Certified, Ensemble, Measure, Output, Policy, Quantiles, Score, Training};
+use crate::ensemble::{Additive, Certified, Corners, Ensemble, Measure, Output, Policy, Quantiles, Score, Training};
 use crate::lanes::Lanes;
 use crate::spec::{Spec, Task, merge_overlapping};
 
@@ -222,6 +225,30 @@ impl Additive for Model {
 
     fn add_block(&self, block: Option<usize>, points: &Rows, sums: &mut [Lanes]) {
         self.add_terms(self.block_terms[block.unwrap_or(self.blocks.len())].iter().copied(), points, 0, sums);
+    }
+
+    fn partners(&self, block: usize) -> Vec<usize> {
+        let read = self.block_terms[block].iter().flat_map(|&term| self.terms[term].features());
+        Vec::from_iter(BTreeSet::from_iter(read.filter(|feature| !self.blocks[block].contains(feature))))
+    }
+
+    fn hulls(
+        &self,
+        block: usize,
+        corners: Corners<'_>,
+        most: usize,
+        out: &mut Vec<Lanes>,
+        counts: &mut Vec<usize>,
+    ) -> bool {
+        let (width, end) = (self.output.width(), out.len() + most * self.output.width());
+        for &term in &self.block_terms[block] {
+            let start = out.len();
+            if !dispatch!(self.simd, simd => self.terms[term].hull(simd, corners, width, end, out)) {
+                return false;
+            }
+            counts.push((out.len() - start) / width);
+        }
+        true
     }
 }
 

@@ -78,7 +78,7 @@ impl<'a> Predictor<'a> {
     pub fn new(ensemble: &'a dyn Ensemble, options: &PredictOptions) -> Result<Self> {
         let (policy, mut options) = (options.policy(ensemble)?, options.clone());
         (options.search.epsilon, options.search.measure) = (Some(policy.epsilon), Some(policy.measure));
-        let searcher = Searcher::new(ensemble, &options.search)?;
+        let searcher = Searcher::new(ensemble, &options.search)?.under(policy.rule);
         // Where a bound is its witness's mean, any witness that settles a row shows that the tightest would too.
         let searcher = match (policy.rule, policy.thresholds) {
             (DecisionRule::Paper, Some(Thresholds::One(threshold))) if options.decide_only => {

@@ -6,12 +6,17 @@
 
 use std::ops::{ControlFlow, Range};
 
-use crate::encode::{Encoder, SumRange, Value};
+use crate::encode::{Encoder, Profile, SumRange, Value};
 use crate::order::{Cone, Pairs, Side};
-use crate::spec::Relation;
+use crate::spec::{Feature, Group, Relation};
 
 /// For each feature, the positions in [`Domain::value`] that it may take.
 pub(super) type Region = Vec<Range<usize>>;
+
+/// How many ways there are to set these features in a region, whatever the order.
+pub(super) fn combinations(features: &[usize], region: &Region) -> usize {
+    features.iter().fold(1, |count, &feature| count.saturating_mul(region[feature].len()))
+}
 
 pub(super) struct Domain<'a> {
     pub row: &'a [Value],
@@ -25,69 +30,76 @@ pub(super) struct Domain<'a> {
 }
 
 struct List<'a> {
-    features: &'a [usize],
+    group: &'a Group,
     cone: Cone<'a>,
     sums: Vec<&'a SumRange>,
 }
 
+/// The values of each feature's grid that training covers, from the lowest height up.
+pub(super) struct Grids(Vec<Vec<Value>>);
+
+impl Grids {
+    pub fn new(encoder: &Encoder) -> Self {
+        let grid = |(position, (feature, profile)): (usize, (&Feature, &Profile))| {
+            let values = profile.grid.iter().map(|&at| Value::from_height(feature.height(at)));
+            let mut values: Vec<_> = values.filter(|&at| encoder.unsupported_value(position, at).is_none()).collect();
+            values.sort_by(|a, b| a.height().total_cmp(&b.height()));
+            values
+        };
+        Self(encoder.spec().features().iter().zip(encoder.profiles()).enumerate().map(grid).collect())
+    }
+}
+
 impl<'a> Domain<'a> {
     /// `None` when no supported point is ordered against the row.
-    pub fn new(encoder: &'a Encoder, row: &'a [Value], side: Side, pairs: Pairs) -> Option<Self> {
-        let (features, sign) = (encoder.spec().features(), side.sign());
-        let mut domain = Self {
-            row,
-            whole: Vec::new(),
-            sign,
-            values: Vec::new(),
-            lists: Vec::new(),
-            list_of: vec![None; row.len()],
-        };
-        let mut swappable = vec![&[][..]; row.len()];
-        for group in encoder.spec().groups().iter().filter(|group| group.relation() != Relation::Alone) {
-            for &feature in group.features() {
-                domain.list_of[feature] = Some(domain.lists.len());
-                swappable[feature] = if group.relation() == Relation::Weak { group.features() } else { &[] };
+    pub fn new(encoder: &'a Encoder, grids: &Grids, row: &'a [Value], side: Side, pairs: Pairs) -> Option<Self> {
+        let (spec, sign) = (encoder.spec(), side.sign());
+        let (mut lists, mut list_of) = (Vec::new(), vec![None; row.len()]);
+        for group in spec.groups().iter().filter(|group| group.relation() != Relation::Alone) {
+            group.features().iter().for_each(|&feature| list_of[feature] = Some(lists.len()));
+            let is_own = |sum: &&SumRange| group.features().contains(&sum.coordinate.features()[0]);
+            let sums: Vec<_> = encoder.sum_ranges().iter().filter(is_own).collect();
+            // No move tightens a sum, so a row that is under the floor has only such points on this side.
+            if sums.iter().any(|sum| is_far_under_floor(sum, row, sign)) {
+                return None;
             }
-            let sums =
-                encoder.sum_ranges().iter().filter(|sum| group.features().contains(&sum.coordinate.features()[0]));
-            let cone = Cone::new(group, features, row, side, pairs);
-            domain.lists.push(List { features: group.features(), cone, sums: sums.collect() });
+            lists.push(List { group, cone: Cone::new(group, spec.features(), row, side, pairs), sums });
         }
 
-        let mut candidates = Vec::new();
-        for (position, (feature, &own)) in features.iter().zip(row).enumerate() {
-            candidates.clear();
-            if feature.can_move(own.height()) {
-                candidates
-                    .extend(encoder.profiles()[position].grid.iter().map(|&at| Value::from_height(feature.height(at))));
-                if sign * feature.sign() > 0.0 {
-                    candidates.reverse();
-                }
-                let swaps = swappable[position].iter().map(|&other| row[other]);
-                for extra in swaps.filter(|other| feature.can_move(other.height())).chain([own]) {
-                    let place = candidates.partition_point(|value| sign * value.height() > sign * extra.height());
-                    if candidates.get(place) != Some(&extra) {
-                        candidates.insert(place, extra);
-                    }
-                }
-                if domain.list_of[position].is_none() {
-                    candidates.retain(|value| sign * value.height() <= sign * own.height());
-                }
-            } else {
-                candidates.push(own);
+        let mut values = Vec::with_capacity(grids.0.iter().map(|grid| grid.len() + 1).sum());
+        let mut whole = Vec::with_capacity(row.len());
+        for (position, (feature, &own)) in spec.features().iter().zip(row).enumerate() {
+            let (start, list) = (values.len(), list_of[position].map(|list| lists[list].group));
+            let (grid, can_move) = (&grids.0[position][..], feature.can_move(own.height()));
+            // Only in a list can a feature pass the row's own value.
+            let is_reached = |value: &&Value| list.is_some() || sign * value.height() <= sign * own.height();
+            match side {
+                _ if !can_move => {}
+                Side::Lower => values.extend(grid.iter().rev().filter(is_reached)),
+                Side::Upper => values.extend(grid.iter().filter(is_reached)),
             }
-            let start = domain.values.len();
-            domain
-                .values
-                .extend(candidates.iter().filter(|&&value| encoder.unsupported_value(position, value).is_none()));
-            domain.whole.push(start..domain.values.len());
+            let weak = list.filter(|list| can_move && list.relation() == Relation::Weak);
+            let swaps = weak.into_iter().flat_map(Group::features).map(|&other| row[other]);
+            for extra in swaps.filter(|other| feature.can_move(other.height())).chain([own]) {
+                let place = start + tighter_than(extra, &values[start..], sign);
+                if values.get(place) != Some(&extra) && encoder.unsupported_value(position, extra).is_none() {
+                    values.insert(place, extra);
+                }
+            }
+            whole.push(start..values.len());
         }
-        domain.whole = domain.tightened(domain.whole.clone())?;
+        let mut domain = Self { row, whole: Vec::new(), sign, values, lists, list_of };
+        domain.whole = domain.tightened(whole)?;
         Some(domain)
     }
 
     pub fn value(&self, position: usize) -> Value {
         self.values[position]
+    }
+
+    /// Where one of a feature's values is; for any other number, where the next looser is.
+    pub fn position(&self, feature: usize, value: Value) -> usize {
+        self.whole[feature].start + tighter_than(value, &self.values[self.whole[feature].clone()], self.sign)
     }
 
     /// The region's tightest corner, which need not be under the ceiling.
@@ -100,13 +112,40 @@ impl<'a> Domain<'a> {
         region.iter().map(|positions| self.values[positions.end - 1]).collect()
     }
 
+    /// Moves a point to the [`bottom`](Self::bottom).
+    pub fn set_to_bottom(&self, region: &Region, point: &mut [Value]) {
+        point.iter_mut().zip(region).for_each(|(value, positions)| *value = self.values[positions.end - 1]);
+    }
+
+    /// A point of the domain: the row itself as far as training covers it. `None` when no such point is at hand.
+    pub fn point_near_row(&self) -> Option<Vec<Value>> {
+        let mut point = self.bottom(&self.whole);
+        let features = 0..point.len();
+        for feature in features.clone() {
+            let end = self.whole[feature].end;
+            let own = self.position(feature, self.row[feature]).min(end - 1);
+            point[feature] = self.values[self.first_under(feature, own..end, &mut point).min(end - 1)];
+        }
+        // What a feature could not keep, others may take: a list's sums could be under the floor without it.
+        for feature in features.clone() {
+            if !self.is_over(feature, &point) {
+                let positions = self.whole[feature].start..self.position(feature, point[feature]) + 1;
+                point[feature] = self.values[self.first_under(feature, positions, &mut point)];
+            }
+        }
+        features.into_iter().all(|feature| self.is_over(feature, &point)).then_some(point)
+    }
+
     /// The region without the values that no point under the ceiling has; `None` when it clearly holds no point.
     pub fn tightened(&self, mut region: Region) -> Option<Region> {
         if region.iter().any(Range::is_empty) {
             return None;
         }
+        if self.lists.is_empty() {
+            return Some(region);
+        }
         let mut point = self.bottom(&region);
-        for &feature in self.lists.iter().flat_map(|list| list.features) {
+        for &feature in self.lists.iter().flat_map(|list| list.group.features()) {
             let loosest = point[feature];
             region[feature].start = self.first_under(feature, region[feature].clone(), &mut point);
             point[feature] = loosest;
@@ -114,8 +153,8 @@ impl<'a> Domain<'a> {
                 return None;
             }
         }
-        let top = self.top(&region);
-        self.lists.iter().all(|list| self.is_over(list.features[0], &top)).then_some(region)
+        point.iter_mut().zip(&region).for_each(|(value, positions)| *value = self.values[positions.start]);
+        self.lists.iter().all(|list| self.is_over(list.group.features()[0], &point)).then_some(region)
     }
 
     /// Whether the values of this feature's list are under the ceiling.
@@ -131,11 +170,16 @@ impl<'a> Domain<'a> {
             .is_none_or(|list| self.lists[list].sums.iter().all(|sum| !self.passes(sum, point, -self.sign)))
     }
 
+    /// Whether one of these features is in a strong list.
+    pub fn has_sums(&self, features: &[usize]) -> bool {
+        features.iter().filter_map(|&feature| self.list_of[feature]).any(|list| !self.lists[list].sums.is_empty())
+    }
+
     /// About how many ticks it takes to find the ends of one line through these features: one for each of their lists'
     /// features and sums.
     pub fn line_work(&self, features: &[usize]) -> u64 {
-        let lists = self.lists.iter().filter(|list| features.contains(&list.features[0]));
-        lists.map(|list| (list.features.len() + list.sums.len()) as u64).sum()
+        let lists = self.lists.iter().filter(|list| list.group.features().iter().any(|at| features.contains(at)));
+        lists.map(|list| (list.group.features().len() + list.sums.len()) as u64).sum()
     }
 
     fn passes(&self, sum: &SumRange, point: &[Value], direction: f64) -> bool {
@@ -145,20 +189,30 @@ impl<'a> Domain<'a> {
 
     /// The positions that keep `point` in the domain when only this feature changes. It is left at any of its values.
     pub fn line(&self, feature: usize, positions: Range<usize>, point: &mut [Value]) -> Range<usize> {
+        if self.list_of[feature].is_none() {
+            return positions;
+        }
         let start = self.first_under(feature, positions.clone(), point);
-        let over = self.values[start..positions.end].partition_point(|&value| {
+        let mut is_over = |&value: &Value| {
             point[feature] = value;
             self.is_over(feature, point)
-        });
-        start..start + over
+        };
+        // Most lines end over the floor, which one test shows.
+        let values = &self.values[start..positions.end];
+        start
+            ..start
+                + if values.last().is_some_and(&mut is_over) { values.len() } else { values.partition_point(is_over) }
     }
 
     fn first_under(&self, feature: usize, positions: Range<usize>, point: &mut [Value]) -> usize {
-        let above = self.values[positions.clone()].partition_point(|&value| {
+        let mut is_above = |&value: &Value| {
             point[feature] = value;
             !self.is_under(feature, point)
-        });
-        positions.start + above
+        };
+        match &self.values[positions.clone()] {
+            [first, rest @ ..] if is_above(first) => positions.start + 1 + rest.partition_point(is_above),
+            _ => positions.start,
+        }
     }
 
     /// Walks the points of a region that differ in `features`, a union of groups, one line at a time: `visit` gets a
@@ -192,4 +246,16 @@ impl<'a> Domain<'a> {
         point[feature] = loosest;
         flow
     }
+}
+
+/// How many of these values, which come tightest first, are tighter than this one.
+fn tighter_than(value: Value, values: &[Value], sign: f64) -> usize {
+    values.partition_point(|other| sign * other.height() > sign * value.height())
+}
+
+/// Whether a row's sum is looser than any in training, by more than the rounding that the order allows for.
+fn is_far_under_floor(sum: &SumRange, row: &[Value], sign: f64) -> bool {
+    let (own, floor) = (sum.coordinate.read(row).height(), sum.heights[usize::from(sign < 0.0)]);
+    let size: f64 = sum.coordinate.features().iter().map(|&feature| row[feature].height_or(0.0).abs()).sum();
+    sign * (floor - own) > 1e-9 * size
 }

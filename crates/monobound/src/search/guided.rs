@@ -68,7 +68,7 @@ impl Resumable for Guided<'_> {
         for (at, score) in open.clone().zip(scores) {
             if state.is_improved_by(score) {
                 point[*feature] = domain.value(at);
-                state.accept(point, score);
+                state.offer(point, score);
             }
         }
         point[*feature] = domain.value(open.start + ascent.choose(current, scores));

@@ -11,8 +11,10 @@ use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
 use super::domain::Domain;
+use super::poll::Poll;
 use super::state::{EVALUATION, SearchState};
 use super::{Bound, Method, Resumable, Score, Visit};
+use crate::Result;
 use crate::encode::{Rows, Value};
 use crate::spec::Group;
 
@@ -55,7 +57,7 @@ enum Frontier {
 }
 
 impl<'a> March<'a> {
-    pub fn new(domain: Domain<'a>, state: SearchState<'a>, groups: &[Group]) -> Self {
+    pub fn new(domain: Domain<'a>, state: SearchState<'a>, groups: &[Group], poll: &mut Poll<'_>) -> Result<Self> {
         let moving = (0..domain.row.len()).filter(|&feature| domain.whole[feature].len() > 1).collect();
         let frontier = if state.settings.method == Method::March {
             Frontier::Scan(Vec::new())
@@ -78,31 +80,32 @@ impl<'a> March<'a> {
             point,
             trace: None,
         };
-        march.meet_boundary(groups);
+        march.meet_boundary(groups, poll)?;
         march.advance();
-        march
+        Ok(march)
     }
 
     /// Meets the points that no single step can tighten: one from each group's boundary, in every combination.
-    fn meet_boundary(&mut self, groups: &[Group]) {
+    fn meet_boundary(&mut self, groups: &[Group], poll: &mut Poll<'_>) -> Result<()> {
         let most = self.state.evaluations_left() as usize;
         let mut points = vec![vec![0; self.moving.len()]];
         for group in groups.iter().filter(|group| group.features().len() > 1) {
-            let boundary = self.boundary(group.features(), most);
+            let boundary = self.boundary(group.features(), most, poll)?;
             let combine = |(point, part): (&Vec<u16>, &Vec<u16>)| point.iter().zip(part).map(|(a, b)| a + b).collect();
             self.complete &= points.len().saturating_mul(boundary.len()) <= most;
             let combinations = points.iter().flat_map(|point| boundary.iter().map(move |part| (point, part)));
-            points = combinations.take(most).map(combine).collect();
+            points =
+                combinations.take(most).map(|pair| poll.after(1).map(|()| combine(pair))).collect::<Result<_>>()?;
         }
-        points.iter().for_each(|point| self.meet(point));
+        points.iter().try_for_each(|point| poll.after(1).map(|()| self.meet(point)))
     }
 
     /// A list's boundary, as steps that are zero outside it. A list too large for the budget gives only a part.
-    fn boundary(&mut self, features: &[usize], most: usize) -> Vec<Vec<u16>> {
+    fn boundary(&mut self, features: &[usize], most: usize, poll: &mut Poll<'_>) -> Result<Vec<Vec<u16>>> {
         let (domain, last) = (&self.domain, features[features.len() - 1]);
         let step =
             |feature: usize, value| domain.whole[feature].clone().position(|at| domain.value(at) == value).unwrap_or(0);
-        let (mut boundary, mut lines) = (Vec::new(), 0);
+        let (mut boundary, mut lines, mut heard) = (Vec::new(), 0, Ok(()));
         let walk =
             domain.for_each_line(features, &domain.whole, &mut domain.bottom(&domain.whole), &mut |point, open| {
                 if !open.is_empty() {
@@ -122,10 +125,11 @@ impl<'a> March<'a> {
                     }
                 }
                 lines += 1;
-                if lines > most { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                heard = poll.after(1);
+                if lines > most || heard.is_err() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             });
         self.complete &= walk.is_continue();
-        boundary
+        heard.map(|()| boundary)
     }
 
     fn meet(&mut self, steps: &[u16]) {
@@ -216,7 +220,7 @@ impl Resumable for March<'_> {
             self.scores.push(*score);
             if self.state.is_improved_by(score) {
                 self.load(id);
-                self.state.accept(&self.point, score);
+                self.state.offer(&self.point, score);
             }
             self.frontier.push(Entry {
                 tightness: crate::encode::sort_key(self.state.side.sign() * score.mean),

@@ -7,20 +7,25 @@ mod ascent;
 mod domain;
 mod guided;
 mod march;
+mod poll;
 mod pruned;
 mod state;
+
+use std::sync::{Mutex, PoisonError};
 
 pub use crate::ensemble::{Certified, Ensemble, Measure, Score};
 
 use crate::choice::choice;
 use crate::encode::{Rows, Value};
-use crate::ensemble::Policy;
+use crate::ensemble::{DecisionRule, Policy};
 use crate::order::{Pairs, Side};
 use crate::progress::Meter;
 use crate::{Error, Result, Silent, limits};
-use domain::Domain;
+use domain::{Domain, Grids};
 use guided::Guided;
 use march::March;
+use poll::Poll;
+use pruned::Workspace;
 use state::SearchState;
 
 choice! {
@@ -39,9 +44,6 @@ choice! {
 /// The default number of evaluations for one side of one row.
 pub const DEFAULT_BUDGET: u64 = 100_000;
 
-/// A search asks whether to go on after this many evaluations: some milliseconds of the costliest model.
-const POLL: u64 = 4096;
-
 /// What counts as confident, and how to search.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -54,7 +56,8 @@ pub struct SearchOptions {
     pub method: Method,
     /// Which kinds of pairwise monotonicity may be used.
     pub pairs: Pairs,
-    /// Evaluations for one side of one row: a point scored, or as much work in a bounding step.
+    /// Evaluations for one side of one row: a point scored, or as much work in a bounding step. Under the interval rule,
+    /// a wide table's bounds get a proof only when this is above [`DEFAULT_BUDGET`].
     pub budget: u64,
 }
 
@@ -77,6 +80,8 @@ struct Settings {
     unit: f64,
     /// A threshold, when only the decision at it is wanted.
     settle: Option<f64>,
+    /// Whether wide domains get a proof too.
+    is_thorough: bool,
 }
 
 /// A confident point that is ordered against a row.
@@ -98,7 +103,7 @@ pub enum Stop {
     Proven,
     /// It spent its budget.
     BudgetSpent,
-    /// It had budget left, but a proof was out of reach. A raised budget is all spent on the proof.
+    /// It had budget left, but a proof was unlikely to finish. A raised budget is all spent on the proof.
     ProofGivenUp,
     /// Only a decision was wanted, and it found a witness that settles it, or proved that none does.
     DecisionSettled,
@@ -140,6 +145,9 @@ pub struct Visit {
 pub struct Searcher<'a> {
     ensemble: &'a dyn Ensemble,
     settings: Settings,
+    grids: Grids,
+    /// Those that no thread is using.
+    workspaces: Mutex<Vec<Workspace>>,
 }
 
 /// A search that hands out points and is handed their scores, so that many can share each call to an ensemble.
@@ -157,12 +165,20 @@ impl<'a> Searcher<'a> {
     /// [`Error::Option`] when one is out of range, or does not suit the task.
     pub fn new(ensemble: &'a dyn Ensemble, options: &SearchOptions) -> Result<Self> {
         let SearchOptions { epsilon, measure, method, pairs, budget } = *options;
-        let Policy { epsilon, measure, .. } = Policy::of(ensemble).with_confidence(ensemble, measure, epsilon)?;
+        let Policy { rule, epsilon, measure, .. } = Policy::of(ensemble).with_confidence(ensemble, measure, epsilon)?;
         if !(1..=limits::BUDGET).contains(&budget) {
             return Err(Error::Option(format!("budget must be from 1 to {}; got {budget}", limits::BUDGET)));
         }
         let unit = ensemble.fixed_epsilon(Measure::Variance).sqrt();
-        Ok(Self { ensemble, settings: Settings { epsilon, measure, method, pairs, budget, unit, settle: None } })
+        let settings = Settings { epsilon, measure, method, pairs, budget, unit, settle: None, is_thorough: false };
+        Ok(Self { ensemble, settings, grids: Grids::new(ensemble.encoder()), workspaces: Mutex::default() }.under(rule))
+    }
+
+    /// Sets the effort for a rule. The paper's bound is the witness's mean itself, and so is worth a proof; under the
+    /// interval rule, what a proof adds is lost in the width of the witness's interval.
+    pub(crate) fn under(mut self, rule: DecisionRule) -> Self {
+        self.settings.is_thorough = rule == DecisionRule::Paper || self.settings.budget > DEFAULT_BUDGET;
+        self
     }
 
     /// Makes each search stop once it has settled the decision at this threshold, or shown that it cannot.
@@ -185,9 +201,10 @@ impl<'a> Searcher<'a> {
     /// Those of [`Ensemble::score`].
     pub fn trace(&self, row: &[Value], side: Side) -> Result<(Bound, Vec<Visit>)> {
         let Some(domain) = self.domain(row, side) else { return Ok((NO_DOMAIN, Vec::new())) };
-        let mut march = self.march(domain, side);
+        let meter = Meter::new(&Silent, 1);
+        let mut march = self.march(domain, side, &meter)?;
         march.trace = Some(Vec::new());
-        self.drive(vec![&mut march], &Meter::new(&Silent, 1))?;
+        self.drive(vec![&mut march], &meter)?;
         let trace = march.trace.take().unwrap_or_default();
         Ok((march.finish(), trace))
     }
@@ -197,34 +214,49 @@ impl<'a> Searcher<'a> {
         let domains = tasks.iter().map(|&(row, side)| Some((self.domain(row, side)?, side)));
         match (self.settings.method, self.ensemble.certified()) {
             (Method::Pruned, Some(additive)) => {
-                let state = |side| SearchState::new(&self.settings, side);
-                let search = |(domain, side)| pruned::search(self.ensemble, additive, &domain, state(side), meter);
-                domains.map(|domain| domain.map_or(Ok(NO_DOMAIN), search)).collect()
+                let idle = || self.workspaces.lock().unwrap_or_else(PoisonError::into_inner);
+                let (kept, features) = (idle().pop(), self.ensemble.encoder().spec().features().len());
+                let mut workspace = kept.unwrap_or_else(|| Workspace::new(additive, features));
+                let mut search =
+                    |(domain, side)| workspace.search(self.ensemble, additive, &domain, self.state(side), meter);
+                let bounds = domains.map(|domain| domain.map_or(Ok(NO_DOMAIN), &mut search)).collect();
+                idle().push(workspace);
+                bounds
             }
-            (Method::Pruned, None) => self
-                .run(domains.map(|domain| domain.map(|(domain, side)| Guided::new(self.march(domain, side)))), meter),
-            _ => self.run(domains.map(|domain| domain.map(|(domain, side)| self.march(domain, side))), meter),
+            (Method::Pruned, None) => self.run(domains, Guided::new, meter),
+            _ => self.run(domains, |march| march, meter),
         }
     }
 
-    fn run<R: Resumable>(&self, searches: impl Iterator<Item = Option<R>>, meter: &Meter<'_>) -> Result<Vec<Bound>> {
-        let mut searches: Vec<_> = searches.collect();
+    /// Runs a search that is built on a march in each domain.
+    fn run<'b, R: Resumable>(
+        &'b self,
+        domains: impl Iterator<Item = Option<(Domain<'b>, Side)>>,
+        build: impl Fn(March<'b>) -> R,
+        meter: &Meter<'_>,
+    ) -> Result<Vec<Bound>> {
+        let start = |(domain, side)| self.march(domain, side, meter).map(&build);
+        let mut searches = domains.map(|domain| domain.map(start).transpose()).collect::<Result<Vec<_>>>()?;
         self.drive(searches.iter_mut().flatten().collect(), meter)?;
         Ok(searches.into_iter().map(|search| search.map_or(NO_DOMAIN, R::finish)).collect())
     }
 
     fn domain<'b>(&'b self, row: &'b [Value], side: Side) -> Option<Domain<'b>> {
-        Domain::new(self.ensemble.encoder(), row, side, self.settings.pairs)
+        Domain::new(self.ensemble.encoder(), &self.grids, row, side, self.settings.pairs)
     }
 
-    fn march<'b>(&'b self, domain: Domain<'b>, side: Side) -> March<'b> {
-        March::new(domain, SearchState::new(&self.settings, side), self.ensemble.encoder().spec().groups())
+    fn march<'b>(&'b self, domain: Domain<'b>, side: Side, meter: &Meter<'_>) -> Result<March<'b>> {
+        March::new(domain, self.state(side), self.ensemble.encoder().spec().groups(), &mut Poll::new(meter))
+    }
+
+    fn state(&self, side: Side) -> SearchState<'_> {
+        SearchState::new(self.ensemble.encoder(), &self.settings, side)
     }
 
     /// Runs searches to their end, with one call to the ensemble for each round of all of them.
     fn drive(&self, mut searches: Vec<&mut impl Resumable>, meter: &Meter<'_>) -> Result<()> {
         let mut points = Rows::new(self.ensemble.encoder().spec().features().len());
-        let (mut scores, mut ends, mut unpolled) = (Vec::new(), Vec::new(), 0);
+        let (mut scores, mut ends, mut poll) = (Vec::new(), Vec::new(), Poll::new(meter));
         loop {
             points.clear();
             ends.clear();
@@ -244,11 +276,7 @@ impl<'a> Searcher<'a> {
                 search.resume(&scores[span[0]..span[1]]);
             }
             // A round costs a call and a visit to the frontier, however few its points.
-            unpolled += (points.len() as u64).max(POLL / 64);
-            if unpolled >= POLL {
-                unpolled = 0;
-                meter.advance(0)?;
-            }
+            poll.after((points.len() as u64).max(poll::INTERVAL / 64))?;
         }
     }
 }

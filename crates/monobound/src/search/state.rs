@@ -1,7 +1,7 @@
 //! What every search keeps track of: the incumbent, which is the best witness so far, and the work left.
 
 use super::{Bound, Score, Settings, Stop, Witness};
-use crate::encode::Value;
+use crate::encode::{Encoder, Value};
 use crate::order::Side;
 
 /// Work is counted in ticks, and scoring a point takes this many. A bounding step takes one for each value it looks at.
@@ -11,15 +11,16 @@ pub(super) struct SearchState<'a> {
     pub settings: &'a Settings,
     pub side: Side,
     pub iterations: u64,
-    /// Whether it stopped short of its budget because a proof was out of reach.
-    pub gave_up: bool,
+    encoder: &'a Encoder,
+    /// The evaluations at which it stops: the budget, or fewer if it is to give up its proof.
+    limit: u64,
     incumbent: Option<Witness>,
     ticks: u64,
 }
 
 impl<'a> SearchState<'a> {
-    pub fn new(settings: &'a Settings, side: Side) -> Self {
-        Self { settings, side, iterations: 0, gave_up: false, incumbent: None, ticks: 0 }
+    pub fn new(encoder: &'a Encoder, settings: &'a Settings, side: Side) -> Self {
+        Self { settings, side, iterations: 0, encoder, limit: settings.budget, incumbent: None, ticks: 0 }
     }
 
     pub fn spend(&mut self, ticks: u64) {
@@ -31,7 +32,11 @@ impl<'a> SearchState<'a> {
     }
 
     pub fn evaluations_left(&self) -> u64 {
-        self.settings.budget.saturating_sub(self.evaluations())
+        self.limit.saturating_sub(self.evaluations())
+    }
+
+    pub fn give_up_after(&mut self, evaluations: u64) {
+        self.limit = self.limit.min(self.evaluations() + evaluations);
     }
 
     /// Whether the work is spent, or the decision that is all that was asked for is settled.
@@ -49,7 +54,7 @@ impl<'a> SearchState<'a> {
     }
 
     /// The mean, times the side's sign, below which a point is of no use.
-    pub fn cutoff(&self) -> f64 {
+    fn cutoff(&self) -> f64 {
         let best = self.incumbent.as_ref().map(|best| best.mean);
         best.into_iter()
             .chain(self.settings.settle)
@@ -66,13 +71,19 @@ impl<'a> SearchState<'a> {
         self.incumbent.as_ref().is_none_or(|best| self.side.sign() * mean > self.side.sign() * best.mean)
     }
 
-    /// Whether a point of the domain with this score, from plain scoring, would be the best witness so far.
+    /// Whether a point with this score, from plain scoring, would be the best witness so far if training covers it.
     pub fn is_improved_by(&self, score: &Score) -> bool {
         score.uncertainty < self.settings.epsilon && self.is_tighter(score.mean)
     }
 
-    pub fn accept(&mut self, point: &[Value], score: &Score) {
-        self.incumbent = Some(Witness { values: point.to_vec(), mean: score.mean, variance: score.variance });
+    /// Makes a point that is ordered against the row the incumbent, if it is the best witness so far.
+    pub fn offer(&mut self, point: &[Value], score: &Score) -> bool {
+        // The domain keeps to the ranges of a list's sums, but not out of their gaps.
+        let is_better = self.is_improved_by(score) && self.encoder.unsupported(point).is_none();
+        if is_better {
+            self.incumbent = Some(Witness { values: point.to_vec(), mean: score.mean, variance: score.variance });
+        }
+        is_better
     }
 
     /// `exhausted` says that no point above the [`cutoff`](Self::cutoff) is left.
@@ -82,7 +93,7 @@ impl<'a> SearchState<'a> {
             true if best >= self.cutoff() => Stop::Proven,
             true => Stop::DecisionSettled,
             false if self.is_settled() => Stop::DecisionSettled,
-            false if self.gave_up => Stop::ProofGivenUp,
+            false if self.limit < self.settings.budget => Stop::ProofGivenUp,
             false => Stop::BudgetSpent,
         };
         let (iterations, evaluations) = (self.iterations, self.evaluations());

@@ -1,5 +1,6 @@
 //! Every search against brute force, on random models and orders.
 
+use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use proptest::prelude::*;
@@ -7,13 +8,13 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use crate::encode::{Doubt, Encoder, Rows, Value};
-use crate::ensemble::{Ensemble, Measure, Score};
+use crate::ensemble::{DecisionRule, Ensemble, Measure, Score};
 use crate::order::{Pairs, Side, reaches};
-use crate::search::{Bound, DEFAULT_BUDGET, Method, SearchOptions, Searcher};
+use crate::search::{Bound, DEFAULT_BUDGET, Method, SearchOptions, Searcher, Stop};
 use crate::simulate::LoanBook;
 use crate::spec::{Relation, Task};
 use crate::tests::support::{Case, Table, product, random, seeded};
-use crate::{FitOptions, Model, PredictOptions, Predictor, Silent};
+use crate::{Error, FitOptions, Model, PredictOptions, Predictor, Silent};
 
 /// A model that hides its additive form, as an outside one would, and counts the calls to it.
 struct Opaque<'a>(&'a Model, AtomicUsize);
@@ -188,6 +189,39 @@ proptest! {
     fn every_search_agrees_with_brute_force_on_wide_tables_and_long_lists(seed: u64, monotone in 5..=7_usize) {
         check_against_brute_force(Case::new(seed, monotone, 11 - monotone as u32), 6);
     }
+
+    /// Their lists and groves are too large to list, and so are bounded term by term.
+    #[test]
+    fn every_search_agrees_with_brute_force_on_fine_grids(seed: u64) {
+        check_against_brute_force(Case::new(seed, 3, 24), 4);
+    }
+
+    /// These domains are too large for brute force, and are searched by the climb.
+    #[test]
+    fn on_large_domains_witnesses_are_sound_and_owe_nothing_to_earlier_rows(seed: u64, monotone in 4..=7_usize) {
+        let mut case = Case::new(seed, monotone, 30);
+        let table = Table::of_rows(&(0..8).map(|_| case.row()).collect::<Vec<_>>());
+        let (model, rows) = (&case.model, case.model.encoder().read(&table.batch()).unwrap().encode());
+        let epsilon = score(model, &rows, Measure::Variance).iter().map(|score| score.variance).fold(1e9, f64::min);
+        let searcher = |budget| {
+            let options = SearchOptions { epsilon: Some(epsilon.max(1e-30)), budget, ..SearchOptions::default() };
+            Searcher::new(model, &options).unwrap().under(DecisionRule::Interval)
+        };
+        let (used, thorough) = (searcher(DEFAULT_BUDGET / 5), searcher(DEFAULT_BUDGET + 1));
+        for (row, &side) in rows.iter().zip(Side::ALL.iter().cycle()) {
+            let bounds = [used.bound(row, side).unwrap(), thorough.bound(row, side).unwrap()];
+            prop_assert_eq!(&bounds[0], &searcher(DEFAULT_BUDGET / 5).bound(row, side).unwrap());
+            for witness in bounds.iter().filter_map(|bound| bound.witness.as_ref()) {
+                let score = score(model, &Rows::one(&witness.values), Measure::Variance)[0];
+                prop_assert!(score.mean == witness.mean && score.variance < epsilon.max(1e-30));
+                prop_assert!(model.encoder().unsupported(&witness.values).is_none());
+                prop_assert!(reaches(model.spec(), row, &witness.values, side, Pairs::Declared));
+            }
+            let gain = |bound: &Bound| bound.witness.as_ref().map_or(-1e9, |witness| side.sign() * witness.mean);
+            let tightest = gain(&bounds[0]).max(gain(&bounds[1])) - 1e-6 * model.target_variance().sqrt().max(1.0);
+            prop_assert!(bounds.iter().all(|bound| !bound.is_exact() || gain(bound) >= tightest), "{bounds:?}");
+        }
+    }
 }
 
 /// A strong list over these columns, each drawn by `draw`, with a risk that rises in their weighted total.
@@ -224,6 +258,23 @@ fn long_strong_lists_get_good_witnesses_within_the_budget() {
 }
 
 #[test]
+fn every_search_of_a_long_list_hears_a_cancellation_long_before_its_budget_is_spent() {
+    let model = long_list(12, |share| -1000.0 * share.max(1e-3).ln());
+    let table = Table::of_rows(&[vec![3000.0; 12]]);
+    for &method in Method::ALL {
+        let search = SearchOptions { method, epsilon: Some(1e-5), budget: 1_000_000_000, ..SearchOptions::default() };
+        // The first report comes from scoring, and the others from the search before it has finished any row.
+        let reports = AtomicUsize::new(0);
+        let cancel = |share: f64| {
+            assert_eq!(share, 0.0, "{method}");
+            if reports.fetch_add(1, Ordering::Relaxed) < 3 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        };
+        let outcome = model.predict(&table.batch(), &PredictOptions { search, ..PredictOptions::default() }, &cancel);
+        assert!(matches!(outcome, Err(Error::Cancelled)), "{method}");
+    }
+}
+
+#[test]
 fn on_a_wide_table_the_default_budget_comes_close_to_what_a_large_one_proves() {
     let mut random = random(0);
     let rows: Vec<Vec<f64>> = (0..4000).map(|_| (0..8).map(|_| -random.random::<f64>().ln()).collect()).collect();
@@ -231,7 +282,7 @@ fn on_a_wide_table_the_default_budget_comes_close_to_what_a_large_one_proves() {
         rows.iter().map(|row| f64::from(random.random_bool((row.iter().sum::<f64>() / 16.0).powi(2).min(0.95))));
     let features: String = (0..8).map(|at| format!("x{at} = 'increasing'\n")).collect();
     let model = Table::of_rows(&rows).with("y", outcomes).fit(&format!("target = 'y'\n[features]\n{features}"));
-    let table = Table::of_rows(&rows[..80]);
+    let table = Table::of_rows(&rows[..1500]);
     let predict = |budget| {
         let search = SearchOptions { budget, ..SearchOptions::default() };
         model.predict(&table.batch(), &PredictOptions { search, ..PredictOptions::default() }, &Silent).unwrap()
@@ -240,8 +291,10 @@ fn on_a_wide_table_the_default_budget_comes_close_to_what_a_large_one_proves() {
     let mut shortfalls = Vec::new();
     for (quick, thorough) in quick.iter().zip(thorough.iter()) {
         for &side in Side::ALL.iter().filter(|&&side| !quick.is_exact(side)) {
-            assert!(thorough.is_exact(side));
-            shortfalls.extend(thorough.bound(side).map(|best| side.sign() * (best - quick.bound(side).unwrap())));
+            let (quick, thorough) = (quick.search(side).unwrap(), thorough.search(side).unwrap());
+            assert_eq!((quick.stop, thorough.stop), (Stop::ProofGivenUp, Stop::Proven));
+            let mean = |bound: &Bound| bound.witness.as_ref().map(|witness| side.sign() * witness.mean);
+            shortfalls.extend(mean(thorough).map(|best| best - mean(quick).unwrap()));
         }
     }
     assert!(shortfalls.len() >= 10 && shortfalls.iter().all(|&shortfall| shortfall > -1e-6), "{shortfalls:?}");

@@ -25,9 +25,13 @@ pub(super) struct Node {
 }
 
 impl Node {
-    fn root(table: &BlockTable<'_>) -> Self {
-        let blocks = table.spans.iter().map(|menu| menu.start as usize..menu.end as usize).collect();
-        Self { candidates: (0..table.candidate_count() as Candidate).collect(), blocks, guess: Vec::new(), share: 1.0 }
+    /// Opens every candidate of the table.
+    fn make_root(&mut self, table: &BlockTable<'_>) {
+        let (candidates, blocks) = table.listed();
+        candidates.clone_into(&mut self.candidates);
+        blocks.clone_into(&mut self.blocks);
+        self.guess.clear();
+        self.share = 1.0;
     }
 
     /// Keeps the candidates that `keep` accepts, given also their block and their place.
@@ -70,42 +74,77 @@ impl Node {
     }
 }
 
-/// Searches the table, and says whether it got through all of it.
-#[inline(always)]
-pub(super) fn search<S: Simd>(simd: S, table: &BlockTable<'_>, evaluator: &mut Evaluator<'_>) -> bool {
-    evaluator.aim_at_decision();
-    let (mut stack, mut spare) = (vec![Node::root(table)], Vec::new());
-    let mut relaxation = Relaxation::new(table.width);
-    let (may_give_up, work, mut closed) = (table.is_wide(), evaluator.state.evaluations_left(), 0.0);
-    while let Some(mut node) = stack.pop() {
-        if evaluator.is_over() {
-            return false;
-        }
-        if may_give_up && is_hopeless(closed, work, evaluator) {
-            evaluator.state.gave_up = true;
-            return false;
-        }
-        evaluator.state.iterations += 1;
-        match relaxation.bound(simd, table, &mut node, evaluator) {
-            Some(_) if node.is_small() => leaf::score_all(simd, table, &node, &relaxation, evaluator),
-            Some(widest) => {
-                let before = node.candidates.len();
-                node.retain(|_, place, _| relaxation.knapsack.is_open(place));
-                // When much was ruled out, the node is worth bounding again as it is.
-                if 4 * node.candidates.len() > 3 * before && node.blocks[widest].len() > 1 {
-                    let mut looser = spare.pop().unwrap_or_default();
-                    node.split(table, widest, &mut looser);
-                    stack.push(looser);
-                }
-                stack.push(node);
-                continue;
-            }
-            None => {}
-        }
-        closed += node.share;
-        spare.push(node);
+/// The nodes that wait, and working space. It is kept from one search to the next.
+pub(super) struct Tree {
+    stack: Vec<Node>,
+    /// Closed nodes, for their memory.
+    spare: Vec<Node>,
+    relaxation: Relaxation,
+}
+
+impl Tree {
+    pub fn new(width: usize) -> Self {
+        Self { stack: Vec::new(), spare: Vec::new(), relaxation: Relaxation::new(width) }
     }
-    true
+
+    /// Whether the relaxation of the whole table leaves room for a better witness.
+    #[inline(always)]
+    pub fn root_is_open<S: Simd>(&mut self, simd: S, table: &BlockTable<'_>, evaluator: &mut Evaluator<'_>) -> bool {
+        let mut root = self.root(table);
+        let is_open = self.relaxation.bound(simd, table, &mut root, evaluator).is_some();
+        self.spare.push(root);
+        is_open
+    }
+
+    fn root(&mut self, table: &BlockTable<'_>) -> Node {
+        self.spare.append(&mut self.stack);
+        let mut root = self.spare.pop().unwrap_or_default();
+        root.make_root(table);
+        root
+    }
+
+    /// Searches the table, and says whether it got through all of it.
+    #[inline(always)]
+    pub fn search<S: Simd>(
+        &mut self,
+        simd: S,
+        table: &BlockTable<'_>,
+        evaluator: &mut Evaluator<'_>,
+        may_give_up: bool,
+    ) -> bool {
+        let root = self.root(table);
+        let Self { stack, spare, relaxation } = self;
+        stack.push(root);
+        let (work, mut closed) = (evaluator.state.evaluations_left(), 0.0);
+        while let Some(mut node) = stack.pop() {
+            if may_give_up && is_hopeless(closed, work, evaluator) {
+                evaluator.state.give_up_after(0);
+            }
+            if evaluator.is_over() {
+                return false;
+            }
+            evaluator.state.iterations += 1;
+            match relaxation.bound(simd, table, &mut node, evaluator) {
+                Some(_) if node.is_small() => leaf::score_all(simd, table, &node, relaxation, evaluator),
+                Some(widest) => {
+                    let before = node.candidates.len();
+                    node.retain(|_, place, _| relaxation.knapsack.is_open(place));
+                    // When much was ruled out, the node is worth bounding again as it is.
+                    if 4 * node.candidates.len() > 3 * before && node.blocks[widest].len() > 1 {
+                        let mut looser = spare.pop().unwrap_or_default();
+                        node.split(table, widest, &mut looser);
+                        stack.push(looser);
+                    }
+                    stack.push(node);
+                    continue;
+                }
+                None => {}
+            }
+            closed += node.share;
+            spare.push(node);
+        }
+        true
+    }
 }
 
 /// Whether a proof that has `closed` this share of its tree is too slow to finish within the `work` that it started

@@ -11,24 +11,23 @@
 use fearless_simd::prelude::*;
 
 use super::evaluator::Evaluator;
-use super::table::{BlockTable, Candidate};
-use super::walk::Walk;
+use super::table::BlockTable;
+use super::walk::{Move, Walk};
 
-/// Returns the candidates where the walk ended.
+/// Finds a witness, and refines it for at most this many rounds.
 #[inline(always)]
-pub(super) fn climb<S: Simd>(simd: S, table: &BlockTable<'_>, evaluator: &mut Evaluator<'_>) -> Vec<Candidate> {
+pub(super) fn climb<S: Simd>(simd: S, table: &mut BlockTable<'_>, evaluator: &mut Evaluator<'_>, rounds: usize) {
     let mut walk = Walk::from_top(simd, table, evaluator);
-    let mut moving: Vec<usize> = (0..table.spans.len()).filter(|&block| table.spans[block].len() > 1).collect();
-    if !moving.is_empty() {
-        descend(&mut walk, &moving, evaluator);
-        refine(&mut walk, &mut moving, evaluator);
+    let mut moves = walk.moves();
+    if !moves.is_empty() {
+        descend(&mut walk, &moves, evaluator);
+        refine(&mut walk, &mut moves, evaluator, rounds);
     }
-    walk.candidates
 }
 
 /// Lowers the aim until the walk has found a witness, or passed the one that is known.
 #[inline(always)]
-fn descend<S: Simd>(walk: &mut Walk<'_, S>, moving: &[usize], evaluator: &mut Evaluator<'_>) {
+fn descend<S: Simd>(walk: &mut Walk<'_, '_, S>, moves: &[Move], evaluator: &mut Evaluator<'_>) {
     const PENALTY: f32 = 0.4;
     // The walk lags behind its aim, which therefore starts above the top and ends below the bottom.
     let [bottom, top] = walk.signed_means();
@@ -44,10 +43,10 @@ fn descend<S: Simd>(walk: &mut Walk<'_, S>, moving: &[usize], evaluator: &mut Ev
         if sweep % 4 == 1 {
             walk.jump(evaluator, walk.candidates.clone());
         }
-        for &block in moving {
-            walk.step(evaluator, block, aim, PENALTY);
+        for &along in moves {
+            walk.step(evaluator, along, aim, PENALTY);
             // It slows down where it is nearly confident.
-            aim -= (0.15 + walk.excess(evaluator)).clamp(0.15, 0.4) / moving.len() as f32;
+            aim -= (0.15 + walk.excess(evaluator)).clamp(0.15, 0.4) / moves.len() as f32;
         }
     }
 }
@@ -55,12 +54,11 @@ fn descend<S: Simd>(walk: &mut Walk<'_, S>, moving: &[usize], evaluator: &mut Ev
 /// Starts from the best witness again and again. The aim sinks while the walk is tighter but in doubt, and otherwise
 /// rises, by less and less. Each round strays less far than the last.
 #[inline(always)]
-fn refine<S: Simd>(walk: &mut Walk<'_, S>, moving: &mut [usize], evaluator: &mut Evaluator<'_>) {
-    const ROUNDS: usize = 6;
+fn refine<S: Simd>(walk: &mut Walk<'_, '_, S>, moves: &mut [Move], evaluator: &mut Evaluator<'_>, rounds: usize) {
     const IDLE_ROUNDS: usize = 4;
     const SWEEPS: usize = 6;
     let (mut penalty, mut first_pace, mut idle) = (1.0, 1.3, 0);
-    for _ in 0..ROUNDS {
+    for _ in 0..rounds {
         if evaluator.is_over() || evaluator.incumbent.is_empty() || idle == IDLE_ROUNDS {
             return;
         }
@@ -69,11 +67,11 @@ fn refine<S: Simd>(walk: &mut Walk<'_, S>, moving: &mut [usize], evaluator: &mut
         let (mut aim, mut pace) = (walk.signed_mean + 0.5 / penalty, first_pace);
         for _ in 0..SWEEPS {
             // The first block to move takes up most of a change of aim, so another starts each time.
-            moving.rotate_left((1 + moving.len() * 3 / 8) % moving.len());
-            for &block in &*moving {
-                walk.step(evaluator, block, aim, penalty);
+            moves.rotate_left((1 + moves.len() * 3 / 8) % moves.len());
+            for &along in &*moves {
+                walk.step(evaluator, along, aim, penalty);
                 let sinks = evaluator.sign * walk.score.mean > evaluator.cutoff && walk.excess(evaluator) > 0.0;
-                aim += if sinks { -pace } else { pace } / moving.len() as f32;
+                aim += if sinks { -pace } else { pace } / moves.len() as f32;
             }
             pace /= 2.0;
         }

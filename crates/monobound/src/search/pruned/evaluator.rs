@@ -7,11 +7,13 @@ use super::table::{BlockTable, Candidate};
 use crate::ensemble::{Ensemble, Measure, Output, Score};
 use crate::lanes::Lanes;
 use crate::progress::Meter;
+use crate::search::Bound;
+use crate::search::poll::Poll;
 use crate::search::state::{EVALUATION, SearchState};
-use crate::search::{Bound, POLL};
 use crate::{Error, Result};
 
-/// Sums built up here round differently from plain scoring's, by less than this in a mean or a standard deviation.
+/// Sums built up here round differently from plain scoring's, by less than this in a mean or a standard deviation, for
+/// each unit of its [size](Evaluator::size).
 const ROUNDING: f64 = 2e-6;
 /// Means closer than this are tied. Without it a flat stretch would be searched for a gain in the last bit.
 const TIE: f64 = 1e-7;
@@ -25,24 +27,27 @@ pub(super) struct Evaluator<'a> {
     pub cutoff: f64,
     /// The standard deviation that a point has to stay under, with room for rounding.
     pub sd_limit: f64,
-    /// What one unit of a member's sum is worth: 1, or a regression's scale.
-    pub scale: f64,
+    /// What one unit is worth of that which the measure takes the variance of: a member's prediction, or its sum.
+    pub sd_unit: f64,
     /// The candidates of the incumbent, if it came from the current table.
     pub incumbent: Vec<Candidate>,
     /// The least uncertainty so far among the points that would be of use if they were confident.
     least_uncertainty: f64,
     ensemble: &'a dyn Ensemble,
-    meter: &'a Meter<'a>,
     sums: Vec<Lanes>,
-    /// The evaluations after which it next asks whether to go on.
-    next_poll: u64,
+    poll: Poll<'a>,
+    /// The evaluations that `poll` has counted.
+    counted: u64,
     failure: Option<Error>,
 }
 
 impl<'a> Evaluator<'a> {
     pub fn new(ensemble: &'a dyn Ensemble, output: &'a Output, state: SearchState<'a>, meter: &'a Meter<'a>) -> Self {
-        let (_, scale) = output.offset_and_scale();
-        let (sign, sd_limit) = (state.side.sign(), state.settings.epsilon.sqrt() + ROUNDING * scale);
+        let sd_unit = match state.settings.measure {
+            Measure::Variance => output.offset_and_scale().1,
+            Measure::LogitVariance => output.link_unit(),
+        };
+        let (sign, sd_limit) = (state.side.sign(), state.settings.epsilon.sqrt() + ROUNDING * sd_unit);
         let cutoff = f64::NEG_INFINITY;
         let sums = vec![Lanes::default(); output.width()];
         Self {
@@ -51,13 +56,13 @@ impl<'a> Evaluator<'a> {
             sign,
             cutoff,
             sd_limit,
-            scale,
+            sd_unit,
             incumbent: Vec::new(),
             least_uncertainty: f64::INFINITY,
             ensemble,
-            meter,
             sums,
-            next_poll: POLL,
+            poll: Poll::new(meter),
+            counted: 0,
             failure: None,
         }
     }
@@ -65,14 +70,23 @@ impl<'a> Evaluator<'a> {
     /// When only a decision is wanted, raises the cutoff to the threshold. That waits until after the climb.
     pub fn aim_at_decision(&mut self) {
         // A threshold may be met exactly, so it gets a margin downward, where an incumbent's mean gets one upward.
-        self.cutoff = self.cutoff.max(self.state.cutoff() - ROUNDING * self.scale);
+        if let Some(threshold) = self.state.settings.settle {
+            self.cutoff = self.cutoff.max(self.sign * threshold - ROUNDING * self.size(threshold));
+        }
+    }
+
+    /// What the rounding of a prediction is in proportion to. Under a log link that may be far above the target's scale.
+    #[inline(always)]
+    fn size(&self, mean: f64) -> f64 {
+        let (offset, scale) = self.output.offset_and_scale();
+        scale.max((mean - offset).abs())
     }
 
     /// Whether to stop. Every loop of the search asks, so this is also where it hears of a cancellation.
     pub fn is_over(&mut self) -> bool {
-        if self.state.evaluations() >= self.next_poll && self.failure.is_none() {
-            self.next_poll = self.state.evaluations() + POLL;
-            self.failure = self.meter.advance(0).err();
+        let evaluations = self.state.evaluations();
+        if let Err(failure) = self.poll.after(evaluations - std::mem::replace(&mut self.counted, evaluations)) {
+            self.failure = Some(failure);
         }
         self.state.is_over() || self.failure.is_some()
     }
@@ -84,8 +98,8 @@ impl<'a> Evaluator<'a> {
 
     /// The cutoff in the units of a member's prediction: a probability, or the standardised target.
     pub fn standard_cutoff(&self) -> f64 {
-        let (offset, _) = self.output.offset_and_scale();
-        (self.cutoff - self.sign * offset) / self.scale
+        let (offset, scale) = self.output.offset_and_scale();
+        (self.cutoff - self.sign * offset) / scale
     }
 
     /// The score of the point whose members' sums are `rest` plus `last`.
@@ -95,6 +109,14 @@ impl<'a> Evaluator<'a> {
         for (sum, (rest, last)) in self.sums.iter_mut().zip(rest.iter().zip(last)) {
             sum.store(rest.load(simd) + last.load(simd));
         }
+        self.output.score(simd, &mut self.sums, self.state.settings.measure)
+    }
+
+    /// The score of the point whose members have these sums.
+    #[inline(always)]
+    pub fn estimate_sums<S: Simd>(&mut self, simd: S, sums: &[Lanes]) -> Score {
+        self.state.spend(EVALUATION);
+        self.sums.copy_from_slice(sums);
         self.output.score(simd, &mut self.sums, self.state.settings.measure)
     }
 
@@ -119,8 +141,11 @@ impl<'a> Evaluator<'a> {
         if estimate.uncertainty < self.least_uncertainty && self.state.could_use(estimate.mean) {
             self.least_uncertainty = estimate.uncertainty;
         }
-        let is_promising =
-            self.sign * estimate.mean > self.cutoff && estimate.uncertainty < self.sd_limit * self.sd_limit;
+        let sd_limit = match self.state.settings.measure {
+            Measure::Variance => self.sd_limit + ROUNDING * (self.size(estimate.mean) - self.sd_unit),
+            Measure::LogitVariance => self.sd_limit,
+        };
+        let is_promising = self.sign * estimate.mean > self.cutoff && estimate.uncertainty < sd_limit * sd_limit;
         is_promising && self.confirm(table, candidates)
     }
 
@@ -132,9 +157,8 @@ impl<'a> Evaluator<'a> {
         if let Err(failure) = self.ensemble.score(&point, self.state.settings.measure, &mut scores) {
             self.failure = Some(failure);
         }
-        let Some(score) = scores.pop().filter(|score| self.state.is_improved_by(score)) else { return false };
-        self.state.accept(point.row(0), &score);
-        self.cutoff = self.cutoff.max(self.sign * score.mean + TIE * self.scale);
+        let Some(score) = scores.pop().filter(|score| self.state.offer(point.row(0), score)) else { return false };
+        self.cutoff = self.cutoff.max(self.sign * score.mean + TIE * self.size(score.mean));
         self.incumbent.clear();
         self.incumbent.extend(candidates);
         true
@@ -154,7 +178,7 @@ pub(super) fn sum_candidates<S: Simd>(
     skipped: usize,
     sums: &mut [Lanes],
 ) {
-    sums.copy_from_slice(&table.base);
+    sums.copy_from_slice(table.base());
     for (_, &candidate) in candidates.iter().enumerate().filter(|(block, _)| *block != skipped) {
         add_scaled(simd, sums, table.vector(candidate), 1.0);
     }

@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use super::branch::Node;
 use super::evaluator::{Evaluator, sum_candidates};
 use super::relax::Relaxation;
-use super::table::BlockTable;
+use super::table::{BlockTable, Kind};
 use crate::lanes::Lanes;
 
 /// Points are screened by two sums of scalars, so this many take as long as one tick.
@@ -21,13 +21,13 @@ pub(super) fn score_all<S: Simd>(
 ) {
     let (blocks, screen) = (&node.blocks, &relaxation.knapsack);
     // The innermost loop takes the longest block. A chain counts for more, as its loop stops at the cutoff.
-    let worth = |&block: &usize| blocks[block].len() * if table.is_chain(block) { 4 } else { 1 };
+    let worth = |&block: &usize| blocks[block].len() * if table.kind(block) == Kind::Chain { 4 } else { 1 };
     let Some(inner) = (0..blocks.len()).max_by_key(worth) else { return };
-    let (line, is_chain) = (blocks[inner].clone(), table.is_chain(inner));
+    let (line, is_chain) = (blocks[inner].clone(), table.kind(inner) == Kind::Chain);
     let outer: Vec<usize> = (0..blocks.len()).filter(|&block| block != inner && blocks[block].len() > 1).collect();
     let mut places: Vec<usize> = blocks.iter().map(|block| block.start).collect();
     let mut candidates: Vec<_> = places.iter().map(|&place| node.candidates[place]).collect();
-    let mut sums = vec![Lanes::default(); table.width];
+    let mut sums = vec![Lanes::default(); table.base().len()];
     loop {
         evaluator.state.spend((line.len() + blocks.len()).div_ceil(SCREENED_IN_A_TICK) as u64);
         let others = || places.iter().enumerate().filter(|(block, _)| *block != inner).map(|(_, &place)| place);

@@ -11,7 +11,7 @@ use fearless_simd::prelude::*;
 use super::branch::Node;
 use super::evaluator::{Evaluator, add_scaled};
 use super::knapsack::Knapsack;
-use super::table::BlockTable;
+use super::table::{BlockTable, Kind};
 use crate::ensemble::Measure;
 use crate::family::Envelope;
 use crate::lanes::{LANES, Lanes};
@@ -64,9 +64,8 @@ impl Relaxation {
         let pass = node.candidates.len() as u64 + 8;
         evaluator.state.spend(pass);
         let widest = self.find_extremes(simd, table, node);
-        self.target.fill(Lanes::default());
         let tightest = &self.extremes[usize::from(evaluator.sign > 0.0)];
-        if evaluator.sign * evaluator.estimate(simd, tightest, &self.target).mean <= evaluator.cutoff {
+        if evaluator.sign * evaluator.estimate_sums(simd, tightest).mean <= evaluator.cutoff {
             return None;
         }
         if node.guess.is_empty() {
@@ -78,7 +77,7 @@ impl Relaxation {
         evaluator.state.spend(pass);
         let (sign, members) = (evaluator.sign as f32, evaluator.output.members() as f32);
         let mut constant = f32x16::splat(simd, 0.0);
-        for ((weight, envelope), base) in self.weights.iter_mut().zip(&self.mean_envelopes).zip(&table.base) {
+        for ((weight, envelope), base) in self.weights.iter_mut().zip(&self.mean_envelopes).zip(table.base()) {
             weight.store(envelope.slope.load(simd) * (sign / members));
             constant += (envelope.slope.load(simd) * base.load(simd) + envelope.intercept.load(simd)) * sign
                 + envelope.error.load(simd);
@@ -90,7 +89,7 @@ impl Relaxation {
             return None;
         }
 
-        let radius = (evaluator.sd_limit / evaluator.scale) as f32 * (members - 1.0).sqrt();
+        let radius = (evaluator.sd_limit / evaluator.sd_unit) as f32 * (members - 1.0).sqrt();
         for _ in 0..STEPS {
             evaluator.state.spend(2 * pass);
             let length = self.aim(simd, evaluator, &node.guess);
@@ -100,7 +99,7 @@ impl Relaxation {
                 let direction = self.direction[vector].load(simd);
                 self.weights[vector].store(direction * envelope.slope.load(simd));
                 constant += direction
-                    * (envelope.slope.load(simd) * table.base[vector].load(simd) + envelope.intercept.load(simd));
+                    * (envelope.slope.load(simd) * table.base()[vector].load(simd) + envelope.intercept.load(simd));
                 error += direction.abs() * envelope.error.load(simd);
             }
             dot_each(simd, table, node, &self.weights, &mut self.knapsack.costs);
@@ -126,13 +125,13 @@ impl Relaxation {
     #[inline(always)]
     fn find_extremes<S: Simd>(&mut self, simd: S, table: &BlockTable<'_>, node: &Node) -> usize {
         let [least, greatest] = &mut self.extremes;
-        least.copy_from_slice(&table.base);
-        greatest.copy_from_slice(&table.base);
+        least.copy_from_slice(table.base());
+        greatest.copy_from_slice(table.base());
         let mut widest = (0, -1.0);
         for (block, places) in node.blocks.iter().enumerate() {
             // Every member falls along a chain, so only its ends matter.
             let ends = [node.candidates[places.start], node.candidates[places.end - 1]];
-            let others = if table.is_chain(block) { &[] } else { &node.candidates[places.clone()] };
+            let others = if table.kind(block) == Kind::Chain { &[] } else { &node.candidates[places.clone()] };
             let (mut width, ends) = (f32x16::splat(simd, 0.0), table.vector(ends[0]).iter().zip(table.vector(ends[1])));
             for (vector, ((least, greatest), (first, last))) in
                 least.iter_mut().zip(&mut *greatest).zip(ends).enumerate()
@@ -195,7 +194,7 @@ impl Relaxation {
         evaluator: &Evaluator<'_>,
         length: f32,
     ) {
-        self.target.copy_from_slice(&table.base);
+        self.target.copy_from_slice(table.base());
         for (place, share) in self.knapsack.solution() {
             add_scaled(simd, &mut self.target, table.vector(node.candidates[place]), share);
         }

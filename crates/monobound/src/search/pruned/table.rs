@@ -3,78 +3,112 @@
 
 use std::ops::{ControlFlow, Range};
 
+use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x16};
 
+pub(super) use super::store::Candidate;
+use super::store::Store;
 use crate::encode::{Rows, Value};
-use crate::ensemble::Additive;
+use crate::ensemble::{Additive, Corners};
 use crate::lanes::{LANES, Lanes, sum_each};
-use crate::search::domain::{Domain, Region};
+use crate::order::Side;
+use crate::search::domain::{Domain, Region, combinations};
+use crate::search::state::{EVALUATION, SearchState};
 
-/// The most combinations of a block that are listed at once.
-const MOST_COMBINATIONS: usize = 4096;
-/// Points that wait to be made candidates together.
-const BATCH: usize = 64;
+/// What is known of a block's candidates.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    /// Every member is at its extremes at the two ends. Along one feature, it falls from the first to the last.
+    Chain,
+    /// They are combinations of several features, in no useful order.
+    Combinations,
+    /// They are too many, and were not listed.
+    Unlisted,
+}
 
-/// One setting of a block's features, as its position in the table.
-pub(super) type Candidate = u32;
+/// A table's memory, kept from one search to the next.
+pub(super) struct Buffers {
+    store: Store,
+    candidates: Vec<Candidate>,
+    spans: Vec<Range<usize>>,
+    kinds: Vec<Kind>,
+    base: Vec<Lanes>,
+    /// Working space for one point.
+    point: Rows,
+}
+
+impl Buffers {
+    pub fn new(additive: &dyn Additive, features: usize) -> Self {
+        let (candidates, spans, kinds, base) = Default::default();
+        Self { store: Store::new(additive, features), candidates, spans, kinds, base, point: Rows::new(features) }
+    }
+}
 
 pub(super) struct BlockTable<'a> {
     additive: &'a dyn Additive,
-    domain: &'a Domain<'a>,
+    pub domain: &'a Domain<'a>,
+    side: Side,
     sign: f32,
-    /// Vectors to a candidate.
-    pub width: usize,
-    /// What the features that never move add.
-    pub base: Vec<Lanes>,
-    /// Each block's candidates. Those of a [chain](Self::is_chain) come tightest first.
-    pub spans: Vec<Range<Candidate>>,
-    /// The ticks that listing them spent on the order.
-    pub line_work: u64,
-    vectors: Vec<Lanes>,
-    summaries: Vec<Summary>,
-    values: Vec<Value>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-struct Summary {
-    signed_mean: f32,
-    variance: f32,
-    /// Where its values of its block's features start.
-    start: u32,
+    own: &'a mut Buffers,
 }
 
 impl<'a> BlockTable<'a> {
-    pub fn new(additive: &'a dyn Additive, domain: &'a Domain<'a>, sign: f64) -> Self {
-        let width = additive.output().width();
-        let mut base = vec![Lanes::default(); width];
-        additive.add_block(None, &Rows::one(domain.row), &mut base);
-        let (spans, line_work, vectors, summaries, values) = Default::default();
-        Self { additive, domain, sign: sign as f32, width, base, spans, line_work, vectors, summaries, values }
+    pub fn new(additive: &'a dyn Additive, domain: &'a Domain<'a>, side: Side, own: &'a mut Buffers) -> Self {
+        own.point.clear();
+        own.point.push(domain.row);
+        own.base.clear();
+        own.base.resize(additive.output().width(), Lanes::default());
+        additive.add_block(None, &own.point, &mut own.base);
+        Self { additive, domain, side, sign: side.sign() as f32, own }
+    }
+
+    /// The features of each block.
+    pub fn blocks(&self) -> &'a [Vec<usize>] {
+        self.additive.blocks()
+    }
+
+    /// What the features that never move add.
+    #[inline(always)]
+    pub fn base(&self) -> &[Lanes] {
+        &self.own.base
+    }
+
+    /// The candidates, block after block, and each block's part of them.
+    pub fn listed(&self) -> (&[Candidate], &[Range<usize>]) {
+        (&self.own.candidates, &self.own.spans)
+    }
+
+    pub fn candidates(&self, block: usize) -> &[Candidate] {
+        &self.own.candidates[self.own.spans[block].clone()]
+    }
+
+    #[inline(always)]
+    pub fn kind(&self, block: usize) -> Kind {
+        self.own.kinds[block]
     }
 
     #[inline(always)]
     pub fn vector(&self, candidate: Candidate) -> &[Lanes] {
-        &self.vectors[candidate as usize * self.width..][..self.width]
+        self.own.store.vector(candidate)
     }
 
     /// The mean of a candidate's vector, times the side's sign.
     #[inline(always)]
     pub fn signed_mean(&self, candidate: Candidate) -> f32 {
-        self.summaries[candidate as usize].signed_mean
+        self.sign * self.own.store.moments(candidate).0
     }
 
     /// The variance of a candidate's vector.
     #[inline(always)]
     pub fn variance(&self, candidate: Candidate) -> f32 {
-        self.summaries[candidate as usize].variance
+        self.own.store.moments(candidate).1
     }
 
     /// The least and the greatest signed mean of these candidates.
     #[inline(always)]
     pub fn signed_mean_range(&self, candidates: &[Candidate]) -> [f32; 2] {
-        let widen = |[low, high]: [f32; 2], signed_mean: f32| {
-            [if signed_mean < low { signed_mean } else { low }, if signed_mean > high { signed_mean } else { high }]
+        let widen = |[low, high]: [f32; 2], mean: f32| {
+            [if mean < low { mean } else { low }, if mean > high { mean } else { high }]
         };
         candidates.iter().map(|&candidate| self.signed_mean(candidate)).fold([f32::INFINITY, f32::NEG_INFINITY], widen)
     }
@@ -95,108 +129,148 @@ impl<'a> BlockTable<'a> {
 
     /// Whether so many blocks can move that branch and bound alone would be slow to find a good witness.
     pub fn is_wide(&self) -> bool {
-        self.spans.iter().filter(|menu| menu.len() > 1).count() > 4
-    }
-
-    /// Whether a block is one feature, so that every member falls along its candidates.
-    pub fn is_chain(&self, block: usize) -> bool {
-        self.additive.blocks()[block].len() == 1
-    }
-
-    pub fn candidate_count(&self) -> usize {
-        self.summaries.len()
+        self.own.spans.iter().filter(|span| span.len() > 1).count() > super::plan::NARROW
     }
 
     /// The point that has one candidate from each block.
     pub fn point(&self, candidates: &[Candidate]) -> Rows {
-        let mut rows = Rows::new(self.domain.row.len());
-        let point = rows.push(self.domain.row);
-        for (features, &candidate) in self.additive.blocks().iter().zip(candidates) {
-            let values = &self.values[self.summaries[candidate as usize].start as usize..];
-            features.iter().zip(values).for_each(|(&feature, &value)| point[feature] = value);
+        let mut point = Rows::one(self.domain.row);
+        for (&candidate, features) in candidates.iter().zip(self.blocks()) {
+            self.own.store.apply(candidate, features, &mut point.values);
         }
-        rows
+        point
     }
 
-    /// Lists every point of a region. With an `anchor`, a block that is [`too_large`] lists only the anchor and the
-    /// points that differ from it in one feature. Returns whether every block has a candidate.
-    pub fn list(&mut self, region: &Region, anchor: Option<&[Value]>) -> bool {
-        self.spans.clear();
-        self.line_work = 0;
-        self.vectors.clear();
-        self.summaries.clear();
-        self.values.clear();
-        let (domain, blocks) = (self.domain, self.additive.blocks());
-        let most: usize = blocks.iter().map(|features| combinations(features, region).min(MOST_COMBINATIONS)).sum();
-        self.vectors.reserve(most * self.width);
-        self.summaries.reserve(most);
-        self.values.reserve(most);
-        let (mut point, mut waiting) = (domain.bottom(region), Rows::new(domain.row.len()));
-        for (block, features) in blocks.iter().enumerate() {
-            self.spans.push(self.summaries.len() as Candidate..self.summaries.len() as Candidate);
-            let line_work = domain.line_work(features);
-            let mut list_line = |feature: usize, point: &[Value], positions: Range<usize>| {
-                self.line_work += line_work;
-                for position in positions {
-                    waiting.push(point)[feature] = domain.value(position);
-                    if waiting.len() == BATCH {
-                        self.add_candidates(block, &mut waiting);
-                    }
-                }
-            };
-            if let Some(anchor) = anchor.filter(|_| too_large(features, region)) {
-                for &feature in features {
-                    list_line(feature, anchor, domain.line(feature, region[feature].clone(), &mut anchor.to_vec()));
-                }
-            } else {
-                let _ = domain.for_each_line(features, region, &mut point, &mut |point, open| {
-                    list_line(features[features.len() - 1], point, open);
-                    ControlFlow::Continue(())
-                });
+    /// Lists the blocks that have at most `most` combinations in a region. Returns whether each has a candidate.
+    pub fn list(&mut self, region: &Region, most: usize, state: &mut SearchState<'_>) -> bool {
+        let Buffers { store, candidates, spans, kinds, point, .. } = &mut *self.own;
+        let (additive, domain, point) = (self.additive, self.domain, &mut point.values);
+        store.make_room();
+        candidates.clear();
+        spans.clear();
+        kinds.clear();
+        domain.set_to_bottom(region, point);
+        for (block, features) in additive.blocks().iter().enumerate() {
+            let start = candidates.len();
+            if features.len() > 1 && combinations(features, region) > most {
+                spans.push(start..start);
+                kinds.push(Kind::Unlisted);
+                continue;
             }
-            self.add_candidates(block, &mut waiting);
-            if self.spans[block].is_empty() {
+            let (last, line_work) = (features[features.len() - 1], domain.line_work(features));
+            let _ = domain.for_each_line(features, region, point, &mut |point, open| {
+                state.spend(line_work);
+                candidates.extend(open.map(|position| {
+                    point[last] = domain.value(position);
+                    store.find(additive, block, point)
+                }));
+                ControlFlow::Continue(())
+            });
+            store.complete(additive, block);
+            // A candidate whose sum lies in a gap of the training data could not stand for its equals.
+            if !domain.has_sums(features) {
+                drop_repeats(store, candidates, start);
+            }
+            state.spend((candidates.len() - start) as u64 * EVALUATION);
+            if candidates.len() == start {
                 return false;
             }
+            spans.push(start..candidates.len());
+            kinds.push(if features.len() == 1 { Kind::Chain } else { Kind::Combinations });
         }
         true
     }
 
-    /// Makes a candidate of each of these points, and empties the list of them.
-    fn add_candidates(&mut self, block: usize, points: &mut Rows) {
-        let (first, width, output) = (self.summaries.len(), self.width, self.additive.output());
-        self.vectors.resize((first + points.len()) * width, Lanes::default());
-        self.additive.add_block(Some(block), points, &mut self.vectors[first * width..]);
-        let mut moments = ([0.0; LANES], [0.0; LANES]);
-        for (offset, point) in points.iter().enumerate() {
-            let (from, to, lane) = ((first + offset) * width, self.summaries.len() * width, offset % LANES);
-            if lane == 0 {
-                moments = dispatch!(Level::new(), simd => output.moments_each(simd, &self.vectors[from..]));
+    /// Gives an unlisted block just its candidates at these points.
+    pub fn list_points(&mut self, block: usize, points: &[&[Value]]) {
+        let Buffers { store, candidates, spans, .. } = &mut *self.own;
+        let start = candidates.len();
+        candidates.extend(points.iter().map(|point| store.find(self.additive, block, point)));
+        store.complete(self.additive, block);
+        spans[block] = start..candidates.len();
+    }
+
+    /// Sets `line` to `own` and some candidates that differ from it in one feature, tightest first: those 1, 3, 9, …
+    /// values away, and the furthest in the domain.
+    pub fn list_line(
+        &mut self,
+        (block, feature): (usize, usize),
+        own: Candidate,
+        line: &mut Vec<Candidate>,
+        state: &mut SearchState<'_>,
+    ) {
+        let (additive, domain) = (self.additive, self.domain);
+        let (store, point) = (&mut self.own.store, &mut self.own.point.values);
+        store.apply(own, &additive.blocks()[block], point);
+        let here = domain.position(feature, point[feature]);
+        let open = domain.line(feature, domain.whole[feature].clone(), point);
+        let distances = |room: usize| {
+            std::iter::successors((room > 0).then_some(1), move |&away| (away < room).then(|| room.min(3 * away)))
+        };
+        let mut at = |position| {
+            point[feature] = domain.value(position);
+            store.find(additive, block, point)
+        };
+        line.clear();
+        line.extend(distances(here.saturating_sub(open.start)).map(|away| at(here - away)));
+        line.reverse();
+        line.push(own);
+        line.extend(distances(open.end.saturating_sub(here + 1)).map(|away| at(here + away)));
+        store.complete(additive, block);
+        state.spend(line.len() as u64 * EVALUATION + domain.line_work(&[feature]));
+    }
+
+    /// Puts in place of each unlisted block one block for each of its terms, whose candidates span the term's values over
+    /// the region. A bound on that table holds for the region, though its points are not the region's. Returns `false`
+    /// when there would be more such candidates than combinations.
+    pub fn relax_unlisted(&mut self, region: &Region, state: &mut SearchState<'_>) -> bool {
+        let Buffers { store, candidates, spans, kinds, base, .. } = &mut *self.own;
+        // No point of the domain passes the row in any coordinate, though the top corner of a list may.
+        let (top, bottom) = (self.domain.top(region), self.domain.bottom(region));
+        let (tight, loose) = (&[&top[..], self.domain.row][..], &[&bottom[..]][..]);
+        let corners = match self.side {
+            Side::Lower => Corners { floors: loose, ceilings: tight },
+            Side::Upper => Corners { floors: tight, ceilings: loose },
+        };
+        let (vertices, mut counts) = (store.scratch(), Vec::new());
+        let (first, start) = (vertices.len() / base.len(), candidates.len());
+        for (block, features) in self.additive.blocks().iter().enumerate() {
+            let most = combinations(features, region).min(super::plan::MOST_LISTED);
+            if kinds[block] == Kind::Unlisted && !self.additive.hulls(block, corners, most, vertices, &mut counts) {
+                return false;
             }
-            let (signed_mean, variance) = (self.sign * moments.0[lane], moments.1[lane]);
-            // Where every member is flat, the looser values add nothing to the tightest.
-            let repeats =
-                |last| self.signed_mean(last) == signed_mean && self.vector(last) == &self.vectors[from..][..width];
-            if self.spans[block].clone().next_back().is_some_and(repeats) {
-                continue;
-            }
-            if from != to {
-                self.vectors.copy_within(from..from + width, to);
-            }
-            self.summaries.push(Summary { signed_mean, variance, start: self.values.len() as u32 });
-            self.values.extend(self.additive.blocks()[block].iter().map(|&feature| point[feature]));
-            self.spans[block].end += 1;
         }
-        self.vectors.truncate(self.summaries.len() * width);
-        points.clear();
+        spans.retain(|span| !span.is_empty());
+        kinds.retain(|&kind| kind != Kind::Unlisted);
+        spans.extend(counts.iter().scan(start, |end, count| Some(std::mem::replace(end, *end + count)..*end)));
+        kinds.resize(spans.len(), Kind::Chain);
+        candidates.extend(first as Candidate..(vertices.len() / base.len()) as Candidate);
+        state.spend((candidates.len() - start) as u64 * EVALUATION);
+        true
+    }
+
+    /// The members' sums at any point.
+    pub fn sums_at(&mut self, point: &[Value]) -> Vec<Lanes> {
+        let (store, mut sums) = (&mut self.own.store, self.own.base.clone());
+        for block in 0..self.additive.blocks().len() {
+            let candidate = store.find(self.additive, block, point);
+            store.complete(self.additive, block);
+            for (sum, value) in sums.iter_mut().zip(store.vector(candidate)) {
+                sum.0.iter_mut().zip(value.0).for_each(|(sum, value)| *sum += value);
+            }
+        }
+        sums
     }
 }
 
-/// Whether a block has too many combinations in a region to list them.
-pub(super) fn too_large(features: &[usize], region: &Region) -> bool {
-    combinations(features, region) > MOST_COMBINATIONS
-}
-
-fn combinations(features: &[usize], region: &Region) -> usize {
-    features.iter().fold(1, |count, &feature| count.saturating_mul(region[feature].len()))
+/// Where every member is flat, the looser candidates add nothing to the tightest.
+fn drop_repeats(store: &Store, candidates: &mut Vec<Candidate>, start: usize) {
+    let is_same = |a, b| store.moments(a) == store.moments(b) && store.vector(a) == store.vector(b);
+    let mut kept = start;
+    for place in start..candidates.len() {
+        let candidate = candidates[place];
+        candidates[kept] = candidate;
+        kept += usize::from(kept == start || !is_same(candidates[kept - 1], candidate));
+    }
+    candidates.truncate(kept);
 }

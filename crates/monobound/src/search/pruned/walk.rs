@@ -7,7 +7,7 @@ use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
 use super::evaluator::{Evaluator, add_scaled, sum_candidates};
-use super::table::{BlockTable, Candidate};
+use super::table::{BlockTable, Candidate, Kind};
 use crate::ensemble::Score;
 use crate::lanes::{LANES, Lanes, first_lanes, greatest_lane, load_from};
 
@@ -15,9 +15,9 @@ use crate::lanes::{LANES, Lanes, first_lanes, greatest_lane, load_from};
 /// only the best candidate of each is shortlisted.
 const BANDS: usize = 64;
 
-pub(super) struct Walk<'a, S> {
+pub(super) struct Walk<'a, 'b, S> {
     simd: S,
-    table: &'a BlockTable<'a>,
+    table: &'a mut BlockTable<'b>,
     shortlists: Vec<Shortlist>,
     pub candidates: Vec<Candidate>,
     sums: Vec<Lanes>,
@@ -31,6 +31,9 @@ pub(super) struct Walk<'a, S> {
     weights: Vec<Lanes>,
 }
 
+/// What a step changes: a block, or one feature of a block that is unlisted.
+pub(super) type Move = (usize, Option<usize>);
+
 /// The candidates that the walk takes in one block, tightest first.
 #[derive(Clone, Default)]
 struct Shortlist {
@@ -41,15 +44,16 @@ struct Shortlist {
     place: usize,
 }
 
-impl<'a, S: Simd> Walk<'a, S> {
+impl<'a, 'b, S: Simd> Walk<'a, 'b, S> {
     /// Starts with each block at the top of its shortlist.
     #[inline(always)]
-    pub fn from_top(simd: S, table: &'a BlockTable<'a>, evaluator: &mut Evaluator<'_>) -> Self {
-        let zeros = vec![Lanes::default(); table.width];
+    pub fn from_top(simd: S, table: &'a mut BlockTable<'b>, evaluator: &mut Evaluator<'_>) -> Self {
+        let zeros = vec![Lanes::default(); table.base().len()];
+        let blocks = table.blocks().len();
         let mut walk = Self {
             simd,
             table,
-            shortlists: vec![Shortlist::default(); table.spans.len()],
+            shortlists: vec![Shortlist::default(); blocks],
             candidates: Vec::new(),
             sums: zeros.clone(),
             signed_mean: 0.0,
@@ -58,12 +62,26 @@ impl<'a, S: Simd> Walk<'a, S> {
             rest: zeros.clone(),
             weights: zeros,
         };
-        for block in 0..table.spans.len() {
+        for block in 0..blocks {
             walk.draw_up_shortlist(evaluator, block, None);
         }
         walk.candidates = walk.shortlists.iter().map(|shortlist| shortlist.candidates[0]).collect();
         walk.add_up(evaluator);
         walk
+    }
+
+    /// Every move that can change the point.
+    pub fn moves(&self) -> Vec<Move> {
+        let mut moves = Vec::new();
+        for (block, features) in self.table.blocks().iter().enumerate() {
+            if self.table.kind(block) == Kind::Unlisted {
+                let moving = features.iter().filter(|&&feature| self.table.domain.whole[feature].len() > 1);
+                moves.extend(moving.map(|&feature| (block, Some(feature))));
+            } else if self.table.candidates(block).len() > 1 {
+                moves.push((block, None));
+            }
+        }
+        moves
     }
 
     /// The least and the greatest signed mean that the shortlists reach.
@@ -79,9 +97,13 @@ impl<'a, S: Simd> Walk<'a, S> {
         [end(|shortlist| shortlist.candidates.len() - 1), end(|_| 0)]
     }
 
-    /// The last candidate of each shortlist.
+    /// The loosest candidate of each block.
     pub fn loosest(&self) -> Vec<Candidate> {
-        self.shortlists.iter().map(|shortlist| shortlist.candidates[shortlist.candidates.len() - 1]).collect()
+        let last = |(block, shortlist): (usize, &Shortlist)| match self.table.kind(block) {
+            Kind::Unlisted => self.table.candidates(block).last().copied(),
+            _ => shortlist.candidates.last().copied(),
+        };
+        self.shortlists.iter().enumerate().filter_map(last).collect()
     }
 
     /// By what share the standard deviation is too large to be confident.
@@ -95,8 +117,8 @@ impl<'a, S: Simd> Walk<'a, S> {
         self.candidates = candidates;
         self.add_up(evaluator);
         for block in 0..self.shortlists.len() {
-            if is_walked_whole(self.table, block) {
-                self.shortlists[block].place = (self.candidates[block] - self.table.spans[block].start) as usize;
+            if !is_banded(self.table, block) {
+                self.shortlists[block].find(self.candidates[block]);
             } else {
                 self.leave_out(evaluator, block);
                 self.draw_up_shortlist(evaluator, block, Some(self.candidates[block]));
@@ -106,9 +128,16 @@ impl<'a, S: Simd> Walk<'a, S> {
 
     /// Moves one block to the nearby candidate with the least variance, plus a penalty for missing the `aim`.
     #[inline(always)]
-    pub fn step(&mut self, evaluator: &mut Evaluator<'_>, block: usize, aim: f32, penalty: f32) {
+    pub fn step(&mut self, evaluator: &mut Evaluator<'_>, (block, feature): Move, aim: f32, penalty: f32) {
         self.leave_out(evaluator, block);
-        let (simd, table, shortlist) = (self.simd, self.table, &mut self.shortlists[block]);
+        let (simd, shortlist) = (self.simd, &mut self.shortlists[block]);
+        if let Some(feature) = feature {
+            let own = self.candidates[block];
+            self.table.list_line((block, feature), own, &mut shortlist.candidates, &mut evaluator.state);
+            shortlist.describe(self.table);
+            shortlist.find(own);
+        }
+        let table = &*self.table;
         // Under a high penalty the best step is a short one.
         let count = shortlist.candidates.len().min(if penalty > 2.0 { LANES / 2 } else { LANES });
         let start = shortlist.place.saturating_sub(count / 2).min(shortlist.candidates.len() - count);
@@ -147,8 +176,7 @@ impl<'a, S: Simd> Walk<'a, S> {
         sum_candidates(self.simd, self.table, &self.candidates, usize::MAX, &mut self.sums);
         let (mean, variance) = evaluator.output.moments(self.simd, &self.sums);
         (self.signed_mean, self.variance) = (evaluator.sign as f32 * mean, variance);
-        self.rest.fill(Lanes::default());
-        self.score = evaluator.estimate(self.simd, &self.sums, &self.rest);
+        self.score = evaluator.estimate_sums(self.simd, &self.sums);
         evaluator.offer(self.table, &self.candidates, &self.score);
     }
 
@@ -169,10 +197,10 @@ impl<'a, S: Simd> Walk<'a, S> {
     /// Makes a shortlist that passes through the `own` candidate, and suits the rest of the point as `weights` has it.
     #[inline(always)]
     fn draw_up_shortlist(&mut self, evaluator: &mut Evaluator<'_>, block: usize, own: Option<Candidate>) {
-        let (table, shortlist) = (self.table, &mut self.shortlists[block]);
+        let (table, shortlist) = (&*self.table, &mut self.shortlists[block]);
         shortlist.candidates.clear();
-        shortlist.candidates.extend(table.spans[block].clone());
-        if !is_walked_whole(table, block) {
+        shortlist.candidates.extend(table.candidates(block));
+        if is_banded(table, block) {
             evaluator.state.spend(shortlist.candidates.len() as u64);
             let [low, high] = table.signed_mean_range(&shortlist.candidates);
             let bands_per_unit = BANDS as f32 / (high - low).max(1e-9);
@@ -191,14 +219,28 @@ impl<'a, S: Simd> Walk<'a, S> {
             shortlist.candidates.clear();
             shortlist.candidates.extend(best.iter().filter_map(|(_, candidate)| *candidate));
         }
-        shortlist.place = shortlist.candidates.iter().position(|&candidate| own == Some(candidate)).unwrap_or(0);
-        shortlist.signed_means =
-            shortlist.candidates.iter().map(|&candidate| table.signed_mean(candidate)).chain([0.0; LANES]).collect();
-        shortlist.variances =
-            shortlist.candidates.iter().map(|&candidate| table.variance(candidate)).chain([0.0; LANES]).collect();
+        shortlist.describe(table);
+        own.into_iter().for_each(|own| shortlist.find(own));
     }
 }
 
-fn is_walked_whole(table: &BlockTable<'_>, block: usize) -> bool {
-    table.is_chain(block) && table.spans[block].len() <= BANDS
+impl Shortlist {
+    fn describe(&mut self, table: &BlockTable<'_>) {
+        self.signed_means.clear();
+        self.signed_means.extend(self.candidates.iter().map(|&at| table.signed_mean(at)).chain([0.0; LANES]));
+        self.variances.clear();
+        self.variances.extend(self.candidates.iter().map(|&at| table.variance(at)).chain([0.0; LANES]));
+    }
+
+    fn find(&mut self, own: Candidate) {
+        self.place = self.candidates.iter().position(|&candidate| candidate == own).unwrap_or(0);
+    }
+}
+
+fn is_banded(table: &BlockTable<'_>, block: usize) -> bool {
+    match table.kind(block) {
+        Kind::Chain => table.candidates(block).len() > BANDS,
+        Kind::Combinations => true,
+        Kind::Unlisted => false,
+    }
 }

@@ -1,0 +1,153 @@
+//! The candidates that searches have met, each with the vector that it adds to the members' sums.
+//!
+//! Rows share most of their candidates, as these lie on the grids. A vector is the same to the bit whenever it is worked
+//! out, and work is counted as if it always were, so no answer depends on what the store holds.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use fearless_simd::{Level, dispatch};
+use foldhash::fast::FixedState;
+use hashbrown::HashTable;
+
+use crate::encode::{Rows, Value};
+use crate::ensemble::Additive;
+use crate::lanes::{LANES, Lanes};
+
+/// Points whose vectors are worked out together.
+const BATCH: usize = 64;
+/// A store with more bytes of vectors than this starts afresh.
+const MOST_BYTES: usize = 4 << 20;
+
+/// One setting of a block's features, as its position in the store.
+pub(super) type Candidate = u32;
+
+pub(super) struct Store {
+    /// Vectors to a candidate.
+    width: usize,
+    /// For each block, its own features and then the others that its summand reads.
+    inputs: Vec<Vec<usize>>,
+    vectors: Vec<Lanes>,
+    entries: Vec<Entry>,
+    /// Each candidate's values of its block's inputs.
+    values: Vec<Value>,
+    index: HashTable<Candidate>,
+    /// The last candidates, which are of one block and have no vectors yet.
+    waiting: Rows,
+}
+
+#[derive(Clone, Copy)]
+struct Entry {
+    mean: f32,
+    variance: f32,
+    block: u32,
+    first_value: u32,
+}
+
+fn hash(block: usize, values: impl Iterator<Item = Value>) -> u64 {
+    let mut hasher = FixedState::default().build_hasher();
+    block.hash(&mut hasher);
+    values.for_each(|value| value.hash(&mut hasher));
+    hasher.finish()
+}
+
+impl Store {
+    pub fn new(additive: &dyn Additive, features: usize) -> Self {
+        let inputs = |(block, own): (usize, &Vec<usize>)| [&own[..], &additive.partners(block)].concat();
+        Self {
+            width: additive.output().width(),
+            inputs: additive.blocks().iter().enumerate().map(inputs).collect(),
+            vectors: Vec::new(),
+            entries: Vec::new(),
+            values: Vec::new(),
+            index: HashTable::new(),
+            waiting: Rows::new(features),
+        }
+    }
+
+    #[inline(always)]
+    pub fn vector(&self, candidate: Candidate) -> &[Lanes] {
+        &self.vectors[candidate as usize * self.width..][..self.width]
+    }
+
+    /// The mean of a candidate's vector, and its variance.
+    #[inline(always)]
+    pub fn moments(&self, candidate: Candidate) -> (f32, f32) {
+        let entry = &self.entries[candidate as usize];
+        (entry.mean, entry.variance)
+    }
+
+    /// Gives a point the candidate's values of its block's `features`.
+    pub fn apply(&self, candidate: Candidate, features: &[usize], point: &mut [Value]) {
+        let values = &self.values[self.entries[candidate as usize].first_value as usize..];
+        for (&feature, &value) in features.iter().zip(values) {
+            point[feature] = value;
+        }
+    }
+
+    /// Forgets every candidate if there are too many.
+    pub fn make_room(&mut self) {
+        if size_of_val(&self.vectors[..]) > MOST_BYTES {
+            self.vectors.clear();
+            self.entries.clear();
+            self.values.clear();
+            self.index.clear();
+        }
+    }
+
+    /// A block's candidate at a point. Call [`complete`](Self::complete) before reading it, or turning to another block.
+    #[inline]
+    pub fn find(&mut self, additive: &dyn Additive, block: usize, point: &[Value]) -> Candidate {
+        let inputs = &self.inputs[block];
+        let key = hash(block, inputs.iter().map(|&feature| point[feature]));
+        let is_same = |&candidate: &Candidate| {
+            let entry = &self.entries[candidate as usize];
+            let mut values = inputs.iter().zip(&self.values[entry.first_value as usize..]);
+            entry.block as usize == block && values.all(|(&feature, &value)| point[feature] == value)
+        };
+        match self.index.find(key, is_same) {
+            Some(&candidate) => candidate,
+            None => self.insert(additive, block, point, key),
+        }
+    }
+
+    fn insert(&mut self, additive: &dyn Additive, block: usize, point: &[Value], key: u64) -> Candidate {
+        let (candidate, first_value) = (self.entries.len() as Candidate, self.values.len() as u32);
+        self.entries.push(Entry { mean: 0.0, variance: 0.0, block: block as u32, first_value });
+        self.values.extend(self.inputs[block].iter().map(|&feature| point[feature]));
+        self.index.insert_unique(key, candidate, |&candidate| {
+            let Entry { block, first_value, .. } = self.entries[candidate as usize];
+            let values = &self.values[first_value as usize..][..self.inputs[block as usize].len()];
+            hash(block as usize, values.iter().copied())
+        });
+        self.waiting.push(point);
+        if self.waiting.len() == BATCH {
+            self.complete(additive, block);
+        }
+        candidate
+    }
+
+    /// Works out the vectors of the block's new candidates.
+    pub fn complete(&mut self, additive: &dyn Additive, block: usize) {
+        if self.waiting.is_empty() {
+            return;
+        }
+        let (first, width, output) = (self.entries.len() - self.waiting.len(), self.width, additive.output());
+        self.vectors.truncate(first * width);
+        self.vectors.resize(self.entries.len() * width, Lanes::default());
+        let vectors = &mut self.vectors[first * width..];
+        additive.add_block(Some(block), &self.waiting, vectors);
+        for (entries, vectors) in self.entries[first..].chunks_mut(LANES).zip(vectors.chunks(LANES * width)) {
+            let (means, variances) = dispatch!(Level::new(), simd => output.moments_each(simd, vectors));
+            for (lane, entry) in entries.iter_mut().enumerate() {
+                (entry.mean, entry.variance) = (means[lane], variances[lane]);
+            }
+        }
+        self.waiting.clear();
+    }
+
+    /// The vectors, for appending some that belong to no candidate. Those last until the next call of this or `find`.
+    pub fn scratch(&mut self) -> &mut Vec<Lanes> {
+        self.vectors.truncate(self.entries.len() * self.width);
+        &mut self.vectors
+    }
+}
