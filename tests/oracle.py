@@ -1,4 +1,4 @@
-"""The order and the best bounds by brute force, from `predict_bounds(bounds=False)` alone."""
+"""The order and the best bounds by brute force, from plain scoring alone."""
 
 import itertools
 
@@ -37,7 +37,7 @@ def is_movable(model, name, value):
     return not pd.isna(value) and value not in model.spec_["features"][name].get("special", [])
 
 
-def best_bound(model, row, side, **options):
+def best_mean(model, row, side, **options):
     """The tightest confident mean over the row's whole search domain; NaN when there is none."""
     choices = {}
     for name in model.spec_["features"]:
@@ -52,14 +52,18 @@ def best_bound(model, row, side, **options):
     return means.max() if side == "lower" else means.min()
 
 
+def witnesses_of(model, X, scored, side):
+    return X.assign(**{name: scored.loc[X.index, f"{side}:{name}"] for name in model.grids_})
+
+
 def assert_witnesses_hold(model, X, scored, **options):
     """Returns how many there are."""
     found = 0
     for side in ("lower", "upper"):
         rows = scored.index[~scored.confident & scored[side].notna()]
-        witnesses = X.loc[rows].assign(**{name: scored.loc[rows, f"{side}:{name}"] for name in model.grids_})
-        again = model.predict_bounds(witnesses, bounds=False, **options)
-        assert again.confident.all() and again["mean"].equals(scored.loc[rows, side].rename("mean"))
+        witnesses = witnesses_of(model, X.loc[rows], scored, side)
+        again = model.predict_bounds(witnesses, **options)
+        assert again.confident.all() and again[side].equals(scored.loc[rows, side])
         assert all(is_ordered(model, witnesses.loc[[row]], X.loc[row], side)[0] for row in rows)
         found += len(rows)
     return found
@@ -67,7 +71,16 @@ def assert_witnesses_hold(model, X, scored, **options):
 
 def assert_exact_bounds_are_the_best(model, X, scored, **options):
     """Returns how many there are."""
+
+    def witness_mean(row, side):
+        witness = witnesses_of(model, X.loc[[row]], scored, side)
+        return (
+            np.nan
+            if np.isnan(scored.loc[row, side])
+            else model.predict_bounds(witness, bounds=False, **options)["mean"][row]
+        )
+
     exact = [(row, side) for side in ("lower", "upper") for row in X.index if scored.loc[row, f"{side}_exact"]]
-    found = [scored.loc[row, side] for row, side in exact]
-    np.testing.assert_array_equal(found, [best_bound(model, X.loc[row], side, **options) for row, side in exact])
+    found = [witness_mean(row, side) for row, side in exact]
+    np.testing.assert_array_equal(found, [best_mean(model, X.loc[row], side, **options) for row, side in exact])
     return len(exact)

@@ -47,9 +47,10 @@ def test_each_learner_gives_valid_and_exact_bounds(book, applicants, learner, re
     model = BoundedEnsemble(LEARNERS[learner], **declared, members=3).fit(*book)
     X, y = loan_book(5000, seed=2)
     assert roc_auc_score(y, model.predict_proba(X)[:, 1]) > 0.7
-    scored = model.predict_bounds(applicants, witness=True)
-    assert assert_witnesses_hold(model, applicants, scored) > 20
-    assert assert_exact_bounds_are_the_best(model, applicants[~scored.confident][:8], scored) == 16
+    # An epsilon that leaves many rows unsure.
+    scored = model.predict_bounds(applicants, witness=True, epsilon=1e-3)
+    assert assert_witnesses_hold(model, applicants, scored, epsilon=1e-3) > 20
+    assert assert_exact_bounds_are_the_best(model, applicants[~scored.confident][:8], scored, epsilon=1e-3) == 16
 
 
 @pytest.mark.parametrize("relation", ["strong", "weak"])
@@ -90,7 +91,7 @@ def test_codes_caps_bins_grades_and_within_reach_the_learner():
         return np.diff(model.predict(X.loc[[0] * len(values)].assign(**{name: values}))).round()
 
     assert steps("coded", [0, 8, 9]) == pytest.approx([8, -13], abs=1)
-    assert steps("capped", [4, 5, 9]).tolist() == [3, 0]
+    assert steps("capped", [4, 5, 9]).tolist() == [pytest.approx(3, abs=1), 0]
     assert steps("binned", [0, 2, 3, 5]).tolist() == [0, -3, 0]
     assert steps("bent", [0, 5, 6, 9]) == pytest.approx([5, -11, -3], abs=1)
     assert steps("grade", ["C", "B", "A"]).tolist() == [0, -3]

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
 from monobound import BoundedEnsemble, DataError, ModelFileError, MonotoneClassifier, MonotoneRegressor, SpecError
-from monobound._options import Search
+from monobound._options import Settings
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import StackingClassifier, VotingClassifier
@@ -41,7 +41,7 @@ def test_the_regressor_obeys_its_direction_and_bounds_a_row_beyond_training():
     assert np.all(np.diff(model.predict(np.c_[np.linspace(-5, 15, 200), np.full(200, 5.0)])) <= 0)
     [far] = model.predict_bounds([[100.0, 5.0]], witness=True)
     assert not far["confident"] and np.isnan(far["lower"])
-    assert far["upper"] == model.predict([[far["upper:x0"], 5.0]])[0] < -10
+    assert far["upper"] == model.predict_bounds([[far["upper:x0"], 5.0]])["upper"][0] < -10
 
 
 @pytest.mark.parametrize(("safe", "event"), [("good", "bad"), (2, 1), (1.5, 2.5), ("paid", "written off")])
@@ -222,6 +222,7 @@ def test_a_bad_argument_is_named(book, arguments, error, message):
     ("method", "needed"),
     [
         ("predict_bounds", {}),
+        ("with_policy", {}),
         ("explain", {}),
         ("importance", {}),
         ("evaluate", {}),
@@ -235,7 +236,7 @@ def test_any_option_of_the_wrong_type_is_named(model, book, method, needed):
     parameters = inspect.signature(call).parameters
     names = [name for name in parameters if name not in ("X", "y", "scored", "reference", "path")]
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-        names = [*names[:-1], *Search.__annotations__, "no_such_option"]
+        names = [*names[:-1], *Settings.__annotations__, "no_such_option"]
     for name in names:
         for wrong in ([[0, 1]], 1j):
             with pytest.raises((TypeError, ValueError), match=rf"^{name} must|unexpected.*'{name}'"):

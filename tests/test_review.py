@@ -60,8 +60,8 @@ def test_evaluate_takes_rows_of_one_label(model):
 
 @pytest.mark.parametrize("kind", [lambda X: X, pl.from_pandas, lambda X: np.asarray(X.to_records(index=False))])
 def test_verify_passes_what_was_scored(model, applicants, kind):
-    table = kind(applicants)
-    verification = model.verify(table, model.predict_bounds(table, threshold=0.3, witness=True), threshold=0.3)
+    table, options = kind(applicants), {"threshold": 0.3, "epsilon": 5e-4}
+    verification = model.verify(table, model.predict_bounds(table, witness=True, **options), **options)
     assert verification and verification["witnesses"] > 20
 
 

@@ -27,7 +27,7 @@ def wide():
     return MonotoneClassifier(RISING, members=4).fit(WIDE, OUTCOMES)
 
 
-def interrupt(work):
+def interrupt(work, within=20):
     """Sends Ctrl-C from a Python thread, which can run only if the work has released the GIL."""
     sent = []
     timer = threading.Timer(0.3, lambda: (sent.append(time.monotonic()), os.kill(os.getpid(), signal.SIGINT)))
@@ -40,8 +40,7 @@ def interrupt(work):
     finally:
         timer.cancel()
         signal.signal(signal.SIGINT, previous)
-    # Far below what the work would take, and far above what stopping does.
-    assert time.monotonic() - sent[0] < 20
+    assert time.monotonic() - sent[0] < within
 
 
 @pytest.mark.parametrize("rows", [1, 100])
@@ -49,6 +48,13 @@ def test_ctrl_c_interrupts_a_search(wide, rows):
     expected = wide.predict_proba(WIDE)
     interrupt(lambda: wide.predict_bounds(WIDE[:rows], **ENDLESS))
     assert np.array_equal(wide.predict_proba(WIDE), expected)
+
+
+def test_ctrl_c_stops_a_search_through_a_grove_within_a_second():
+    X = WIDE.iloc[:300, :8]
+    y = X.sum(axis=1) + np.random.default_rng(1).normal(0, 20, len(X)) > 116
+    model = MonotoneClassifier(dict.fromkeys(X, "increasing"), groves=[list(X)], members=4).fit(X, y)
+    interrupt(lambda: model.predict_bounds(X, epsilon=1e-30, budget=10**7), within=1)
 
 
 def test_ctrl_c_interrupts_a_fit_and_leaves_the_estimator_as_it_was(wide):
@@ -125,4 +131,4 @@ def test_long_work_shows_progress_in_a_terminal(wide, capsys, monkeypatch):
 
 def test_an_epsilon_that_does_not_suit_the_threshold_is_warned_of(model, applicants):
     with pytest.warns(EpsilonWarning, match="too coarse"):
-        model.predict_bounds(applicants, threshold=0.02)
+        model.predict_bounds(applicants, threshold=0.02, rule="paper")

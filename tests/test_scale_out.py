@@ -55,6 +55,13 @@ def test_spark_scores_an_outside_model_and_keeps_every_column(spark, files, book
     assert_same_table(scored.drop(columns="loan.id"), applicants.join(model.predict_bounds(applicants)))
 
 
+def test_spark_starts_from_the_models_policy(spark, files, model, book, applicants):
+    lender = model.with_policy(book[0], threshold=(0.1, 0.3), refer=0.05)
+    scored = monobound.spark.predict_bounds(lender, spark.read.parquet(str(files[1])), keep=[]).toArrow().to_pandas()
+    assert "between" in set(scored.decision)
+    assert_same_table(scored, lender.predict_bounds(applicants))
+
+
 def test_mistakes_are_reported_before_spark_runs_a_task(spark, files, model):
     frame = spark.read.parquet(str(files[1]))
     with pytest.raises(DataError, match="'age': is not in the data"):

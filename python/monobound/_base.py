@@ -1,8 +1,9 @@
 """What every estimator shares: reading tables against a spec, and asking Rust for predictions and bounds."""
 
+import json
 import sys
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from numbers import Integral
 from typing import Any, TypeAlias, Unpack
 
@@ -10,13 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags, check_random_state
 
 from monobound import _core, _recoding, _spec, _tables, _target
 from monobound._job import Job
-from monobound._options import Options, Search, checked, count
-from monobound._spec import Declaration, FilePath
-from monobound._tables import Column, Frame, Table
+from monobound._options import Options, Settings, Threshold, checked, count
+from monobound._outcomes import Outcomes, joined
+from monobound._spec import Declaration, Family, FilePath, unused
+from monobound._tables import Frame, Table
 from monobound.errors import DataError, EpsilonWarning, SpecError
 
 Seed: TypeAlias = int | np.random.RandomState | None
@@ -24,6 +27,14 @@ Seed: TypeAlias = int | np.random.RandomState | None
 
 class Bounded(BaseEstimator):
     """An estimator whose mean obeys a spec, so that its unsure rows can be bounded."""
+
+    # An estimator that 0.1.0 pickled lacks these arguments.
+    family: Family | None = None
+    power: float | None = None
+    exposure: str | None = None
+    count: str | None = None
+    group: str | None = None
+    base_rate: float | None = None
 
     spec: FilePath | None
     random_state: Seed
@@ -34,21 +45,23 @@ class Bounded(BaseEstimator):
         self,
         X: Any,
         *,
-        threshold: float | None = None,
+        threshold: Threshold = None,
         witness: bool = False,
         bounds: bool = True,
         decide_only: bool = False,
         stats: bool = False,
-        **search: Unpack[Search],
+        **settings: Unpack[Settings],
     ) -> Any:
-        """Score each row, flag those in doubt, and bound each of them by a witness.
+        """Give each row an interval, by witnesses where it is in doubt, and a decision.
+
+        The threshold, rule, level, tolerance, epsilon and measure are by default those of `policy_`.
 
         Parameters
         ----------
         X : pandas, polars or pyarrow table, or array of shape (n_rows, n_features)
             Columns are matched by name, and others are ignored.
-        threshold : float, optional
-            Adds `decision`: "above" when `lower` is at least this, "below" when `upper` is less, otherwise "refer".
+        threshold : float or (float, float), optional
+            Adds `decision`: "below", "above" or "refer", and with two thresholds also "between".
         witness : bool, default=False
             Adds `lower:NAME` and `upper:NAME`: each witness's value of each monotone feature.
         bounds : bool, default=True
@@ -57,10 +70,16 @@ class Bounded(BaseEstimator):
             Stop each search once the decision is settled. Bounds stay valid but need not be the tightest.
         stats : bool, default=False
             Adds each side's iterations and evaluations.
+        rule : {"interval", "paper"}, optional
+            Under "paper", epsilon is fixed, a confident row's bounds are its mean, and there is no tolerance.
+        level : float, optional
+            The probability that a confident row's interval holds its expected outcome: 0.9 after `fit`.
+        tolerance : float, optional
+            How far a bound may fall short of a threshold and still decide its row, on the scale of the link: after
+            `fit`, 0.25 in log odds.
         epsilon : float, optional
-            A row is confident when its uncertainty is below this. The default is 0.001; 0.04 for "logit-variance";
-            and 0.004 times the target's variance for regression.
-        measure : {"variance", "logit-variance"}, default="variance"
+            A row is confident when its uncertainty is below this. `fit` chooses it from the training rows.
+        measure : {"variance", "logit-variance"}, optional
             What is compared with `epsilon`: the variance of the members' predictions, or of their log odds.
         search : {"pruned", "fast-march", "march"}, default="pruned"
             How to search for witnesses. Given the budget, all find the same bound.
@@ -77,7 +96,7 @@ class Bounded(BaseEstimator):
         """
         frame = self._frame(X)
         options = self._options(
-            search,
+            settings,
             threshold=threshold,
             witness=witness,
             bounds=bounds,
@@ -93,8 +112,22 @@ class Bounded(BaseEstimator):
                 warnings.warn(note, EpsilonWarning, stacklevel=2)
         return frame.results(columns)
 
-    def _options(self, search: Mapping[str, Any], /, **others: Any) -> Options:
-        return checked(search, others)
+    @property
+    def policy_(self) -> dict[str, Any]:
+        """The rule, measure, epsilon, level, tolerance and threshold that every method starts from."""
+        self._check_fitted()
+        policy: dict[str, Any] = json.loads(self._core_model().policy())
+        return {key: value for key, value in policy.items() if key != "fitted"}
+
+    def _core_model(self) -> _core.Model | _core.Reference:
+        """What Rust keeps of the fit, with the policy."""
+        raise NotImplementedError
+
+    def _keep_policy(self, policy: str) -> None:
+        raise NotImplementedError
+
+    def _options(self, settings: Mapping[str, Any], /, **others: Any) -> Options:
+        return checked(settings, others)
 
     def _ask(self, activity: str, call: Callable[..., Any], *arguments: Any) -> Any:
         with Job(activity, self.n_jobs, self.verbose) as job:
@@ -114,6 +147,15 @@ class Bounded(BaseEstimator):
         both[:, self._event] = means
         both[:, 1 - self._event] = 1.0 - means
         return both
+
+    def _r2(self, X: Any, y: Any, sample_weight: Any) -> float:
+        """Predictions are for one unit of exposure, so they are compared with y over it."""
+        frame, name = self._frame(X), self.spec_.get("exposure")
+        if name is not None:
+            exposure = _target.weights("exposure", frame.values(name), len(frame))
+            y = np.divide(_target.vector(y), exposure, out=np.zeros(len(frame)), where=exposure > 0)
+            sample_weight = exposure if sample_weight is None else exposure * sample_weight
+        return float(r2_score(y, self._means(X), sample_weight=sample_weight))
 
     def _labels(self, X: Any) -> NDArray[Any]:
         likelier = self._probabilities(X).argmax(axis=1)
@@ -166,34 +208,16 @@ class Bounded(BaseEstimator):
             frame.names = list(declared["features"])
         return _spec.with_orders(declared, frame)
 
-    def _outcomes(
-        self, declared: Declaration, frame: Frame, y: Any, sample_weight: Any
-    ) -> tuple[dict[str, Column], NDArray[Any] | None]:
-        """The target and weight columns, and the classes. It completes `declared` with what they show."""
-        target, weight = declared["target"], declared.get("weight")
-        if y is None and target not in frame.names:
-            raise DataError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        y = _target.vector(frame.values(target) if y is None else y)
-        if len(y) != len(frame):
-            raise DataError(f"X and y have inconsistent numbers of samples: {len(frame)} and {len(y)}")
-        is_text = declared["task"] == "classification"
-        columns, weights = {target: _target.column(y, is_text)}, None
-        if sample_weight is not None:
-            if weight is None or weight in declared["features"]:
-                weight = declared["weight"] = unused("sample_weight", [*declared["features"], target])
-            columns[weight] = weights = _target.weights(sample_weight, len(frame))
-        elif weight is not None:
-            columns[weight], weights = frame.column(weight, False), frame.numbers(weight)
-        return columns, _target.classes(y, target, weights) if is_text else None
-
     def _training_table(
-        self, declared: Declaration, frame: Frame, features: Table, y: Any, sample_weight: Any
+        self, declared: Declaration, frame: Frame, features: Table, given: Outcomes
     ) -> tuple[Table, NDArray[Any] | None]:
         """The features beside their outcomes, and the classes. It settles which of them is the event."""
-        outcomes, classes = self._outcomes(declared, frame, y, sample_weight)
-        table = joined(features, outcomes)
+        if given.y is None and declared["target"] not in frame.names:
+            raise DataError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        outcomes = given.columns(declared, frame)
+        table, classes = joined(features, outcomes), given.classes(declared, frame, outcomes)
         if classes is not None:
-            if "positive" in declared and _recoding.may_have_happened(y, classes):
+            if "positive" in declared and _recoding.may_have_happened(given.y, classes):
                 _recoding.check(declared, table, classes, Job("Fitting", self.n_jobs, False))
             _target.settle_event(declared, classes)
         return table, classes
@@ -205,7 +229,7 @@ class Bounded(BaseEstimator):
         names = list(self._is_text)
         self.n_features_in_ = len(names)
         self._takes_arrays = frame is None or [name for name in frame.names if name in self._is_text] == names
-        for stale in ("feature_names_in_", "classes_"):
+        for stale in ("feature_names_in_", "classes_", "strategy_"):
             self.__dict__.pop(stale, None)
         if names != _tables.unnamed(len(names)) and (frame is None or frame.is_named):
             self.feature_names_in_ = np.array(names, dtype=object)
@@ -229,8 +253,9 @@ class Bounded(BaseEstimator):
         return tags
 
 
-def unused(name: str, taken: Sequence[str | None]) -> str:
-    return unused(f"{name}_", taken) if name in taken else name
+def store_arguments(estimator: BaseEstimator, arguments: Mapping[str, Any]) -> None:
+    """Sets a constructor's arguments as attributes, unchanged, as scikit-learn requires."""
+    vars(estimator).update({name: value for name, value in arguments.items() if value is not estimator})
 
 
 def training_frame(X: Any, estimator: BaseEstimator) -> Frame:
@@ -238,10 +263,3 @@ def training_frame(X: Any, estimator: BaseEstimator) -> Frame:
     if len(frame) < 2:
         raise DataError(f"X has {len(frame)} sample(s), and fitting takes at least 2")
     return frame
-
-
-def joined(features: Table, outcomes: dict[str, Column]) -> Table:
-    names, data = features
-    columns: list[Column] = data if isinstance(data, list) else [_tables.floats(column) for column in data.T]
-    others = {name: column for name, column in outcomes.items() if name not in names}
-    return [*names, *others], [*columns, *others.values()]

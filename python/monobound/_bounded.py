@@ -5,25 +5,28 @@ import json
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.metrics import accuracy_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 
-from monobound import _core, _fitted, _learners, _spec, _tables, _target
-from monobound._base import Seed, training_frame
+from monobound import _core, _fitted, _learners, _options, _spec, _target
+from monobound._base import Seed, store_arguments, training_frame
 from monobound._docstrings import fill_docstring
 from monobound._job import Job
 from monobound._members import Fitted, Members, Translator, Uncertainty
-from monobound._options import Options, count
+from monobound._options import Options, Rule
+from monobound._outcomes import Outcomes
 from monobound._review import Reviewable
-from monobound._spec import Declaration, Features, FilePath, Lists
+from monobound._spec import Declaration, Family, Features, FilePath, Lists
 from monobound._tables import Frame, Table
 from monobound.errors import DataError, NotMonotoneError, SpecError
+
+Task: TypeAlias = Literal["classification", "regression"]
 
 
 class BoundedEnsemble(Reviewable):
@@ -39,15 +42,19 @@ class BoundedEnsemble(Reviewable):
         as it is. So is a function from a table to predictions of shape (n_rows, n_members). These two get the
         features in the kind of table that `fit` was given, with numbers as floats.
     {shared}
-    positive : label, optional
-        The label whose probability "increasing" and "decreasing" speak of.
+    {classifier}
+    {regressor}
     task : {"classification", "regression"}, optional
-        By default the estimator's own, or the spec file's. For a function it is otherwise "classification".
+        By default the estimator's own, or the spec file's. For a function it is otherwise "classification",
+        unless it has a `family`.
     members : int, default=10
         The number of clones to train.
     uncertainty : callable, optional
         Your own measure, in place of the members' variance: from a table and its predictions, of shape
         (n_rows, n_members), to one number for each row. One member is then enough, and `epsilon` has no default.
+    rule : {"interval", "paper"}, optional
+        The policy's rule. Intervals hold only if the members vary as fits to other samples would. So it is "interval"
+        for clones, and "paper" for other members or with your own `uncertainty`.
 
     Attributes
     ----------
@@ -71,6 +78,12 @@ class BoundedEnsemble(Reviewable):
     >>> ensemble.predict_bounds(X, threshold=0.3)
     """
 
+    rule: Rule | None = None
+    estimator: Any
+    task: Task | None
+    members: int
+    uncertainty: Uncertainty | None
+
     def __init__(
         self,
         estimator: Any,
@@ -78,31 +91,35 @@ class BoundedEnsemble(Reviewable):
         *,
         strong: Lists | None = None,
         weak: Lists | None = None,
-        special: Sequence[float] | None = None,
+        special: Sequence[float | str] | None = None,
         positive: object = None,
+        base_rate: float | None = None,
+        family: Family | None = None,
+        power: float | None = None,
+        exposure: str | None = None,
+        group: str | None = None,
+        count: str | None = None,
         spec: FilePath | None = None,
-        task: Literal["classification", "regression"] | None = None,
+        task: Task | None = None,
         members: int = 10,
         uncertainty: Uncertainty | None = None,
+        rule: Rule | None = None,
         random_state: Seed = 0,
         n_jobs: int | None = None,
         verbose: bool | None = None,
     ) -> None:
-        self.estimator = estimator
-        self.features = features
-        self.strong = strong
-        self.weak = weak
-        self.special = special
-        self.positive = positive
-        self.spec = spec
-        self.task = task
-        self.members = members
-        self.uncertainty = uncertainty
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+        store_arguments(self, locals())
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        exposure: Any = None,
+        count: Any = None,
+        group: Any = None,
+    ) -> Self:
         """Learn the grids and training ranges, train the members unless they are fitted, and probe them.
 
         Parameters
@@ -114,6 +131,8 @@ class BoundedEnsemble(Reviewable):
             The target. Fitted members need none.
         sample_weight : array-like of shape (n_rows,), optional
             Relative importance. Rows of weight zero are dropped first.
+        exposure, count, group : array-like of shape (n_rows,), optional
+            The values of these columns, when X does not hold them.
 
         Returns
         -------
@@ -127,19 +146,13 @@ class BoundedEnsemble(Reviewable):
         self._check_arguments()
         frame = training_frame(X, self)
         declared = self._declare(frame, y, self._task())
-        columns = self._members_columns(declared, frame)
-        translator = Translator(declared, frame)
+        columns = [] if self._trains() else _fitted.match_columns(self._estimators(), declared, frame)
+        translator, outcomes = Translator(declared, frame), Outcomes(y, sample_weight, exposure, count, group)
         table, classes = translator.table(frame), self._given_classes(declared)
-        has_target = self._trains() or y is not None or sample_weight is not None or declared["target"] in frame.names
+        has_target = self._trains() or sample_weight is not None or outcomes.has_target(declared, frame)
         if has_target:
-            own, (table, classes) = (
-                self._members_classes(),
-                self._training_table(declared, frame, table, y, sample_weight),
-            )
-            if own is not None and classes is not None and own.tolist() != classes.tolist():
-                raise DataError(
-                    f"y holds {classes.tolist()}, but the members' labels, of which `positive` is one, are {own.tolist()}"
-                )
+            table, classes = self._training_table(declared, frame, table, outcomes)
+            self._check_labels(classes)
         elif classes is not None:
             _target.settle_event(declared, classes)
 
@@ -148,8 +161,9 @@ class BoundedEnsemble(Reviewable):
             sample = _core.Sample(_spec.to_json(declared), table, None if has_target else given, job)
             members = given or self._train(sample, declared, classes, translator, job)
             sample.probe(members, job)
+            reference = self._with_first_policy(sample, members, job)
 
-        self._reference, self._members = sample.reference, members
+        self._reference, self._members = reference, members
         self._adopt(json.loads(self._reference.spec()), frame, classes)
         self.estimators_ = list(members.predict.members) if isinstance(members.predict, Fitted) else []
         self.inputs_ = translator.blank.names if given else [it["name"] for it in self._reference.inputs()]
@@ -170,9 +184,10 @@ class BoundedEnsemble(Reviewable):
         return self._labels(X) if hasattr(self, "classes_") else self._means(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Give the accuracy, or for regression R², as scikit-learn's estimators do."""
-        metric = accuracy_score if hasattr(self, "classes_") else r2_score
-        return float(metric(y, self.predict(X), sample_weight=sample_weight))
+        """Give the accuracy, or for regression R², as `MonotoneClassifier` and `MonotoneRegressor` do."""
+        if not hasattr(self, "classes_"):
+            return self._r2(X, y, sample_weight)
+        return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
 
     def _check_arguments(self) -> None:
         members = self._estimators()
@@ -205,35 +220,21 @@ class BoundedEnsemble(Reviewable):
                     raise ValueError(f"task is {self.task!r}, but a {type(estimator).__name__} is for {own}")
                 return self.task or own
         if self.task or self.spec is None:
-            return self.task or "classification"
+            return self.task or ("regression" if self.family else "classification")
         return str(_spec.from_file(self.spec, {})["task"])
 
-    def _members_columns(self, declared: Declaration, frame: Frame) -> list[list[int] | None]:
-        """Where each fitted member's own columns are. What it takes for categories is then declared so."""
-        features = declared["features"]
-        names = [name for name in frame.names if name in features]
-        if self._trains():
-            return []
-        has_names = names != _tables.unnamed(len(names))
-        columns = [_fitted.positions(member, names) if has_names else None for member in self._estimators()]
-        for member, own in zip(self._estimators(), columns, strict=True):
-            for name in (names[own[at] if own else at] for at in _fitted.categorical(member)):
-                if features[name] == {"shape": "free"}:
-                    features[name] = {"shape": "categorical"}
-        return columns
-
-    def _members_classes(self) -> NDArray[Any] | None:
-        members = [] if self._trains() or self._task() != "classification" else self._estimators()
-        found = {tuple(member.classes_) for member in members if hasattr(member, "classes_")}
-        if found and (len(found) > 1 or len(min(found)) != 2):
-            raise ValueError(f"every member must have the same two labels; got {sorted(found, key=str)}")
-        return np.array(found.pop()) if found else None
+    def _check_labels(self, classes: NDArray[Any] | None) -> None:
+        own = None if classes is None or self._trains() else _fitted.classes(self._estimators())
+        if classes is not None and own is not None and own.tolist() != classes.tolist():
+            raise DataError(
+                f"y holds {classes.tolist()}, but the members' labels, of which `positive` is one, are {own.tolist()}"
+            )
 
     def _given_classes(self, declared: Declaration) -> NDArray[Any] | None:
         """The labels of fitted members. A function's are 0 and 1, unless the spec names the event."""
         if declared["task"] != "classification" or self._trains():
             return None
-        if (own := self._members_classes()) is not None:
+        if (own := _fitted.classes(self._estimators())) is not None:
             return own
         positive = declared.get("positive", 1)
         plain = {"0": [0, 1], "1": [0, 1], "false": [False, True], "true": [False, True]}
@@ -263,25 +264,42 @@ class BoundedEnsemble(Reviewable):
         job: Job,
     ) -> Members:
         least = 1 if self.uncertainty else 2
-        if count("members", self.members) < least:
+        if _options.count("members", self.members) < least:
             raise ValueError(f"members must be at least {least}; got {self.members}")
         labels = None if classes is None else classes[:: 1 if _target.event(declared, classes) else -1].tolist()
         learner = _learners.constrain(self.estimator, sample.reference.inputs(), labels)
-        matrix, target, seed = sample.matrix(learner.most_categories), sample.target(), self._seed()
+        _learners.follow_family(learner.template, declared)
         members = []
-        for member in range(self.members):
-            job.show(member / self.members)
-            members.append(learner.fit(matrix, target, sample.weights(seed, member), seed + member))
+        job.show(0.0)
+        for member in learner.fit(sample, self.members, self._seed()):
+            members.append(member)
+            job.show(len(members) / self.members)
         event = 1 if declared["task"] == "classification" else None
         return Members(Fitted(members, event), self.uncertainty, translator, learner.most_categories)
+
+    def _with_first_policy(self, sample: _core.Sample, members: Members, job: Job) -> _core.Reference:
+        is_bootstrapped = self._trains() and self.uncertainty is None
+        rule = _options.word("rule", self.rule or ("interval" if is_bootstrapped else "paper"))
+        if self.uncertainty and rule == "paper":
+            # There may be only one member, and so no spread to learn from.
+            return sample.reference
+        return sample.with_policy(dataclasses.replace(members, uncertainty=None), rule, job)
+
+    def _core_model(self) -> _core.Reference:
+        return self._reference
+
+    def _keep_policy(self, policy: str) -> None:
+        self._reference = self._reference.with_policy(policy)
 
     def _subject(self, frame: Frame) -> tuple[Any, Table]:
         members = dataclasses.replace(self._members, translator=self._members.translator.fork())
         return (self._reference, members), members.translator.table(frame)
 
-    def _options(self, search: Mapping[str, Any], /, **others: Any) -> Options:
-        options = super()._options(search, **others)
-        if self._members.uncertainty and (options["epsilon"] is None or options["measure"] not in (None, "variance")):
+    def _options(self, settings: Mapping[str, Any], /, **others: Any) -> Options:
+        options = super()._options(settings, **others)
+        is_kept = hasattr(self, "strategy_") and options["rule"] in (None, self.strategy_["policy"]["rule"])
+        has_epsilon = options["epsilon"] is not None or is_kept
+        if self._members.uncertainty and (not has_epsilon or options["measure"] not in (None, "variance")):
             raise ValueError("with an uncertainty of your own, give an epsilon on its scale, and no measure")
         return options
 

@@ -1,15 +1,19 @@
 """The parts of their docstrings that the estimators share."""
 
 SHARED = """features : dict, optional
-        Each column's shape: "increasing", "decreasing", "free" or "categorical"; or a dict of `shape` and any of
-        `special`, `cap`, `bins`, `grid`, `order`, `within` and `why`, as in a spec file. An array's columns go by
-        position. Other columns are free, or categorical when they do not hold numbers.
+        Each column's shape: "increasing", "decreasing", "free" or "categorical"; or a dict of `shape` and a feature's
+        other keys in a spec file, such as `special`, `missing`, `cap` and `order`. An array's columns go by position.
+        Other columns are free, or categorical when they do not hold numbers.
     strong : list of lists, optional
         Features, most important first. Moving an amount to a later one never raises the prediction.
     weak : list of lists, optional
         Features, most important first. The larger of two values counts for more in the earlier one.
     special : list of float, optional
         Codes that are not quantities, for every numeric feature.
+    group : str, optional
+        The column of X that names the unit, such as a customer, whose rows are not independent.
+    count : str, optional
+        The column of X that says how many cases each row stands for.
     spec : path, optional
         A spec file, in place of the arguments that declare. Columns that it does not list are ignored.
     random_state : int, RandomState or None, default=0
@@ -20,7 +24,22 @@ SHARED = """features : dict, optional
         By default, long work shows a progress bar in a terminal or a notebook. True also prints the command line's
         summaries, and False shows nothing."""
 
-OWN = """groves : list of lists, optional
+CLASSIFIER = """positive : label, optional
+        The label whose probability "increasing" and "decreasing" speak of, and `predict_bounds` gives. It is needed
+        unless the labels are 0 and 1, -1 and 1, False and True, or no and yes.
+    base_rate : float, optional
+        The event's share in the population, when the training rows were sampled by outcome."""
+
+REGRESSOR = """family : {"normal", "poisson", "gamma", "tweedie"}, default="normal"
+        The distribution of a regression's target. All but the first have a log link, so that effects multiply.
+    power : float, default=1.5
+        The Tweedie family's power, between 1 and 2.
+    exposure : str, optional
+        Under a log link, the column of X over which y is a total. Predictions and thresholds are for one unit of it."""
+
+OWN = """interactions : "auto", "none" or list of pairs, default="auto"
+        Pairs of features that get a surface of their own. By default, those that held-out rows confirm.
+    groves : list of lists, optional
         Features that may interact.
     members : int, optional
         The size of the ensemble: by default 96, or 10 for the paper's recipe.
@@ -29,6 +48,8 @@ OWN = """groves : list of lists, optional
 
 FITTED = """spec_ : dict
         The spec in force, with the keys of a spec file.
+    policy_ : dict
+        The rule, measure, epsilon, level, tolerance and threshold that every method starts from.
     n_features_in_ : int
         The number of features.
     feature_names_in_ : ndarray of str
@@ -36,5 +57,6 @@ FITTED = """spec_ : dict
 
 
 def fill_docstring(estimator: type) -> None:
-    for mark, text in {"{shared}": SHARED, "{own}": OWN, "{fitted}": FITTED}.items():
-        estimator.__doc__ = estimator.__doc__ and estimator.__doc__.replace(mark, text)
+    parts = {"shared": SHARED, "classifier": CLASSIFIER, "regressor": REGRESSOR, "own": OWN, "fitted": FITTED}
+    for mark, text in parts.items():
+        estimator.__doc__ = estimator.__doc__ and estimator.__doc__.replace(f"{{{mark}}}", text)

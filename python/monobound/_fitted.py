@@ -9,6 +9,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from monobound._spec import Declaration
+from monobound._tables import Frame, unnamed
 from monobound.errors import DataError
 
 # What LightGBM, XGBoost, EBM and CatBoost call the columns of an array.
@@ -41,7 +43,26 @@ def task(model: Any) -> str | None:
     return "classification" if re.search("binary|logistic|entropy", objective) else "regression"
 
 
-def positions(model: Any, names: Sequence[str]) -> list[int] | None:
+def classes(members: Sequence[Any]) -> NDArray[Any] | None:
+    found = {tuple(member.classes_) for member in members if hasattr(member, "classes_")}
+    if found and (len(found) > 1 or len(min(found)) != 2):
+        raise ValueError(f"every member must have the same two labels; got {sorted(found, key=str)}")
+    return np.array(found.pop()) if found else None
+
+
+def match_columns(members: Sequence[Any], declared: Declaration, frame: Frame) -> list[list[int] | None]:
+    """Where each member's own columns are among the features. What it takes for categories is declared so."""
+    features = declared["features"]
+    names = [name for name in frame.names if name in features]
+    columns = [None if names == unnamed(len(names)) else _positions(member, names) for member in members]
+    for member, own in zip(members, columns, strict=True):
+        for name in (names[own[at] if own else at] for at in _categorical(member)):
+            if features[name] == {"shape": "free"}:
+                features[name] = {"shape": "categorical"}
+    return columns
+
+
+def _positions(model: Any, names: Sequence[str]) -> list[int] | None:
     """Where the model's own columns are among these; None when it has no names, and so goes by position."""
     own = _feature_names(model)
     # LightGBM replaces the spaces in a name.
@@ -54,14 +75,14 @@ def positions(model: Any, names: Sequence[str]) -> list[int] | None:
     raise DataError("is read by the fitted members, but is not among the features; add it", None, absent)
 
 
-def categorical(model: Any) -> list[int]:
+def _categorical(model: Any) -> list[int]:
     """The columns that CatBoost takes for categories, though they may hold numbers."""
     return list(model.get_cat_feature_indices()) if "catboost" in libraries(model) else []
 
 
 def predict(model: Any, rows: Any, event: int | None) -> NDArray[Any]:
     """One number for each row. `event` is a column of `predict_proba`."""
-    if columns := categorical(model):
+    if columns := _categorical(model):
         rows = _with_integers(rows, columns)
     if event is not None and hasattr(model, "predict_proba"):
         return np.asarray(model.predict_proba(rows))[:, event]

@@ -1,7 +1,7 @@
 """How each learner is told its constraints, and trained on the order's embedding."""
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,12 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from monobound import _core
 from monobound._fitted import libraries
+from monobound._spec import Declaration
 
 # More than any feature may have.
 ALL_CATEGORIES = 2**20
-# The share of rows on which a learner judges when to stop.
-VALIDATION_SHARE = 0.1
+# A learner judges when to stop on one of so many folds.
+FOLDS = 10
 # Parameters that speak of the user's columns, which are not those that a member is given.
 BY_COLUMN = (
     *("cat_column", "cat_feature", "categorical_column", "categorical_feature", "categorical_features"),
@@ -25,6 +27,9 @@ BY_COLUMN = (
     *("interaction_constraints", "interaction_cst", "interactions"),
     *("mc", "monotone_constraint", "monotone_constraints", "monotonic_cst"),
 )
+TWEEDIE_POWER = 1.5
+# The default objective of each library's regressor.
+SQUARED_ERROR = (None, "reg:squarederror", "rmse", "squared_error")
 EARLY_STOPPING = ("early_stopping_rounds", "early_stopping_round", "early_stopping", "n_iter_no_change")
 
 
@@ -40,16 +45,22 @@ class Learner:
     # A column with fewer known values cannot be split.
     fewest_known: int = 0
 
-    def fit(self, matrix: NDArray[Any], target: NDArray[Any], weights: NDArray[Any], seed: int) -> Any:
-        member, arguments = clone(self.template).set_params(random_state=seed % 2**31), self.fit_arguments
+    def fit(self, sample: _core.Sample, members: int, seed: int) -> Iterator[Any]:
+        """Trains clones, each under its own bootstrap weights."""
+        matrix, target = sample.matrix(self.most_categories), sample.target()
         if self.fewest_known:
             # Histogram boosting fails on a column that is all missing, in the rows that it happens to sample too.
-            matrix = np.where((~np.isnan(matrix)).sum(axis=0) < self.fewest_known, 0.0, matrix)
-        if self.needs_validation:
-            held = np.random.default_rng(seed).permutation(len(target)) < VALIDATION_SHARE * len(target)
-            arguments = arguments | _validation(member, matrix[held], target[held], weights[held])
-            matrix, target, weights = matrix[~held], target[~held], weights[~held]
-        return member.fit(matrix, target, sample_weight=weights, **arguments)
+            matrix[:, (~np.isnan(matrix)).sum(axis=0) < self.fewest_known] = 0.0
+        for position in range(members):
+            own_seed, weights = (seed + position) % 2**31, sample.weights(seed, position)
+            member = clone(self.template).set_params(random_state=own_seed)
+            if not self.needs_validation:
+                yield member.fit(matrix, target, sample_weight=weights, **self.fit_arguments)
+                continue
+            share = sample.fold(FOLDS, own_seed)
+            held, kept = share > 0, share < 1
+            arguments = self.fit_arguments | _validation(member, matrix[held], target[held], (weights * share)[held])
+            yield member.fit(matrix[kept], target[kept], sample_weight=(weights * (1 - share))[kept], **arguments)
 
 
 def constrain(estimator: Any, inputs: Sequence[Mapping[str, Any]], labels: Sequence[Any] | None) -> Learner:
@@ -82,6 +93,24 @@ def constrain(estimator: Any, inputs: Sequence[Mapping[str, Any]], labels: Seque
         f"BoundedEnsemble cannot constrain a {type(estimator).__name__}; it trains LightGBM, XGBoost, scikit-learn's "
         "histogram boosting and EBM. Fit other models under their own constraints, and pass a list of them"
     )
+
+
+def follow_family(template: Any, declared: Declaration) -> None:
+    """Gives a learner whose objective is still squared error that of the spec's family."""
+    family, power = declared.get("family", "normal"), declared.get("power", TWEEDIE_POWER)
+    parameters, library = template.get_params(deep=False), libraries(template)
+    if family == "normal" or parameters.get("objective", parameters.get("loss")) not in SQUARED_ERROR:
+        return
+    tweedie = {"tweedie_variance_power": power} if family == "tweedie" else {}
+    if "lightgbm" in library:
+        template.set_params(objective=family, **tweedie)
+    elif "xgboost" in library:
+        template.set_params(objective="count:poisson" if family == "poisson" else f"reg:{family}", **tweedie)
+    elif "interpret" in library:
+        template.set_params(objective=f"{family}_deviance" + (f":variance_power={power}" if tweedie else ""))
+    else:
+        # Histogram boosting has no Tweedie loss. Poisson's allows zeros too, and estimates the same mean.
+        template.set_params(loss="poisson" if tweedie else family)
 
 
 def rebalancing(parameters: Mapping[str, Any]) -> str | None:

@@ -4,57 +4,44 @@ import json
 import warnings
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 
-from monobound import _core, _spec, _target
-from monobound._base import Seed, training_frame
+from monobound import _core, _options, _spec, _target
+from monobound._base import Seed, store_arguments, training_frame
 from monobound._docstrings import fill_docstring
-from monobound._options import count, word
+from monobound._outcomes import Outcomes
 from monobound._results import Findings
 from monobound._review import Reviewable
-from monobound._spec import Features, FilePath, Lists
+from monobound._spec import Family, Features, FilePath, Interactions, Lists
 from monobound._tables import Frame, Table
 from monobound.errors import DataWarning, DirectionWarning
+
+Recipe: TypeAlias = Literal["bootstrap", "paper"]
 
 
 class Monotone(Reviewable):
     """An ensemble of additive models, each certified to obey the spec for every input."""
 
     _task: ClassVar[str]
+    interactions: Interactions | None = None
+    members: int | None
+    recipe: Recipe
 
-    def __init__(
+    def fit(
         self,
-        features: Features | None = None,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
         *,
-        strong: Lists | None = None,
-        weak: Lists | None = None,
-        groves: Lists | None = None,
-        special: Sequence[float] | None = None,
-        spec: FilePath | None = None,
-        members: int | None = None,
-        recipe: Literal["bootstrap", "paper"] = "bootstrap",
-        random_state: Seed = 0,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.features = features
-        self.strong = strong
-        self.weak = weak
-        self.groves = groves
-        self.special = special
-        self.spec = spec
-        self.members = members
-        self.recipe = recipe
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        exposure: Any = None,
+        count: Any = None,
+        group: Any = None,
+    ) -> Self:
         """Fit the ensemble.
 
         Parameters
@@ -65,6 +52,8 @@ class Monotone(Reviewable):
             The target. With a spec file it may be a column of `X` instead.
         sample_weight : array-like of shape (n_rows,), optional
             Relative importance, not counts. Rows of weight zero are dropped first.
+        exposure, count, group : array-like of shape (n_rows,), optional
+            The values of these columns, when X does not hold them.
 
         Returns
         -------
@@ -73,9 +62,11 @@ class Monotone(Reviewable):
         frame = training_frame(X, self)
         declared = self._declare(frame, y, self._task)
         features = frame.table(_spec.text_columns(declared))
-        table, classes = self._training_table(declared, frame, features, y, sample_weight)
-        members = None if self.members is None else count("members", self.members)
-        fit = partial(_core.Model.fit, members=members, seed=self._seed(), recipe=word("recipe", self.recipe))
+        table, classes = self._training_table(
+            declared, frame, features, Outcomes(y, sample_weight, exposure, count, group)
+        )
+        members = None if self.members is None else _options.count("members", self.members)
+        fit = partial(_core.Model.fit, members=members, seed=self._seed(), recipe=_options.word("recipe", self.recipe))
         model, findings = self._ask("Fitting", fit, _spec.to_json(declared), table)
         for text, is_of_direction in findings:
             warnings.warn(text, DirectionWarning if is_of_direction else DataWarning, stacklevel=2)
@@ -111,6 +102,12 @@ class Monotone(Reviewable):
         self._adopt(json.loads(model.spec()), frame, classes)
         return self
 
+    def _core_model(self) -> _core.Model:
+        return self._model
+
+    def _keep_policy(self, policy: str) -> None:
+        self._model = self._model.with_policy(policy)
+
     def _subject(self, frame: Frame) -> tuple[Any, Table]:
         return self._model, frame.table(self._is_text)
 
@@ -122,9 +119,7 @@ class MonotoneClassifier(ClassifierMixin, Monotone):
     ----------
     {shared}
     {own}
-    positive : label, optional
-        The label whose probability "increasing" and "decreasing" speak of, and `predict_bounds` gives. It is needed
-        unless the labels are 0 and 1, -1 and 1, False and True, or no and yes.
+    {classifier}
 
     Attributes
     ----------
@@ -149,30 +144,21 @@ class MonotoneClassifier(ClassifierMixin, Monotone):
         *,
         strong: Lists | None = None,
         weak: Lists | None = None,
+        interactions: Interactions | None = None,
         groves: Lists | None = None,
-        special: Sequence[float] | None = None,
+        special: Sequence[float | str] | None = None,
         positive: object = None,
+        base_rate: float | None = None,
+        group: str | None = None,
+        count: str | None = None,
         spec: FilePath | None = None,
         members: int | None = None,
-        recipe: Literal["bootstrap", "paper"] = "bootstrap",
+        recipe: Recipe = "bootstrap",
         random_state: Seed = 0,
         n_jobs: int | None = None,
         verbose: bool | None = None,
     ) -> None:
-        super().__init__(
-            features,
-            strong=strong,
-            weak=weak,
-            groves=groves,
-            special=special,
-            spec=spec,
-            members=members,
-            recipe=recipe,
-            random_state=random_state,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
-        self.positive = positive
+        store_arguments(self, locals())
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Give the members' mean probabilities, with a row for each of `X` and a column for each of `classes_`."""
@@ -195,6 +181,7 @@ class MonotoneRegressor(RegressorMixin, Monotone):
     ----------
     {shared}
     {own}
+    {regressor}
 
     Attributes
     ----------
@@ -208,9 +195,36 @@ class MonotoneRegressor(RegressorMixin, Monotone):
 
     _task = "regression"
 
+    def __init__(
+        self,
+        features: Features | None = None,
+        *,
+        strong: Lists | None = None,
+        weak: Lists | None = None,
+        interactions: Interactions | None = None,
+        groves: Lists | None = None,
+        special: Sequence[float | str] | None = None,
+        family: Family | None = None,
+        power: float | None = None,
+        exposure: str | None = None,
+        group: str | None = None,
+        count: str | None = None,
+        spec: FilePath | None = None,
+        members: int | None = None,
+        recipe: Recipe = "bootstrap",
+        random_state: Seed = 0,
+        n_jobs: int | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        store_arguments(self, locals())
+
     def predict(self, X: Any) -> NDArray[np.float64]:
-        """Give the members' mean prediction for each row of `X`."""
+        """Give the members' mean prediction for each row of `X`, and for one unit of any exposure."""
         return self._means(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give R². With an exposure, which `X` must then hold, it is that of y for each unit, weighted by exposure."""
+        return self._r2(X, y, sample_weight)
 
 
 fill_docstring(MonotoneClassifier)

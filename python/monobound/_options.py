@@ -1,11 +1,15 @@
 """The options of every call, by name. Their types are checked here, and their values by Rust."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, TypedDict
 
 import numpy as np
 
+from monobound._tables import plain
+
+Rule: TypeAlias = Literal["interval", "paper"]
+Threshold: TypeAlias = float | Sequence[float] | None
 Measure: TypeAlias = Literal["variance", "logit-variance"]
 Method: TypeAlias = Literal["pruned", "fast-march", "march"]
 Pairs: TypeAlias = Literal["declared", "weak", "none"]
@@ -13,11 +17,14 @@ Pairs: TypeAlias = Literal["declared", "weak", "none"]
 Options: TypeAlias = dict[str, Any]
 
 
-class Search(TypedDict, total=False):
-    """The search options of `predict_bounds`."""
+class Settings(TypedDict, total=False):
+    """The options of the policy and of the search. `predict_bounds` describes them."""
 
+    rule: Rule | None
+    level: float | None
+    tolerance: float | None
     epsilon: float | None
-    measure: Measure
+    measure: Measure | None
     search: Method
     pairs: Pairs
     budget: int | None
@@ -26,7 +33,15 @@ class Search(TypedDict, total=False):
 def number(name: str, value: Any) -> float:
     if not isinstance(value, float | Real) or isinstance(value, bool):
         raise TypeError(f"{name} must be a number; got {value!r}")
-    return float(value)
+    return float(plain(value) if isinstance(value, np.generic) else value)
+
+
+def thresholds(name: str, value: Any) -> float | list[float]:
+    if isinstance(value, list | tuple | np.ndarray) and np.shape(value) == (2,):
+        return [number(name, end) for end in value]
+    if isinstance(value, float | Real):
+        return number(name, value)
+    raise TypeError(f"{name} must be a number, or two as (low, high); got {value!r}")
 
 
 def count(name: str, value: Any) -> int:
@@ -53,21 +68,22 @@ def as_given(_: str, value: Any) -> Any:
 
 
 CHECKS: dict[str, Callable[[str, Any], Any]] = {
-    **dict.fromkeys(["threshold", "epsilon"], number),
+    "threshold": thresholds,
+    **dict.fromkeys(["level", "tolerance", "epsilon", "refer"], number),
     **dict.fromkeys(["budget", "seed", "row"], count),
-    **dict.fromkeys(["measure", "search", "pairs", "kind"], word),
+    **dict.fromkeys(["rule", "measure", "search", "pairs", "kind"], word),
     **dict.fromkeys(["witness", "bounds", "decide_only", "stats", "trace", "summary"], flag),
     **dict.fromkeys(["baseline", "by", "features", "spec"], as_given),
 }
 DEFAULTS: Options = {name: False if check is flag else None for name, check in CHECKS.items()} | {"bounds": True}
 
 
-def checked(search: Mapping[str, Any], given: Mapping[str, Any]) -> Options:
-    """Every option, from a method's `**search` and its other arguments. None leaves the choice to Rust."""
-    if search and (unknown := search.keys() - Search.__optional_keys__):
+def checked(settings: Mapping[str, Any], given: Mapping[str, Any]) -> Options:
+    """Every option, from a method's `**settings` and its other arguments. None leaves the choice to Rust."""
+    if settings and (unknown := settings.keys() - Settings.__optional_keys__):
         raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
     options = DEFAULTS.copy()
-    for name, value in {**search, **given}.items():
+    for name, value in {**settings, **given}.items():
         if value is not None:
             options[name] = CHECKS[name](name, value)
     return options

@@ -1,18 +1,18 @@
 """For those who review a model: explanations, metrics, verification, the report and its plots."""
 
+import copy
+import json
 from collections.abc import Collection, Mapping, Sequence
 from numbers import Integral
-from typing import Any, Literal, TypeAlias, Unpack
-
-import numpy as np
+from typing import Any, Literal, Self, TypeAlias, Unpack
 
 from monobound import _core, _spec, _tables, _target
-from monobound._base import Bounded, joined, unused
-from monobound._options import Measure, Options, Search, checked, word
+from monobound._base import Bounded
+from monobound._options import Measure, Options, Settings, Threshold, checked, word
+from monobound._outcomes import Outcomes, joined, taken_names
 from monobound._results import Findings, Plot, Report, Verification
-from monobound._spec import Declaration, FilePath, Name
+from monobound._spec import FilePath, Name, unused
 from monobound._tables import Column, Frame
-from monobound.errors import DataError
 
 PlotKind: TypeAlias = Literal[
     "curve",
@@ -33,18 +33,66 @@ Baseline: TypeAlias = Mapping[Any, object] | None
 
 
 class Reviewable(Bounded):
-    """The command line's `explain`, `evaluate`, `verify` and `report`."""
+    """The command line's `policy`, `explain`, `evaluate`, `verify` and `report`."""
+
+    strategy_: Findings
+
+    def with_policy(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        threshold: Threshold = None,
+        refer: float | None = None,
+        **settings: Unpack[Settings],
+    ) -> Self:
+        """Copy the fitted model with another policy, which its methods, its file and Spark then start from.
+
+        Parameters
+        ----------
+        X : table or array
+            Recent rows.
+        y : array-like, optional
+            Their outcomes, for the strategy table alone.
+        threshold : float or (float, float)
+            Where the decision changes, unless the policy has that already.
+        refer : float, optional
+            Find the tolerance that refers this share of the rows, such as 0.05.
+        **settings
+            The options of the policy and of the search, as for `predict_bounds`. The search's are not kept.
+
+        Returns
+        -------
+        estimator
+            Its `strategy_` has the keys of `monobound policy --json`, and prints as the strategy table.
+
+        Raises
+        ------
+        ValueError
+            When more than that share of the rows is referred under any tolerance.
+        """
+        frame = self._frame(X)
+        subject, table = self._subject(frame)
+        table = joined(table, Outcomes(y).for_review(dict(self.spec_), frame))
+        options = self._options(settings, threshold=threshold, refer=refer)
+        strategy = Findings(*self._ask("Scoring", _core.strategy, subject, table, options))
+        if not strategy["within_budget"]:
+            raise ValueError(f"refer={refer} cannot be reached\n\n{strategy}")
+        other = copy.copy(self)
+        other._keep_policy(json.dumps(strategy["policy"]))
+        other.strategy_ = strategy
+        return other
 
     def explain(
         self,
         X: Any,
         row: int = 0,
         *,
-        threshold: float | None = None,
+        threshold: Threshold = None,
         trace: bool = False,
         baseline: Baseline = None,
         seed: int = 0,
-        **search: Unpack[Search],
+        **settings: Unpack[Settings],
     ) -> Findings:
         """Explain one row: its doubt, its witnesses, its decision and its reason codes.
 
@@ -54,7 +102,7 @@ class Reviewable(Bounded):
             The rows, among which those like each witness are counted.
         row : int, default=0
             The row's position, from 0. The result numbers it from 1, as the command line does.
-        threshold : float, optional
+        threshold : float or (float, float), optional
             Also explain the decision at this threshold.
         trace : bool, default=False
             Add the points that the march visits on each side.
@@ -62,8 +110,8 @@ class Reviewable(Bounded):
             Values that replace those of the Shapley baseline: each feature's mean, or its commonest category.
         seed : int, default=0
             Fixes the samples behind Shapley values that are not exact.
-        **search
-            `epsilon`, `measure`, `search`, `pairs` and `budget`, as for `predict_bounds`.
+        **settings
+            The options of the policy and of the search, as for `predict_bounds`.
 
         Returns
         -------
@@ -72,11 +120,11 @@ class Reviewable(Bounded):
         """
         frame = self._frame(X)
         shapley = self._shapley(baseline, seed)
-        options = self._options(search, row=_position(row, frame), threshold=threshold, trace=trace, **shapley)
+        options = self._options(settings, row=_position(row, frame), threshold=threshold, trace=trace, **shapley)
         return Findings(*self._ask("Explaining", _core.explain, *self._subject(frame), options))
 
     def importance(
-        self, X: Any, *, measure: Measure = "variance", baseline: Baseline = None, seed: int = 0
+        self, X: Any, *, measure: Measure | None = None, baseline: Baseline = None, seed: int = 0
     ) -> Findings:
         """Rank the features by their mean absolute Shapley values, for the prediction and for the variance.
 
@@ -84,8 +132,8 @@ class Reviewable(Bounded):
         ----------
         X : table or array
             The rows. A large table is sampled.
-        measure : {"variance", "logit-variance"}, default="variance"
-            Which variance is shared out.
+        measure : {"variance", "logit-variance"}, optional
+            Which variance is shared out; by default the policy's.
         baseline, seed
             As for `explain`.
 
@@ -104,9 +152,11 @@ class Reviewable(Bounded):
         y: Any = None,
         *,
         sample_weight: Any = None,
-        threshold: float | None = None,
+        exposure: Any = None,
+        count: Any = None,
+        threshold: Threshold = None,
         by: Any = None,
-        **search: Unpack[Search],
+        **settings: Unpack[Settings],
     ) -> Findings:
         """Measure accuracy, calibration, the share in doubt and the share referred.
 
@@ -116,14 +166,14 @@ class Reviewable(Bounded):
             The rows.
         y : array-like, optional
             The outcomes, unless `X` holds the target column.
-        sample_weight : array-like, optional
-            Relative importance. By default the spec's weight column, if `X` holds it.
-        threshold : float, optional
+        sample_weight, exposure, count : array-like, optional
+            As for `fit`. By default the spec's columns, where `X` holds them.
+        threshold : float or (float, float), optional
             Your own threshold, to add to the usual range.
         by : str or array-like, optional
             A column of `X`, or one value for each row, by which to repeat every figure.
-        **search
-            `epsilon`, `measure`, `search`, `pairs` and `budget`, as for `predict_bounds`.
+        **settings
+            The options of the policy and of the search, as for `predict_bounds`.
 
         Returns
         -------
@@ -132,9 +182,10 @@ class Reviewable(Bounded):
         """
         frame = self._frame(X)
         (subject, table), declared = self._subject(frame), dict(self.spec_)
-        columns, grouping = self._observed(declared, frame, y, sample_weight), self._grouping(frame, by)
+        columns = Outcomes(y, sample_weight, exposure, count).for_review(declared, frame)
+        grouping = self._grouping(frame, by)
         options = self._options(
-            search, spec=_spec.to_json(declared), threshold=threshold, by=next(iter(grouping), None)
+            settings, spec=_spec.to_json(declared), threshold=threshold, by=next(iter(grouping), None)
         )
         return Findings(*self._ask("Scoring", _core.evaluate, subject, joined(table, grouping | columns), options))
 
@@ -143,9 +194,8 @@ class Reviewable(Bounded):
         X: Any,
         scored: Any,
         *,
-        threshold: float | None = None,
-        epsilon: float | None = None,
-        measure: Measure = "variance",
+        threshold: Threshold = None,
+        **settings: Unpack[Settings],
     ) -> Verification:
         """Check scored rows by plain scoring alone: each mean, witness and decision.
 
@@ -155,8 +205,8 @@ class Reviewable(Bounded):
             The rows.
         scored : table
             What `predict_bounds(X, witness=True)` gave.
-        threshold, epsilon, measure
-            What it was given.
+        threshold, **settings
+            What it was given, if anything.
 
         Returns
         -------
@@ -165,7 +215,7 @@ class Reviewable(Bounded):
         """
         frame, claims = self._frame(X), _tables.read(scored)
         claimed = claims.table({name: name in ("confident", "lower_exact", "upper_exact") for name in claims.names})
-        options = self._options({"epsilon": epsilon, "measure": measure}, threshold=threshold)
+        options = self._options(settings, threshold=threshold)
         return Verification(*self._ask("Verifying", _core.verify, *self._subject(frame), claimed, options))
 
     def report(
@@ -174,13 +224,13 @@ class Reviewable(Bounded):
         y: Any = None,
         path: FilePath | None = None,
         *,
-        threshold: float | None = None,
+        threshold: Threshold = None,
         by: Any = None,
         reference: Any = None,
         pair: Sequence[Name] | None = None,
         baseline: Baseline = None,
         seed: int = 0,
-        **search: Unpack[Search],
+        **settings: Unpack[Settings],
     ) -> Report:
         """Report on the model and a table, as one HTML page that needs no network.
 
@@ -192,7 +242,7 @@ class Reviewable(Bounded):
             The outcomes. Without them the figures on outcomes are left out.
         path : path, optional
             Where to write the page.
-        threshold : float, optional
+        threshold : float or (float, float), optional
             Report on decisions at this threshold.
         by : str or array-like, optional
             As for `evaluate`.
@@ -202,8 +252,8 @@ class Reviewable(Bounded):
             Those of the heat map.
         baseline, seed
             As for `explain`.
-        **search
-            `epsilon`, `measure`, `search`, `pairs` and `budget`, as for `predict_bounds`.
+        **settings
+            The options of the policy and of the search, as for `predict_bounds`.
 
         Returns
         -------
@@ -214,7 +264,7 @@ class Reviewable(Bounded):
         if names is not None and len(names) != 2:
             raise ValueError(f"pair must be two features; got {pair!r}")
         frame = self._frame(X)
-        options = self._options(search, threshold=threshold, features=names, **self._shapley(baseline, seed))
+        options = self._options(settings, threshold=threshold, features=names, **self._shapley(baseline, seed))
         report = Report(self._draw(frame, y, by, reference, options))
         if path is not None:
             report.save(path)
@@ -228,11 +278,11 @@ class Reviewable(Bounded):
         *,
         feature: Name | Sequence[Name] = (),
         row: int | None = None,
-        threshold: float | None = None,
+        threshold: Threshold = None,
         reference: Any = None,
         baseline: Baseline = None,
         seed: int = 0,
-        **search: Unpack[Search],
+        **settings: Unpack[Settings],
     ) -> Plot:
         """Draw one of the report's plots.
 
@@ -242,7 +292,7 @@ class Reviewable(Bounded):
             "curve" or "variance", with a `feature`; "pair", with two; "case", "shapley" or "variance-shapley", with a
             `row`; "calibration", with `y`; "stability", with a `reference`; or "importance", "variance-importance",
             "flow", "thresholds" or "epsilons".
-        X, y, threshold, reference, baseline, seed, **search
+        X, y, threshold, reference, baseline, seed, **settings
             As for `report`.
         feature : name or two names, optional
             What to plot against.
@@ -256,7 +306,7 @@ class Reviewable(Bounded):
         """
         frame = self._frame(X)
         options = self._options(
-            search,
+            settings,
             kind=word("kind", kind),
             features=self._names("feature", feature),
             row=None if row is None else _position(row, frame),
@@ -268,31 +318,20 @@ class Reviewable(Bounded):
     def _draw(self, frame: Frame, y: Any, by: Any, reference: Any, options: Options) -> str:
         """The whole page, or the one picture whose `kind` the options give."""
         (subject, table), grouping = self._subject(frame), self._grouping(frame, by)
-        has_target = y is not None or self.spec_["target"] in frame.names
-        columns = self._observed(dict(self.spec_), frame, y, None) if has_target else {}
+        columns = Outcomes(y).for_review(dict(self.spec_), frame)
         others = None if reference is None else self._subject(self._frame(reference))[1]
         options = options | {"by": next(iter(grouping), None)}
         text: str = self._ask("Reporting", _core.draw, subject, joined(table, grouping | columns), others, options)
         return text
-
-    def _observed(self, declared: Declaration, frame: Frame, y: Any, sample_weight: Any) -> dict[str, Column]:
-        """The target and the weights. Training's `sample_weight` was no column of the data, so rows may lack it."""
-        if sample_weight is None and "weight" in declared and declared["weight"] not in frame.names:
-            sample_weight = np.ones(len(frame))
-        return self._outcomes(declared, frame, y, sample_weight)[0]
 
     def _grouping(self, frame: Frame, by: Any) -> dict[str, Column]:
         if by is None:
             return {}
         if _spec.is_name(by):
             return {name: frame.column(name, True) for name in self._names("by", by)}
-        if np.shape(by) not in ((len(frame),), (len(frame), 1)):
-            raise DataError(f"by must be one column's name, or one value for each of the {len(frame)} rows")
         name = getattr(by, "name", None)
-        taken = [*self._is_text, self.spec_["target"], self.spec_.get("weight")]
-        return {
-            unused(name if isinstance(name, str) and name else "group", taken): _target.column(_target.vector(by), True)
-        }
+        name = unused(name if isinstance(name, str) and name else "group", taken_names(self.spec_))
+        return {name: _target.labels("by", by, len(frame))}
 
     def _names(self, argument: str, features: Any) -> list[str]:
         """One feature or several, each by name or by position."""

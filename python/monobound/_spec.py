@@ -4,25 +4,30 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import Any, TypeAlias, TypeGuard
+from typing import Any, Literal, TypeAlias, TypeGuard
 
 import numpy as np
 
 from monobound import _core
 from monobound._job import Job
-from monobound._tables import Frame, plain, read
+from monobound._tables import Frame, label, plain, read
 from monobound.errors import DataError, SpecError
 
 # A column's name, or its position in an array.
 Name: TypeAlias = str | int
 Features: TypeAlias = Mapping[Any, str | Mapping[str, Any]]
 Lists: TypeAlias = Sequence[Sequence[Name]]
+Interactions: TypeAlias = Literal["auto", "none"] | Lists
+Family: TypeAlias = Literal["normal", "poisson", "gamma", "tweedie"]
 FilePath: TypeAlias = str | PathLike[str]
 # The keys of a spec file.
 Declaration: TypeAlias = dict[str, Any]
 
 LISTS = ("strong", "weak", "groves")
-ARGUMENTS = ("features", *LISTS, "special", "positive")
+# Keys that name a column, which is then no feature unless it is declared as one.
+COLUMNS = ("exposure", "count", "group")
+VALUES = ("special", "positive", "family", "power", "base_rate", *COLUMNS)
+ARGUMENTS = ("features", *LISTS, "interactions", *VALUES)
 
 
 def draft_spec(X: Any, target: str) -> str:
@@ -61,18 +66,27 @@ def from_arguments(arguments: Mapping[str, Any], frame: Frame, task: str, target
     features = {name(key): _keys(value) for key, value in (arguments["features"] or {}).items()}
     for feature in features:
         frame.position(feature)
-    declared: Declaration = {
-        "target": target,
-        "task": task,
-        "features": with_other_columns(features, frame, frame.names),
-    }
-    for key in LISTS:
-        lists = [] if arguments.get(key) is None else arguments[key]
-        lists = [lists] if is_name(lists) else lists
-        if any(map(is_name, lists)):
-            raise SpecError(f"{key} must be a list of lists of features, as in {key}=[{list(lists)!r}]")
-        declared[key] = [[name(feature) for feature in names] for names in lists]
-    return declared | {key: arguments[key] for key in ("special", "positive") if arguments.get(key) is not None}
+    declared = {key: arguments[key] for key in VALUES if arguments.get(key) is not None}
+    for key in declared.keys() & COLUMNS:
+        if not isinstance(declared[key], str):
+            raise SpecError(f"{key} must be the name of a column of X; give its values to `fit` instead, as {key}=")
+    aside = {declared.get(key) for key in COLUMNS} - features.keys()
+    names = [name for name in frame.names if name not in aside]
+    declared |= {"target": target, "task": task, "features": with_other_columns(features, frame, names)}
+    for key in (*LISTS, "interactions"):
+        lists = arguments.get(key)
+        if key == "interactions" and isinstance(lists, str):
+            declared[key] = lists
+        elif lists is not None:
+            lists = [lists] if is_name(lists) else lists
+            if any(map(is_name, lists)):
+                raise SpecError(f"{key} must be a list of lists of features, as in {key}=[{list(lists)!r}]")
+            declared[key] = [[name(feature) for feature in names] for names in lists]
+    return declared
+
+
+def unused(name: str, taken: Sequence[str]) -> str:
+    return unused(f"{name}_", taken) if name in taken else name
 
 
 def is_name(value: object) -> TypeGuard[Name]:
@@ -108,6 +122,8 @@ def _keys(feature: str | Mapping[str, Any]) -> dict[str, Any]:
         # JSON has no infinity.
         ends = zip(keys["within"], (-math.inf, math.inf), strict=True)
         keys["within"] = [None if end == open_end else end for end, open_end in ends]
+    if isinstance(keys.get("special"), Mapping):
+        keys["special"] = {label(code): place for code, place in keys["special"].items()}
     return keys
 
 

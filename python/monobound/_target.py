@@ -30,18 +30,24 @@ def column(y: NDArray[Any], is_text: bool) -> Column:
     return Array(y[:, None]).column("x0", is_text)
 
 
-def weights(sample_weight: Any, rows: int) -> NDArray[np.float64]:
-    values = np.asarray(unmasked(sample_weight))
+def weights(argument: str, given: Any, rows: int) -> NDArray[np.float64]:
+    values = np.asarray(unmasked(given))
     if values.shape != (rows,) or values.dtype.kind not in "fiubO":
         raise DataError(
-            f"sample_weight must hold one number for each of the {rows} rows; got {values.dtype} of shape {values.shape}"
+            f"{argument} must hold one number for each of the {rows} rows; got {values.dtype} of shape {values.shape}"
         )
     return floats(values)
 
 
-def classes(y: NDArray[Any], name: str, row_weights: NDArray[np.float64] | None) -> NDArray[Any]:
-    """The labels that have any weight, sorted."""
-    kept = y if row_weights is None else y[row_weights != 0]
+def labels(argument: str, given: Any, rows: int) -> Column:
+    if np.shape(given) not in ((rows,), (rows, 1)):
+        raise DataError(f"{argument} must hold one value for each of the {rows} rows; got shape {np.shape(given)}")
+    return column(vector(given), True)
+
+
+def classes(y: NDArray[Any], name: str) -> NDArray[Any]:
+    """The labels, sorted."""
+    kept = y
     if y.dtype == object:
         labels = [cell for cell in dict.fromkeys(kept.tolist()) if not is_missing(cell)]
         kept = np.array(labels, dtype=object if any(isinstance(cell, str) for cell in labels) else None)

@@ -5,6 +5,7 @@ mod job;
 mod model;
 mod options;
 mod outside;
+mod policy;
 mod predict;
 mod report;
 mod review;
@@ -27,6 +28,8 @@ mod _core {
     use crate::model::{Model, draft_spec, read_spec};
     #[pymodule_export]
     use crate::outside::{Reference, Sample};
+    #[pymodule_export]
+    use crate::policy::strategy;
     #[pymodule_export]
     use crate::predict::{means, predict};
     #[pymodule_export]

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use monobound::train::Warning;
-use monobound::{FitOptions, Progress, Result, Spec, starter};
+use monobound::{FitOptions, Policy, Progress, Result, Spec, starter};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
 use crate::error::{OrRaise, SpecError, in_file};
 use crate::job::Job;
+use crate::policy::parse_policy;
 use crate::review::{Findings, findings};
 use crate::table::Table;
 
@@ -59,6 +60,14 @@ impl Model {
 
     fn spec(&self) -> String {
         to_json(self.0.spec())
+    }
+
+    fn policy(&self) -> String {
+        to_json(&Policy::of(&self.0))
+    }
+
+    fn with_policy(&self, policy: &str) -> PyResult<Self> {
+        self.0.clone().with_policy(parse_policy(policy)?).map(Self).or_raise()
     }
 
     fn labels(&self) -> Option<[String; 2]> {

@@ -12,12 +12,18 @@ use pyo3::pybacked::PyBackedStr;
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct Options {
-    threshold: Option<f64>,
+    threshold: Option<Threshold>,
+    rule: Option<PyBackedStr>,
+    level: Option<f64>,
+    tolerance: Option<f64>,
     epsilon: Option<f64>,
     measure: Option<PyBackedStr>,
     search: Option<PyBackedStr>,
     pairs: Option<PyBackedStr>,
     budget: Option<u64>,
+
+    /// The share of rows that a fitted policy refers.
+    pub refer: Option<f64>,
 
     pub bounds: bool,
     decide_only: bool,
@@ -40,11 +46,21 @@ pub struct Options {
     pub features: Option<Vec<String>>,
 }
 
+#[derive(Clone, Copy, FromPyObject)]
+enum Threshold {
+    One(f64),
+    Two([f64; 2]),
+}
+
 impl Options {
     pub fn predict(&self, ensemble: &dyn Ensemble) -> Result<PredictOptions> {
         let usual = if ensemble.certified().is_some() { search::DEFAULT_BUDGET } else { outside::DEFAULT_BUDGET };
         let mut options = PredictOptions::default();
-        options.thresholds = self.threshold.map(Into::into);
+        options.thresholds = self.threshold.map(|threshold| match threshold {
+            Threshold::One(only) => only.into(),
+            Threshold::Two(both) => both.into(),
+        });
+        (options.rule, options.level, options.tolerance) = (choice(&self.rule)?, self.level, self.tolerance);
         (options.no_bounds, options.decide_only) = (!self.bounds, self.decide_only);
         (options.search.epsilon, options.search.measure) = (self.epsilon, choice(&self.measure)?);
         options.search.method = choice(&self.search)?.unwrap_or_default();

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use monobound::encode::{self, Encoder, Rows};
 use monobound::outside::{self, Answers, Inputs, Members, Outside};
+use monobound::{Error, Policy};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
@@ -11,6 +12,7 @@ use pyo3::types::PyType;
 use crate::error::ModelFileError;
 use crate::job::{Caller, Job};
 use crate::model::{parse_spec, to_json};
+use crate::policy::parse_policy;
 use crate::table::{Table, to_python};
 
 /// The grids and training ranges of an outside model.
@@ -26,6 +28,15 @@ impl Reference {
 
     fn spec(&self) -> String {
         to_json(self.0.encoder.spec())
+    }
+
+    fn policy(&self) -> String {
+        // A policy is known without asking the members.
+        to_json(&Policy::of(&Outside::new(&self.0, |_: &Encoder, _: &Rows| Err(Error::Cancelled))))
+    }
+
+    fn with_policy(&self, policy: &str) -> PyResult<Self> {
+        Ok(Self::holding(&self.0, parse_policy(policy)?))
     }
 
     fn inputs(&self) -> Vec<Input> {
@@ -44,6 +55,14 @@ impl Reference {
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (String,)) {
         (py.get_type::<Self>(), (to_json(&self.0),))
+    }
+}
+
+impl Reference {
+    fn holding(reference: &outside::Reference, policy: Policy) -> Self {
+        let mut reference = reference.clone();
+        reference.policy = Some(policy);
+        Self(reference)
     }
 }
 
@@ -91,6 +110,20 @@ impl Sample {
 
     fn weights<'py>(&self, py: Python<'py>, seed: u64, member: usize) -> Bound<'py, PyArray1<f64>> {
         self.resampler.member_weights(seed, member).into_pyarray(py)
+    }
+
+    /// The share of each row's weight that lies in one of so many folds. A group lies whole in one.
+    fn fold<'py>(&self, py: Python<'py>, folds: usize, seed: u64) -> Bound<'py, PyArray1<f32>> {
+        self.resampler.folds(folds, seed).swap_remove(0).into_pyarray(py)
+    }
+
+    /// The reference, with a rule's defaults fitted to these rows.
+    fn with_policy(&self, py: Python<'_>, function: Function, rule: &str, job: Job) -> PyResult<Reference> {
+        let reference = &self.reference.get().0;
+        let policy = job.run(py, |caller| {
+            Outside::new(reference, function.members(caller)).fit_policy(rule.parse()?, &self.sample)
+        })?;
+        Ok(Reference::holding(reference, policy))
     }
 
     fn probe(&self, py: Python<'_>, function: Function, job: Job) -> PyResult<()> {

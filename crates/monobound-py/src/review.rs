@@ -43,7 +43,9 @@ pub fn importance(subject: Subject, table: Table<'_>, options: Options, job: Job
 pub fn evaluate(subject: Subject, table: Table<'_>, options: Options, job: Job) -> PyResult<Findings> {
     let spec = options.spec.as_deref().map(parse_spec).transpose()?;
     subject.study(&table, &job, |case| {
-        let target = spec.map(|spec| Target::read(&spec, case.batch, case.ensemble.labels())).transpose()?;
+        let target = spec
+            .map(|spec| Target::for_review(&spec, case.batch, case.ensemble.labels(), case.ensemble.target_mean()))
+            .transpose()?;
         let groups = options.by.as_ref().map(|column| Groups::read(case.batch, column)).transpose()?;
         let predictions = case.predict(&options.predict(case.ensemble)?)?;
         Ok(findings(&predictions.evaluate(target.as_ref(), groups.as_ref())?))

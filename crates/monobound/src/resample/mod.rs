@@ -122,7 +122,7 @@ impl Resampler {
 
     /// For each of `count` folds, the share of each row's weight that it holds. A unit lies whole in one fold, so a
     /// share is 0 or 1, except that the cases of a counted row are dealt out one by one.
-    pub(crate) fn folds(&self, count: usize, seed: u64) -> Vec<Vec<f32>> {
+    pub fn folds(&self, count: usize, seed: u64) -> Vec<Vec<f32>> {
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         let mut fold_of: Vec<usize> = (0..self.unit_count()).map(|unit| unit % count).collect();
         fold_of.shuffle(&mut random);
