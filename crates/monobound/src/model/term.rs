@@ -62,7 +62,7 @@ pub(crate) fn for_each_tap(axes: &[Axis], row: &[Value], mut each: impl FnMut(Ta
             weight *= if next { fraction } else { 1.0 - fraction };
         }
         let cell = (line * last.size() + position) as u32;
-        each(Tap { cell, weights: [weight * (1.0 - fraction), weight * fraction] });
+        each(Tap::on_line(cell, weight, fraction));
     }
 }
 
@@ -99,9 +99,9 @@ impl Term {
                 }
                 for (at, sums) in each_row.enumerate().take(RUN) {
                     let (down, across) = (downs[at], acrosses[at]);
-                    let taps = [(cells[at], 1.0 - down), (cells[at] + stride * u32::from(down > 0.0), down)]
-                        .map(|(cell, weight)| Tap { cell, weights: [weight * (1.0 - across), weight * across] });
-                    Tap::add_both(taps, simd, table, sums);
+                    let near = Tap::on_line(cells[at], 1.0 - down, across);
+                    let far = Tap::on_line(cells[at] + stride * u32::from(down > 0.0), down, across);
+                    Tap::add_both([near, far], simd, table, sums);
                 }
             }
             axes => {
@@ -153,31 +153,39 @@ impl Tap {
         Self { cell, weights: [1.0 - fraction, fraction] }
     }
 
-    /// Its value for each of `width` vectors of members.
+    /// On a line of a table that has this weight.
     #[inline(always)]
-    fn values<S: Simd>(self, simd: S, table: &[Lanes], width: usize) -> impl Iterator<Item = f32x16<S>> {
+    fn on_line(cell: u32, weight: f32, fraction: f32) -> Self {
+        Self { cell, weights: [weight * (1.0 - fraction), weight * fraction] }
+    }
+
+    /// Its two cells, each of `width` vectors.
+    #[inline(always)]
+    fn cells(self, table: &[Lanes], width: usize) -> [&[Lanes]; 2] {
         let first = self.cell as usize * width;
         let second = (first + width).min(table.len() - width);
-        table[first..][..width].iter().zip(&table[second..][..width]).map(
-            #[inline(always)]
-            move |(first, second)| first.load(simd) * self.weights[0] + second.load(simd) * self.weights[1],
-        )
+        [&table[first..][..width], &table[second..][..width]]
+    }
+
+    #[inline(always)]
+    fn value<S: Simd>(self, simd: S, [first, second]: [&[Lanes]; 2], vector: usize) -> f32x16<S> {
+        first[vector].load(simd) * self.weights[0] + second[vector].load(simd) * self.weights[1]
     }
 
     #[inline(always)]
     fn add<S: Simd>(self, simd: S, table: &[Lanes], sums: &mut [Lanes]) {
-        let values = self.values(simd, table, sums.len());
-        for (sum, value) in sums.iter_mut().zip(values) {
-            sum.store(sum.load(simd) + value);
+        let cells = self.cells(table, sums.len());
+        for (vector, sum) in sums.iter_mut().enumerate() {
+            sum.store(sum.load(simd) + self.value(simd, cells, vector));
         }
     }
 
     /// Adds one and then the other, with one pass over the sums.
     #[inline(always)]
     fn add_both<S: Simd>([near, far]: [Self; 2], simd: S, table: &[Lanes], sums: &mut [Lanes]) {
-        let values = near.values(simd, table, sums.len()).zip(far.values(simd, table, sums.len()));
-        for (sum, (near, far)) in sums.iter_mut().zip(values) {
-            sum.store(sum.load(simd) + near + far);
+        let (near_cells, far_cells) = (near.cells(table, sums.len()), far.cells(table, sums.len()));
+        for (vector, sum) in sums.iter_mut().enumerate() {
+            sum.store(sum.load(simd) + near.value(simd, near_cells, vector) + far.value(simd, far_cells, vector));
         }
     }
 }
