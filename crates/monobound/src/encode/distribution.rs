@@ -30,8 +30,13 @@ impl Scale {
     /// Grows with the logarithm of the distance from the median. Values far apart may differ in their effect however
     /// few rows lie between them, and by ranks alone the members would agree across such a gap.
     pub fn of_size(&self, value: f64) -> f64 {
+        0.2 * self.log_distance(value)
+    }
+
+    /// ln(1 + d) with the sign of d, where d is the distance from the median in interquartile ranges.
+    pub fn log_distance(&self, value: f64) -> f64 {
         let distance = (value - self.median) / self.width;
-        0.2 * (1.0 + distance.abs()).ln().copysign(distance)
+        (1.0 + distance.abs()).ln().copysign(distance)
     }
 }
 
@@ -40,10 +45,23 @@ impl Distribution {
     pub fn new(sample: impl Iterator<Item = f64>) -> Self {
         let mut keys: Vec<i64> = sample.filter(|number| !number.is_nan()).map(sort_key).collect();
         keys.sort_unstable();
+        Self::of_runs(keys.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())))
+    }
+
+    /// A sample in which each number stands for a count of cases. NaNs and counts of zero are left out.
+    pub fn counted(sample: impl Iterator<Item = (f64, usize)>) -> Self {
+        let cases = sample.filter(|&(number, count)| !number.is_nan() && count > 0);
+        let mut keys: Vec<(i64, usize)> = cases.map(|(number, count)| (sort_key(number), count)).collect();
+        keys.sort_unstable_by_key(|&(key, _)| key);
+        Self::of_runs(keys.chunk_by(|a, b| a.0 == b.0).map(|run| (run[0].0, run.iter().map(|case| case.1).sum())))
+    }
+
+    /// From the ascending sort keys of the distinct values, each with its count.
+    fn of_runs(runs: impl Iterator<Item = (i64, usize)>) -> Self {
         let (mut values, mut below) = (Vec::new(), vec![0]);
-        for run in keys.chunk_by(|a, b| a == b) {
-            values.push(f64::from_bits(flip_negative(run[0]) as u64));
-            below.push(below[below.len() - 1] + run.len());
+        for (key, count) in runs {
+            values.push(f64::from_bits(flip_negative(key) as u64));
+            below.push(below[below.len() - 1] + count);
         }
         Self { values, below }
     }

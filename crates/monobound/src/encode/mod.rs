@@ -5,6 +5,7 @@
 mod bins;
 mod decode;
 mod distribution;
+mod holes;
 mod labels;
 mod profile;
 mod source;
@@ -31,7 +32,7 @@ use crate::order::Coordinate;
 use crate::spec::{Feature, Group, Relation, Shape, Spec};
 use crate::{Error, Result, limits};
 use source::{Positions, positions};
-use support::Screen;
+use support::{Coverage, Screen};
 
 /// A spec, with what the training data showed of its features.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,8 +41,7 @@ pub struct Encoder {
     spec: Spec,
     profiles: Vec<Profile>,
     sum_ranges: Vec<SumRange>,
-    /// Each feature's training range as heights; empty, as high to low, when it had no numbers.
-    height_ranges: Vec<[f64; 2]>,
+    coverage: Vec<Coverage>,
     screen: Screen,
     label_positions: Vec<Positions>,
 }
@@ -57,7 +57,7 @@ pub struct Sample {
 }
 
 impl Encoder {
-    /// Learns the ranges, categories, bins and grids of the training data, and encodes it.
+    /// Learns the ranges, holes, categories, bins and grids of the training data, and encodes it.
     ///
     /// # Errors
     /// [`Error::Data`] when a column is absent, or holds values that do not suit it.
@@ -65,7 +65,21 @@ impl Encoder {
         Self::fit_to(spec, batch, Target::read(spec, batch, None)?)
     }
 
-    pub(crate) fn fit_to(spec: &Spec, batch: &Batch<'_>, mut target: Target) -> Result<(Self, Sample)> {
+    pub(crate) fn fit_to(spec: &Spec, batch: &Batch<'_>, target: Target) -> Result<(Self, Sample)> {
+        Self::fit_with(spec, batch, target, holes::find)
+    }
+
+    /// As the paper has it: the whole of each training range is supported.
+    pub(crate) fn fit_without_holes(spec: &Spec, batch: &Batch<'_>) -> Result<(Self, Sample)> {
+        Self::fit_with(spec, batch, Target::read(spec, batch, None)?, |_| Vec::new())
+    }
+
+    fn fit_with(
+        spec: &Spec,
+        batch: &Batch<'_>,
+        mut target: Target,
+        find_holes: fn(&Distribution) -> Vec<[f64; 2]>,
+    ) -> Result<(Self, Sample)> {
         let features = spec.features();
         let with_categories =
             |feature| Ok(Profile { categories: categories(feature, batch, &target)?, ..Profile::default() });
@@ -74,18 +88,26 @@ impl Encoder {
         target.drop_weightless_rows(&mut rows);
         profiles.par_iter_mut().zip(features).enumerate().for_each(|(position, (profile, feature))| {
             profile.observe(feature, position, &rows, &target);
+            let numbers = |list| Distribution::new(profile::numbers_of(feature, list, &rows).map(|(_, number)| number));
+            let alone = [position];
+            let own = numbers(&alone);
+            profile.holes = find_holes(&own);
             if feature.is_monotone() || feature.bins.is_some() {
-                let alone = [position];
-                profile.observe_pooled(
-                    feature,
-                    spec.group_of(position).map_or(&alone, Group::features),
-                    &rows,
-                    &target,
-                );
+                let list = spec.group_of(position).map_or(&alone[..], Group::features);
+                let pooled = if list == alone { own } else { numbers(list) };
+                profile.observe_pooled(feature, list, &pooled, &rows, &target);
             }
         });
+        for list in spec.groups().iter().map(Group::features) {
+            let holes: Vec<_> = list.iter().flat_map(|&at| profiles[at].holes.clone()).collect();
+            list.iter().for_each(|&at| profiles[at].add_to_grid(&features[at], &holes));
+        }
         let mut encoder = Self::assemble(spec.clone(), profiles, Vec::new());
-        encoder.sum_ranges = encoder.sums().into_par_iter().map(|sum| SumRange::observe(sum, &rows)).collect();
+        let observe = |sum: Coordinate| {
+            let heights = Distribution::new(rows.iter().map(|row| sum.read(row).height()));
+            SumRange::new(sum, &heights, Vec::new())
+        };
+        encoder.sum_ranges = encoder.sums().into_par_iter().map(observe).collect();
         Ok((encoder, Sample { rows, target }))
     }
 
@@ -103,12 +125,11 @@ impl Encoder {
     }
 
     fn assemble(spec: Spec, profiles: Vec<Profile>, sum_ranges: Vec<SumRange>) -> Self {
-        let heights =
-            |(feature, profile): (&Feature, &Profile)| profile.range.map_or([1.0, 0.0], |range| feature.heights(range));
-        let height_ranges: Vec<_> = spec.features().iter().zip(&profiles).map(heights).collect();
+        let covered = |(feature, profile)| Coverage::new(feature, profile);
+        let coverage: Vec<_> = spec.features().iter().zip(&profiles).map(covered).collect();
         let label_positions = label_positions(spec.features(), &profiles);
-        let screen = Screen::new(&height_ranges, &profiles);
-        Self { spec, profiles, sum_ranges, height_ranges, screen, label_positions }
+        let screen = Screen::new(&coverage, &profiles);
+        Self { spec, profiles, sum_ranges, coverage, screen, label_positions }
     }
 
     /// The spec.

@@ -17,6 +17,10 @@ const DEFAULT_GRID: usize = 32;
 pub struct Profile {
     /// The least and greatest number, if there was one.
     pub range: Option<[f64; 2]>,
+    /// The stretches of the range that are far from every training value, ascending. Each is the open interval between
+    /// two training values.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub holes: Vec<[f64; 2]>,
     /// The weighted mean of the numbers: the baseline for explanations.
     pub mean: Option<f64>,
     /// The median of the numbers, pooled over the feature's list.
@@ -56,21 +60,37 @@ impl Profile {
         self.mean = (total > 0.0).then(|| (sum / total).clamp(least, most));
     }
 
-    /// Fills in the figures that the features of a list share, from their pooled values.
-    pub(super) fn observe_pooled(&mut self, feature: &Feature, list: &[usize], rows: &Rows, target: &Target) {
-        let sample = || {
-            let rows = rows.iter().enumerate();
-            let all =
-                rows.flat_map(|(index, row)| list.iter().map(move |&at| (index, feature.number(row[at].height()))));
-            all.filter(|(_, number)| !number.is_nan())
-        };
-        let numbers = Distribution::new(sample().map(|(_, number)| number));
+    /// Fills in the figures that the features of a list share, from their pooled `numbers`.
+    pub(super) fn observe_pooled(
+        &mut self,
+        feature: &Feature,
+        list: &[usize],
+        numbers: &Distribution,
+        rows: &Rows,
+        target: &Target,
+    ) {
         self.median = numbers.quantile(0.5);
-        self.edges = bins::edges(feature, &numbers, sample(), target);
+        self.edges = bins::edges(feature, numbers, numbers_of(feature, list, rows), target);
         if feature.is_monotone() {
             self.grid = grid(feature, &numbers.between(feature.within), &self.edges);
         }
     }
+
+    /// Adds the ends of holes to a default grid, as they are the nearest witnesses of the rows inside.
+    pub(super) fn add_to_grid(&mut self, feature: &Feature, holes: &[[f64; 2]]) {
+        if feature.grid.is_none() {
+            self.grid.extend(holes.as_flattened().iter().filter(|&&end| feature.can_move(feature.height(end))));
+            self.grid.sort_by(f64::total_cmp);
+            self.grid.dedup();
+        }
+    }
+}
+
+/// The numbers of a list of features that share their keys, each with its row.
+pub(super) fn numbers_of(feature: &Feature, list: &[usize], rows: &Rows) -> impl Iterator<Item = (usize, f64)> {
+    let rows = rows.iter().enumerate();
+    let all = rows.flat_map(move |(index, row)| list.iter().map(move |&at| (index, feature.number(row[at].height()))));
+    all.filter(|(_, number)| !number.is_nan())
 }
 
 fn grid(feature: &Feature, movable: &Distribution, edges: &[f64]) -> Vec<f64> {

@@ -1,10 +1,11 @@
-//! Whether training covers a row. Outside it the members all saturate, so their agreement means nothing.
+//! Whether training covers a row. Where it does not, the members agree for want of data, which proves nothing.
 
 use fearless_simd::{Level, dispatch};
 use serde::{Deserialize, Serialize};
 
-use super::{Encoder, Profile, Rows, Value};
+use super::{Distribution, Encoder, Profile, Rows, Value, holes};
 use crate::order::Coordinate;
+use crate::spec::Feature;
 
 /// Why a row is not confident.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,12 +14,16 @@ pub enum Doubt {
     Disagreement,
     /// This feature's number lies outside its training range.
     OutOfRange(u32),
+    /// This feature's number lies in one of its [holes](Profile::holes).
+    InHole(u32),
     /// This feature's category or special code was not seen in training.
     Unseen(u32),
     /// This feature is missing, which it never was in training.
     NeverMissing(u32),
     /// This one of the [`Encoder::sum_ranges`] lies outside its training range.
     SumOutOfRange(u32),
+    /// This one of them lies in one of its holes.
+    SumInHole(u32),
 }
 
 /// The training range of one sum of a strong group's embedding.
@@ -29,33 +34,53 @@ pub struct SumRange {
     pub coordinate: Coordinate,
     /// Its least and greatest height.
     pub heights: [f64; 2],
+    /// The open intervals of heights between these that training does not cover, ascending.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub holes: Vec<[f64; 2]>,
 }
 
 impl SumRange {
-    pub(super) fn observe(coordinate: Coordinate, rows: &Rows) -> Self {
-        let heights = rows.iter().map(|row| coordinate.read(row).height());
-        let widen = |[least, most]: [f64; 2], height: f64| [least.min(height), most.max(height)];
-        Self { heights: heights.fold([f64::INFINITY, f64::NEG_INFINITY], widen), coordinate }
+    pub(super) fn new(coordinate: Coordinate, heights: &Distribution, holes: Vec<[f64; 2]>) -> Self {
+        Self { coordinate, heights: heights.range().unwrap_or(NO_HEIGHTS), holes }
     }
 
     #[inline(always)]
-    fn covers(&self, sum: Value) -> bool {
+    fn spans(&self, sum: Value) -> bool {
         (self.heights[0] <= sum.height()) & (sum.height() <= self.heights[1])
+    }
+}
+
+/// A range that holds nothing.
+const NO_HEIGHTS: [f64; 2] = [1.0, 0.0];
+
+/// The heights of one feature that training covers.
+#[derive(Clone, Debug)]
+pub(super) struct Coverage {
+    range: [f64; 2],
+    holes: Vec<[f64; 2]>,
+}
+
+impl Coverage {
+    pub fn new(feature: &Feature, profile: &Profile) -> Self {
+        let range = profile.range.map_or(NO_HEIGHTS, |range| feature.heights(range));
+        Self { range, holes: profile.holes.iter().map(|&hole| feature.heights(hole)).collect() }
     }
 }
 
 /// Rows that are screened together.
 const TILE: usize = 8;
 
-/// For each value of a tile of rows, a range of heights and a range of levels that training covers.
+/// For each value of a tile of rows, a range of heights and a range of levels that training covers, but for holes.
 #[derive(Clone, Debug)]
 pub(super) struct Screen {
     heights: [Vec<f64>; 2],
     levels: [Vec<u64>; 2],
+    /// The features that have holes.
+    holed: Vec<usize>,
 }
 
 impl Screen {
-    pub fn new(height_ranges: &[[f64; 2]], profiles: &[Profile]) -> Self {
+    pub fn new(coverage: &[Coverage], profiles: &[Profile]) -> Self {
         let first_run = |profile: &Profile| {
             let start = profile.level_rows.iter().take_while(|&&rows| rows == 0).count();
             let end = start + profile.level_rows[start..].iter().take_while(|&&rows| rows > 0).count();
@@ -63,8 +88,9 @@ impl Screen {
         };
         let runs: Vec<_> = profiles.iter().map(first_run).collect();
         Self {
-            heights: [0, 1].map(|end| height_ranges.iter().map(|range| range[end]).collect::<Vec<_>>().repeat(TILE)),
+            heights: [0, 1].map(|end| coverage.iter().map(|own| own.range[end]).collect::<Vec<_>>().repeat(TILE)),
             levels: [0, 1].map(|end| runs.iter().map(|run| run[end]).collect::<Vec<_>>().repeat(TILE)),
+            holed: (0..coverage.len()).filter(|&feature| !coverage[feature].holes.is_empty()).collect(),
         }
     }
 
@@ -80,15 +106,25 @@ impl Screen {
     }
 }
 
+/// Whether any value of a tile lies in a hole. The values are the inner loop, so that they fill the vector lanes.
+#[inline(always)]
+fn any_in_hole(holes: &[[f64; 2]], values: [Value; TILE]) -> bool {
+    holes.iter().any(|&hole| values.iter().fold(false, |any, value| any | holes::hold(&[hole], value.height())))
+}
+
 impl Encoder {
     /// Hands `each` the position and the doubt of every row that training does not cover. Most tiles of rows hold
     /// none, which is quicker to see than why a row is [`unsupported`](Self::unsupported).
     pub(crate) fn for_each_unsupported(&self, rows: &Rows, mut each: impl FnMut(usize, Doubt)) {
         dispatch!(Level::new(), _ => for (tile, values) in rows.values.chunks(TILE * rows.width).enumerate() {
             let (first, mut passes) = (tile * TILE, self.screen.passes(values));
+            for &feature in &self.screen.holed {
+                passes &= !any_in_hole(&self.coverage[feature].holes, rows.column(first, feature));
+            }
             for sum in &self.sum_ranges {
                 let values: [Value; TILE] = sum.coordinate.read_each(|feature| rows.column(first, feature));
-                passes &= values.iter().fold(true, |all, &value| all & sum.covers(value));
+                passes &= values.iter().fold(true, |all, &value| all & sum.spans(value));
+                passes &= !any_in_hole(&sum.holes, values);
             }
             if !passes {
                 for (row, values) in (first..).zip(values.chunks_exact(rows.width)) {
@@ -100,17 +136,20 @@ impl Encoder {
 
     /// The first reason why training does not cover the row, if there is one.
     pub fn unsupported(&self, row: &[Value]) -> Option<Doubt> {
-        let sum_is_out = |sum: &SumRange| !sum.covers(sum.coordinate.read(row));
+        let of_sum = |(sum, position): (&SumRange, u32)| match sum.coordinate.read(row) {
+            value if !sum.spans(value) => Some(Doubt::SumOutOfRange(position)),
+            value => holes::hold(&sum.holes, value.height()).then_some(Doubt::SumInHole(position)),
+        };
         (row.iter().enumerate().find_map(|(feature, &value)| self.unsupported_value(feature, value)))
-            .or_else(|| self.sum_ranges.iter().position(sum_is_out).map(|sum| Doubt::SumOutOfRange(sum as u32)))
+            .or_else(|| self.sum_ranges.iter().zip(0..).find_map(of_sum))
     }
 
     /// Why training does not cover this value of a feature, if it does not.
     #[inline]
     pub fn unsupported_value(&self, feature: usize, value: Value) -> Option<Doubt> {
-        let [least, most] = self.height_ranges[feature];
+        let Coverage { range: [least, most], ref holes } = self.coverage[feature];
         if (least..=most).contains(&value.height()) {
-            return None;
+            return holes::hold(holes, value.height()).then_some(Doubt::InHole(feature as u32));
         }
         match value.level() {
             None => Some(Doubt::OutOfRange(feature as u32)),
@@ -120,19 +159,30 @@ impl Encoder {
         }
     }
 
-    /// A doubt as a short phrase.
-    pub fn describe(&self, doubt: Doubt) -> String {
-        let name = |feature: usize| self.spec.features()[feature].name.as_str();
+    /// The features that a doubt is about; none when the members disagree.
+    fn doubted(&self, doubt: Doubt) -> Vec<usize> {
         match doubt {
-            Doubt::Disagreement => "the members disagree".into(),
-            Doubt::OutOfRange(feature) => format!("outside the training range: {}", name(feature as usize)),
-            Doubt::Unseen(feature) => format!("value not seen in training: {}", name(feature as usize)),
-            Doubt::NeverMissing(feature) => format!("never missing in training: {}", name(feature as usize)),
-            Doubt::SumOutOfRange(sum) => {
-                let features = self.sum_ranges[sum as usize].coordinate.features();
-                let names: Vec<&str> = features.iter().map(|&feature| name(feature)).collect();
-                format!("outside the training range: {}", names.join(" + "))
+            Doubt::Disagreement => Vec::new(),
+            Doubt::OutOfRange(feature)
+            | Doubt::InHole(feature)
+            | Doubt::Unseen(feature)
+            | Doubt::NeverMissing(feature) => vec![feature as usize],
+            Doubt::SumOutOfRange(sum) | Doubt::SumInHole(sum) => {
+                self.sum_ranges[sum as usize].coordinate.features().to_vec()
             }
         }
+    }
+
+    /// A doubt as a short phrase.
+    pub fn describe(&self, doubt: Doubt) -> String {
+        let phrase = match doubt {
+            Doubt::Disagreement => return "the members disagree".into(),
+            Doubt::OutOfRange(_) | Doubt::SumOutOfRange(_) => "outside the training range",
+            Doubt::InHole(_) | Doubt::SumInHole(_) => "in a gap of the training data",
+            Doubt::Unseen(_) => "value not seen in training",
+            Doubt::NeverMissing(_) => "never missing in training",
+        };
+        let names: Vec<_> = self.doubted(doubt).into_iter().map(|at| self.spec.features()[at].name.as_str()).collect();
+        format!("{phrase}: {}", names.join(" + "))
     }
 }

@@ -1,0 +1,132 @@
+//! Support with holes: which gaps count, and what becomes of the rows in them.
+
+use rand::RngExt;
+use rand::rngs::ChaCha8Rng;
+
+use super::frame::{Frame, event, normal};
+use super::support::random;
+use crate::encode::{Doubt, Encoder};
+use crate::ensemble::{Ensemble, Recipe};
+use crate::order::Side;
+use crate::{FitOptions, Model, PredictOptions, Silent};
+
+type Draw = fn(&mut ChaCha8Rng) -> f64;
+
+fn encoder(numbers: impl IntoIterator<Item = f64>, keys: &str) -> Encoder {
+    let numbers = Vec::from_iter(numbers);
+    let frame = Frame::default().numbers("y", (0..numbers.len()).map(|row| (row % 2) as f64)).numbers("x", numbers);
+    Encoder::fit(&format!("target = 'y'\n[features]\nx = {keys}").parse().unwrap(), &frame.batch()).unwrap().0
+}
+
+fn draws(draw: Draw, count: usize, seed: u64) -> Vec<f64> {
+    let mut random = random(seed);
+    (0..count).map(|_| draw(&mut random)).collect()
+}
+
+fn doubts(encoder: &Encoder, numbers: impl IntoIterator<Item = f64>) -> Vec<Option<Doubt>> {
+    let rows = encoder.read(&Frame::default().numbers("x", numbers).batch()).unwrap().encode();
+    let mut screened = vec![None; rows.len()];
+    encoder.for_each_unsupported(&rows, |row, doubt| screened[row] = Some(doubt));
+    assert!(rows.iter().map(|row| encoder.unsupported(row)).eq(screened.iter().copied()));
+    screened
+}
+
+#[test]
+fn a_value_far_from_every_training_value_is_in_a_hole() {
+    let cases: [(&str, Draw, f64); 8] = [
+        ("two clusters", |random| random.random::<f64>() + 6.0 * f64::from(random.random_bool(0.5)), 3.0),
+        ("a small cluster", |random| normal(random) + 30.0 * f64::from(random.random_bool(0.01)), 15.0),
+        ("five clusters", |random| random.random::<f64>() + 3.0 * f64::from(random.random_range(0..5)), 11.0),
+        ("a band cut out", |random| Some(normal(random)).map_or(0.0, |x| if x > 0.5 { x + 0.4 } else { x }), 0.7),
+        ("counts", |random| f64::from(random.random_range(0..4) + 10 * random.random_range(0..2)), 6.0),
+        ("zero or a year", |random| f64::from(random.random_range(1950..2020) * random.random_range(0..2)), 1000.0),
+        ("two terms", |random| f64::from(36 + 24 * random.random_range(0..2)), 48.0),
+        (
+            "decades",
+            |random| 1e-4_f64.powf(random.random::<f64>() + 2.0 * f64::from(random.random_bool(0.3))),
+            1e-6,
+        ),
+    ];
+    for (name, draw, far) in cases {
+        for keys in ["'increasing'", "'decreasing'", "'free'", "{ shape = 'free', bins = [0.5] }"] {
+            let training = draws(draw, 3000, 1);
+            let encoder = encoder(training.clone(), keys);
+            assert_eq!(doubts(&encoder, [far]), [Some(Doubt::InHole(0))], "{name}, {keys}");
+            assert!(doubts(&encoder, training).iter().all(Option::is_none), "{name}, {keys}");
+        }
+    }
+}
+
+#[test]
+fn one_stray_value_does_not_stretch_the_support() {
+    let bulks: [Draw; 3] = [|random| random.random(), normal, |random| f64::from(random.random_range(0..4))];
+    for (bulk, rows) in bulks.into_iter().flat_map(|bulk| [(bulk, 50), (bulk, 20_000)]) {
+        let encoder = encoder(draws(bulk, rows, 2).into_iter().chain([-1000.0, 20.0]), "'increasing'");
+        assert_eq!(doubts(&encoder, [-500.0, 10.0]), [Some(Doubt::InHole(0)); 2], "{rows} rows");
+    }
+}
+
+#[test]
+fn ordinary_rows_are_seldom_in_holes() {
+    let cases: [(&str, Draw); 6] = [
+        ("normal", normal),
+        ("log-normal", |random| (2.0 * normal(random)).exp()),
+        ("Pareto", |random| random.random::<f64>().recip()),
+        ("sixteen decades", |random| 1e-16_f64.powf(random.random())),
+        ("counts", |random| (1.5 * normal(random)).exp().floor()),
+        ("mostly zero", |random| if random.random_bool(0.9) { 0.0 } else { normal(random).exp() }),
+    ];
+    for ((name, draw), (rows, most)) in cases.into_iter().flat_map(|case| [(case, (1000, 0.005)), (case, (20_000, 0.001))]) {
+        let in_holes = |seed| {
+            let doubts = doubts(&encoder(draws(draw, rows, seed), "'free'"), draws(draw, 10_000, seed + 100));
+            doubts.into_iter().filter(|&doubt| doubt == Some(Doubt::InHole(0))).count()
+        };
+        let share = (0..4).map(in_holes).sum::<usize>() as f64 / 40_000.0;
+        assert!(share <= most, "{name}, {rows} rows: {share}");
+    }
+}
+
+#[test]
+fn flags_counts_and_even_steps_have_no_holes() {
+    for (step, count) in [(1.0, 2), (1.0, 9), (0.1, 30), (12.0, 5)] {
+        // Sums of steps differ from multiples by rounding.
+        let numbers = (0..900).map(|row| f64::from(row % count / 2) * step + f64::from((row % count + 1) / 2) * step);
+        let multiples = (0..900).map(|row| f64::from(row % count) * step);
+        assert_eq!(encoder(numbers.chain(multiples), "'increasing'").profiles()[0].holes, [[0.0; 2]; 0], "{step}");
+    }
+}
+
+fn two_clusters() -> Frame {
+    Frame::simulate(["x", "y"], 4000, 3, |random| {
+        let is_high = random.random_bool(0.5);
+        [random.random::<f64>() + 8.0 * f64::from(is_high), event(random, if is_high { 0.5 } else { -3.0 })]
+    })
+}
+
+#[test]
+fn a_row_in_a_hole_is_bounded_by_witnesses_at_its_ends() {
+    let model = two_clusters().fit("target = 'y'\n[features]\nx = 'increasing'");
+    let model = Model::from_json(&model.to_json()).unwrap();
+    let profile = &model.encoder().profiles()[0];
+    let &[[low, high]] = &profile.holes[..] else { panic!("{:?}", profile.holes) };
+    assert!((0.99..1.0).contains(&low) && (8.0..8.01).contains(&high));
+    assert!(profile.grid.contains(&low) && profile.grid.contains(&high));
+
+    let rows = Frame::default().numbers("x", [1.5, 4.0, 7.5]);
+    let mut options = PredictOptions::default();
+    options.search.epsilon = Some(1.0);
+    for row in model.predict(&rows.batch(), &options, &Silent).unwrap().iter() {
+        let witness = |side| row.search(side).unwrap().witness.as_ref().unwrap().values[0].height();
+        assert_eq!(row.doubt, Some(Doubt::InHole(0)));
+        assert!(witness(Side::Lower) <= low && witness(Side::Upper) >= high);
+        assert!(row.bound(Side::Lower).unwrap() < 0.08 && row.bound(Side::Upper).unwrap() > 0.55);
+    }
+}
+
+#[test]
+fn the_paper_recipe_keeps_one_range() {
+    let options = FitOptions { recipe: Recipe::Paper, members: Some(2), ..FitOptions::default() };
+    let spec = "target = 'y'\n[features]\nx = 'increasing'".parse().unwrap();
+    let model = Model::fit(&spec, &two_clusters().batch().slice(0..300), &options, &Silent).unwrap();
+    assert_eq!(doubts(model.encoder(), [4.0]), [None]);
+}
