@@ -49,10 +49,10 @@ def fitting(dataset: common.Dataset, scratch: Path) -> Iterator[list[object]]:
 def at_the_limits(scratch: Path) -> Iterator[list[object]]:
     random = np.random.default_rng(0)
     wide = pd.DataFrame(random.normal(size=(10_000, 500)).round(3)).add_prefix("x")
-    labels = pd.DataFrame({"c": np.arange(200_000) % 50_000})
+    labels = pd.DataFrame({f"c{column}": random.permutation(200_000) % 50_000 for column in range(10)})
     for name, frame, shape, signal in [
         ("500 increasing features, 10,000 rows", wide, "increasing", wide.sum(axis=1) / 10),
-        ("50,000 categories, 200,000 rows", labels, "categorical", labels["c"] % 3 - 1),
+        ("10 features of 50,000 categories, 200,000 rows", labels, "categorical", labels["c0"] % 3 - 1),
     ]:
         spec, model = scratch / "spec.toml", scratch / "m.json"
         spec.write_text('target = "y"\n[features]\n' + "".join(f'{column} = "{shape}"\n' for column in frame))

@@ -73,7 +73,7 @@ class Translator:
 
     def rows(self, columns: Sequence[Column]) -> Any:
         def values(name: str, coded: Coded) -> Coded:
-            known = self.categories[name].values if name in self.categories else self.grades[name]
+            known = self.categories[name].values if name in self.categories else self.grades.get(name, {})
             return coded[0], [known.get(_core.label_key(label), label) for label in coded[1]]
 
         named = zip(self.is_text, columns, strict=True)

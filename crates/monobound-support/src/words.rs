@@ -20,6 +20,12 @@ pub fn digits(number: f64, significant: usize) -> String {
     }
 }
 
+/// How many significant digits show numbers of this range as finely as `significant` would if it began near zero.
+pub fn digits_within([low, high]: [f64; 2], significant: usize) -> usize {
+    let shared = if low < high { (low.abs().max(high.abs()) / (high - low)).log10() as usize } else { 0 };
+    (significant + shared).min(17)
+}
+
 /// To three significant digits.
 pub fn short(number: f64) -> String {
     digits(number, 3)

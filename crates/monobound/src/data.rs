@@ -12,6 +12,8 @@ pub enum Kind {
     Number,
     /// Labels: categories, grades or the classes of a target.
     Text,
+    /// Quantities among which some cells are words, a feature's codes. Each number may come as its plain spelling.
+    Mixed,
 }
 
 /// One borrowed column. Each form serves for either [`Kind`]: numbers can be labels, and labels can spell numbers.

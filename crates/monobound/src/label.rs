@@ -16,15 +16,15 @@ pub fn event(labels: [&str; 2], positive: Option<&str>) -> Option<usize> {
     }
 }
 
-/// What identifies a label: `1.0` is `1`, and neither letter case, the kind and number of spaces, nor the way in which
+/// What identifies a label: `1.0` is `1`, and neither letter case, the kind of quotes, dashes or spaces, nor the way in which
 /// accents are stored counts.
 ///
 /// Decimals are trimmed as text, so that long identifiers never merge by rounding.
 pub fn label_key(label: &str) -> String {
     // Through upper case, so that ß meets SS.
-    let letters: String = label.nfkc().flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfc().collect();
-    let is_space = |c: char| c.is_whitespace() || c.is_control();
-    let label = letters.split(is_space).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    let letters = label.nfkc().flat_map(char::to_uppercase).flat_map(char::to_lowercase);
+    let letters: String = letters.map(as_typed).nfc().collect();
+    let label = single_spaced(&letters);
     let unsigned = label.strip_prefix(['-', '+']).unwrap_or(&label);
     let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
     let digits = || whole.bytes().chain(fraction.bytes());
@@ -37,4 +37,46 @@ pub fn label_key(label: &str) -> String {
         (whole, "") => format!("{sign}{whole}"),
         (whole, fraction) => format!("{sign}{whole:0>1}.{fraction}"),
     }
+}
+
+/// What identifies a label that is matched exactly: all that a reader can see of it, and so not its spacing or the
+/// way in which accents are stored.
+pub(crate) fn spelling(label: &str) -> String {
+    single_spaced(&label.nfc().collect::<String>())
+}
+
+/// Undoes what word processors and phones make of quotes and hyphens.
+fn as_typed(character: char) -> char {
+    match character {
+        '‘' | '’' => '\'',
+        '“' | '”' => '"',
+        '‐' | '–' | '—' | '−' => '-',
+        other => other,
+    }
+}
+
+fn single_spaced(text: &str) -> String {
+    let is_space = |c: char| c.is_whitespace() || c.is_control();
+    text.split(is_space).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// Of two known labels, the one that takes fewer edits of single characters to make from `label`.
+pub(crate) fn nearest<'a>(label: &str, known: &'a [String; 2]) -> &'a str {
+    let letters = |label: &str| label_key(label).chars().take(100).collect::<Vec<_>>();
+    let [first, second] = known.each_ref().map(|other| edit_distance(&letters(label), &letters(other)));
+    &known[usize::from(second < first)]
+}
+
+/// Levenshtein's, but a replacement counts as a deletion and an insertion.
+fn edit_distance(from: &[char], to: &[char]) -> usize {
+    let mut distances: Vec<usize> = (0..=to.len()).collect();
+    for letter in from {
+        let mut diagonal = distances[0];
+        distances[0] += 1;
+        for (at, other) in to.iter().enumerate() {
+            let edited = if letter == other { diagonal } else { 1 + distances[at].min(distances[at + 1]) };
+            diagonal = std::mem::replace(&mut distances[at + 1], edited);
+        }
+    }
+    distances[to.len()]
 }

@@ -2,14 +2,28 @@
 
 use std::fmt;
 
-/// One encoded value: a number's height, or a *level*, which is anything that is not a quantity.
+/// What a missing value or a code that is `"largest"` is read as; for `"smallest"`, its negative.
 ///
-/// Level 0 is a missing value. After it come a numeric feature's special codes, or a categorical feature's
-/// categories and then one level for every label that training did not see.
+/// It is an ordinary number to the order, the search and the certificate. It lies so far past the largest
+/// [quantity](crate::limits::MAGNITUDE) that a curve with a knot there is flat over all quantities past its other knots.
+pub const BEYOND: f64 = 1e150;
+
+/// Whether a number or a height lies past every quantity, and every sum of them.
+#[inline(always)]
+pub fn is_beyond(number: f64) -> bool {
+    number.abs() >= BEYOND / 2.0
+}
+
+/// One encoded value: a number's height, or a *level*, which is a category, or a missing value or code that has no
+/// place in the order.
+///
+/// Level 0 is a missing value. After it come a feature's special codes, or its categories and then one level for every
+/// label that training did not see.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Value(u64);
 
-/// Levels ride in the payload of a NaN, which keeps a value at eight bytes and makes every comparison of heights fail.
+/// A level is stored in the spare bits of a NaN. A value thus takes eight bytes, and a level is neither above nor below
+/// any height.
 const LEVEL_BITS: u64 = 0x7ff8 << 48;
 
 impl Value {
@@ -37,6 +51,16 @@ impl Value {
     #[inline(always)]
     pub fn height_or(self, stand_in: f64) -> f64 {
         if self.height().is_nan() { stand_in } else { self.height() }
+    }
+
+    /// Whether it is a missing value or a code that lies beyond an end of its feature.
+    pub fn is_beyond(self) -> bool {
+        is_beyond(self.height())
+    }
+
+    /// Whether it is a number or a grade: neither a level nor [beyond](Self::is_beyond).
+    pub fn is_quantity(self) -> bool {
+        self.level().is_none() && !self.is_beyond()
     }
 
     /// The level, unless this is a number.

@@ -1,7 +1,7 @@
 //! One feature along an axis: its numbers on a scale that suits them, then a slot for each category or code.
 
 use monobound::encode::{Decoded, Encoder, Source, Value};
-use monobound::spec::Feature;
+use monobound::spec::{Feature, Placement};
 use monobound_support::{sample, words};
 
 use crate::Report;
@@ -41,12 +41,14 @@ impl<'a> Layout<'a> {
     pub fn new(report: &Report<'a>, data: &Source<'_>, position: usize) -> Self {
         let (encoder, column) = (report.encoder(), data.column(position));
         let (feature, profile) = (&encoder.spec().features()[position], &encoder.profiles()[position]);
-        let mut level_rows = profile.level_rows.clone();
+        let (mut level_rows, mut beyond_rows) = (profile.level_rows.clone(), profile.beyond_rows);
         let mut numbers = Vec::with_capacity(column.len() + 2);
         for value in column.iter() {
+            let number = feature.number(value.height());
             match value.level() {
                 Some(level) => level_rows[level] += 1,
-                None => numbers.push(feature.number(value.height())),
+                None if value.is_beyond() => beyond_rows[usize::from(number > 0.0)] += 1,
+                None => numbers.push(number),
             }
         }
         numbers.extend(profile.range.into_iter().flatten());
@@ -56,17 +58,20 @@ impl<'a> Layout<'a> {
 
         let mut levels: Vec<usize> = (0..level_rows.len()).filter(|&level| level_rows[level] > 0).collect();
         levels.sort_by_key(|&level| std::cmp::Reverse(level_rows[level]));
+        let ends = Placement::ENDS.into_iter().zip(beyond_rows).filter(|&(_, rows)| rows > 0);
+        let ends = ends.filter_map(|(end, _)| feature.placed(end));
+        let mut levels: Vec<Value> = ends.chain(levels.into_iter().map(Value::from_level)).collect();
         let hidden_levels = levels.drain(levels.len().min(if scale.is_some() { CODES } else { CATEGORIES })..).count();
-        let width = |level: usize| match scale {
-            Some(_) => (width_of(&label(encoder, position, Value::from_level(level))).clamp(16.0, 46.0) + 4.0) / FRAME,
+        let width = |level: Value| match scale {
+            Some(_) => (width_of(&label(encoder, position, level)).clamp(16.0, 46.0) + 4.0) / FRAME,
             None => 1.0 / levels.len() as f64,
         };
         let mut end = 1.0 - levels.iter().map(|&level| width(level)).sum::<f64>();
         let extent = if levels.is_empty() { 1.0 } else { (end - 0.05).max(0.0) };
-        let slot = |&level: &usize| {
+        let slot = |&level: &Value| {
             let start = end;
             end += width(level);
-            (Value::from_level(level), [start, end])
+            (level, [start, end])
         };
         let slots: Vec<_> = levels.iter().map(slot).collect();
 
@@ -104,17 +109,17 @@ impl<'a> Layout<'a> {
 
     /// `None` for a level that has no slot.
     pub fn place(&self, value: Value) -> Option<f64> {
-        match value.level() {
-            None => Some(self.extent * self.scale?.place(self.feature.number(value.height()))),
-            Some(_) => self.slots.iter().find(|(level, _)| *level == value).map(|(_, [from, to])| (from + to) / 2.0),
+        match value.is_quantity() {
+            true => Some(self.extent * self.scale?.place(self.feature.number(value.height()))),
+            false => self.slots.iter().find(|(level, _)| *level == value).map(|(_, [from, to])| (from + to) / 2.0),
         }
     }
 
     pub fn cell(&self, value: Value) -> Option<usize> {
         let count = self.number_cells();
-        match value.level() {
-            None => Some(((self.place(value)? / self.extent * count as f64) as usize).min(count - 1)),
-            Some(_) => Some(count + self.slots.iter().position(|(level, _)| *level == value)?),
+        match value.is_quantity() {
+            true => Some(((self.place(value)? / self.extent * count as f64) as usize).min(count - 1)),
+            false => Some(count + self.slots.iter().position(|(level, _)| *level == value)?),
         }
     }
 
@@ -127,7 +132,8 @@ impl<'a> Layout<'a> {
         }
         let numbers = numbers.into_iter().map(|number| Value::from_height(self.feature.sign() * number));
         let values = numbers.chain(self.slots.iter().map(|&(level, _)| level));
-        let has_code = self.scale.is_some() && self.slots.iter().any(|&(level, _)| level != Value::MISSING);
+        let has_code =
+            self.scale.is_some() && self.slots.iter().any(|&(level, _)| level != self.feature.missing_value());
         let notes = [
             self.scale.filter(|scale| !scale.is_linear()).map(|_| "log-like scale".into()),
             self.feature.cap.is_finite().then(|| format!("capped at {}", compact(self.feature.cap))),
@@ -143,7 +149,7 @@ impl<'a> Layout<'a> {
 /// A value as a tick's label.
 pub fn label(encoder: &Encoder, position: usize, value: Value) -> String {
     match encoder.decode(position, value) {
-        Decoded::Number(number) if value.level().is_none() => compact(number),
+        Decoded::Number(number) if value.is_quantity() => compact(number),
         other => other.to_string(),
     }
 }
@@ -152,9 +158,9 @@ pub fn label(encoder: &Encoder, position: usize, value: Value) -> String {
 pub fn cell_axis(encoder: &Encoder, position: usize, values: &[Value]) -> Axis {
     let feature = &encoder.spec().features()[position];
     let rounded = |significant: usize| -> Vec<String> {
-        let round = |value: Value| match value.level() {
-            None => Value::from_height(words::rounded(value.height(), significant)),
-            Some(_) => value,
+        let round = |value: Value| match value.is_quantity() {
+            true => Value::from_height(words::rounded(value.height(), significant)),
+            false => value,
         };
         values.iter().map(|&value| label(encoder, position, round(value))).collect()
     };

@@ -60,9 +60,9 @@ fn evidence_edges(
         below[position] = [below[position][0] + below[position - 1][0], below[position][1] + below[position - 1][1]];
     }
     let [all_weight, all_sum] = below[below.len() - 1];
-    let worth = |from: usize, to: usize| {
+    let information = |from: usize, to: usize| {
         let (weight, sum) = (below[to][0] - below[from][0], below[to][1] - below[from][1]);
-        // The weight of evidence of a sliver is noise.
+        // A bin with under a twentieth of an even share of the rows has too few to estimate its rate from.
         if weight < all_weight / (20 * count) as f64 {
             return f64::NEG_INFINITY;
         }
@@ -76,7 +76,8 @@ fn evidence_edges(
     let mut cuts = vec![0, below.len() - 1];
     while cuts.len() <= count {
         let gains = cuts.windows(2).flat_map(|bin| {
-            (bin[0] + 1..bin[1]).map(|cut| (worth(bin[0], cut) + worth(cut, bin[1]) - worth(bin[0], bin[1]), cut))
+            (bin[0] + 1..bin[1])
+                .map(|cut| (information(bin[0], cut) + information(cut, bin[1]) - information(bin[0], bin[1]), cut))
         });
         let Some((_, cut)) = gains.filter(|(gain, _)| *gain > 0.0).max_by(|a, b| a.0.total_cmp(&b.0)) else { break };
         cuts.insert(cuts.partition_point(|&other| other < cut), cut);

@@ -1,5 +1,13 @@
 //! A sample of numbers by rank: the scale on which grids and knots are spread.
 
+use std::borrow::Cow;
+
+use crate::value::{BEYOND, is_beyond};
+
+/// The [`log_distance`](Scale::log_distance) from the last quantity to a value beyond it: far enough for that value to
+/// have an effect of its own, and near enough for a few rows of it to lean on the rest of the curve.
+const STEP_BEYOND: f64 = 2.5;
+
 /// The distinct values of a sample, ascending, and how many values lie below each.
 #[derive(Clone, Debug)]
 pub(crate) struct Distribution {
@@ -15,13 +23,15 @@ pub(crate) struct Scale {
     size: usize,
     median: f64,
     width: f64,
+    /// The least and greatest quantity.
+    ends: [f64; 2],
 }
 
 impl Scale {
     /// From about −¼ to ¼, for the values from rank `from` up to rank `to`.
     ///
-    /// Plain ranks would squeeze a tail, where the unsure rows are, into a sliver. The folded fourth root opens the
-    /// tails much as normal scores do.
+    /// With p the middle rank as a share of all rows, it is (p − ½) / 4 + 0.15 (p^¼ − (1 − p)^¼). Plain ranks would
+    /// leave little room for the tails, where the unsure rows are; the second part widens them, as normal scores do.
     pub fn of_ranks(&self, from: usize, to: usize) -> f64 {
         let share = (from + to) as f64 / (2 * self.size) as f64;
         0.25 * (share - 0.5) + 0.15 * (share.sqrt().sqrt() - (1.0 - share).sqrt().sqrt())
@@ -35,6 +45,9 @@ impl Scale {
 
     /// ln(1 + d) with the sign of d, where d is the distance from the median in interquartile ranges.
     pub fn log_distance(&self, value: f64) -> f64 {
+        if is_beyond(value) {
+            return self.log_distance(self.ends[usize::from(value > 0.0)]) + STEP_BEYOND.copysign(value);
+        }
         let distance = (value - self.median) / self.width;
         (1.0 + distance.abs()).ln().copysign(distance)
     }
@@ -74,6 +87,20 @@ impl Distribution {
         Self { values: self.values[from..to].to_vec(), below }
     }
 
+    /// The sample without the missing values and codes that lie beyond its ends.
+    pub fn quantities(&self) -> Cow<'_, Self> {
+        match self.beyond().next() {
+            None => Cow::Borrowed(self),
+            Some(_) => Cow::Owned(self.between([-BEYOND / 2.0, BEYOND / 2.0])),
+        }
+    }
+
+    /// Those of its values that lie beyond an end, ascending.
+    pub fn beyond(&self) -> impl Iterator<Item = f64> {
+        let is_held = |end: &f64| self.values.first() == Some(end) || self.values.last() == Some(end);
+        [-BEYOND, BEYOND].into_iter().filter(is_held)
+    }
+
     pub fn values(&self) -> &[f64] {
         &self.values
     }
@@ -102,24 +129,39 @@ impl Distribution {
 
     /// The scale on which the sample is about even.
     pub fn scale(&self) -> Scale {
+        if let Cow::Owned(quantities) = self.quantities() {
+            return Scale { size: self.size(), ..quantities.scale() };
+        }
         let median = self.quantile(0.5).unwrap_or(0.0);
         // The quartiles, less the rows that share the median, which may be nearly all of them.
         let ranks = [self.count_below(median) / 2, (self.count_below(median.next_up()) + self.size()) / 2];
         let [low, high] = ranks.map(|rank| self.at_rank(rank).unwrap_or(0.0));
-        Scale { size: self.size().max(1), median, width: (high - low).max(1e-100) }
+        Scale {
+            size: self.size().max(1),
+            median,
+            width: (high - low).max(1e-100),
+            ends: self.range().unwrap_or_default(),
+        }
     }
 
     /// `count` of the distinct values, evenly spread over the scale, with both ends; or all, if there are no more.
+    /// The values beyond the ends are among them, and so are the least and greatest quantity.
     pub fn spread(&self, count: usize) -> Vec<f64> {
         if self.values.len() <= count {
             return self.values.clone();
+        }
+        if let Cow::Owned(quantities) = self.quantities() {
+            let mut picked = quantities.spread(count.saturating_sub(self.beyond().count()).max(2));
+            picked.extend(self.beyond());
+            picked.sort_by(f64::total_cmp);
+            return picked;
         }
         let scale = self.scale();
         let position = |(ranks, &value): (&[usize], _)| scale.of_ranks(ranks[0], ranks[1]) + scale.of_size(value);
         let positions: Vec<f64> = self.below.windows(2).zip(&self.values).map(position).collect();
         let gaps: Vec<f64> = positions.windows(2).map(|pair| pair[1] - pair[0]).collect();
-        // A value that many rows share has wide gaps beside it, but can be picked only once: no gap counts for more
-        // than one step.
+        // A value that many rows share has wide gaps beside it, but can be picked only once. So a gap counts for at most
+        // one step, and a few rounds find the step at which the gaps then add up to `count` values.
         let mut step = (positions[gaps.len()] - positions[0]) / (count - 1) as f64;
         for _ in 0..6 {
             let (wide, rest) = gaps

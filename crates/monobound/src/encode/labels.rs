@@ -20,18 +20,17 @@ pub struct Labels {
 impl Labels {
     /// Reads a column of any form.
     pub fn read(column: Column<'_>) -> Self {
-        Self::read_knowing(column, |_| false)
+        let is_label = |text: &str| matches!(column, Column::Text { .. }) || !is_missing(text);
+        Self::read_by(column, |text| is_label(text).then(|| label_key(text)))
     }
 
-    /// Reads a column for a model, in which a label that it knows is never taken for a missing value.
-    pub(super) fn read_knowing(column: Column<'_>, is_known: impl Fn(&str) -> bool) -> Self {
+    /// Reads a column in which cells of one `identity` are one label. Those that have none, or are blank, are missing.
+    pub(super) fn read_by(column: Column<'_>, identity: impl Fn(&str) -> Option<String>) -> Self {
         let mut names = Vec::new();
-        let mut by_key = HashMap::default();
+        let mut by_identity = HashMap::default();
         let mut code_of = |text: &str| {
-            if text.trim().is_empty() || !matches!(column, Column::Text { .. }) && is_missing(text) && !is_known(text) {
-                return NO_LABEL;
-            }
-            *by_key.entry(label_key(text)).or_insert_with(|| {
+            let Some(identity) = identity(text).filter(|_| !text.trim().is_empty()) else { return NO_LABEL };
+            *by_identity.entry(identity).or_insert_with(|| {
                 names.push(text.trim().to_owned());
                 names.len() as u32 - 1
             })
@@ -112,22 +111,38 @@ impl Labels {
 /// # Errors
 /// When a cell holds text that is not a number, or a number that is infinite or too large.
 pub fn read_numbers<'a>(name: &str, column: Column<'a>) -> Result<Cow<'a, [f64]>> {
-    let numbers = match column {
-        Column::Numbers(numbers) => Cow::Borrowed(numbers),
+    match column {
+        Column::Numbers(numbers) => {
+            // The fold has no early exit, so it runs in vector lanes.
+            if numbers.iter().fold(false, |any, &number| any | is_too_large(number)) {
+                let row = numbers.iter().position(|&number| is_too_large(number)).unwrap_or(0);
+                return Err(Error::in_cell(row, name, too_large(numbers[row])));
+            }
+            Ok(numbers.into())
+        }
         // Among numbers, `NA` can only be a missing value.
         Column::Text { codes, labels } | Column::Cells { codes, labels } => {
-            Cow::Owned(Labels::read(Column::Cells { codes, labels }).map(name, f64::NAN, |text| {
-                text.parse()
-                    .map_err(|_| format!("{text:?} is not a number; correct it, or declare the column categorical"))
-            })?)
+            Ok(Labels::read(Column::Cells { codes, labels }).map(name, f64::NAN, parse_number)?.into())
         }
-    };
-    let too_large = |number: &f64| number.abs() > limits::MAGNITUDE;
-    // The fold has no early exit, so it runs in vector lanes.
-    if numbers.iter().fold(false, |any, number| any | too_large(number)) {
-        let row = numbers.iter().position(too_large).unwrap_or(0);
-        let problem = format!("{:e} is too large to be a quantity; correct it, or leave it missing", numbers[row]);
-        return Err(Error::in_cell(row, name, problem));
     }
-    Ok(numbers)
+}
+
+/// The quantity that a cell spells, or what is wrong with it.
+pub(super) fn parse_number(text: &str) -> std::result::Result<f64, String> {
+    match text.parse() {
+        Ok(number) if is_too_large(number) => Err(too_large(number)),
+        Ok(number) => Ok(number),
+        Err(_) => Err(format!(
+            "{text:?} is not a number; correct it, list the words in the feature's `order` or `special`, or make it \
+             categorical"
+        )),
+    }
+}
+
+fn is_too_large(number: f64) -> bool {
+    number.abs() > limits::MAGNITUDE
+}
+
+fn too_large(number: f64) -> String {
+    format!("{number:e} is too large to be a quantity; correct it, or leave it missing")
 }

@@ -3,10 +3,12 @@
 //! None of this depends on the model, so an outside ensemble gets it too.
 
 mod bins;
+mod categories;
 mod decode;
 mod distribution;
 mod holes;
 mod labels;
+mod lexicon;
 mod profile;
 mod source;
 mod support;
@@ -16,6 +18,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use decode::Decoded;
+pub(crate) use decode::missing_flag;
 pub(crate) use distribution::{Distribution, sort_key};
 pub use labels::Labels;
 pub(crate) use labels::read_numbers;
@@ -24,14 +27,14 @@ pub use source::Source;
 pub use support::{Doubt, SumRange};
 pub use target::Target;
 
-pub use crate::value::{Rows, Value};
+pub use crate::value::{BEYOND, Rows, Value, is_beyond};
 
 use crate::data::Batch;
 pub use crate::label::{event, label_key};
 use crate::order::Coordinate;
-use crate::spec::{Feature, Group, Relation, Shape, Spec};
-use crate::{Error, Result, limits};
-use source::{Positions, positions};
+use crate::spec::{Feature, Group, Matching, Placement, Relation, Shape, Spec};
+use crate::{Result, limits};
+use lexicon::Lexicon;
 use support::{Coverage, Screen};
 
 /// A spec, with what the training data showed of its features.
@@ -43,7 +46,7 @@ pub struct Encoder {
     sum_ranges: Vec<SumRange>,
     coverage: Vec<Coverage>,
     screen: Screen,
-    label_positions: Vec<Positions>,
+    lexicons: Vec<Lexicon>,
 }
 
 /// Training data, encoded, without its rows of weight zero.
@@ -81,17 +84,22 @@ impl Encoder {
         find_holes: fn(&Distribution) -> Vec<[f64; 2]>,
     ) -> Result<(Self, Sample)> {
         let features = spec.features();
-        let with_categories =
-            |feature| Ok(Profile { categories: categories(feature, batch, &target)?, ..Profile::default() });
+        let with_categories = |feature: &Feature| match feature.shape {
+            Shape::Categorical => {
+                let categories = categories::find(feature, batch.column(&feature.name)?, &target)?;
+                Ok(Profile { categories, ..Profile::default() })
+            }
+            _ => Ok(Profile::default()),
+        };
         let mut profiles = features.iter().map(with_categories).collect::<Result<Vec<_>>>()?;
-        let mut rows = Source::new(features, &label_positions(features, &profiles), batch)?.encode();
+        let mut rows = Source::new(features, &profiles, &lexicons(features, &profiles), batch)?.encode();
         target.drop_weightless_rows(&mut rows);
         profiles.par_iter_mut().zip(features).enumerate().for_each(|(position, (profile, feature))| {
             profile.observe(feature, position, &rows, &target);
-            let numbers = |list| Distribution::new(profile::numbers_of(feature, list, &rows).map(|(_, number)| number));
+            let numbers = |list| profile::by_case(profile::numbers_of(feature, list, &rows), &target);
             let alone = [position];
             let own = numbers(&alone);
-            profile.holes = find_holes(&own);
+            profile.holes = find_holes(&own.quantities());
             if feature.is_monotone() || feature.bins.is_some() {
                 let list = spec.group_of(position).map_or(&alone[..], Group::features);
                 let pooled = if list == alone { own } else { numbers(list) };
@@ -104,8 +112,8 @@ impl Encoder {
         }
         let mut encoder = Self::assemble(spec.clone(), profiles, Vec::new());
         let observe = |sum: Coordinate| {
-            let heights = Distribution::new(rows.iter().map(|row| sum.read(row).height()));
-            SumRange::new(sum, &heights, Vec::new())
+            let heights = profile::by_case(rows.iter().map(|row| sum.read(row).height()).enumerate(), &target);
+            SumRange::new(sum, &heights, find_holes(&heights))
         };
         encoder.sum_ranges = encoder.sums().into_par_iter().map(observe).collect();
         Ok((encoder, Sample { rows, target }))
@@ -114,10 +122,10 @@ impl Encoder {
     /// Also tells apart the categories of this batch that training did not see. They remain unsupported.
     pub(crate) fn with_categories_of(&self, batch: &Batch<'_>) -> Result<Self> {
         let mut profiles = self.profiles.clone();
-        for ((feature, profile), known) in self.spec.features().iter().zip(&mut profiles).zip(&self.label_positions) {
+        for ((feature, profile), known) in self.spec.features().iter().zip(&mut profiles).zip(&self.lexicons) {
             if feature.shape == Shape::Categorical {
                 let labels = Labels::read(batch.column(&feature.name)?).names;
-                profile.categories.extend(labels.into_iter().filter(|label| !known.contains_key(&label_key(label))));
+                profile.categories.extend(labels.into_iter().filter(|label| known.position(label).is_none()));
                 profile.level_rows.resize(profile.level_count(feature), 0);
             }
         }
@@ -127,9 +135,9 @@ impl Encoder {
     fn assemble(spec: Spec, profiles: Vec<Profile>, sum_ranges: Vec<SumRange>) -> Self {
         let covered = |(feature, profile)| Coverage::new(feature, profile);
         let coverage: Vec<_> = spec.features().iter().zip(&profiles).map(covered).collect();
-        let label_positions = label_positions(spec.features(), &profiles);
+        let lexicons = lexicons(spec.features(), &profiles);
         let screen = Screen::new(&coverage, &profiles);
-        Self { spec, profiles, sum_ranges, coverage, screen, label_positions }
+        Self { spec, profiles, sum_ranges, coverage, screen, lexicons }
     }
 
     /// The spec.
@@ -152,7 +160,13 @@ impl Encoder {
     /// # Errors
     /// [`Error::Data`] when a column is absent, or holds values that do not suit it.
     pub fn read<'a>(&'a self, batch: &Batch<'a>) -> Result<Source<'a>> {
-        Source::new(self.spec.features(), &self.label_positions, batch)
+        Source::new(self.spec.features(), &self.profiles, &self.lexicons, batch)
+    }
+
+    /// How a cell is matched against the category at this position: by its spelling where the fit kept it apart from a
+    /// similar one, or the spec asks for that.
+    pub fn matching(&self, feature: usize, category: usize) -> Matching {
+        self.lexicons[feature].matching(&self.profiles[feature].categories[category])
     }
 
     /// Coordinates of a group such that any function that rises in each obeys the group's constraints.
@@ -176,27 +190,8 @@ impl Encoder {
     }
 }
 
-fn categories(feature: &Feature, batch: &Batch<'_>, target: &Target) -> Result<Vec<String>> {
-    if feature.shape != Shape::Categorical {
-        return Ok(Vec::new());
-    }
-    let labels = Labels::read(batch.column(&feature.name)?);
-    let categories = labels.by_weight(|row| target.weights[row]);
-    if categories.len() > limits::CATEGORIES {
-        let (count, most) = (categories.len(), limits::CATEGORIES);
-        let problem = format!("has {count} categories, and the limit is {most}; group them, or drop an identifier");
-        return Err(Error::in_column(&feature.name, problem));
-    }
-    Ok(categories.into_iter().map(str::to_owned).collect())
-}
-
-fn label_positions(features: &[Feature], profiles: &[Profile]) -> Vec<Positions> {
-    let labels = features.iter().zip(profiles);
-    labels
-        .map(|(feature, profile)| {
-            positions(if feature.order.is_empty() { &profile.categories } else { &feature.order })
-        })
-        .collect()
+fn lexicons(features: &[Feature], profiles: &[Profile]) -> Vec<Lexicon> {
+    features.iter().zip(profiles).map(|(feature, profile)| Lexicon::new(feature, profile)).collect()
 }
 
 /// The parts of an encoder that are not derived from others.
@@ -226,11 +221,12 @@ impl TryFrom<Stored> for Encoder {
             let is_grade = |value: f64| value.fract() == 0.0 && (0.0..feature.order.len() as f64).contains(&value);
             let searchable = |&value: &f64| {
                 let exists = value <= feature.cap && (feature.order.is_empty() || is_grade(value));
-                exists && feature.can_move(Value::of_number(feature, value).height())
+                let is_end = Placement::ENDS.into_iter().any(|end| feature.has_end(end) && end.number() == Some(value));
+                (is_end || exists && !is_beyond(value)) && feature.can_move(Value::of_number(feature, value).height())
             };
             let grid_is_sound = profile.grid.is_sorted_by(|a, b| a < b) && profile.grid.iter().all(searchable);
             let levels_fit = profile.level_rows.len() == profile.level_count(feature);
-            if !(grid_is_sound && levels_fit && profile.grid.len() <= limits::GRID) {
+            if !(grid_is_sound && levels_fit && profile.grid.len() <= limits::GRID + Placement::ENDS.len()) {
                 return Err(format!("the grid or the levels of {:?} do not fit its spec", feature.name));
             }
         }

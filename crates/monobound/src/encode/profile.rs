@@ -1,9 +1,11 @@
 //! What training showed of one feature.
 
+use monobound_support::words::digits_within;
 use serde::{Deserialize, Serialize};
 
 use super::{Distribution, Rows, Target, bins};
 use crate::spec::{Feature, Grid, Shape};
+use crate::value::is_beyond;
 
 /// A default grid holds every training value when there are at most this many.
 const FEW_VALUES: usize = 48;
@@ -15,7 +17,7 @@ const DEFAULT_GRID: usize = 32;
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Profile {
-    /// The least and greatest number, if there was one.
+    /// The least and greatest quantity, if there was one.
     pub range: Option<[f64; 2]>,
     /// The stretches of the range that are far from every training value, ascending. Each is the open interval between
     /// two training values.
@@ -28,17 +30,29 @@ pub struct Profile {
     /// The labels of a categorical feature, commonest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub categories: Vec<String>,
-    /// How many rows had each [level](super::Value).
+    /// How many rows had each [level](super::Value). A row with a count is that many, here and below.
     pub level_rows: Vec<usize>,
-    /// The edges of the bins, ascending. An edge opens its bin.
+    /// How many rows had a missing value or a code that is `"smallest"`, and one that is `"largest"`.
+    #[serde(default, skip_serializing_if = "is_none_beyond")]
+    pub beyond_rows: [usize; 2],
+    /// The edges of the bins, ascending. An edge opens its bin. Values beyond an end have a bin of their own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub edges: Vec<f64>,
-    /// The values that the search may move a monotone feature to, ascending.
+    /// The values that the search may move a monotone feature to, ascending, with those beyond its ends.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub grid: Vec<f64>,
 }
 
+fn is_none_beyond(rows: &[usize; 2]) -> bool {
+    *rows == [0, 0]
+}
+
 impl Profile {
+    /// How many significant digits tell this feature's numbers apart: `significant`, and those that all of them share.
+    pub fn digits(&self, significant: usize) -> usize {
+        self.range.map_or(significant, |range| digits_within(range, significant))
+    }
+
     pub(super) fn level_count(&self, feature: &Feature) -> usize {
         if feature.shape == Shape::Categorical { self.categories.len() + 2 } else { feature.special.len() + 1 }
     }
@@ -47,11 +61,14 @@ impl Profile {
     pub(super) fn observe(&mut self, feature: &Feature, position: usize, rows: &Rows, target: &Target) {
         self.level_rows = vec![0; self.level_count(feature)];
         let (mut least, mut most, mut sum, mut total) = (f64::INFINITY, f64::NEG_INFINITY, 0.0, 0.0);
-        for (row, weight) in rows.iter().zip(&target.weights) {
+        for (index, (row, weight)) in rows.iter().zip(&target.weights).enumerate() {
+            let cases = target.count(index) as usize;
+            let number = feature.number(row[position].height());
             if let Some(level) = row[position].level() {
-                self.level_rows[level] += 1;
+                self.level_rows[level] += cases;
+            } else if is_beyond(number) {
+                self.beyond_rows[usize::from(number > 0.0)] += cases;
             } else {
-                let number = feature.number(row[position].height());
                 (least, most) = (least.min(number), most.max(number));
                 (sum, total) = (sum + weight * number, total + weight);
             }
@@ -69,20 +86,41 @@ impl Profile {
         rows: &Rows,
         target: &Target,
     ) {
-        self.median = numbers.quantile(0.5);
-        self.edges = bins::edges(feature, numbers, numbers_of(feature, list, rows), target);
+        let quantities = numbers.quantities();
+        self.median = quantities.quantile(0.5);
+        let sample = numbers_of(feature, list, rows).filter(|&(_, number)| !is_beyond(number));
+        self.edges = bins::edges(feature, &quantities, sample, target);
         if feature.is_monotone() {
-            self.grid = grid(feature, &numbers.between(feature.within), &self.edges);
+            self.grid = grid(feature, &quantities.between(feature.within), &self.edges);
+        }
+        for beyond in numbers.beyond() {
+            insert(&mut self.grid, beyond);
+            if feature.bins.is_some() {
+                insert(&mut self.edges, beyond / 2.0);
+            }
         }
     }
 
     /// Adds the ends of holes to a default grid, as they are the nearest witnesses of the rows inside.
     pub(super) fn add_to_grid(&mut self, feature: &Feature, holes: &[[f64; 2]]) {
         if feature.grid.is_none() {
-            self.grid.extend(holes.as_flattened().iter().filter(|&&end| feature.can_move(feature.height(end))));
-            self.grid.sort_by(f64::total_cmp);
-            self.grid.dedup();
+            let ends = holes.as_flattened().iter().filter(|&&end| feature.can_move(feature.height(end)));
+            ends.for_each(|&end| insert(&mut self.grid, end));
         }
+    }
+}
+
+fn insert(ascending: &mut Vec<f64>, number: f64) {
+    if let Err(place) = ascending.binary_search_by(|other| other.total_cmp(&number)) {
+        ascending.insert(place, number);
+    }
+}
+
+/// The distribution of some rows' numbers, in which a row with a count stands for that many.
+pub(super) fn by_case(numbers: impl Iterator<Item = (usize, f64)>, target: &Target) -> Distribution {
+    match &target.counts {
+        None => Distribution::new(numbers.map(|(_, number)| number)),
+        Some(counts) => Distribution::counted(numbers.map(|(row, number)| (number, counts[row] as usize))),
     }
 }
 

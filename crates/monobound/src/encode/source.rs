@@ -4,27 +4,19 @@ use std::borrow::Cow;
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch};
-use foldhash::HashMap;
+use fearless_simd::{Level as SimdWidth, dispatch};
 use rayon::prelude::*;
 
-use super::{Distribution, Labels, Rows, Value, read_numbers};
+use super::labels::parse_number;
+use super::{Decoded, Distribution, Labels, Lexicon, Profile, Rows, Value, read_numbers};
 use crate::Result;
-use crate::data::{Batch, Kind};
-use crate::label::label_key;
-use crate::spec::{Feature, Shape};
+use crate::data::{Batch, Column, Kind, NO_LABEL, is_missing};
+use crate::spec::{Code, Feature, Shape, number_in};
 
 /// Rows encoded at a time, so that they stay in the cache while each column is written into them.
 const CHUNK: usize = 128;
-/// Fewer cells than this are checked sooner than another thread wakes.
+/// The fewest cells worth a task of their own: fewer take less time to check than another thread takes to wake.
 const CELLS_IN_A_TASK: usize = 1 << 13;
-
-/// Each label's position among a feature's categories or grades, by [`label_key`].
-pub(super) type Positions = HashMap<String, usize>;
-
-pub(super) fn positions(labels: &[String]) -> Positions {
-    labels.iter().enumerate().map(|(position, label)| (label_key(label), position)).collect()
-}
 
 /// The features of a batch. Every value has been checked, so encoding cannot fail.
 #[derive(Debug)]
@@ -37,29 +29,50 @@ pub struct Source<'a> {
 #[derive(Debug)]
 enum Prepared<'a> {
     Numbers(Cow<'a, [f64]>),
-    Encoded(Vec<Value>),
+    Labels {
+        values: Vec<Value>,
+        /// The cells as the batch has them, and whether each is missing.
+        column: Column<'a>,
+        is_missing: Vec<bool>,
+    },
+}
+
+impl<'a> Prepared<'a> {
+    fn new(feature: &Feature, profile: &Profile, lexicon: &Lexicon, column: Column<'a>) -> Result<Self> {
+        if matches!((feature.kind(), column), (Kind::Number, _) | (Kind::Mixed, Column::Numbers(_))) {
+            return read_numbers(&feature.name, column).map(Self::Numbers);
+        }
+        // Typed text has no words for a missing value, unless it is among numbers.
+        let is_typed = matches!((feature.kind(), column), (Kind::Text, Column::Text { .. }));
+        let is_label = |text: &str| is_typed || !is_missing(text) || lexicon.position(text).is_some();
+        let labels = Labels::read_by(column, |text| is_label(text).then(|| text.to_owned()));
+        let first_word = feature.special.partition_point(|code| code.number().is_some());
+        let encode = |label: &str| match lexicon.position(label) {
+            position if feature.shape == Shape::Categorical => {
+                Ok(Value::from_level(1 + position.unwrap_or(profile.categories.len())))
+            }
+            Some(grade) if grade < feature.order.len() => Ok(Value::from_height(feature.height(grade as f64))),
+            Some(word) => Ok(feature.code_value(first_word + word - feature.order.len())),
+            None if feature.order.is_empty() => parse_number(label).map(|number| Value::of_number(feature, number)),
+            None => Err(format!("{label:?} is not in the feature's `order`; correct it, or add it to the spec")),
+        };
+        let values = labels.map(&feature.name, feature.missing_value(), encode)?;
+        Ok(Self::Labels { values, column, is_missing: labels.codes.iter().map(|&code| code == NO_LABEL).collect() })
+    }
 }
 
 impl<'a> Source<'a> {
-    pub(super) fn new(features: &'a [Feature], positions: &[Positions], batch: &Batch<'a>) -> Result<Self> {
-        let prepare = |(feature, positions): (&Feature, &Positions)| {
-            let column = batch.column(&feature.name)?;
-            if feature.kind() == Kind::Number {
-                return read_numbers(&feature.name, column).map(Prepared::Numbers);
-            }
-            let encode = |label: &str| match (positions.get(&label_key(label)), feature.shape) {
-                (position, Shape::Categorical) => Ok(Value::from_level(1 + position.unwrap_or(&positions.len()))),
-                (Some(&grade), _) => Ok(Value::from_height(feature.height(grade as f64))),
-                (None, _) => {
-                    Err(format!("{label:?} is not in the feature's `order`; correct it, or add it to the spec"))
-                }
-            };
-            let labels = Labels::read_knowing(column, |label| positions.contains_key(&label_key(label)));
-            labels.map(&feature.name, Value::MISSING, encode).map(Prepared::Encoded)
-        };
+    pub(super) fn new(
+        features: &'a [Feature],
+        profiles: &[Profile],
+        lexicons: &[Lexicon],
+        batch: &Batch<'a>,
+    ) -> Result<Self> {
+        let prepare =
+            |at: usize| Prepared::new(&features[at], &profiles[at], &lexicons[at], batch.column(&features[at].name)?);
         let at_once = CELLS_IN_A_TASK / batch.rows().max(1);
         // Gathered before any is refused, so that the error is that of the first feature at any number of threads.
-        let columns: Vec<_> = features.par_iter().zip(positions).with_min_len(at_once).map(prepare).collect();
+        let columns: Vec<_> = (0..features.len()).into_par_iter().with_min_len(at_once).map(prepare).collect();
         Ok(Self { features, columns: columns.into_iter().collect::<Result<_>>()?, rows: batch.rows() })
     }
 
@@ -93,7 +106,7 @@ impl<'a> Source<'a> {
     /// Every row's value of one feature.
     pub fn column(&self, feature: usize) -> Cow<'_, [Value]> {
         match &self.columns[feature] {
-            Prepared::Encoded(values) => values.into(),
+            Prepared::Labels { values, .. } => values.into(),
             Prepared::Numbers(numbers) => {
                 let mut values = vec![Value::MISSING; numbers.len()];
                 encode_numbers(&self.features[feature], numbers, &mut values);
@@ -111,18 +124,44 @@ impl<'a> Source<'a> {
     pub fn raw_number(&self, row: usize, feature: usize) -> f64 {
         match &self.columns[feature] {
             Prepared::Numbers(numbers) => numbers[row],
-            Prepared::Encoded(_) => f64::NAN,
+            Prepared::Labels { .. } => f64::NAN,
+        }
+    }
+
+    /// One row's value of one feature.
+    pub(super) fn value(&self, row: usize, feature: usize) -> Value {
+        match &self.columns[feature] {
+            Prepared::Numbers(numbers) => Value::of_number(&self.features[feature], numbers[row]),
+            Prepared::Labels { values, .. } => values[row],
+        }
+    }
+
+    /// A value as the batch has it: before any cap, and in its own spelling.
+    pub fn as_written(&self, row: usize, feature: usize) -> Decoded<'a> {
+        let declared = &self.features[feature];
+        match self.columns[feature] {
+            Prepared::Numbers(ref numbers) if numbers[row].is_nan() => Decoded::Missing,
+            Prepared::Numbers(ref numbers) => Decoded::Number(numbers[row]),
+            Prepared::Labels { ref is_missing, .. } if is_missing[row] => Decoded::Missing,
+            Prepared::Labels { column: Column::Numbers(_), ref values, .. } if values[row].is_quantity() => {
+                Decoded::Text(&declared.order[declared.number(values[row].height()) as usize])
+            }
+            Prepared::Labels { column: Column::Numbers(numbers), .. } => Decoded::Number(numbers[row]),
+            Prepared::Labels { column: Column::Text { codes, labels } | Column::Cells { codes, labels }, .. } => {
+                let text = labels[codes[row] as usize].trim();
+                number_in(text).filter(|_| declared.kind() == Kind::Mixed).map_or(Decoded::Text(text), Decoded::Number)
+            }
         }
     }
 
     fn fill(&self, first_row: usize, values: &mut [Value]) {
         let width = self.features.len();
         let mut encoded = [Value::MISSING; CHUNK];
-        dispatch!(Level::new(), _ => for (chunk, values) in values.chunks_mut(CHUNK * width).enumerate() {
+        dispatch!(SimdWidth::new(), _ => for (chunk, values) in values.chunks_mut(CHUNK * width).enumerate() {
             let (first, count) = (first_row + chunk * CHUNK, values.len() / width);
             for (position, (feature, column)) in self.features.iter().zip(&self.columns).enumerate() {
                 let column = match column {
-                    Prepared::Encoded(column) => &column[first..][..count],
+                    Prepared::Labels { values, .. } => &values[first..][..count],
                     Prepared::Numbers(numbers) => {
                         encode_numbers(feature, &numbers[first..][..count], &mut encoded);
                         &encoded[..count]
@@ -149,12 +188,14 @@ impl Value {
 /// In passes without branches, which run in vector lanes.
 #[inline(always)]
 fn encode_numbers(feature: &Feature, numbers: &[f64], values: &mut [Value]) {
+    let missing = feature.missing_value();
     for (value, &number) in values.iter_mut().zip(numbers) {
-        *value = select_unpredictable(number.is_nan(), Value::MISSING, Value::from_height(feature.height(number)));
+        *value = select_unpredictable(number.is_nan(), missing, Value::from_height(feature.height(number)));
     }
-    for (position, &code) in feature.special.iter().enumerate() {
+    for (position, code) in feature.special.iter().map_while(Code::number).enumerate() {
+        let encoded = feature.code_value(position);
         for (value, &number) in values.iter_mut().zip(numbers) {
-            *value = select_unpredictable(number == code, Value::from_level(1 + position), *value);
+            *value = select_unpredictable(number == code, encoded, *value);
         }
     }
 }

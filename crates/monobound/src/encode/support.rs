@@ -1,11 +1,12 @@
 //! Whether training covers a row. Where it does not, the members agree for want of data, which proves nothing.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level as SimdWidth, dispatch};
 use serde::{Deserialize, Serialize};
 
-use super::{Distribution, Encoder, Profile, Rows, Value, holes};
+use super::{Decoded, Distribution, Encoder, Profile, Rows, Value, holes};
 use crate::order::Coordinate;
 use crate::spec::Feature;
+use crate::value::BEYOND;
 
 /// Why a row is not confident.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,8 +63,13 @@ pub(super) struct Coverage {
 
 impl Coverage {
     pub fn new(feature: &Feature, profile: &Profile) -> Self {
-        let range = profile.range.map_or(NO_HEIGHTS, |range| feature.heights(range));
-        Self { range, holes: profile.holes.iter().map(|&hole| feature.heights(hole)).collect() }
+        // The quantities and the values beyond each end are runs of their own, with nothing between them.
+        let beyond = |end: usize, number: f64| (profile.beyond_rows[end] > 0).then_some([number; 2]);
+        let runs: Vec<[f64; 2]> =
+            [beyond(0, -BEYOND), profile.range, beyond(1, BEYOND)].into_iter().flatten().collect();
+        let range = runs.first().zip(runs.last()).map(|(first, last)| feature.heights([first[0], last[1]]));
+        let holes = runs.windows(2).map(|pair| [pair[0][1], pair[1][0]]).chain(profile.holes.iter().copied());
+        Self { range: range.unwrap_or(NO_HEIGHTS), holes: holes.map(|hole| feature.heights(hole)).collect() }
     }
 }
 
@@ -116,7 +122,7 @@ impl Encoder {
     /// Hands `each` the position and the doubt of every row that training does not cover. Most tiles of rows hold
     /// none, which is quicker to see than why a row is [`unsupported`](Self::unsupported).
     pub(crate) fn for_each_unsupported(&self, rows: &Rows, mut each: impl FnMut(usize, Doubt)) {
-        dispatch!(Level::new(), _ => for (tile, values) in rows.values.chunks(TILE * rows.width).enumerate() {
+        dispatch!(SimdWidth::new(), _ => for (tile, values) in rows.values.chunks(TILE * rows.width).enumerate() {
             let (first, mut passes) = (tile * TILE, self.screen.passes(values));
             for &feature in &self.screen.holed {
                 passes &= !any_in_hole(&self.coverage[feature].holes, rows.column(first, feature));
@@ -148,15 +154,32 @@ impl Encoder {
     #[inline]
     pub fn unsupported_value(&self, feature: usize, value: Value) -> Option<Doubt> {
         let Coverage { range: [least, most], ref holes } = self.coverage[feature];
-        if (least..=most).contains(&value.height()) {
-            return holes::hold(holes, value.height()).then_some(Doubt::InHole(feature as u32));
-        }
-        match value.level() {
-            None => Some(Doubt::OutOfRange(feature as u32)),
-            Some(level) if self.profiles[feature].level_rows[level] > 0 => None,
-            Some(0) => Some(Doubt::NeverMissing(feature as u32)),
-            Some(_) => Some(Doubt::Unseen(feature as u32)),
-        }
+        let is_covered = match value.level() {
+            None => (least..=most).contains(&value.height()) && !holes::hold(holes, value.height()),
+            Some(level) => self.profiles[feature].level_rows[level] > 0,
+        };
+        (!is_covered).then(|| self.doubt(feature, value))
+    }
+
+    #[cold]
+    fn doubt(&self, feature: usize, value: Value) -> Doubt {
+        let number = self.spec.features()[feature].number(value.height());
+        let doubt = match value.is_quantity() {
+            true if holes::hold(&self.profiles[feature].holes, number) => Doubt::InHole,
+            true => Doubt::OutOfRange,
+            false if self.decode(feature, value) == Decoded::Missing => Doubt::NeverMissing,
+            false => Doubt::Unseen,
+        };
+        doubt(feature as u32)
+    }
+
+    /// Each missing value and code of a monotone feature that training saw and no rule covers, as it is `"apart"`.
+    pub fn uncovered(&self) -> impl Iterator<Item = (usize, Value)> {
+        let monotone = (0..self.profiles.len()).filter(|&feature| self.spec.features()[feature].is_monotone());
+        monotone.flat_map(|feature| {
+            let seen = self.profiles[feature].level_rows.iter().enumerate().filter(|(_, rows)| **rows > 0);
+            seen.map(move |(level, _)| (feature, Value::from_level(level)))
+        })
     }
 
     /// The features that a doubt is about; none when the members disagree.

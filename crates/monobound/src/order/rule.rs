@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::spec::{Relation, Shape, Spec};
+use crate::spec::{Feature, Placement, Relation, Shape, Spec, Symbol};
 use crate::value::Value;
 
 /// One declared constraint. Its `Display` is a sentence.
@@ -52,7 +52,7 @@ impl<'a> Rule<'a> {
         let end = if self.is_strong() { start + (high - low) } else { high };
         [under[less], over[less]] = [end, start].map(Value::from_height);
         let feature = &self.spec.features()[less];
-        !feature.special.contains(&feature.number(end))
+        !feature.is_code(feature.number(end))
     }
 }
 
@@ -71,11 +71,21 @@ impl fmt::Display for Rule<'_> {
                 [first, .., last] => write!(formatter, "Moving {name} from {first} toward {last}"),
                 _ => write!(formatter, "A higher {name}"),
             }
-            .and_then(|()| write!(formatter, " never {never} the prediction{range}."));
+            .and_then(|()| write!(formatter, " never {never} the prediction{range}."))
+            .and_then(|()| Placement::ENDS.into_iter().try_for_each(|end| describe_end(formatter, feature, end)));
         };
         let action = if self.is_strong() { "moving an amount" } else { "swapping so that the larger value goes" };
         write!(formatter, "{name} outranks {less}: {action} from the second to the first never {never} the prediction.")
     }
+}
+
+fn describe_end(formatter: &mut fmt::Formatter<'_>, feature: &Feature, end: Placement) -> fmt::Result {
+    let codes = feature.special.iter().filter(|code| code.placement == end).map(|code| match &code.value {
+        Symbol::Number(number) => number.to_string(),
+        Symbol::Text(text) => format!("{text:?}"),
+    });
+    let placed: Vec<String> = codes.chain((feature.missing == end).then(|| "a missing value".into())).collect();
+    if placed.is_empty() { Ok(()) } else { write!(formatter, " The {end} of all is {}.", placed.join(" or ")) }
 }
 
 impl Serialize for Rule<'_> {

@@ -1,6 +1,6 @@
 //! What to give a learner that knows only plain monotone constraints, so that it obeys a whole spec.
 
-use crate::encode::{Encoder, Rows, Value};
+use crate::encode::{Encoder, Rows, Value, is_beyond};
 use crate::order::Coordinate;
 use crate::spec::{Relation, Shape};
 
@@ -25,6 +25,8 @@ pub struct Input {
     /// The feature that it reads, or the first of several that share their keys.
     feature: usize,
     reading: Reading,
+    /// For a feature with values beyond its ends, the least and greatest height of the quantities in its list.
+    quantities: Option<[f64; 2]>,
 }
 
 #[derive(Clone, Debug)]
@@ -43,9 +45,10 @@ impl<'a> Inputs<'a> {
     pub fn new(encoder: &'a Encoder, most_categories: usize) -> Self {
         let (spec, mut columns) = (encoder.spec(), Vec::new());
         for (at, (feature, profile)) in spec.features().iter().zip(encoder.profiles()).enumerate() {
+            let quantities = feature.has_ends().then(|| quantities(encoder, at));
             let mut add = |name: String, rises, reading| {
                 let is_categorical = matches!(reading, Reading::Category(_));
-                columns.push(Input { name, rises, is_categorical, feature: at, reading });
+                columns.push(Input { name, rises, is_categorical, feature: at, reading, quantities });
             };
             if feature.shape == Shape::Categorical {
                 add(feature.name.clone(), false, Reading::Category(most_categories.saturating_sub(1)));
@@ -104,11 +107,25 @@ impl<'a> Inputs<'a> {
             Reading::Unmoving if feature.can_move(own.height()) => f64::NAN,
             Reading::Unmoving => own.height(),
         };
-        if feature.bins.is_none() || height.is_nan() {
-            return height;
+        if feature.bins.is_some() && !height.is_nan() {
+            return feature.sign() * profile.edges.partition_point(|&edge| edge <= feature.number(height)) as f64;
         }
-        feature.sign() * profile.edges.partition_point(|&edge| edge <= feature.number(height)) as f64
+        input.quantities.map_or(height, |range| of_ordinary_size(height, range))
     }
+}
+
+fn quantities(encoder: &Encoder, at: usize) -> [f64; 2] {
+    let list = encoder.spec().group_of(at).into_iter().flat_map(|group| group.features());
+    let ranges = list.filter_map(|&other| encoder.profiles()[other].range);
+    let whole = ranges.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
+    encoder.spec().features()[at].heights(whole.unwrap_or_default())
+}
+
+/// Learners work in single precision, or scale their inputs. So a value beyond an end is put a quarter of the range past
+/// it, and no quantity may then leave the range.
+fn of_ordinary_size(height: f64, [least, most]: [f64; 2]) -> f64 {
+    let step = if least < most { (most - least) / 4.0 } else { 1.0 + most.abs() };
+    height.clamp(least, most) + if is_beyond(height) { step.copysign(height) } else { 0.0 }
 }
 
 /// To about nine significant digits, the tolerance of the order.

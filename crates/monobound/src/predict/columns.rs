@@ -4,7 +4,6 @@ use indexmap::IndexSet;
 
 use super::{Decision, Prediction, Predictions, reason};
 use crate::data::{NO_LABEL, Series};
-use crate::encode::Value;
 use crate::ensemble::Thresholds;
 use crate::order::Side;
 use crate::search::Bound;
@@ -43,12 +42,11 @@ impl Predictions<'_> {
         }
         columns.push(("reason".to_owned(), self.reasons()));
         for &side in sides.iter().filter(|_| options.witness) {
-            let features = self.ensemble.encoder().spec().features().iter().enumerate();
-            let monotone = features.filter(|(_, feature)| feature.is_monotone());
-            columns.extend(
-                monotone
-                    .map(|(position, feature)| (format!("{side}:{}", feature.name), self.witnesses(side, position))),
-            );
+            let encoder = self.ensemble.encoder();
+            for (position, _) in encoder.spec().features().iter().enumerate().filter(|(_, own)| own.is_monotone()) {
+                let values = self.iter().map(|row| Some(row.search(side)?.witness.as_ref()?.values[position]));
+                columns.extend(encoder.witness_columns(&self.source, side, position, values));
+            }
         }
         for &side in sides.iter().filter(|_| options.stats) {
             let counts =
@@ -71,24 +69,5 @@ impl Predictions<'_> {
         let codes = self.iter().map(code).collect();
         let text = |(doubt, referral)| reason(self.ensemble.encoder(), doubt, referral).unwrap_or_default();
         Series::Text { codes, labels: causes.into_iter().map(text).collect() }
-    }
-
-    /// One feature of each row's witness, in the user's units.
-    fn witnesses(&self, side: Side, position: usize) -> Series {
-        let feature = &self.ensemble.encoder().spec().features()[position];
-        let values = self.iter().map(|row| Some(row.search(side)?.witness.as_ref()?.values[position]));
-        if !feature.order.is_empty() {
-            let grade = |value: Value| value.level().is_none().then(|| feature.number(value.height()) as u32);
-            let codes = values.map(|value| value.and_then(grade).unwrap_or(NO_LABEL)).collect();
-            return Series::Text { codes, labels: feature.order.clone() };
-        }
-        // A value that did not move is given as the row has it, not as its cap or its level.
-        let number = |row: usize, value: Value| {
-            let own = self.source.raw_number(row, position);
-            if value == Value::of_number(feature, own) { own } else { feature.number(value.height()) }
-        };
-        Series::Numbers(
-            values.enumerate().map(|(row, value)| value.map_or(f64::NAN, |value| number(row, value))).collect(),
-        )
     }
 }

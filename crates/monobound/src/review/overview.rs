@@ -5,10 +5,10 @@ use std::fmt;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::encode::{Decoded, Value};
+use crate::encode::{Decoded, Value, is_beyond};
 use crate::ensemble::{Certified, Ensemble, Policy, Training};
 use crate::model::{FORMAT, Model};
-use crate::spec::{Shape, Task};
+use crate::spec::{Placement, Shape, Task};
 
 /// A model's facts, in the user's units. It serialises as `inspect --json`, and displays as `inspect`.
 #[derive(Clone, Debug, Serialize)]
@@ -36,12 +36,15 @@ pub struct Overview<'a> {
 struct FeatureOverview<'a> {
     shape: Shape,
     range: Option<[Decoded<'a>; 2]>,
+    /// The open intervals of the range that training does not cover.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    holes: &'a [[f64; 2]],
     /// The categories, special codes and missing value (`null`) that training saw.
     levels: Vec<Decoded<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     grid: Option<Vec<Decoded<'a>>>,
-    #[serde(skip_serializing_if = "<[f64]>::is_empty")]
-    edges: &'a [f64],
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    edges: Vec<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     why: Option<&'a str>,
 }
@@ -54,12 +57,15 @@ impl Model {
             self.spec().features().iter().zip(encoder.profiles()).enumerate().map(|(at, (feature, profile))| {
                 let decode = |number| encoder.decode(at, Value::from_height(feature.height(number)));
                 let seen = (0..profile.level_rows.len()).filter(|&level| profile.level_rows[level] > 0);
+                let ends = Placement::ENDS.into_iter().zip(profile.beyond_rows).filter(|&(_, rows)| rows > 0);
+                let seen = seen.map(Value::from_level).chain(ends.filter_map(|(end, _)| feature.placed(end)));
                 let overview = FeatureOverview {
                     shape: feature.shape,
                     range: profile.range.map(|range| range.map(decode)),
-                    levels: seen.map(|level| encoder.decode(at, Value::from_level(level))).collect(),
+                    holes: &profile.holes,
+                    levels: seen.map(|value| encoder.decode(at, value)).collect(),
                     grid: feature.is_monotone().then(|| profile.grid.iter().copied().map(decode).collect()),
-                    edges: &profile.edges,
+                    edges: profile.edges.iter().copied().filter(|&edge| !is_beyond(edge)).collect(),
                     why: feature.why.as_deref(),
                 };
                 (feature.name.as_str(), overview)
@@ -126,6 +132,11 @@ impl fmt::Display for FeatureOverview<'_> {
         let levels = self.levels.iter().take(SHOWN).map(Decoded::to_string);
         let more = (self.levels.len() > SHOWN).then(|| format!("and {} more", self.levels.len() - SHOWN));
         formatter.write_str(&range.chain(levels).chain(more).collect::<Vec<_>>().join(", "))?;
+        if !self.holes.is_empty() {
+            let holes = self.holes.iter().take(SHOWN).map(|[low, high]| format!("from {low} to {high}"));
+            let more = (self.holes.len() > SHOWN).then(|| format!("in {} more gaps", self.holes.len() - SHOWN));
+            write!(formatter, "; no data {}", monobound_support::words::list(holes.chain(more)))?;
+        }
         self.grid.iter().try_for_each(|grid| write!(formatter, "; {} search values", grid.len()))
     }
 }

@@ -7,6 +7,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::{Placement, Special};
 use crate::choice::choice;
 
 choice! {
@@ -59,6 +60,16 @@ choice! {
     }
 }
 
+choice! {
+    /// When two cells hold the same label. Their spacing never counts.
+    Matching, "labels" {
+        /// Also when they differ in letter case, or as `038` and `38`.
+        Loose = "loose",
+        /// Only when they are spelled alike.
+        Exact = "exact",
+    }
+}
+
 /// The keys of a spec file. [`Spec::new`](super::Spec::new) checks them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -93,8 +104,8 @@ pub struct Declaration {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base_rate: Option<f64>,
     /// Special codes of every numeric feature that lists none of its own.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub special: Vec<f64>,
+    #[serde(default, skip_serializing_if = "Special::is_empty")]
+    pub special: Special,
     /// Lists, most important first, in which moving an amount to a later feature never raises the prediction.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub strong: Vec<Vec<String>>,
@@ -120,7 +131,13 @@ pub struct FeatureDeclaration {
     pub shape: Shape,
     /// Codes that are not quantities. Replaces the top-level list.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub special: Option<Vec<f64>>,
+    pub special: Option<Special>,
+    /// Where a missing value lies. By default it is apart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Placement>,
+    /// When two cells hold the same label. By default loosely, but for spellings whose outcomes plainly differ.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub labels: Option<Matching>,
     /// Larger values are read as this one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cap: Option<f64>,

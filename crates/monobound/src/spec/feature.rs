@@ -1,11 +1,12 @@
 //! One checked feature, and the scale on which its values are compared.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
-use super::{Bins, FeatureDeclaration, Grid, Shape};
+use super::{Bins, Code, FeatureDeclaration, Grid, Matching, Placement, Shape, Special};
 use crate::data::Kind;
-use crate::label::label_key;
+use crate::label::{label_key, spelling};
 use crate::limits;
+use crate::value::{BEYOND, Value};
 
 /// A feature whose keys agree with each other.
 ///
@@ -18,8 +19,12 @@ pub struct Feature {
     pub name: String,
     /// How the prediction moves as the feature grows.
     pub shape: Shape,
-    /// Codes that are not quantities, ascending.
-    pub special: Vec<f64>,
+    /// Codes that are not quantities: the numbers, ascending, and then the words.
+    pub special: Vec<Code>,
+    /// Where a missing value lies.
+    pub missing: Placement,
+    /// When two cells hold the same label, if the user said.
+    pub labels: Option<Matching>,
     /// Larger values are read as this one. Infinite when there is no cap.
     pub cap: f64,
     /// How the feature is cut into bins, if it is.
@@ -42,7 +47,13 @@ impl Feature {
 
     /// How its column is read.
     pub fn kind(&self) -> Kind {
-        if self.shape == Shape::Categorical || !self.order.is_empty() { Kind::Text } else { Kind::Number }
+        if self.shape == Shape::Categorical || !self.order.is_empty() {
+            Kind::Text
+        } else if self.special.iter().any(|code| code.text().is_some()) {
+            Kind::Mixed
+        } else {
+            Kind::Number
+        }
     }
 
     /// −1 for a decreasing feature, otherwise 1.
@@ -52,8 +63,38 @@ impl Feature {
 
     /// The height of a number in the user's units.
     pub fn height(&self, number: f64) -> f64 {
+        let capped = if number == BEYOND { number } else { number.min(self.cap) };
         // Adding zero turns −0 into 0, so that equal heights have equal bits.
-        self.sign() * number.min(self.cap) + 0.0
+        self.sign() * capped + 0.0
+    }
+
+    /// What a missing value is encoded as.
+    pub fn missing_value(&self) -> Value {
+        self.placed(self.missing).unwrap_or(Value::MISSING)
+    }
+
+    /// What the code at this position of [`special`](Self::special) is encoded as.
+    pub fn code_value(&self, position: usize) -> Value {
+        self.placed(self.special[position].placement).unwrap_or(Value::from_level(1 + position))
+    }
+
+    /// What everything at this end is encoded as.
+    pub fn placed(&self, placement: Placement) -> Option<Value> {
+        placement.number().map(|number| Value::from_height(self.height(number)))
+    }
+
+    /// Whether a missing value or a code lies at this end.
+    pub(crate) fn has_end(&self, end: Placement) -> bool {
+        self.missing == end || self.special.iter().any(|code| code.placement == end)
+    }
+
+    /// Whether one lies at either.
+    pub(crate) fn has_ends(&self) -> bool {
+        Placement::ENDS.into_iter().any(|end| self.has_end(end))
+    }
+
+    pub(crate) fn is_code(&self, number: f64) -> bool {
+        self.special.iter().any(|code| code.number() == Some(number))
     }
 
     /// The number, in the user's units, that has this height.
@@ -71,17 +112,19 @@ impl Feature {
         self.is_monotone() && (self.within[0]..=self.within[1]).contains(&self.number(height))
     }
 
-    pub(super) fn new(name: &str, declared: &FeatureDeclaration, shared_special: &[f64]) -> Result<Self, String> {
+    pub(super) fn new(name: &str, declared: &FeatureDeclaration, shared_special: &Special) -> Result<Self, String> {
         check_keys_apply(declared)?;
         let within = match declared.within.as_deref() {
             None => [f64::NEG_INFINITY, f64::INFINITY],
             Some(&[low, high]) => [low.unwrap_or(f64::NEG_INFINITY), high.unwrap_or(f64::INFINITY)],
             Some(_) => return Err("`within` must be [low, high]; write inf or -inf for an open end".into()),
         };
-        let mut feature = Self {
+        let feature = Self {
             name: name.to_owned(),
             shape: declared.shape,
-            special: Vec::new(),
+            special: codes(declared, shared_special)?,
+            missing: declared.missing.unwrap_or_default(),
+            labels: declared.labels,
             cap: declared.cap.unwrap_or(f64::INFINITY),
             bins: declared.bins.clone(),
             grid: declared.grid.clone(),
@@ -89,21 +132,28 @@ impl Feature {
             within,
             why: declared.why.clone(),
         };
-        if feature.kind() == Kind::Number {
-            feature.special = declared.special.as_deref().unwrap_or(shared_special).to_vec();
-            feature.special.sort_by(f64::total_cmp);
-            feature.special.dedup();
-        }
-        check_numbers("special", &feature.special, limits::SPECIAL_CODES)?;
         check_numbers("cap", declared.cap.as_slice(), 1)?;
         require(within[0] < within[1], || format!("`within` must run from low to high; got {within:?}"))?;
-        require(!feature.special.contains(&feature.cap), || "its `cap` is also a special code; change one".into())?;
+        require(!feature.is_code(feature.cap), || "its `cap` is also a special code; change one".into())?;
         feature.check_bins()?;
         feature.check_grid()?;
+        feature.check_ends()?;
         if declared.order.is_some() {
-            feature.check_order()?;
+            check_count("the length of `order`", feature.order.len(), limits::GRID)?;
         }
+        feature.check_labels()?;
         Ok(feature)
+    }
+
+    fn check_ends(&self) -> Result<(), String> {
+        Placement::ENDS.into_iter().zip(self.within).filter(|&(end, _)| self.has_end(end)).try_for_each(|(end, limit)| {
+            require(self.is_monotone(), || {
+                format!("\"{end}\" needs a direction to obey; make the feature increasing or decreasing, or write \"apart\"")
+            })?;
+            require(limit.is_infinite(), || {
+                format!("a value that is \"{end}\" lies outside `within`, which stops at {limit}; open that end, or write \"apart\"")
+            })
+        })
     }
 
     fn check_bins(&self) -> Result<(), String> {
@@ -137,27 +187,42 @@ impl Feature {
         require(!values.is_empty(), || "`grid` is empty; list some values, or leave the key out".into())?;
         values.iter().try_for_each(|&value| {
             let refuse = |why: &str| format!("`grid` holds {value}, which is {why}; remove it");
-            require(!self.special.contains(&value), || refuse("a special code"))?;
+            require(!self.is_code(value), || refuse("a special code"))?;
             require(value <= self.cap, || refuse("above `cap`"))?;
             require(self.can_move(self.height(value)), || refuse("outside `within`"))
         })
     }
 
-    fn check_order(&self) -> Result<(), String> {
-        check_count("the length of `order`", self.order.len(), limits::GRID)?;
-        let mut seen = HashSet::new();
-        self.order.iter().try_for_each(|grade| {
-            require(!grade.trim().is_empty(), || format!("`order` holds {grade:?}, which is read as a missing value"))?;
-            require(seen.insert(label_key(grade)), || {
-                format!("`order` holds {grade:?} twice; letter case and surrounding spaces do not tell grades apart")
-            })
-        })
+    /// Grades and codes that are words must all differ.
+    fn check_labels(&self) -> Result<(), String> {
+        let identity = if self.labels == Some(Matching::Exact) { spelling } else { label_key };
+        let grades = self.order.iter().map(|grade| ("order", grade.as_str()));
+        let mut seen = HashMap::new();
+        grades.chain(self.special.iter().filter_map(|code| Some(("special", code.text()?)))).try_for_each(
+            |(key, label)| {
+                require(!label.trim().is_empty(), || {
+                    format!("`{key}` holds {label:?}, which is read as a missing value")
+                })?;
+                match seen.insert(identity(label), key) {
+                    None => Ok(()),
+                    Some(earlier) if earlier != key => {
+                        Err(format!("{label:?} is in both `order` and `special`; keep one"))
+                    }
+                    Some(_) => Err(format!(
+                        "`{key}` holds {label:?} twice; spaces do not tell labels apart, nor does letter case unless \
+                     labels = \"exact\""
+                    )),
+                }
+            },
+        )
     }
 
     /// The first key in which two features of one list differ, though they must not.
     pub(super) fn differs_from(&self, other: &Self) -> Option<&'static str> {
         let keys = [
             ("special", self.special != other.special),
+            ("missing", self.missing != other.missing),
+            ("labels", self.labels != other.labels),
             ("cap", self.cap != other.cap),
             ("bins", self.bins != other.bins),
             ("grid", self.grid != other.grid),
@@ -168,13 +233,26 @@ impl Feature {
     }
 }
 
+/// The top-level codes are for numeric features only, and are apart in one that has no direction.
+fn codes(declared: &FeatureDeclaration, shared: &Special) -> Result<Vec<Code>, String> {
+    match (&declared.special, declared.order.is_some() || declared.shape == Shape::Categorical) {
+        (Some(own), true) => own.among_grades(),
+        (Some(own), false) => own.among_numbers(),
+        (None, true) => Ok(Vec::new()),
+        (None, false) if declared.shape == Shape::Free => {
+            Ok(shared.among_numbers()?.into_iter().map(|code| Code { placement: Placement::Apart, ..code }).collect())
+        }
+        (None, false) => shared.among_numbers(),
+    }
+}
+
 /// A key that would have no effect is refused, so that no constraint is silently ignored.
 fn check_keys_apply(declared: &FeatureDeclaration) -> Result<(), String> {
     let (kind, allowed): (_, &[_]) = match declared.shape {
-        Shape::Categorical => ("a categorical feature", &[]),
-        Shape::Free => ("a free feature", &["special", "cap", "bins"]),
-        _ if declared.order.is_some() => ("a feature with `order`", &["order"]),
-        _ => return Ok(()),
+        Shape::Categorical => ("a categorical feature", &["labels"]),
+        Shape::Free => ("a free feature", &["special", "missing", "cap", "bins"]),
+        _ if declared.order.is_some() => ("a feature with `order`", &["order", "special", "missing", "labels"]),
+        _ => ("a numeric feature", &["special", "missing", "cap", "bins", "grid", "within"]),
     };
     match declared.keys().find(|key| !allowed.contains(key)) {
         Some(key) => Err(format!("`{key}` does not apply to {kind}; remove it, or change the shape")),
@@ -187,6 +265,8 @@ impl FeatureDeclaration {
     pub(super) fn keys(&self) -> impl Iterator<Item = &'static str> {
         let keys = [
             ("special", self.special.is_some()),
+            ("missing", self.missing.is_some_and(|missing| missing != Placement::Apart)),
+            ("labels", self.labels.is_some()),
             ("cap", self.cap.is_some()),
             ("bins", self.bins.is_some()),
             ("grid", self.grid.is_some()),

@@ -22,6 +22,13 @@ pub(super) fn groups(declared: &Declaration, features: &[Feature]) -> Result<Vec
                 features[feature].name
             ));
         }
+        require(!features[feature].has_ends(), || {
+            format!(
+                "{:?} has a missing value or a code that is \"largest\" or \"smallest\", which has no amount to move between \
+                 the features of a strong list; write \"apart\", or make the list weak",
+                features[feature].name
+            )
+        })?;
     }
     let lists: Vec<Vec<usize>> = strong.into_iter().chain(weak).collect();
     let pairs: BTreeSet<_> = lists.iter().flat_map(|list| list.windows(2)).map(|pair| (pair[0], pair[1])).collect();

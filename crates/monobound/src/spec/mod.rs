@@ -1,5 +1,6 @@
 //! What the user knows, checked once into a type that cannot be invalid.
 
+mod codes;
 mod declaration;
 mod feature;
 pub(crate) mod group;
@@ -12,11 +13,13 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use codes::number_in;
+pub use codes::{Code, Placement, Special, Symbol};
 pub use declaration::{
-    BinMethod, Bins, Declaration, FamilyName, FeatureDeclaration, Grid, Interactions, Label, Shape, Task,
+    BinMethod, Bins, Declaration, FamilyName, FeatureDeclaration, Grid, Interactions, Label, Matching, Shape, Task,
 };
 pub use feature::Feature;
-use feature::{check_numbers, require};
+use feature::require;
 pub(crate) use group::{Group, Relation, merge_overlapping};
 
 use crate::data::Kind;
@@ -57,7 +60,7 @@ impl Spec {
             format!("[features] must list from 1 to {} features; got {count}", limits::FEATURES)
         })?;
         outcome::check(&declared)?;
-        check_numbers("special", &declared.special, limits::SPECIAL_CODES)?;
+        declared.special.among_numbers()?;
         let feature = |(name, keys): (&String, _)| {
             Feature::new(name, keys, &declared.special).map_err(|problem| format!("feature {name:?}: {problem}"))
         };

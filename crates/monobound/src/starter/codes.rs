@@ -5,8 +5,32 @@ use crate::encode::Distribution;
 /// The most codes that are looked for at each end of the range.
 const RUN: usize = 4;
 
-/// The likely codes, ascending: values that look like codes, recur, and stand apart at one end of the range.
+/// The likely codes, ascending.
 pub(super) fn likely(numbers: &Distribution) -> Vec<f64> {
+    let mut codes = by_their_digits(numbers);
+    let rest: Vec<f64> = numbers.values().iter().copied().filter(|value| !codes.contains(value)).collect();
+    codes.extend(far_from(&rest).filter(|&value| is_common(numbers, value)));
+    codes.sort_by(f64::total_cmp);
+    codes
+}
+
+/// The least or greatest of many values, if it is further from the others than twice their range, as 365243 is from
+/// counts of days.
+fn far_from(values: &[f64]) -> impl Iterator<Item = f64> {
+    let ends = values.split_first().into_iter().chain(values.split_last()).filter(|(_, others)| others.len() > 10);
+    ends.filter_map(|(&end, others)| {
+        let (least, most) = (others[0], others[others.len() - 1]);
+        ((least - end).max(end - most) > 2.0 * (most - least)).then_some(end)
+    })
+}
+
+/// A stray value or a slip of the keyboard does not fill one row in two hundred.
+fn is_common(numbers: &Distribution, value: f64) -> bool {
+    numbers.between([value; 2]).size() >= (numbers.size() / 200).max(5)
+}
+
+/// Values that look like codes, recur, and stand apart at one end of the range.
+fn by_their_digits(numbers: &Distribution) -> Vec<f64> {
     let values = numbers.values();
     let recurs = |run: &[f64]| run.iter().map(|&code| numbers.between([code; 2]).size()).sum::<usize>() >= 3;
     let is_run = |run: &[f64]| run.iter().all(|&value| looks_like_code(value)) && recurs(run);

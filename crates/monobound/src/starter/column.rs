@@ -1,11 +1,12 @@
 //! What one column looks like, and so how a spec would take it.
 
 use super::outcome::Outcome;
-use super::words::{comment, count, last_word, sample, short};
+use super::words::{comment, count, last_word, sample, short, short_within};
 use super::{codes, trend};
 use crate::data::{Column, NO_LABEL};
 use crate::encode::{Distribution, Labels, read_numbers};
 use crate::limits;
+use crate::spec::number_in;
 
 /// With fewer values than this, that they all differ says nothing.
 const ENOUGH_ROWS: usize = 20;
@@ -67,10 +68,13 @@ impl Finding {
         let pairs: Vec<_> = pairs.filter(|[number, _]| !number.is_nan() && !special.contains(number)).collect();
         let quantities: Vec<f64> = values.iter().copied().filter(|value| !special.contains(value)).collect();
         let range = match quantities[..] {
-            [least, .., most] if quantities.len() <= 10 => {
-                format!("{} values from {} to {}", quantities.len(), short(least), short(most))
+            [least, .., most] => {
+                let [from, to] = [least, most].map(|end| short_within(end, [least, most]));
+                match quantities.len() {
+                    few @ ..=10 => format!("{few} values from {from} to {to}"),
+                    _ => format!("From {from} to {to}"),
+                }
             }
-            [least, .., most] => format!("From {} to {}", short(least), short(most)),
             _ => format!("Only {}", short(least)),
         };
         let mut note = with_missing(range, missing);
@@ -90,13 +94,14 @@ impl Finding {
         let names = labels.by_weight(|_| 1.0);
         let present = labels.codes.iter().filter(|&&code| code != NO_LABEL).count();
         let missing = labels.codes.len() - present;
-        let words: Vec<_> = names.iter().filter(|name| !name.parse().is_ok_and(f64::is_finite)).collect();
         if names.len() == 1 && missing == 0 {
             return Self::left_out(CATEGORICAL, format_args!("it is {} in every row", sample(names[0])));
         }
-        if let Some(word) = words.first().filter(|_| names.len() > 10 && 5 * words.len() < names.len()) {
-            let why =
-                format!("it is mostly numbers, but also holds {}; correct such cells, or empty them", sample(word));
+        if let Some(word) = stray_word(&names) {
+            let why = format!(
+                "it is mostly numbers, but also holds {}; correct such cells, empty them, or list them as `special`",
+                sample(word)
+            );
             return Self::left_out(FREE, why);
         }
         if names.iter().all(|name| is_date(name)) {
@@ -114,6 +119,17 @@ impl Finding {
             format!("{}: {shown}{}", count(names.len(), "label"), if names.len() > SHOWN { " and more" } else { "" });
         Self::used(CATEGORICAL, comment(&with_missing(note, missing)))
     }
+}
+
+/// A word among labels that are otherwise quantities. A few whole numbers with a word, such as 1, 2 and "3+", are labels.
+fn stray_word<'a>(names: &[&'a str]) -> Option<&'a str> {
+    let numbers: Vec<f64> = names.iter().filter_map(|name| number_in(name)).collect();
+    let words: Vec<&str> = names.iter().copied().filter(|name| number_in(name).is_none()).collect();
+    let are_many = names.len() > 10 && 5 * words.len() < names.len();
+    let has_decimals = numbers.iter().any(|number| number.fract() != 0.0);
+    // Such as the ##### of a spreadsheet's narrow column.
+    let are_marks = words.iter().all(|word| !word.contains(char::is_alphanumeric));
+    words.first().copied().filter(|_| are_many || numbers.len() > words.len() && (has_decimals || are_marks))
 }
 
 fn with_missing(note: String, missing: usize) -> String {

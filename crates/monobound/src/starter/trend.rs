@@ -1,6 +1,6 @@
 //! How the target moves with one column, taken alone.
 
-use super::words::{comment, short};
+use super::words::{comment, short, short_within};
 use crate::encode::Target;
 use crate::spec::Task;
 
@@ -37,8 +37,10 @@ pub(super) fn describe(mut pairs: Vec<[f64; 2]>, target: &Target) -> String {
     let is_rate = target.task == Task::Classification;
     let measure = if is_rate { "rate" } else { "mean" };
     let mut lines = ["value", measure].map(|title| format!("#   {title:<5}"));
-    for &Band { ends: [low, high], mean, .. } in &bands {
-        let values = if low < high { format!("{} to {}", short(low), short(high)) } else { short(low) };
+    let range = [pairs[0][0], pairs[pairs.len() - 1][0]];
+    for &Band { ends, mean, .. } in &bands {
+        let [low, high] = ends.map(|end| short_within(end, range));
+        let values = if ends[0] < ends[1] { format!("{low} to {high}") } else { low };
         let cells = [values, if is_rate { format!("{:.1}%", 100.0 * mean) } else { short(mean) }];
         let width = cells[0].len().max(cells[1].len());
         lines.iter_mut().zip(cells).for_each(|(line, cell)| *line += &format!(" | {cell:>width$}"));

@@ -1,5 +1,7 @@
 //! The user's names and values inside TOML, whatever characters they hold.
 
+use monobound_support::words::{digits, digits_within};
+
 const LINE: usize = 110;
 
 /// A TOML string on one line.
@@ -38,7 +40,12 @@ pub(super) fn count(count: usize, noun: &str) -> String {
 }
 
 pub(super) fn short(number: f64) -> String {
-    monobound_support::words::digits(number, 4)
+    short_within(number, [number; 2])
+}
+
+/// With enough digits to tell it from the other numbers of a range.
+pub(super) fn short_within(number: f64, range: [f64; 2]) -> String {
+    digits(number, digits_within(range, 4))
 }
 
 /// A name's last word, in lower case: "id" for `loan_id` and `LoanID`, but not for `paid`.

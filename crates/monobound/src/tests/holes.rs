@@ -130,3 +130,25 @@ fn the_paper_recipe_keeps_one_range() {
     let model = Model::fit(&spec, &two_clusters().batch().slice(0..300), &options, &Silent).unwrap();
     assert_eq!(doubts(model.encoder(), [4.0]), [None]);
 }
+
+#[test]
+fn a_sum_in_a_hole_is_unsure_and_no_search_ends_there() {
+    // The two features are low together or high together, so only their sum shows that a mixed row is new.
+    let data = Frame::simulate(["a", "b", "y"], 2000, 0, |random| {
+        let is_high = random.random_bool(0.5);
+        let [a, b] = [(); 2].map(|()| f64::from(random.random_range(0..3) + 20 * u8::from(is_high)));
+        [a, b, event(random, if is_high { 1.0 } else { -2.0 })]
+    });
+    let model = data.fit("target = 'y'\nstrong = [['a', 'b']]\n[features]\na = 'increasing'\nb = 'increasing'");
+    assert_eq!(model.encoder().sum_ranges()[0].holes, [[4.0, 40.0]]);
+    let rows = Frame::of_rows(["a", "b"], &[[21.0, 1.0], [1.0, 21.0]]);
+    for &method in crate::search::Method::ALL {
+        let mut options = PredictOptions::default();
+        (options.search.epsilon, options.search.method) = (Some(1.0), method);
+        for row in model.predict(&rows.batch(), &options, &Silent).unwrap().iter() {
+            let sum = |side| row.search(side).unwrap().witness.as_ref().unwrap().values.iter().map(|value| value.height()).sum::<f64>();
+            assert_eq!(row.doubt, Some(Doubt::SumInHole(0)));
+            assert!(sum(Side::Lower) <= 4.0 && sum(Side::Upper) >= 40.0, "{method}");
+        }
+    }
+}

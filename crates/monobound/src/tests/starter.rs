@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use rand::RngExt;
 
 use crate::Spec;
-use crate::spec::{Shape, Task};
+use crate::spec::{Code, Shape, Task};
 use crate::starter::draft;
 use crate::tests::frame::{Frame, event, normal};
 use crate::tests::support::seeded;
@@ -48,15 +48,41 @@ fn codes_are_found_but_the_ends_of_a_scale_are_not() {
     let special = |values: Vec<i32>| {
         let x = values.iter().cycle().take(600).map(|&value| f64::from(value));
         let frame = Frame::default().numbers("x", x).numbers("y", (0..600).map(|row| f64::from(row % 7)));
-        draft(&frame.columns(), "y").unwrap().parse::<Spec>().unwrap().features()[0].special.clone()
+        let spec: Spec = draft(&frame.columns(), "y").unwrap().parse().unwrap();
+        spec.features()[0].special.iter().filter_map(Code::number).collect::<Vec<_>>()
     };
     assert_eq!(special((0..14).chain([96, 98]).collect()), [96.0, 98.0]);
     assert_eq!(special((0..80).chain([-9, -8, -7, 9999]).collect()), [-9.0, -8.0, -7.0, 9999.0]);
     assert_eq!(special((-1..50).collect()), [-1.0]);
     assert_eq!(special((-20..35).chain([-999]).collect()), [-999.0]);
+    assert_eq!(special((1..81).map(|day| -200 * day).chain([365_243; 20]).collect()), [365_243.0]);
+    assert_eq!(special((0..598).map(|row| row % 90).chain([365_243; 2]).collect()), [0.0; 0]);
     for scale in [-2..9, 18..100, -9..10, -1..2] {
         assert_eq!(special(scale.clone().collect()), [0.0; 0], "{scale:?}");
     }
+}
+
+#[test]
+fn a_few_quantities_with_one_stray_cell_are_left_out_but_a_few_labels_are_not() {
+    let column = |cells: [&'static str; 4]| (0..200).map(move |row| cells[if row == 7 { 3 } else { row % 3 }]);
+    let frame = Frame::default()
+        .texts("rate", column(["0.5", "1.25", "2.75", "#####"]))
+        .texts("term", column(["12", "24", "36", "#####"]))
+        .texts("children", column(["0", "1", "2", "3+"]))
+        .numbers("y", (0..200).map(|row| f64::from(row % 2)));
+    let text = draft(&frame.columns(), "y").unwrap();
+    assert_eq!(names(&text.parse().unwrap()), ["children"]);
+    assert!(note(&text, "rate").contains("mostly numbers, but also holds \"#####\""), "{text}");
+}
+
+#[test]
+fn numbers_that_share_their_first_digits_are_told_apart() {
+    let frame = Frame::simulate(["x", "y"], 2000, 0, |random| {
+        let step = f64::from(random.random_range(0..=100));
+        [1e6 + step / 1e4, event(random, step / 20.0 - 2.5)]
+    });
+    let note = note(&draft(&frame.columns(), "y").unwrap(), "x");
+    assert!(note.contains("From 1000000 to 1000000.01.") && note.contains("| 1000000 to 1000000.00"), "{note}");
 }
 
 #[test]

@@ -58,7 +58,10 @@ impl Model {
         if recipe == Recipe::Paper && spec.pairs().is_some_and(|pairs| !pairs.is_empty()) {
             return Err(Error::Option("the paper recipe fits no `interactions`; make the pairs `groves`".into()));
         }
-        let (encoder, sample) = Encoder::fit(spec, batch)?;
+        let (encoder, sample) = match recipe {
+            Recipe::Bootstrap => Encoder::fit(spec, batch)?,
+            Recipe::Paper => Encoder::fit_without_holes(spec, batch)?,
+        };
         let (target_mean, target_variance) = sample.target.moments();
         sample.target.require_spread(spec)?;
         let output = Output::new(spec.family(), spec.family().standardise(target_mean, target_variance), members);

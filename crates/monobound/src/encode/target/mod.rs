@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng};
 use super::{Labels, Rows, read_numbers};
 use crate::data::Batch;
 use crate::family::Family;
-use crate::label::{event, label_key};
+use crate::label::{event, label_key, nearest};
 use crate::spec::{Spec, Task};
 use crate::{Error, Result, limits};
 use factors::{read_factor, read_groups, relative_product};
@@ -101,15 +101,12 @@ impl Target {
             Task::Classification => {
                 let mut found = Labels::read(column);
                 found.keep_rows(|row| weights[row] > 0.0);
+                let is_fitted = labels.is_some();
                 let labels = labels.cloned().map_or_else(|| two_labels(spec, &found), Ok)?;
                 let keys = labels.each_ref().map(|label| label_key(label));
                 let values = found.map(name, f64::NAN, |label| {
                     let class = keys.iter().position(|key| *key == label_key(label));
-                    class.map(|class| class as f64).ok_or_else(|| {
-                        format!(
-                            "{label:?} is a third label beside {labels:?}; correct it, or set task = \"regression\""
-                        )
-                    })
+                    class.map(|class| class as f64).ok_or_else(|| unknown_label(label, &labels, is_fitted))
                 })?;
                 (values, Some(labels))
             }
@@ -262,6 +259,16 @@ impl Target {
 fn drop_weightless<T>(column: &mut Vec<T>, weights: &[f64]) {
     let mut weights = weights.iter();
     column.retain(|_| weights.next() != Some(&0.0));
+}
+
+fn unknown_label(label: &str, known: &[String; 2], is_fitted: bool) -> String {
+    match is_fitted {
+        true => format!(
+            "{label:?} is not a known label: of {known:?}, the nearest is {:?}; correct it",
+            nearest(label, known)
+        ),
+        false => format!("{label:?} is a third label beside {known:?}; correct it, or set task = \"regression\""),
+    }
 }
 
 /// The two commonest labels, the positive one last. Any other is then reported as the stray that it most likely is.

@@ -9,13 +9,12 @@ use serde::Serialize;
 pub use witness::{Change, ExplainedBound, Step, Trace};
 
 use super::{Attribution, Contribution, Shapley, ShapleyOptions};
-use crate::data::{Batch, Column};
-use crate::encode::{Decoded, Doubt, Encoder, Source, Value};
+use crate::data::Batch;
+use crate::encode::{Decoded, Doubt, Encoder, Profile, Value};
 use crate::ensemble::{Ensemble, Policy};
 use crate::order::Side;
 use crate::predict::{Decider, Decision, Referral, reason};
 use crate::search::Searcher;
-use crate::spec::Shape;
 use crate::{Error, PredictOptions, Predictor, Progress, Result};
 use monobound_support::words;
 use witness::Case;
@@ -95,6 +94,8 @@ pub struct Cause<'a> {
     pub share: f64,
     /// Whether a rule lets a witness have another value.
     pub movable: bool,
+    #[serde(skip)]
+    profile: &'a Profile,
 }
 
 /// A feature that moves the prediction away from the baseline's.
@@ -111,6 +112,8 @@ pub struct ReasonCode<'a> {
     pub baseline: Decoded<'a>,
     /// Its Shapley value of the mean.
     pub effect: f64,
+    #[serde(skip)]
+    profile: &'a Profile,
 }
 
 /// Explains one row of a batch, counted from 0. Only that row is searched, and its figures are those of `predict`.
@@ -137,7 +140,8 @@ pub fn explain<'a>(
     let own = encoded.row(0);
     let predictions = predictor.predict(&batch.slice(row..row + 1), progress)?;
     let prediction = predictions.row(0);
-    let values = values(encoder, batch, &source, row, own)?;
+    let names = encoder.spec().features().iter().map(|feature| feature.name.as_str());
+    let values: IndexMap<_, _> = names.enumerate().map(|(at, name)| (name, source.as_written(row, at))).collect();
 
     let case = Case { encoder, data: &source, own, as_written: &values, prediction };
     let tracer = Searcher::new(ensemble, &predictor.options.search)?;
@@ -152,7 +156,14 @@ pub fn explain<'a>(
     let is_high = prediction.score.mean >= policy.thresholds.map_or(shapley.baseline_mean, |at| at.ends()[0]);
     let reason_code = |position: usize| {
         let Contribution { feature, baseline, mean, .. } = shapley.features[position];
-        ReasonCode { code: format!("R{}", position + 1), feature, value: values[position], baseline, effect: mean }
+        ReasonCode {
+            code: format!("R{}", position + 1),
+            feature,
+            value: values[position],
+            baseline,
+            effect: mean,
+            profile: &encoder.profiles()[position],
+        }
     };
     let reason_codes = chief(&shapley, |part| if is_high { part.mean } else { -part.mean }).map(reason_code).collect();
     Ok(Explanation {
@@ -178,32 +189,6 @@ pub fn explain<'a>(
     })
 }
 
-/// A row as the data has it: before any cap, and with the label of a category that training did not see.
-fn values<'a>(
-    encoder: &'a Encoder,
-    batch: &Batch<'a>,
-    source: &Source<'_>,
-    row: usize,
-    own: &[Value],
-) -> Result<IndexMap<&'a str, Decoded<'a>>> {
-    let features = encoder.spec().features().iter().enumerate();
-    features
-        .map(|(position, feature)| {
-            let value = match (encoder.decode(position, own[position]), batch.column(&feature.name)?) {
-                (Decoded::Number(_), _) => Decoded::Number(source.raw_number(row, position)),
-                (Decoded::Text(_), Column::Text { codes, labels } | Column::Cells { codes, labels }) => {
-                    Decoded::Text(labels[codes[row] as usize].trim())
-                }
-                (Decoded::Text(_), Column::Numbers(numbers)) if feature.shape == Shape::Categorical => {
-                    Decoded::Number(numbers[row])
-                }
-                (decoded, _) => decoded,
-            };
-            Ok((feature.name.as_str(), value))
-        })
-        .collect()
-}
-
 /// The features with the largest positive effects.
 fn chief(shapley: &Attribution<'_>, effect: impl Fn(&Contribution<'_>) -> f64) -> impl Iterator<Item = usize> {
     let effects: Vec<f64> = shapley.features.iter().map(effect).collect();
@@ -216,7 +201,9 @@ fn chief(shapley: &Attribution<'_>, effect: impl Fn(&Contribution<'_>) -> f64) -
 /// Values that training does not cover come first: the members' variance says nothing of them.
 fn causes<'a>(encoder: &'a Encoder, own: &[Value], doubt: Doubt, shapley: &Attribution<'_>) -> Vec<Cause<'a>> {
     let uncovered: Vec<usize> = match doubt {
-        Doubt::SumOutOfRange(sum) => encoder.sum_ranges()[sum as usize].coordinate.features().to_vec(),
+        Doubt::SumOutOfRange(sum) | Doubt::SumInHole(sum) => {
+            encoder.sum_ranges()[sum as usize].coordinate.features().to_vec()
+        }
         _ => (0..own.len()).filter(|&at| encoder.unsupported_value(at, own[at]).is_some()).collect(),
     };
     let total = shapley.features.iter().map(|part| part.variance.abs()).sum::<f64>().max(f64::MIN_POSITIVE);
@@ -227,6 +214,7 @@ fn causes<'a>(encoder: &'a Encoder, own: &[Value], doubt: Doubt, shapley: &Attri
             feature: &feature.name,
             supported: !uncovered.contains(&position),
             share: shapley.features[position].variance / total,
+            profile: &encoder.profiles()[position],
             movable: feature.can_move(own[position].height()),
         }
     };

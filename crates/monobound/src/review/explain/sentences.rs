@@ -133,7 +133,11 @@ impl Explanation<'_> {
             false => "beyond what training covers".into(),
         };
         let remedy = if cause.movable { "" } else { " No rule lets a witness change it." };
-        format!("{} is {}: {effect}.{remedy}", cause.feature, self.values[cause.feature].to_digits(6))
+        format!(
+            "{} is {}: {effect}.{remedy}",
+            cause.feature,
+            self.values[cause.feature].to_digits(cause.profile.digits(6))
+        )
     }
 
     /// What the reason codes are measured against.
@@ -167,7 +171,8 @@ impl Explanation<'_> {
             return Ok(());
         }
         let cells = |(iteration, step): (usize, &Step<'_>)| {
-            let values = step.values.iter().map(|&value| value.to_digits(6));
+            let values =
+                step.values.iter().zip(&trace.profiles).map(|(value, profile)| value.to_digits(profile.digits(6)));
             let figures = [fixed(step.mean, self.unit / 10.0), self.doubt(step.uncertainty)];
             std::iter::once(iteration.to_string()).chain(values).chain(figures).collect::<Vec<_>>()
         };
@@ -193,7 +198,7 @@ impl Change<'_> {
 
 impl fmt::Display for Change<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [from, to] = [self.from, self.to].map(|value| value.to_digits(6));
+        let [from, to] = [self.from, self.to].map(|value| value.to_digits(self.profile.digits(6)));
         write!(
             formatter,
             "{} is {to} instead of {from} ({} with a like value).",
@@ -205,9 +210,9 @@ impl fmt::Display for Change<'_> {
 
 impl fmt::Display for ReasonCode<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { code, feature, value, baseline, effect } = self;
-        let (value, verb) = (value.to_digits(6), if *effect > 0.0 { "raises" } else { "lowers" });
-        let baseline = baseline.to_digits(4);
+        let Self { code, feature, value, baseline, effect, .. } = self;
+        let (value, verb) = (value.to_digits(self.profile.digits(6)), if *effect > 0.0 { "raises" } else { "lowers" });
+        let baseline = baseline.to_digits(self.profile.digits(4));
         write!(
             formatter,
             "{code}: {feature} is {value} (baseline {baseline}), which {verb} it by {}.",

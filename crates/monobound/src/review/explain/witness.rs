@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::encode::{Decoded, Encoder, Source, Value};
+use crate::encode::{Decoded, Encoder, Profile, Source, Value};
 use crate::order::{Rule, Side};
 use crate::predict::Prediction;
 use crate::search::{Bound, Stop, Visit};
@@ -55,6 +55,8 @@ pub struct Change<'a> {
     pub why: Option<&'a str>,
     /// The rows of the data with a value like the witness's: in the same bin, or else nearest to the same grid value.
     pub rows_alike: usize,
+    #[serde(skip)]
+    pub(super) profile: &'a Profile,
 }
 
 /// The points that the paper's march visits on one side of a row.
@@ -67,6 +69,8 @@ pub struct Trace<'a> {
     pub steps: Vec<Step<'a>>,
     /// Whether the march ran to its end within the budget.
     pub finished: bool,
+    #[serde(skip)]
+    pub(super) profiles: Vec<&'a Profile>,
 }
 
 /// One point of a march.
@@ -105,6 +109,7 @@ impl<'a> Case<'a, '_> {
                 from: self.as_written[position],
                 to: encoder.decode(position, moved[position]),
                 rules: rules(encoder, own, moved, position, side),
+                profile: &encoder.profiles()[position],
                 why: feature.why.as_deref(),
                 rows_alike: self.count_alike(position, moved[position], &mut alike_in_all),
             }
@@ -174,6 +179,7 @@ impl<'a> Trace<'a> {
         };
         Self {
             features: monotone().map(|(_, feature)| feature.name.as_str()).collect(),
+            profiles: monotone().map(|(position, _)| &encoder.profiles()[position]).collect(),
             steps: visits.into_iter().map(step).collect(),
             finished: bound.is_exact(),
         }

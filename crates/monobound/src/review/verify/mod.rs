@@ -10,6 +10,7 @@ use rayon::prelude::*;
 pub use verification::{Failure, Verification};
 
 use crate::data::{Batch, Kind};
+use crate::encode::missing_flag;
 use crate::ensemble::Ensemble;
 use crate::order::Side;
 use crate::predict::{PredictOptions, Predictor};
@@ -45,7 +46,9 @@ impl<'a> Verifier<'a> {
         columns.push(("confident".into(), Kind::Text));
         for side in Side::ALL {
             let monotone = self.ensemble.encoder().spec().features().iter().filter(|feature| feature.is_monotone());
-            columns.extend(monotone.map(|feature| (format!("{side}:{}", feature.name), feature.kind())));
+            columns.extend(monotone.clone().map(|feature| (format!("{side}:{}", feature.name), feature.kind())));
+            let flags = monotone.filter_map(|feature| missing_flag(feature, *side));
+            columns.extend(flags.filter(|name| has(name)).map(|name| (name, Kind::Text)));
         }
         let problem =
             match (columns.iter().find(|(name, _)| !has(name)), has("decision"), self.predictor.policy().thresholds) {

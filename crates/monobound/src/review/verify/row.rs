@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::{Verification, Verifier};
 use crate::data::Batch;
-use crate::encode::{Labels, Rows, Source, Value, read_numbers};
+use crate::encode::{Decoded, Labels, Rows, Source, Value, missing_flag, read_numbers};
 use crate::label::label_key;
 use crate::order::{Pairs, Side, reaches};
 use crate::predict::{Prediction, Predictions, Scored, reason};
@@ -33,6 +33,8 @@ struct SideClaims<'a> {
     exact: Option<Words>,
     /// The rows of the data, with the witness columns in place of the monotone features.
     witnesses: Source<'a>,
+    /// Each column that flags the witnesses in which a feature is missing: that feature, the name and the flags.
+    missing: Vec<(usize, String, Words)>,
 }
 
 /// A column of words, each as its [`label_key`].
@@ -71,7 +73,17 @@ impl<'a> Claims<'a> {
                 other => other,
             })?;
             let exact = Words::read(scored, &format!("{side}_exact"));
-            Ok::<_, Error>(SideClaims { side, bound: numbers(side.name())?, exact, witnesses })
+            let missing = encoder.spec().features().iter().enumerate().filter_map(|(at, feature)| {
+                let name = missing_flag(feature, side)?;
+                Words::read(scored, &name).map(|flags| (at, name, flags))
+            });
+            Ok::<_, Error>(SideClaims {
+                side,
+                bound: numbers(side.name())?,
+                exact,
+                witnesses,
+                missing: missing.collect(),
+            })
         };
         let [confident, reason, decision] = ["confident", "reason", "decision"].map(|name| Words::read(scored, name));
         let sides = [side(Side::Lower)?, side(Side::Upper)?];
@@ -99,6 +111,12 @@ impl<'a> Claims<'a> {
             found.witnesses += scores.len();
             let mut scores = scores.into_iter();
             for (row, (values, witness)) in rows.iter().zip(&witnesses).enumerate() {
+                for (at, name, flags) in &claims.missing {
+                    let due = has_witness(&row) && claims.witnesses.as_written(row, *at) == Decoded::Missing;
+                    if flags.flag(row) != Some(due) {
+                        found.fail(row, format!("{name} is {:?}, but should be \"{due}\"", flags.at(row)));
+                    }
+                }
                 let checked = match has_witness(&row).then(|| scores.next()).flatten() {
                     Some(score) => self.check_witness(claims, row, values, witness, score),
                     None => self.check_absence(claims, row, own.row(row), witness),
@@ -158,7 +176,8 @@ impl<'a> Claims<'a> {
     fn check_absence(&self, claims: &SideClaims<'_>, row: usize, own: Prediction<'_>, witness: &[Value]) -> Checked {
         let (side, claimed, due) = (claims.side, claims.bound[row], own.own_interval[claims.side as usize]);
         let features = self.verifier.ensemble.encoder().spec().features().iter().zip(witness);
-        let is_filled = features.into_iter().any(|(feature, &value)| feature.is_monotone() && value != Value::MISSING);
+        let is_filled =
+            features.into_iter().any(|(feature, &value)| feature.is_monotone() && value != feature.missing_value());
         match own.is_confident() {
             true if !agrees(claimed, due) => {
                 Err(format!("the {side} bound is {}, but this confident row's own is {due}", shown(claimed)))

@@ -78,13 +78,14 @@ fn keys(random: &mut ChaCha8Rng, shapes: &[&str], is_strong: bool) -> String {
         }
     };
     let found = ["width", "quantile", "woe"].map(|method| format!("{{ method = '{method}', count = 4 }}"));
-    maybe(shape != "categorical", "special", &["[0]", "[]", "[1, 2, 4]", "[1e100]"]);
+    maybe(shape != "categorical", "special", &["[0]", "[]", "[1, 2, 4]", "[1e100]", "[0, 'none']"]);
     maybe(shape != "categorical", "cap", &["2", "0.5", "-1e100", "1e-320"]);
     maybe(
         shape != "categorical" && !is_strong,
         "bins",
         &["[1, 4]", "[-1e100, 0, 1e100]", &found[0], &found[1], &found[2]],
     );
+    maybe(is_monotone && !is_strong, "missing", &["'largest'", "'smallest'"]);
     maybe(is_monotone, "grid", &["2", "5", "[1, 2]", "[-1e100, 0.25, 1e100]"]);
     maybe(is_monotone && !is_strong, "within", &["[1, 3]", "[-inf, 1]", "[0.5, inf]", "[1e50, 1e60]", "[0, 5e-324]"]);
     keys.join(", ")

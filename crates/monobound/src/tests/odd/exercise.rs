@@ -13,13 +13,34 @@ use crate::predict::{ColumnOptions, Summary};
 use crate::search::{Method, SearchOptions};
 use crate::spec::Relation;
 use crate::tests::frame::Frame;
-use crate::{Model, PredictOptions, Silent};
+use crate::{Error, Model, PredictOptions, Silent};
 
-pub fn exercise(model: &Model, frame: &Frame, random: &mut ChaCha8Rng) {
+/// Where a model came from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Origin {
+    /// A fit to the table, which it must therefore be able to read.
+    Fitted,
+    /// An edited file, which may name other columns or labels than the table's.
+    Edited,
+}
+
+#[track_caller]
+fn expect_refusal(refusal: &Error, origin: Origin, reasons: &[&str]) {
+    let has_reason = reasons.iter().any(|reason| refusal.to_string().contains(reason));
+    assert!(origin == Origin::Edited && matches!(refusal, Error::Data { .. }) && has_reason, "{origin:?}: {refusal}");
+}
+
+pub fn exercise(model: &Model, origin: Origin, frame: &Frame, random: &mut ChaCha8Rng) {
     assert!(model.overview().to_string().contains("members"));
-    // An edit may have left the model unable to read this table, which is a refusal like any other.
-    let Ok(source) = model.encoder().read(&frame.batch()) else { return };
-    for warning in model.contradictions(&frame.batch(), &Silent).into_iter().flatten() {
+    let source = match model.encoder().read(&frame.batch()) {
+        Ok(source) => source,
+        Err(refusal) => return expect_refusal(&refusal, origin, &["is not in the data", "is not a number", "`order`"]),
+    };
+    let warnings = model.contradictions(&frame.batch(), &Silent).unwrap_or_else(|refusal| {
+        expect_refusal(&refusal, origin, &["is not in the data", "known label", "weight", "the target"]);
+        Vec::new()
+    });
+    for warning in warnings {
         assert!(warning.change.is_finite() && warning.z > 2.0, "{warning}");
     }
     no_move_down_raises_a_member(model, &source.encode(), random);
@@ -90,7 +111,7 @@ fn witnesses_are_sound(model: &Model, frame: &Frame, random: &mut ChaCha8Rng) {
         ..Default::default()
     };
     let batch = frame.batch();
-    let Ok(predictions) = model.predict(&batch.slice(0..batch.rows().min(8)), &options, &Silent) else { return };
+    let predictions = model.predict(&batch.slice(0..batch.rows().min(8)), &options, &Silent).unwrap();
     let mut summary = Summary::default();
     summary.add(&predictions);
     assert!(summary.to_string().contains("confident"));

@@ -12,7 +12,7 @@ use crate::{Error, FitOptions, Model, Silent, Spec};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
-use exercise::exercise;
+use exercise::{Origin, exercise};
 
 /// Runs the cases, each of which says whether it got as far as a model. Enough must, or the test shows nothing.
 fn run(cases: u64, least_share: f64, case: impl Fn(&mut ChaCha8Rng) -> bool) {
@@ -44,7 +44,7 @@ fn any_spec_and_table_give_a_sound_model_or_a_refusal() {
         let Some(model) = fit(&spec, &frame, random) else { return false };
         assert_eq!(Model::from_json(&model.to_json()).unwrap().to_json(), model.to_json());
         assert!(frame.means(&model).iter().all(|mean| mean.is_finite()), "{spec}");
-        exercise(&model, &frame, random);
+        exercise(&model, Origin::Fitted, &frame, random);
         true
     });
 }
@@ -53,7 +53,11 @@ fn any_spec_and_table_give_a_sound_model_or_a_refusal() {
 fn any_table_gives_a_starter_spec_that_fits_or_a_refusal() {
     run(100, 0.4, |random| {
         let (_, frame) = draw::problem(random);
-        let Ok(spec) = crate::starter::draft(&frame.columns(), "y") else { return false };
+        let spec = match crate::starter::draft(&frame.columns(), "y") {
+            Ok(spec) => spec,
+            Err(Error::Data { .. }) => return false,
+            Err(other) => panic!("{other}"),
+        };
         frame.fit(&spec);
         true
     });
@@ -64,7 +68,7 @@ fn a_garbled_spec_gives_a_sound_model_or_a_refusal() {
     run(600, 0.03, |random| {
         let (spec, frame) = draw::problem(random);
         let model = fit(&mutate::text(&spec, random), &frame, random);
-        model.map(|model| exercise(&model, &frame, random)).is_some()
+        model.map(|model| exercise(&model, Origin::Fitted, &frame, random)).is_some()
     });
 }
 
@@ -75,7 +79,7 @@ fn an_edited_model_file_with_a_fresh_fingerprint_is_refused_or_still_monotone() 
         let Some(file) = fit(&spec, &frame, random).map(|model| model.to_json()) else { return false };
         let loads = |_: &u32| match Model::from_json(&mutate::model_file(&file, random)) {
             Ok(model) => {
-                exercise(&model, &frame, random);
+                exercise(&model, Origin::Edited, &frame, random);
                 true
             }
             Err(Error::ModelFile(_)) => false,

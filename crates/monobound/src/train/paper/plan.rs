@@ -158,7 +158,9 @@ fn input(encoder: &Encoder, heights: &Distribution, coordinate: &Coordinate, kno
     let (axis, ranks) = layout::axis_over(encoder, heights, coordinate, knots, slots);
     let numbers = match axis.binned {
         true => (0..axis.knots.len()).map(|bin| bin as f64).collect(),
-        false if heights.values().len() <= FEW_VALUES.min(knots) => axis.knots.clone(),
+        false if heights.values().len() <= FEW_VALUES.min(knots) && heights.beyond().next().is_none() => {
+            axis.knots.clone()
+        }
         false => ranks,
     };
     let below: Vec<_> = axis.knots.iter().map(|&knot| heights.count_below(knot)).chain([heights.size()]).collect();
