@@ -30,7 +30,11 @@ class Outcomes:
 
     def columns(self, declared: Declaration, frame: Frame) -> dict[str, Column]:
         """The columns by name. `declared` gains a name for each that has none."""
-        columns = {declared["target"]: _target.column(self._y(declared, frame), declared["task"] == "classification")}
+        target = _target.column(self._y(declared, frame), declared["task"] == "classification")
+        return {declared["target"]: target} | self._factors(declared, frame)
+
+    def _factors(self, declared: Declaration, frame: Frame) -> dict[str, Column]:
+        columns: dict[str, Column] = {}
         for key, argument in ARGUMENTS.items():
             if (values := getattr(self, argument)) is not None:
                 if key not in declared or declared[key] in declared["features"]:
@@ -44,7 +48,7 @@ class Outcomes:
     def for_review(self, declared: Declaration, frame: Frame) -> dict[str, Column]:
         """The same for new rows, which may lack outcomes, and the weights that training was given."""
         if not self.has_target(declared, frame):
-            return {}
+            return self._factors(declared, frame)
         columns = self.columns(declared, frame)
         return ({declared["weight"]: np.ones(len(frame))} if "weight" in declared else {}) | columns
 

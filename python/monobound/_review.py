@@ -156,29 +156,35 @@ class Reviewable(Bounded):
         count: Any = None,
         threshold: Threshold = None,
         by: Any = None,
+        reference: Any = None,
+        against: Bounded | None = None,
         **settings: Unpack[Settings],
     ) -> Findings:
-        """Measure accuracy, calibration, the share in doubt and the share referred.
+        """Judge the model on a table: its ranking, calibration, intervals, groups and drift.
 
         Parameters
         ----------
         X : table or array
             The rows.
         y : array-like, optional
-            The outcomes, unless `X` holds the target column.
+            The outcomes, unless `X` holds the target column. Without them, it gives all that needs none.
         sample_weight, exposure, count : array-like, optional
             As for `fit`. By default the spec's columns, where `X` holds them.
         threshold : float or (float, float), optional
-            Your own threshold, to add to the usual range.
+            Where the decision changes, if not where the policy has it.
         by : str or array-like, optional
             A column of `X`, or one value for each row, by which to repeat every figure.
+        reference : table or array, optional
+            The rows to measure drift from; by default the model's own summary of its training data.
+        against : fitted estimator, optional
+            Another model of the same target, to compare with on these rows.
         **settings
             The options of the policy and of the search, as for `predict_bounds`.
 
         Returns
         -------
         Findings
-            A dict with the keys of `monobound evaluate --json`, which prints as tables.
+            A dict with the keys of `monobound evaluate --json`, such as `warnings`. It prints as text.
         """
         frame = self._frame(X)
         (subject, table), declared = self._subject(frame), dict(self.spec_)
@@ -187,7 +193,8 @@ class Reviewable(Bounded):
         options = self._options(
             settings, spec=_spec.to_json(declared), threshold=threshold, by=next(iter(grouping), None)
         )
-        return Findings(*self._ask("Scoring", _core.evaluate, subject, joined(table, grouping | columns), options))
+        table, comparands = joined(table, grouping | columns), self._comparands(X, reference, against)
+        return Findings(*self._ask("Scoring", _core.evaluate, subject, table, comparands, options))
 
     def verify(
         self,
@@ -227,6 +234,7 @@ class Reviewable(Bounded):
         threshold: Threshold = None,
         by: Any = None,
         reference: Any = None,
+        against: Bounded | None = None,
         pair: Sequence[Name] | None = None,
         baseline: Baseline = None,
         seed: int = 0,
@@ -244,10 +252,8 @@ class Reviewable(Bounded):
             Where to write the page.
         threshold : float or (float, float), optional
             Report on decisions at this threshold.
-        by : str or array-like, optional
+        by, reference, against
             As for `evaluate`.
-        reference : table or array, optional
-            A table, such as the training data, to measure drift against.
         pair : two features, optional
             Those of the heat map.
         baseline, seed
@@ -265,7 +271,7 @@ class Reviewable(Bounded):
             raise ValueError(f"pair must be two features; got {pair!r}")
         frame = self._frame(X)
         options = self._options(settings, threshold=threshold, features=names, **self._shapley(baseline, seed))
-        report = Report(self._draw(frame, y, by, reference, options))
+        report = Report(self._draw(frame, y, by, self._comparands(X, reference, against), options))
         if path is not None:
             report.save(path)
         return report
@@ -290,8 +296,8 @@ class Reviewable(Bounded):
         ----------
         kind : str
             "curve" or "variance", with a `feature`; "pair", with two; "case", "shapley" or "variance-shapley", with a
-            `row`; "calibration", with `y`; "stability", with a `reference`; or "importance", "variance-importance",
-            "flow", "thresholds" or "epsilons".
+            `row`; "calibration", with `y`; or "stability", "importance", "variance-importance", "flow", "thresholds"
+            or "epsilons".
         X, y, threshold, reference, baseline, seed, **settings
             As for `report`.
         feature : name or two names, optional
@@ -313,16 +319,24 @@ class Reviewable(Bounded):
             threshold=threshold,
             **self._shapley(baseline, seed),
         )
-        return Plot(self._draw(frame, y, None, reference, options))
+        return Plot(self._draw(frame, y, None, self._comparands(X, reference, None), options))
 
-    def _draw(self, frame: Frame, y: Any, by: Any, reference: Any, options: Options) -> str:
+    def _draw(self, frame: Frame, y: Any, by: Any, comparands: tuple[Any, Any], options: Options) -> str:
         """The whole page, or the one picture whose `kind` the options give."""
         (subject, table), grouping = self._subject(frame), self._grouping(frame, by)
         columns = Outcomes(y).for_review(dict(self.spec_), frame)
-        others = None if reference is None else self._subject(self._frame(reference))[1]
         options = options | {"by": next(iter(grouping), None)}
-        text: str = self._ask("Reporting", _core.draw, subject, joined(table, grouping | columns), others, options)
+        text: str = self._ask("Reporting", _core.draw, subject, joined(table, grouping | columns), comparands, options)
         return text
+
+    def _comparands(self, X: Any, reference: Any, against: Bounded | None) -> tuple[Any, Any]:
+        """The reference's table, and the other model with its own features of X."""
+        if not isinstance(against, Bounded | None):
+            raise TypeError(f"against must be a fitted monobound estimator; got a {type(against).__name__}")
+        if reference is not None:
+            frame = self._frame(reference)
+            reference = joined(self._subject(frame)[1], Outcomes().for_review(dict(self.spec_), frame))
+        return reference, None if against is None else against._subject(against._frame(X))
 
     def _grouping(self, frame: Frame, by: Any) -> dict[str, Column]:
         if by is None:

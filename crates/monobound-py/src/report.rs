@@ -3,7 +3,6 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use monobound::data::Batch;
 use monobound::{Error, Result};
 use monobound_report::{Plot, Report, ReportOptions};
 use monobound_support::StagedFile;
@@ -12,7 +11,7 @@ use pyo3::prelude::*;
 use crate::error::{OrRaise, in_file};
 use crate::job::Job;
 use crate::options::Options;
-use crate::subject::Subject;
+use crate::subject::{Comparands, Subject};
 use crate::table::Table;
 
 /// The page; or one picture, as SVG.
@@ -20,29 +19,24 @@ use crate::table::Table;
 pub fn draw(
     subject: Subject,
     table: Table<'_>,
-    reference: Option<Table<'_>>,
+    comparands: Comparands<'_>,
     options: Options,
     job: Job,
 ) -> PyResult<String> {
     let features = options.features.as_deref().unwrap_or_default();
-    let against = |reference: Option<&Batch<'_>>| {
-        subject.study(&table, &job, |case| {
-            let plot = options.kind.as_ref().map(|kind| plot(kind, features, options.row)).transpose()?;
-            let options = ReportOptions {
-                by: options.by.clone(),
-                pair: features.to_vec().try_into().ok(),
-                predict: options.predict(case.ensemble)?,
-                shapley: options.shapley(),
-                ..ReportOptions::default()
-            };
-            let report = Report::new(case.ensemble, case.batch, reference, &options, case.caller)?;
-            plot.map_or_else(|| report.html(), |plot| report.svg(plot))
-        })
-    };
-    match reference {
-        Some(reference) => reference.lend(|reference| against(Some(reference))),
-        None => against(None),
-    }
+    subject.compare(&table, &comparands, &job, |case, reference, other| {
+        let plot = options.kind.as_ref().map(|kind| plot(kind, features, options.row)).transpose()?;
+        let options = ReportOptions {
+            by: options.by.clone(),
+            pair: features.to_vec().try_into().ok(),
+            predict: options.predict(case.ensemble)?,
+            shapley: options.shapley(),
+            ..ReportOptions::default()
+        };
+        let report = Report::new(case.ensemble, case.batch, reference, &options, case.caller)?;
+        let report = other.iter().try_fold(report, |own, other| own.against(other.ensemble, other.batch))?;
+        plot.map_or_else(|| report.html(), |plot| report.svg(plot))
+    })
 }
 
 fn plot<'a>(kind: &str, features: &'a [String], row: Option<usize>) -> Result<Plot<'a>> {

@@ -3,15 +3,14 @@
 use std::fmt::Display;
 
 use monobound::Predictor;
-use monobound::encode::Target;
-use monobound::review::{ExplainOptions, Groups, Shapley, Verifier};
+use monobound::review::{EvaluateOptions, Evaluator, ExplainOptions, Shapley, Verifier};
 use pyo3::prelude::*;
 use serde::Serialize;
 
 use crate::job::Job;
 use crate::model::{parse_spec, to_json};
 use crate::options::Options;
-use crate::subject::Subject;
+use crate::subject::{Comparands, Subject};
 use crate::table::Table;
 
 pub type Findings = (String, String);
@@ -40,15 +39,21 @@ pub fn importance(subject: Subject, table: Table<'_>, options: Options, job: Job
 }
 
 #[pyfunction]
-pub fn evaluate(subject: Subject, table: Table<'_>, options: Options, job: Job) -> PyResult<Findings> {
+pub fn evaluate(
+    subject: Subject,
+    table: Table<'_>,
+    comparands: Comparands<'_>,
+    options: Options,
+    job: Job,
+) -> PyResult<Findings> {
     let spec = options.spec.as_deref().map(parse_spec).transpose()?;
-    subject.study(&table, &job, |case| {
-        let target = spec
-            .map(|spec| Target::for_review(&spec, case.batch, case.ensemble.labels(), case.ensemble.target_mean()))
-            .transpose()?;
-        let groups = options.by.as_ref().map(|column| Groups::read(case.batch, column)).transpose()?;
-        let predictions = case.predict(&options.predict(case.ensemble)?)?;
-        Ok(findings(&predictions.evaluate(target.as_ref(), groups.as_ref())?))
+    subject.compare(&table, &comparands, &job, |case, reference, other| {
+        let mut asked = EvaluateOptions::default();
+        (asked.predict, asked.by, asked.spec) = (options.predict(case.ensemble)?, options.by.clone(), spec);
+        let evaluator = Evaluator::new(case.ensemble, case.batch, &asked)?;
+        let evaluator = reference.into_iter().try_fold(evaluator, Evaluator::with_reference)?;
+        let evaluator = other.iter().try_fold(evaluator, |own, other| own.against(other.ensemble, other.batch))?;
+        Ok(findings(&evaluator.run(case.caller)?))
     })
 }
 

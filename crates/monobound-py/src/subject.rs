@@ -24,7 +24,37 @@ pub struct Case<'a> {
     pub caller: &'a Caller<'a>,
 }
 
+/// What a review may compare its rows with: a reference table, and another subject with its own features of the rows.
+#[derive(FromPyObject)]
+pub struct Comparands<'py>(Option<Table<'py>>, Option<(Subject, Table<'py>)>);
+
+fn lend_any<T>(table: Option<&Table<'_>>, work: impl FnOnce(Option<&Batch<'_>>) -> PyResult<T>) -> PyResult<T> {
+    match table {
+        Some(table) => table.lend(|batch| work(Some(batch))),
+        None => work(None),
+    }
+}
+
 impl Subject {
+    /// As [`study`](Self::study), with the reference and the other subject, where they are given.
+    pub fn compare<T: Send>(
+        &self,
+        table: &Table<'_>,
+        Comparands(reference, other): &Comparands<'_>,
+        job: &Job,
+        work: impl FnOnce(Case<'_>, Option<&Batch<'_>>, Option<Case<'_>>) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let (other, features) = other.as_ref().map(|(subject, table)| (subject, table)).unzip();
+        lend_any(reference.as_ref(), |reference| {
+            lend_any(features, |features| {
+                self.study(table, job, |case| match other.zip(features) {
+                    Some((other, batch)) => other.open(batch, case.caller, |other| work(case, reference, Some(other))),
+                    None => work(case, reference, None),
+                })
+            })
+        })
+    }
+
     pub fn study<T: Send>(
         &self,
         table: &Table<'_>,

@@ -3,13 +3,14 @@
 use std::sync::OnceLock;
 
 use monobound::data::Batch;
-use monobound::encode::{Encoder, Labels, Target};
+use monobound::encode::Encoder;
 use monobound::review::{
-    Evaluation, ExplainOptions, Explanation, Groups, Importance, Referrals, Shapley, ShapleyOptions, Stability, explain,
+    EvaluateOptions, Evaluation, Evaluator, ExplainOptions, Explanation, Importance, Referrals, RuleCheck, Shapley,
+    ShapleyOptions, check_rules, explain,
 };
-use monobound::search::{Certified, Ensemble};
+use monobound::search::{Certified, Ensemble, Measure};
 use monobound::spec::{Spec, Task};
-use monobound::{Error, Policy, PredictOptions, Predictions, Predictor, Progress, Result, Silent};
+use monobound::{Error, Link, Policy, PredictOptions, Predictions, Predictor, Progress, Result, Silent};
 use monobound_support::words;
 
 /// How to report.
@@ -35,17 +36,15 @@ pub struct ReportOptions {
 pub struct Report<'a> {
     pub(crate) ensemble: &'a dyn Ensemble,
     pub(crate) model: Option<&'a dyn Certified>,
-    pub(crate) labels: Option<&'a [String; 2]>,
     pub(crate) options: ReportOptions,
     pub(crate) shapley: Shapley<'a>,
     /// Stage one: every row's score, without bounds.
     pub(crate) scored: Predictions<'a>,
-    pub(crate) stability: Option<Stability<'a>>,
+    pub(crate) evaluator: Evaluator<'a>,
     batch: Batch<'a>,
-    target: Option<Target>,
-    groups: Option<Groups>,
     progress: &'a dyn Progress,
     bounded: OnceLock<Predictions<'a>>,
+    checks: OnceLock<Vec<RuleCheck<'a>>>,
     evaluation: OnceLock<Evaluation>,
     importance: OnceLock<Importance<'a>>,
     referrals: OnceLock<Vec<Referrals>>,
@@ -53,8 +52,8 @@ pub struct Report<'a> {
 
 impl<'a> Report<'a> {
     /// Checks the options and scores the data; the search waits until something needs it. Data that has no target
-    /// column, or an empty one, gets everything but the figures on outcomes. With a `reference`, such as the training
-    /// data, drift is measured too.
+    /// column, or an empty one, gets everything but the figures on outcomes. Drift is measured from the
+    /// `reference`, or else from the model's summary of its training data.
     ///
     /// # Errors
     /// [`Error::Option`] for an option that does not suit the model, and [`Error::Data`] for such data.
@@ -65,8 +64,6 @@ impl<'a> Report<'a> {
         options: &ReportOptions,
         progress: &'a dyn Progress,
     ) -> Result<Self> {
-        let (model, labels) = (ensemble.certified(), ensemble.labels());
-        let spec = ensemble.encoder().spec();
         let mut scores_only = options.prediction();
         scores_only.no_bounds = true;
         let scorer = Predictor::new(ensemble, &scores_only)?;
@@ -82,19 +79,19 @@ impl<'a> Report<'a> {
                 words::rows(scored.len())
             )));
         }
-        let has_target =
-            data.column(&spec.declared().target).is_ok_and(|column| !Labels::read(column).names.is_empty());
+        let mut asked = EvaluateOptions::default();
+        (asked.predict, asked.by) = (options.prediction(), options.by.clone());
         let report = Self {
             ensemble,
-            model,
-            labels,
+            model: ensemble.certified(),
             options: options.clone(),
             shapley: Shapley::new(ensemble, scorer.policy().measure, &options.shapley)?,
-            stability: reference.map(|batch| scored.stability(&scorer.predict(batch, &Silent)?)).transpose()?,
             scored,
+            evaluator: reference
+                .into_iter()
+                .try_fold(Evaluator::new(ensemble, data, &asked)?, Evaluator::with_reference)?,
             batch: data.clone(),
-            target: has_target.then(|| Target::for_review(spec, data, labels, ensemble.target_mean())).transpose()?,
-            groups: options.by.as_ref().map(|column| Groups::read(data, column)).transpose()?,
+            checks: OnceLock::new(),
             progress,
             bounded: OnceLock::new(),
             evaluation: OnceLock::new(),
@@ -103,6 +100,14 @@ impl<'a> Report<'a> {
         };
         options.pair.iter().try_for_each(|[first, second]| report.positions(first, second).map(drop))?;
         Ok(report)
+    }
+
+    /// Adds a comparison with another model, as [`Evaluator::against`] does.
+    ///
+    /// # Errors
+    /// Those of [`Evaluator::against`].
+    pub fn against(self, other: &'a dyn Ensemble, data: &Batch<'a>) -> Result<Self> {
+        Ok(Self { evaluator: self.evaluator.against(other, data)?, evaluation: OnceLock::new(), ..self })
     }
 
     pub(crate) fn encoder(&self) -> &'a Encoder {
@@ -122,7 +127,19 @@ impl<'a> Report<'a> {
     }
 
     pub(crate) fn variance_name(&self) -> &'static str {
-        self.policy().measure.in_words()
+        match (self.policy().measure, self.spec().family().link_kind()) {
+            (Measure::LogitVariance, Link::Log) => "variance of the logarithms",
+            (measure, _) => measure.in_words(),
+        }
+    }
+
+    /// What a difference on the scale of the link is in.
+    pub(crate) fn link_name(&self) -> &'static str {
+        match self.spec().family().link_kind() {
+            Link::Logit => "log odds",
+            Link::Log => "the logarithm",
+            Link::Identity => "the target's units",
+        }
     }
 
     pub(crate) fn position(&self, name: &str) -> Result<usize> {
@@ -141,13 +158,15 @@ impl<'a> Report<'a> {
 
     /// Both stages. This is the one search of the whole table.
     pub(crate) fn bounded(&self) -> Result<&Predictions<'a>> {
-        once(&self.bounded, || {
-            Predictor::new(self.ensemble, &self.options.prediction())?.predict(&self.batch, &self.stage(0.0, 0.6))
-        })
+        once(&self.bounded, || self.evaluator.predict(&self.stage(0.0, 0.5)))
+    }
+
+    pub(crate) fn checks(&self) -> Result<&Vec<RuleCheck<'a>>> {
+        once(&self.checks, || check_rules(self.ensemble, self.scored.source()))
     }
 
     pub(crate) fn evaluation(&self) -> Result<&Evaluation> {
-        once(&self.evaluation, || self.bounded()?.evaluate(self.target.as_ref(), self.groups.as_ref()))
+        once(&self.evaluation, || self.evaluator.judge(self.bounded()?, self.checks()?, &self.stage(0.5, 0.6)))
     }
 
     pub(crate) fn importance(&self) -> Result<&Importance<'a>> {

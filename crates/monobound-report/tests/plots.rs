@@ -36,8 +36,7 @@ fn each_plot_is_an_svg_document_and_a_missing_input_is_named() {
         let svg = report.svg(plot).unwrap();
         assert!(svg.starts_with("<svg xmlns=") && svg.ends_with("</svg>") && svg.contains(words), "{plot:?}");
     }
-    for (plot, problem) in [(Plot::Stability, "reference"), (Plot::Curve("wage"), "wage"), (Plot::Case(1500), "no row")]
-    {
+    for (plot, problem) in [(Plot::Curve("wage"), "wage"), (Plot::Case(1500), "no row")] {
         assert!(report.svg(plot).unwrap_err().to_string().contains(problem));
     }
 }
@@ -58,6 +57,7 @@ fn an_outside_ensemble_is_not_said_to_have_a_certificate() {
     let flat = |_: &Encoder, points: &Rows| Ok(Answers { predictions: vec![0.2; 2 * points.len()], uncertainty: None });
     let (ensemble, batch) = (Outside::new(&reference, flat), book.batch());
     let page = Report::new(&ensemble, &batch, None, &ReportOptions::default(), &Silent).unwrap().html().unwrap();
+    assert!(page.contains("Drift was not measured."));
     assert!(page.contains("a test, not a proof") && !page.contains("certified") && !page.contains("SHA-256"));
 }
 
@@ -108,9 +108,9 @@ fn the_noise_of_single_outcomes_is_not_held_against_a_regression() {
     options.predict.search.epsilon = Some(1.0);
     let page = Report::new(&model, &few, None, &options, &Silent).unwrap().html().unwrap();
     assert!(
-        page.contains("Predictions are in line with outcomes.") && page.contains("Decided above, by a lower bound")
+        page.contains("Too few rows to judge the calibration.") && page.contains("Decided above, by a lower bound")
     );
-    assert!(!page.contains("beyond chance"));
+    assert!(page.contains("No warnings"));
 }
 
 #[test]

@@ -1,43 +1,47 @@
 //! `monobound evaluate`
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use clap::Args;
-use monobound::review::{EvaluateOptions, evaluate};
-use monobound_table::Request;
+use monobound::review::{EvaluateOptions, Evaluator};
 
-use super::review::{add_grouping, print};
-use crate::arguments::{Data, Search};
-use crate::files;
+use super::review::print;
+use super::subject::{Opened, Subject};
+use crate::CheckFailed;
+use crate::arguments::Search;
 use crate::progress::Bar;
 
 #[derive(Args)]
 pub struct Evaluate {
-    /// A model file from `fit`
-    model: PathBuf,
-    #[command(flatten)]
-    data: Data,
-    /// Repeat every figure for each value of this column
-    #[arg(long, value_name = "COLUMN")]
-    by: Option<String>,
+    /// Exit with status 1 when there is a warning
+    #[arg(long)]
+    check: bool,
     /// Write JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    subject: Subject,
     #[command(flatten)]
     search: Search,
 }
 
 impl Evaluate {
     pub fn run(self) -> Result<()> {
-        let model = files::read_model(&self.model)?;
-        let data = self.data.open()?.expecting(&model.spec().feature_columns())?;
-        let mut columns = model.spec().review_columns(|name| data.has(name));
-        let by = self.by.map(|by| add_grouping(&mut columns, by));
-        let table = data.read_all(&Request { columns, keep: Vec::new() })?;
-        let mut options = EvaluateOptions::default();
+        let Opened { model, table, by, reference, other } = self.subject.open()?;
+        let (batch, mut options) = (table.batch(), EvaluateOptions::default());
         (options.predict, options.by) = (self.search.options(), by);
-        let evaluation = evaluate(&model, &table.batch(), &options, &Bar::new("Scoring").between(0.0, 1.0));
-        print(&evaluation.map_err(|error| table.locate(error))?, self.json)
+        let mut evaluator = Evaluator::new(&model, &batch, &options).map_err(|error| table.locate(error))?;
+        if let Some(reference) = &reference {
+            evaluator = evaluator.with_reference(&reference.batch()).map_err(|error| reference.locate(error))?;
+        }
+        if let Some(other) = &other {
+            evaluator = evaluator.against(other, &batch)?;
+        }
+        let evaluation = evaluator.run(&Bar::new("Scoring").between(0.0, 1.0)).map_err(|error| table.locate(error))?;
+        // A reader that stops early, as `head` does, must not turn a failed check into a pass.
+        match print(&evaluation, self.json) {
+            Err(error) if !crate::is_closed_pipe(&error) => Err(error),
+            _ if self.check && !evaluation.warnings.is_empty() => Err(CheckFailed.into()),
+            _ => Ok(()),
+        }
     }
 }

@@ -10,6 +10,7 @@ mod policy;
 mod predict;
 mod report;
 mod review;
+mod subject;
 mod verify;
 
 use anyhow::Result;
@@ -29,7 +30,7 @@ pub enum Command {
     Policy(policy::SetPolicy),
     /// Say why one row got its answer, or which features matter most
     Explain(explain::Explain),
-    /// Measure accuracy, calibration and referrals on a table with outcomes
+    /// Judge a model on a table: ranking, calibration, intervals, groups and drift
     Evaluate(evaluate::Evaluate),
     /// Write one HTML page for a manager and a validator
     Report(report::Report),

@@ -5,7 +5,6 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::Args;
-use monobound::data::Kind;
 use monobound::review::ShapleyOptions;
 use serde::Serialize;
 
@@ -36,16 +35,6 @@ fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
 /// Reads a row's number, which counts from 1, as its position.
 pub fn row_number(text: &str) -> Result<usize, &'static str> {
     text.parse().ok().and_then(|row: usize| row.checked_sub(1)).ok_or("rows are counted from 1")
-}
-
-/// Adds the column to group by, unless it is read anyway, and returns the name that it will have.
-pub fn add_grouping(columns: &mut Vec<(String, Kind)>, by: String) -> String {
-    let names = || columns.iter().map(|(name, _)| name);
-    let known = names().find(|name| **name == by).or_else(|| names().find(|name| name.eq_ignore_ascii_case(&by)));
-    known.cloned().unwrap_or_else(|| {
-        columns.push((by.clone(), Kind::Text));
-        by
-    })
 }
 
 /// Writes a result to standard output, in words or as JSON.

@@ -4,7 +4,10 @@ use crate::support::{Scratch, assert_holds};
 fn every_figure_is_given_for_each_group() {
     let scratch = Scratch::with_demo();
     let told = scratch.run("evaluate model.json applicants.csv --by PURPOSE --threshold 0.33").out;
-    assert_holds(&told, &["AUC", "Gini", "KS", "log loss", "Brier", "above 0.33", "== purpose: car"]);
+    assert_holds(
+        &told,
+        &["AUC", "Gini", "KS", "log loss", "Brier", "decided above", "ratio to the highest", "== purpose: car"],
+    );
     for title in ["Calibration", "Unsure rows, by epsilon", "by threshold"] {
         assert_eq!(told.matches(title).count(), 5, "{title}");
     }
@@ -18,13 +21,40 @@ fn many_numbers_are_grouped_in_bands_with_the_missing_apart() {
 }
 
 #[test]
-fn data_without_outcomes_or_with_too_many_groups_is_refused() {
+fn data_without_outcomes_is_evaluated_and_too_many_groups_are_refused() {
     let scratch = Scratch::with_demo();
     let header = "late_90,late_30,utilisation,income,age,purpose";
     scratch.write("new.csv", &format!("{header}\n0,0,0.2,60000,45,car\n"));
-    scratch.refuses("evaluate model.json new.csv", &["no column \"default\""]);
+    let told = scratch.run("evaluate model.json new.csv --check --threshold 0.3 --reference loans.csv").out;
+    assert_holds(&told, &["Accuracy was not measured.", "Too few rows to judge drift.", "decided below"]);
     let rows: String = (0..60).map(|row| format!("0,0,0.2,60000,45,car,0,id{row}\n")).collect();
     scratch.write("named.csv", &format!("{header},default,name\n{rows}"));
     scratch.refuses("evaluate model.json named.csv --by name", &["60 values", "50"]);
     assert_holds(&scratch.run("evaluate model.json named.csv --json").out, &["\"auc\": null"]);
+}
+
+#[test]
+fn a_check_fails_when_there_is_a_warning() {
+    let scratch = Scratch::with_demo();
+    assert_holds(&scratch.run("evaluate model.json applicants.csv --check --by purpose").out, &["No warnings"]);
+    scratch.write("calm.csv", &scratch.read("applicants.csv").replace(",business,1\n", ",business,0\n"));
+    let command = "evaluate model.json calm.csv --by purpose --json";
+    let told = scratch.expect(1, &format!("{command} --check"), "").out;
+    assert_eq!(scratch.run(command).out, told);
+    let found: serde_json::Value = serde_json::from_str(&told).unwrap();
+    let group = found["warnings"].as_array().unwrap().iter().find(|warning| warning["kind"] == "group").unwrap();
+    assert_holds(group["text"].as_str().unwrap(), &["gap for business"]);
+}
+
+#[test]
+fn a_model_is_compared_only_with_one_of_the_same_event() {
+    let scratch = Scratch::with_demo();
+    let told = scratch.run("evaluate model.json applicants.csv --against model.json --threshold 0.3").out;
+    assert_holds(
+        &told,
+        &["Neither model is clearly more accurate.", "0.0% of the decisions differ.", "No curve moved."],
+    );
+    scratch.write("repaid.toml", "target = 'default'\npositive = '0'\nfeatures = { age = 'free' }");
+    scratch.run("fit applicants.csv --spec repaid.toml -o repaid.json --members 2");
+    scratch.refuses("evaluate model.json applicants.csv --against repaid.json", &["default is 1", "default is 0"]);
 }

@@ -10,7 +10,9 @@ fn the_report_has_every_part_and_does_not_depend_on_the_threads() {
     let parts = [
         "The rules hold.",
         "Reason: More income never raises risk.",
-        "spread of the ensemble's members",
+        "90% interval for the expected outcome",
+        "No rule covers income = missing.",
+        "Too close to the cut-off",
         "The prediction over two features",
         "What becomes of the rows",
         "Referrals against the threshold",
@@ -34,7 +36,7 @@ fn data_without_outcomes_gets_a_report_even_with_one_row() {
     let scratch = Scratch::with_demo();
     for text in [format!("{HEADER}\n40,0,0.5,,40,yacht\n"), format!("{HEADER},default\n0,0,0.5,1000,40,car,\n")] {
         let page = scratch.expect(0, "report model.json - -o - --threshold 0.3 --reference loans.csv", &text).out;
-        assert_holds(&page, &["Accuracy was not measured.", "The data has drifted."]);
+        assert_holds(&page, &["Accuracy was not measured.", "Too few rows to judge drift."]);
         assert!(!page.contains("NaN"));
     }
 }
@@ -45,7 +47,13 @@ fn the_summary_warns_of_training_data_and_of_outcomes_that_contradict_the_model(
     assert_holds(&scratch.run("report model.json loans.csv -o -").out, &["This looks like the training data."]);
     scratch.write("calm.csv", &scratch.read("applicants.csv").replace(",1\n", ",0\n"));
     let page = scratch.run("report model.json calm.csv -o - --threshold 0.3").out;
-    assert_holds(&page, &["Predictions and outcomes differ.", "Outcomes fall short of the bounds."]);
+    assert_holds(
+        &page,
+        &["Predictions and outcomes differ.", "Outcomes fall outside the intervals.", "class=\"marked\""],
+    );
+    let page = scratch.run("report model.json calm.csv -o - --threshold 0.1,0.3 --rule paper").out;
+    assert_holds(&page, &["Outcomes fall outside the bounds.", "decided between", "spread of the ensemble's members"]);
+    assert!(!page.contains("tolerance") && !page.contains("Too close"));
 }
 
 #[test]

@@ -2,7 +2,9 @@
 
 use maud::{Markup, html};
 
-use super::{FAINT, GREY, HEADING, INK, Key, MARGIN, MUTED, WIDTH, clip, key, picture, rectangle, text};
+use super::{
+    FAINT, GREY, HEADING, INK, Key, LINE, MARGIN, MUTED, WIDTH, key, paragraph, picture, rectangle, text, wrap,
+};
 
 const ROW: f64 = 27.0;
 
@@ -20,11 +22,17 @@ pub fn bars(title: &str, bars: &[Bar<'_>], least: f64, keys: &[Key<'_>]) -> Mark
     let high = bars.iter().map(|bar| bar.length).fold(least.max(f64::MIN_POSITIVE), f64::max);
     let room = WIDTH - 2.0 * MARGIN;
     let x = |length: f64| MARGIN + room * (length - low) / (high - low);
-    let (key, end) = key(keys, HEADING + ROW * bars.len() as f64);
+    let (mut rows, mut bottom) = (Vec::new(), HEADING);
+    for bar in bars {
+        let name = wrap(&bar.name, 44);
+        let top = bottom + LINE * (name.len() - 1) as f64;
+        rows.push((paragraph([MARGIN, bottom + 9.0], "start", INK, &name), top));
+        bottom = top + ROW;
+    }
+    let (key, end) = key(keys, bottom);
     let content = html! {
-        @for (position, bar) in bars.iter().enumerate() {
-            @let top = HEADING + ROW * position as f64;
-            (text([MARGIN, top + 9.0], "start", INK, &clip(&bar.name, 44)))
+        @for (bar, (name, top)) in bars.iter().zip(rows) {
+            (name)
             (text([WIDTH - MARGIN, top + 9.0], "end", MUTED, &bar.label))
             (rectangle([MARGIN, top + 13.0], [room, 8.0], FAINT))
             (rectangle([x(bar.length.min(0.0)), top + 13.0], [(x(bar.length) - x(0.0)).abs(), 8.0], bar.colour))

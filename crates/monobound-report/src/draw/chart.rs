@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use maud::{Markup, html};
 
+use super::ticks::Ticks;
 use super::{
-    CHARACTER, FAINT, GREY, HEADING, INK, MARGIN, MUTED, WIDTH, clip, picture, px, rectangle, text, through, width_of,
+    CHARACTER, FAINT, GREY, HEADING, INK, LINE, MARGIN, MUTED, WIDTH, paragraph, picture, px, rectangle, text, through,
+    width_of, wrap,
 };
 
-const LINE: f64 = 15.0;
-/// The most characters of a tick's label.
-const LABEL: usize = 14;
+/// The height of a row of labels, or of a key.
+const ROW: f64 = 15.0;
 
 /// A title, and labels at places from 0 to 1.
 #[derive(Clone, Debug)]
@@ -33,17 +34,17 @@ pub struct Chart {
     title: String,
     x: Axis,
     y: Axis,
+    beside: Ticks,
     left: f64,
     size: [f64; 2],
     marks: Vec<Markup>,
 }
 
 impl Chart {
-    pub fn new(title: impl Into<String>, mut x: Axis, mut y: Axis, height: f64) -> Self {
-        x.ticks.iter_mut().chain(&mut y.ticks).for_each(|(_, label)| *label = clip(label, LABEL));
-        let labels = y.ticks.iter().map(|(_, label)| width_of(label)).fold(3.0 * CHARACTER, f64::max);
-        let left = MARGIN + LINE + labels + 6.0;
-        Self { title: title.into(), x, y, left, size: [WIDTH - left - 16.0, height], marks: Vec::new() }
+    pub fn new(title: impl Into<String>, x: Axis, y: Axis, height: f64) -> Self {
+        let beside = Ticks::beside(&y, height);
+        let left = MARGIN + ROW + beside.width().max(3.0 * CHARACTER) + 6.0;
+        Self { title: title.into(), x, y, beside, left, size: [WIDTH - left - 16.0, height], marks: Vec::new() }
     }
 
     fn at(&self, [x, y]: [f64; 2]) -> [f64; 2] {
@@ -100,37 +101,42 @@ impl Chart {
     }
 
     pub fn finish(self, keys: &[Key<'_>]) -> Markup {
-        let room = |pair: &[(f64, String)]| {
-            (pair[1].0 - pair[0].0) * self.size[0] >= (width_of(&pair[0].1) + width_of(&pair[1].1)) / 2.0 + 2.0
-        };
-        let slanted = !self.x.ticks.windows(2).all(room);
-        let longest = self.x.ticks.iter().map(|(_, label)| width_of(label)).fold(0.0, f64::max);
-        let bottom = HEADING + self.size[1];
-        let labels_end = bottom + LINE + if slanted { 0.75 * longest } else { 0.0 };
-        let title_end = labels_end + if self.x.title.is_empty() { 0.0 } else { LINE };
-        let (key, end) = key(keys, title_end + 3.0);
+        let (across, bottom) = (Ticks::across(&self.x, self.size[0]), HEADING + self.size[1]);
+        let depth = if across.is_slanted { 0.75 * across.width() } else { LINE * (across.lines() - 1) as f64 };
+        let x_title = if self.x.title.is_empty() { Vec::new() } else { wrap(&self.x.title, 36) };
+        let title_top = bottom + ROW + depth + 2.0;
+        let y_title = Some(&self.y.title).filter(|title| width_of(title) <= self.size[1]);
+        let long_title = y_title.is_none().then(|| format!("Up the side: {}", self.y.title));
+        let notes = across.notes.iter().chain(&long_title).chain(&self.beside.notes);
+        let notes: Vec<String> = notes.flat_map(|note| wrap(note, 50)).collect();
+        let notes_top = title_top + LINE * x_title.len() as f64 + 2.0;
+        let (key, end) = key(keys, notes_top + LINE * notes.len() as f64 + 1.0);
         let middle = self.at([0.5, 0.5]);
         let content = html! {
             @for mark in &self.marks { (mark) }
             path d=(self.path([[0.0, 0.0], [1.0, 0.0]])) stroke=(GREY) {}
-            @for (place, label) in &self.y.ticks {
-                (text([self.left - 5.0, self.at([0.0, *place])[1] + 4.0], "end", MUTED, label))
+            @for (place, lines) in &self.beside.labels {
+                @let y = self.at([0.0, *place])[1] + 4.0 - LINE * (lines.len() - 1) as f64 / 2.0;
+                (paragraph([self.left - 5.0, y], "end", MUTED, lines))
             }
-            @for (place, label) in &self.x.ticks {
+            @for (place, lines) in &across.labels {
                 @let x = self.at([*place, 0.0])[0];
                 path d={ "M" (px(x)) " " (px(bottom)) "v3" } stroke=(GREY) {}
-                @if slanted {
+                @if across.is_slanted {
                     g transform={ "translate(" (px(x + 3.0)) " " (px(bottom + 11.0)) ") rotate(-50)" } {
-                        (text([0.0, 0.0], "end", MUTED, label))
+                        (paragraph([0.0, 0.0], "end", MUTED, lines))
                     }
                 } @else {
-                    (text([x, bottom + LINE], "middle", MUTED, label))
+                    (paragraph([x, bottom + ROW], "middle", MUTED, lines))
                 }
             }
-            (text([middle[0], title_end], "middle", INK, &clip(&self.x.title, 42)))
-            g transform={ "translate(" (MARGIN + 9.0) " " (px(middle[1])) ") rotate(-90)" } {
-                (text([0.0, 0.0], "middle", INK, &clip(&self.y.title, (self.size[1] / CHARACTER) as usize)))
+            (paragraph([middle[0], title_top + LINE], "middle", INK, &x_title))
+            @if let Some(title) = y_title {
+                g transform={ "translate(" (MARGIN + 9.0) " " (px(middle[1])) ") rotate(-90)" } {
+                    (text([0.0, 0.0], "middle", INK, title))
+                }
             }
+            (paragraph([MARGIN, notes_top + LINE], "start", INK, &notes))
             (key)
         };
         picture(&self.title, end + 6.0, &content)
@@ -147,7 +153,7 @@ pub fn key(keys: &[Key<'_>], top: f64) -> (Markup, f64) {
         | Key::Symbol(colour, words)) = key;
         let width = 18.0 + 0.92 * width_of(words);
         if x + width > WIDTH {
-            (x, y) = (MARGIN, y + LINE);
+            (x, y) = (MARGIN, y + ROW);
         }
         entries.push(html! {
             @match key {

@@ -4,6 +4,7 @@
 mod bars;
 mod chart;
 mod scale;
+mod ticks;
 
 use maud::{Markup, html};
 
@@ -17,6 +18,10 @@ pub const MARGIN: f64 = 4.0;
 pub const HEADING: f64 = 26.0;
 /// The width of a character, on the wide side, since the reader's font is unknown.
 pub const CHARACTER: f64 = 6.5;
+/// From one line of a name to the next.
+pub const LINE: f64 = 13.0;
+/// After these, a name may go on in the next line.
+const SEPARATORS: [char; 4] = [' ', '_', '-', '/'];
 
 // Blue, orange and teal stay apart for colour-blind readers, and light and dark shades do in grey print.
 pub const INK: &str = "#1d2733";
@@ -24,6 +29,7 @@ pub const MUTED: &str = "#56626f";
 pub const GREY: &str = "#b4bdc7";
 pub const FAINT: &str = "#e6eaee";
 pub const BLUE: &str = "#2563a8";
+pub const MID_BLUE: &str = "#7aa5d6";
 pub const LIGHT_BLUE: &str = "#c9dcf2";
 pub const ORANGE: &str = "#d9771c";
 pub const LIGHT_ORANGE: &str = "#f9dfc2";
@@ -31,16 +37,18 @@ pub const TEAL: &str = "#17806d";
 pub const LIGHT_TEAL: &str = "#84cbbb";
 pub const RED: &str = "#b3362f";
 
-/// A whole picture under its title.
+/// A whole picture under its title. A long title grows upward, so the content always starts at the same place.
 pub fn picture(title: &str, height: f64, content: &Markup) -> Markup {
+    let lines = wrap(title, 44);
+    let top = -LINE * (lines.len() - 1) as f64 + 0.0;
     html! {
-        svg xmlns="http://www.w3.org/2000/svg" viewBox={ "0 0 " (WIDTH) " " (px(height)) } width=(px(1.3 * WIDTH))
-            height=(px(1.3 * height)) role="img"
+        svg xmlns="http://www.w3.org/2000/svg" viewBox={ "0 " (top) " " (WIDTH) " " (px(height - top)) }
+            width=(px(1.3 * WIDTH)) height=(px(1.3 * (height - top))) role="img"
             font-family="-apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
             font-size="11" fill=(INK) {
             title { (printable(title)) }
-            (rectangle([0.0, 0.0], [WIDTH, height], "#fff"))
-            text x=(MARGIN) y="14" font-size="12" font-weight="600" { (clip(title, 46)) }
+            (rectangle([0.0, top], [WIDTH, height - top], "#fff"))
+            g font-size="12" font-weight="600" { (paragraph([MARGIN, top + 14.0], "start", INK, &lines)) }
             (content)
         }
     }
@@ -65,20 +73,37 @@ pub fn px(length: f64) -> f64 {
     (10.0 * length).round() / 10.0
 }
 
-pub fn width_of(words: &str) -> f64 {
-    // Outside the alphabets of Europe and western Asia, a character is about twice as wide.
-    CHARACTER * words.chars().map(|character| if character < '\u{2e80}' { 1.0 } else { 2.0 }).sum::<f64>()
+/// Lines of text, the first with its baseline at `y`.
+pub fn paragraph([x, y]: [f64; 2], anchor: &str, fill: &str, lines: &[String]) -> Markup {
+    html! { @for (at, line) in lines.iter().enumerate() { (text([x, y + LINE * at as f64], anchor, fill, line)) } }
 }
 
-/// At most as wide as so many characters. The middle goes, as long names tend to differ at their ends.
-pub fn clip(words: &str, most: usize) -> String {
-    let characters: Vec<char> = printable(words).chars().collect();
-    let fitting = (characters.len() as f64 * most as f64 * CHARACTER / width_of(words).max(1.0)) as usize;
-    if characters.len() <= fitting {
-        return characters.into_iter().collect();
+pub fn width_of(words: &str) -> f64 {
+    let width = |character: char| match character {
+        // Outside the alphabets of Europe and western Asia, a character is about twice as wide.
+        '\u{2e80}'.. => 2.0,
+        'M' | 'W' | 'm' | 'w' | '@' | '%' => 1.5,
+        _ if character.is_uppercase() => 1.2,
+        _ => 1.0,
+    };
+    CHARACTER * words.chars().map(width).sum::<f64>()
+}
+
+/// All the words, in at least one line, each no wider than so many characters. A word is split only if it must be.
+pub fn wrap(words: &str, most: usize) -> Vec<String> {
+    let (room, mut lines, mut line) = (CHARACTER * most as f64, Vec::new(), String::new());
+    let is_too_wide = |words: &str| width_of(words.trim_end()) > room;
+    for word in printable(words).split_inclusive(SEPARATORS) {
+        let is_split = is_too_wide(word);
+        for piece in word.split_inclusive(|_| is_split) {
+            if !line.is_empty() && is_too_wide(&format!("{line}{piece}")) {
+                lines.push(std::mem::take(&mut line).trim_end().to_owned());
+            }
+            line += piece;
+        }
     }
-    let (head, tail) = (&characters[..fitting / 2], &characters[characters.len() - fitting.saturating_sub(1) / 2..]);
-    head.iter().chain(&['…']).chain(tail).collect()
+    lines.push(line);
+    lines
 }
 
 /// XML has no way to write a control character.

@@ -11,21 +11,28 @@ use crate::Report;
 
 /// The features shown in a case's bars.
 const BARS: usize = 4;
+const SETS: &str = "The lower set is every case that the rules prove to be no higher than the row, and the upper set \
+                    every case proven no lower. The other features are as in that side's witness.";
 
 impl Report<'_> {
-    /// Of each kind of unsure row, the one whose uncertainty exceeds that of nine in ten: a hard case, but no freak.
+    /// Of each kind of row that is unsure or referred, the one whose uncertainty exceeds that of nine in ten: a hard
+    /// case, but no freak.
     fn chosen_cases(&self) -> Result<Vec<(&'static str, usize)>> {
-        let kind = |row: &Prediction<'_>| match self.policy().thresholds.map(|threshold| row.decision(threshold)) {
+        let decider = self.bounded()?.decider();
+        let decision = |row: &Prediction<'_>| decider.map(|decider| row.decided_by(&decider));
+        let kind = |row: &Prediction<'_>| match decision(row) {
             Some(Decision::Above) => "Decided above, by a lower bound",
             Some(Decision::Below) => "Decided below, by an upper bound",
             Some(Decision::Between) => "Decided between, by both bounds",
-            Some(Decision::Refer) => "Referred to a person",
+            Some(Decision::Refer) if row.is_confident() => "Referred as too close to the cut-off",
+            Some(Decision::Refer) => "Referred as unusual",
             None if Side::ALL.iter().all(|&side| row.bound(side).is_some()) => "Bounded on both sides",
             None if Side::ALL.iter().any(|&side| row.bound(side).is_some()) => "Bounded on one side",
             None => "Without a bound",
         };
-        let unsure = self.bounded()?.iter().enumerate().filter(|(_, row)| !row.is_confident());
-        let mut rows: Vec<_> = unsure.map(|(index, row)| (kind(&row), row.score.uncertainty, index)).collect();
+        let is_hard = |row: &Prediction<'_>| !row.is_confident() || decision(row) == Some(Decision::Refer);
+        let hard = self.bounded()?.iter().enumerate().filter(|(_, row)| is_hard(row));
+        let mut rows: Vec<_> = hard.map(|(index, row)| (kind(&row), row.score.uncertainty, index)).collect();
         rows.sort_by(|a, b| a.0.cmp(b.0).then(a.1.total_cmp(&b.1)));
         let chosen = rows.chunk_by(|a, b| a.0 == b.0).map(|rows| rows[rows.len() * 9 / 10]);
         Ok(chosen.map(|(kind, _, row)| (kind, row)).collect())
@@ -39,12 +46,7 @@ impl Report<'_> {
             @if cases.is_empty() {
                 p { "Every row is confident, so none needed a witness." }
             } @else {
-                p {
-                    "One row of each kind, chosen as more uncertain than nine in ten of that kind. A row's "
-                    em { "lower set" } " is every case that the rules prove to be no higher, and its "
-                    em { "upper set" } " every case proven no lower. Each picture shows two features, with the others "
-                    "as in that side's witness. These are real rows of the data."
-                }
+                p { "One real row of each kind, chosen as more uncertain than nine in ten of that kind." }
             }
             @for (kind, row) in cases { (self.case(kind, &self.explain(row)?)?) }
             @for case in asked { (case) }
@@ -59,7 +61,17 @@ impl Report<'_> {
                 @if let Some(verdict) = case.verdict() { p.verdict { (verdict) } }
                 div.split {
                     div {
-                        @if !case.confident { (side(case, &case.lower)) (side(case, &case.upper)) }
+                        @if !case.confident {
+                            (side(case, &case.lower))
+                            (side(case, &case.upper))
+                            small {
+                                "The " em { "grid" } " is the set of values that the search tries for each feature. "
+                                @if case.lower.bound.or(case.upper.bound).is_some() {
+                                    em { "Rows alike" } " counts the data's rows whose value is in the same bin as the "
+                                    "witness's, or nearest to the same grid value: few means an unusual witness."
+                                }
+                            }
+                        }
                         @if !case.doubts.is_empty() {
                             p.before { "What causes the doubt:" }
                             ul { @for cause in &case.doubts { li { (case.cause(cause)) } } }
@@ -67,13 +79,17 @@ impl Report<'_> {
                         @if !case.reason_codes.is_empty() {
                             p.before { (case.reason_basis()) }
                             ul { @for reason in &case.reason_codes { li { (reason) } } }
+                            small {
+                                "A reason code stands for its feature in every row. It is the spec's own, or else R "
+                                "and the feature's place in the spec."
+                            }
                         }
                     }
                     div.pictures {
-                        @if let Some(sets) = self.sets(case)? { (figure(&sets, "")) }
+                        @if let Some(sets) = self.sets(case)?.filter(|_| !case.confident) { (figure(&sets, SETS)) }
                         (figure(
-                            &self.shapley_bars(case, true, BARS),
-                            "Shapley values of the variance, as shares of their absolute sum.",
+                            &self.shapley_bars(case, !case.confident, BARS),
+                            "Shapley values: each feature's part in the difference from the baseline row.",
                         ))
                     }
                 }

@@ -1,156 +1,112 @@
-//! The sections on this data: where the doubt lies, referrals, outcomes and drift.
+//! The evidence behind the findings: outcomes, drift, and another model.
 
 use maud::{Markup, html};
-use monobound::Result;
-use monobound::review::Figures;
-use monobound_support::words::{self, percent, short};
-use rayon::prelude::*;
+use monobound::review::{Gap, Movement};
+use monobound::{Link, Result};
+use monobound_support::words;
 
-use super::{figure, table};
+use super::{figure, folded, table};
 use crate::Report;
-use crate::plots::{Layout, calibration};
+use crate::plots::{Layout, calibration, stability_bars};
+
+/// The curves that are drawn beside the other model's.
+const MOVED_CURVES: usize = 3;
 
 impl Report<'_> {
-    pub(super) fn doubt(&self, layouts: &[Layout<'_>]) -> Result<Markup> {
-        let scatter = self.scatter();
-        let plots: Vec<Markup> =
-            self.by_importance(true)?.par_iter().map(|&at| self.variance(&layouts[at], &scatter)).collect();
-        Ok(html! {
-            div.pair {
-                div {
-                    p {
-                        "The model is an ensemble of members, and their disagreement measures its doubt. A row is "
-                        em { "unsure" } " when the members' " (self.variance_name()) " reaches ε, here "
-                        (short(self.policy().epsilon)) ", or when training does not cover its values."
-                    }
-                    p {
-                        "Doubt that comes from a feature with a rule can often be bounded away. Doubt that comes from "
-                        "any other feature cannot: it takes more data, or a new rule."
-                    }
-                }
-                (figure(
-                    &self.importance_bars(true)?,
-                    "Each feature's share of the Shapley importance for the variance.",
-                ))
-            }
-            h3 { "Variance against each feature" }
+    pub(super) fn key_to_gaps(&self) -> Markup {
+        let test = if self.is_probability() { "Jeffreys test" } else { "t-test" };
+        html! {
             p {
-                "The vertical scale is logarithmic, and the line is the median of all rows. The dots are separate "
-                "samples of the confident and the unsure rows, so the unsure may look commoner than they are."
+                small {
+                    "p is of the one-sided " (test) ": near 0 when outcomes exceed predictions, and near 1 when they "
+                    "fall short. A gap is " (Gap::Clear.mark()) ", and raises a warning, when it is both beyond chance "
+                    "among so many bands and large enough to matter."
+                }
             }
-            div.many { @for plot in plots { (figure(&plot, "")) } }
-        })
-    }
-
-    pub(super) fn referral_rates(&self) -> Result<Markup> {
-        let (figures, referrals) = (&self.evaluation()?.overall, self.referrals()?);
-        let mut epsilons = figures.epsilon_table();
-        epsilons.header.extend(referrals.first().map(|_| "referred".into()));
-        for (row, rate) in epsilons.rows.iter_mut().zip(referrals) {
-            row.push(format!("{}{}", if rate.error > 0.0 { "≈ " } else { "" }, percent(rate.share)));
         }
-        let caption = match referrals.iter().any(|rate| rate.error > 0.0) {
-            true => {
-                "A smaller ε asks more of a confident row. Shares marked ≈ come from searching a sample of the \
-                 unsure rows; whiskers are two standard errors."
-            }
-            false if referrals.is_empty() => {
-                "A smaller ε asks more of a confident row. Give a threshold to see referrals here too."
-            }
-            false => "A smaller ε asks more of a confident row.",
-        };
-        Ok(html! {
-            p {
-                "An unsure row is decided " em { "above" } " when its lower bound reaches the threshold, and "
-                em { "below" } " when its upper bound is under it. Otherwise it is referred. Without bounds, every "
-                "unsure row would be."
-            }
-            div.pair {
-                div {
-                    (figure(&self.referrals_by_threshold()?, "The gap between the lines is the work that bounds save."))
-                    (table(&figures.threshold_table()))
-                }
-                div { (figure(&self.referrals_by_epsilon()?, caption)) (table(&epsilons)) }
-            }
-        })
     }
 
-    pub(super) fn outcomes(&self) -> Result<Markup> {
+    pub(super) fn outcomes(&self) -> Result<Option<Markup>> {
         let evaluation = self.evaluation()?;
-        let decided = |figures: &Figures| {
-            Some(figures.outcome_table(evaluation.threshold())).filter(|table| !table.rows.is_empty())
-        };
-        let Some(overall) = calibration("Calibration", &evaluation.overall) else {
-            return Ok(html! {
-                p {
-                    "The data has no values of " (self.spec().declared().target) ", so predictions cannot be compared "
-                    "with outcomes."
+        let Some(overall) = calibration("Calibration", &evaluation.overall) else { return Ok(None) };
+        let groups = html! {
+            div.many {
+                @for group in &evaluation.groups {
+                    @let title = format!("{} ({})", group.group, words::rows(group.figures.rows));
+                    @if let Some(plot) = calibration(&title, &group.figures) { (figure(&plot, "")) }
                 }
-                @if !evaluation.groups.is_empty() { (table(&evaluation.rate_table())) }
-            });
+            }
+            @for group in evaluation.groups.iter().filter(|group| !group.figures.intervals.is_empty()) {
+                h4 { (group.group) }
+                (table(&group.figures.interval_table()))
+            }
         };
-        Ok(html! {
+        Ok(Some(html! {
             p {
                 "These figures cover every row, confident or not. "
-                @if self.is_probability() {
-                    "AUC, Gini and KS say how well the model ranks rows (higher is better); log loss and the Brier "
-                    "score, how close its probabilities are (lower is better)."
-                } @else {
-                    "RMSE and MAE are in the target's units (lower is better); R² is the share of its variance "
-                    "explained."
+                @match self.spec().family().link_kind() {
+                    Link::Logit => {
+                        "AUC, Gini and KS say how well the model ranks rows (higher is better); log loss and the Brier "
+                        "score, how close its probabilities are (lower is better)."
+                    },
+                    Link::Identity => {
+                        "RMSE and MAE are in the target's units (lower is better); R² is the share of its variance "
+                        "explained."
+                    },
+                    Link::Log => {
+                        "Gini says how well the model ranks rows (0 is chance, 1 is perfect); the deviance, how close "
+                        "its predictions are (lower is better); and D², the share of a constant's deviance explained."
+                    },
                 }
                 @if let Some(weight) = &self.spec().declared().weight { " Outcomes are weighted by " (weight) "." }
             }
-            div.pair { (table(&evaluation.rate_table())) (table(&evaluation.metric_table())) }
-            div.pair {
+            (table(&evaluation.metric_table()))
+            (table(&evaluation.rate_table()))
+            h3 { "Predictions against outcomes" }
+            div.aside {
                 (figure(&overall, "The rows in up to ten bands of about equal size, by prediction."))
-                (table(&evaluation.overall.calibration_table()))
+                div { (table(&evaluation.overall.calibration_table())) (self.key_to_gaps()) }
             }
-            @if let Some(decided) = decided(&evaluation.overall) {
-                h3 { "Were the bounds borne out?" }
-                p {
-                    "Among the rows that a bound put above the threshold, the outcome should on average reach the "
-                    "lower bound. Among those put below, it should stay under the upper bound."
-                }
-                (table(&decided))
+            @if !evaluation.overall.intervals.is_empty() {
+                h3 { "Bounds against outcomes" }
+                p { "In any set of rows, the mean outcome should reach the mean lower bound, and stay under the upper." }
+                (table(&evaluation.overall.interval_table()))
             }
-            @if let Some(column) = &evaluation.by {
-                h3 { "Calibration and bounds by " (column) }
-                div.many {
-                    @for group in &evaluation.groups {
-                        div {
-                            @let title = format!("{} ({})", group.group, words::rows(group.figures.rows));
-                            @if let Some(plot) = calibration(&title, &group.figures) { (figure(&plot, "")) }
-                            @if let Some(decided) = decided(&group.figures) { (table(&decided)) }
-                        }
-                    }
-                }
-            }
-        })
+            @if let Some(column) = &evaluation.by { (folded(&format!("Calibration and bounds by {column}"), &groups)) }
+        }))
     }
 
-    pub(super) fn drift(&self) -> Markup {
-        let (Some(stability), Some(bars)) = (&self.stability, self.stability_bars()) else {
-            return html! { p { "Drift was not measured. To measure it, give the training data as the reference." } };
-        };
-        let unsure = self.scored.iter().filter(|row| !row.is_confident()).count();
-        html! {
+    pub(super) fn drift(&self) -> Result<Option<Markup>> {
+        let Some(drift) = &self.evaluation()?.drift else { return Ok(None) };
+        Ok(Some(html! {
             div.pair {
                 div {
                     p {
-                        "The population stability index (PSI) compares this data with the "
-                        (words::rows(stability.reference_rows)) " of the reference, over the reference's deciles, with "
-                        "a bin for each common category, each special code and missing values. By custom, under 0.1 is "
-                        "stable and 0.25 or more is a large shift. A small table scores high by chance."
+                        "The population stability index (PSI) compares this data with " (drift.reference) ", over "
+                        "its deciles, with a bin for each common category, each special code and missing values."
                     }
                     p {
-                        (percent(unsure as f64 / self.scored.len() as f64)) " of this data's rows are unsure, against "
-                        (percent(stability.reference_unsure as f64 / stability.reference_rows as f64))
-                        " of the reference's."
+                        "By custom, under 0.1 is stable and 0.25 or more is a large shift. A small table scores high "
+                        "by chance, so a feature has drifted only when a G-test confirms the shift."
                     }
                 }
-                (figure(&bars, "The prediction, then the features that shifted most."))
+                (figure(&stability_bars(drift), "The prediction, then the features that shifted most."))
             }
-        }
+        }))
+    }
+
+    pub(super) fn comparison(&self, layouts: &[Layout<'_>]) -> Result<Option<Markup>> {
+        let evaluation = self.evaluation()?;
+        let Some(against) = &evaluation.against else { return Ok(None) };
+        let plot = |curve: &Movement| Some(self.moved_curve(&layouts[self.position(&curve.feature).ok()?], curve));
+        let plots = Vec::from_iter(against.curves.iter().filter_map(plot).take(MOVED_CURVES));
+        Ok(Some(html! {
+            p { "Both models scored these same rows, each under its own policy. Predictions are this model's." }
+            @for (title, figures) in evaluation.comparison_tables() {
+                @if !figures.rows.is_empty() { h3 { (title) } (table(&figures)) }
+            }
+            div.many { @for plot in plots { (figure(&plot, "")) } }
+            p { small { "An effect is in " (self.link_name()) ", less its average over the rows." } }
+        }))
     }
 }

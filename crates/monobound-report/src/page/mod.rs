@@ -1,14 +1,17 @@
-//! The page: a summary for a manager, then the evidence for a validator.
+//! The page: a verdict for a manager, then the evidence for a validator.
 
 mod cases;
+mod decisions;
+mod doubt;
 mod evidence;
+mod identity;
 mod model;
 mod summary;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use monobound::Result;
-use monobound::review::check_rules;
-use monobound_support::words::{self, Table, short};
+use monobound::review::Gap;
+use monobound_support::words::{self, Table};
 use rayon::prelude::*;
 
 use crate::Report;
@@ -23,22 +26,24 @@ impl Report<'_> {
     /// # Errors
     /// Those of [`Predictor::predict`](monobound::Predictor::predict).
     pub fn html(&self) -> Result<String> {
-        let checks = check_rules(self.ensemble, self.scored.source())?;
         let data = self.scored.source();
         let positions = (0..self.spec().features().len()).into_par_iter();
         let layouts: Vec<Layout<'_>> = positions.map(|position| Layout::new(self, data, position)).collect();
         let sections = [
-            ("summary", "Summary", self.summary(&checks)?),
-            ("rules", "Rules", self.rules(&checks)),
-            ("learned", "What the model learned", self.learned(&layouts)?),
-            ("doubt", "Where it is unsure", self.doubt(&layouts)?),
-            ("referrals", "Referrals", self.referral_rates()?),
-            ("cases", "Worked cases", self.cases()?),
-            ("outcomes", "Accuracy and calibration", self.outcomes()?),
-            ("drift", "Drift", self.drift()),
-            ("limits", "Limits of the method", model::limits(self)),
-            ("model", "Model and settings", self.identity()),
+            ("summary", "Verdict", Some(self.summary()?)),
+            ("comparison", "Against the other model", self.comparison(&layouts)?),
+            ("referrals", "Decisions", Some(self.decisions()?)),
+            ("outcomes", "Accuracy", self.outcomes()?),
+            ("drift", "Drift", self.drift()?),
+            ("rules", "Rules", Some(self.rules()?)),
+            ("learned", "What it learned", Some(self.learned(&layouts)?)),
+            ("doubt", "Doubt", Some(self.doubt(&layouts)?)),
+            ("cases", "Worked cases", Some(self.cases()?)),
+            ("limits", "Limits", Some(self.limits())),
+            ("model", "Model and policy", Some(self.identity()?)),
         ];
+        let sections =
+            Vec::from_iter(sections.into_iter().filter_map(|(id, name, content)| Some((id, name, content?))));
         let title = format!("Model report: predicting {}", self.spec().declared().target);
         let page = html! {
             (DOCTYPE)
@@ -58,10 +63,9 @@ impl Report<'_> {
                             (words::rows(self.scored.len()))
                             @if let Some(name) = &self.options.data_name { " of " (name) }
                             @if let Some(threshold) = self.policy().thresholds { " · threshold\u{a0}" (threshold) }
-                            " · ε\u{a0}" (short(self.policy().epsilon))
                         }
-                        nav { @for (id, heading, _) in &sections { a href={ "#" (id) } { (heading) } " " } }
                     }
+                    nav { @for (id, heading, _) in &sections { a href={ "#" (id) } { (heading) } " " } }
                     main { @for (id, heading, content) in &sections { section id=(id) { h2 { (heading) } (content) } } }
                 }
             }
@@ -70,16 +74,25 @@ impl Report<'_> {
     }
 }
 
-/// A table of figures. On a narrow screen it scrolls by itself, and the page does not.
+/// A table of figures, or nothing if it has no rows. On a narrow screen it scrolls by itself, and the page does not.
 fn table(table: &Table) -> Markup {
+    let is_marked =
+        |row: &[String]| table.header.iter().zip(row).any(|(name, cell)| name == "gap" && cell == Gap::Clear.mark());
     html! {
-        div.scroll tabindex="0" {
-            table.figures {
-                thead { tr { @for name in &table.header { th scope="col" { (name) } } } }
-                tbody { @for row in &table.rows { tr { @for cell in row { td { (cell) } } } } }
+        @if !table.rows.is_empty() {
+            div.scroll tabindex="0" {
+                table.figures {
+                    thead { tr { @for name in &table.header { th scope="col" { (name) } } } }
+                    tbody { @for row in &table.rows { tr.marked[is_marked(row)] { @for cell in row { td { (cell) } } } } }
+                }
             }
         }
     }
+}
+
+/// What most readers can skip. It opens without a script, and is printed in full.
+fn folded(title: &str, content: &Markup) -> Markup {
+    html! { details { summary { (title) } (content) } }
 }
 
 fn figure(picture: &Markup, caption: &str) -> Markup {

@@ -1,25 +1,52 @@
-//! The sections on the model itself: its rules, what it learned, its limits and its identity.
+//! The sections on the model itself: its rules, and what it learned.
 
 use maud::{Markup, html};
-use monobound::Result;
-use monobound::review::RuleCheck;
-use monobound::search::{Measure, SearchOptions};
-use monobound_support::words::{self, count, digits, list, short};
+use monobound::encode::Value;
+use monobound::search::Certified;
+use monobound::{Link, Result};
+use monobound_support::words::{Table, count, digits, fixed, list};
 use rayon::prelude::*;
 
-use super::figure;
+use super::{figure, table};
 use crate::Report;
 use crate::plots::Layout;
 
+/// The interactions that get a heat map.
+const DRAWN_PAIRS: usize = 3;
+
 impl Report<'_> {
-    pub(super) fn rules(&self, checks: &[RuleCheck<'_>]) -> Markup {
+    /// Where the effect of a missing value or a code falls among those of its feature's ordered values.
+    fn placement(&self, position: usize, value: Value) -> Result<Vec<String>> {
+        let (feature, profile) = (&self.spec().features()[position], &self.encoder().profiles()[position]);
+        let grid = profile.grid.iter().map(|&number| Value::from_height(feature.height(number)));
+        let values: Vec<Value> = std::iter::once(value).chain(grid).collect();
+        let (_, scores) = self.vary(self.shapley.baseline(), [position], values.iter().map(|&value| [value]))?;
+        let name = |at: usize| self.encoder().decode(position, values[at]).to_digits(6);
+        let (own, ordered) = (scores[0].mean, 1..values.len());
+        let crossing = (2..values.len()).find(|&at| (scores[at - 1].mean < own) != (scores[at].mean < own));
+        let place = match crossing {
+            _ if ordered.is_empty() => "alone".into(),
+            Some(at) => format!("between {} and {}", name(at - 1), name(at)),
+            None if ordered.clone().all(|at| scores[at].mean < own) => "above every value".into(),
+            None => "at or below every value".into(),
+        };
+        let rows = value.level().map_or(0, |level| profile.level_rows[level]);
+        Ok(vec![format!("{} = {}", feature.name, name(0)), count(rows), fixed(own, self.ensemble.unit()), place])
+    }
+
+    pub(super) fn rules(&self) -> Result<Markup> {
+        let checks = self.checks()?;
+        let apart = self.encoder().uncovered().map(|(position, value)| self.placement(position, value));
+        let apart =
+            Table::new(["", "training rows", "prediction", "its effect falls"], apart.collect::<Result<Vec<_>>>()?);
         let free: Vec<_> = self.spec().features().iter().filter(|feature| !feature.is_monotone()).collect();
-        html! {
+        Ok(html! {
             p {
                 "The rules are what the model's author declared to be true. Every bound rests on them. "
                 @if self.model.is_some() {
-                    "Each member is certified to obey them for every input, and the certificate is checked whenever "
-                    "the model is opened. As a second check, each"
+                    "Each member is certified to obey them for "
+                    @if apart.rows.is_empty() { "every input" } @else { "every value but those listed below" }
+                    ", and the certificate is checked whenever the model is opened. As a second check, each"
                 } @else {
                     "This model has no certificate, so each"
                 }
@@ -31,7 +58,10 @@ impl Report<'_> {
                     tbody {
                         @for check in checks {
                             tr {
-                                td { (check.rule) @if let Some(why) = check.why { small { "Reason: " (why) } } }
+                                td {
+                                    (check.rule) " " a.curve href={ "#curve-" (check.feature) } { "See its curve" }
+                                    @if let Some(why) = check.why { small { "Reason: " (why) } }
+                                }
                                 td {
                                     @match (check.trials, check.violations) {
                                         (0, _) => { "Not tried" small { "only one value" } }
@@ -52,10 +82,51 @@ impl Report<'_> {
             @if !free.is_empty() {
                 p {
                     "No rule applies to " (list(free.iter().map(|feature| &feature.name))) ". A witness never changes "
-                    "these, nor a missing value or a special code."
+                    "these."
                 }
             }
-        }
+            @if !apart.rows.is_empty() {
+                h3 { "Missing values and codes that no rule covers" }
+                p {
+                    "Each has an effect of its own, shown here with the other features at the baseline. So a change "
+                    "from one of these to a number can move the prediction either way, and a witness never makes it. "
+                    "If one lies beyond an end of its feature, as “never” does, declare it " code { "\"largest\"" } " or "
+                    code { "\"smallest\"" } " in the spec."
+                }
+                (table(&apart))
+            }
+        })
+    }
+
+    /// The pairs of features that the model joins, and the error that its form leaves.
+    fn interactions(&self, model: &dyn Certified) -> Result<Markup> {
+        let (pairs, chosen) = (model.interactions(), self.chosen_pair()?);
+        let names = pairs.iter().map(|pair| pair.map(|at| self.spec().features()[at].name.as_str()).join(" × "));
+        let undrawn =
+            pairs.iter().filter(|&&[first, second]| ![Some([first, second]), Some([second, first])].contains(&chosen));
+        let maps = undrawn.take(DRAWN_PAIRS).map(|&pair| self.heat_map(pair)).collect::<Result<Vec<_>>>()?;
+        let is_standardised = self.spec().family().link_kind() == Link::Identity;
+        let unit = if is_standardised { model.training().target_variance.sqrt() } else { 1.0 };
+        let form_error = unit * model.training().form_error;
+        Ok(html! {
+            h3 { "Interactions" }
+            p {
+                @if pairs.is_empty() {
+                    "The model has none: in " (self.link_name()) ", the effects of its features and lists add up. "
+                } @else {
+                    "In each of these pairs, the effect of one feature depends on the other: " (list(names)) ". "
+                }
+                @if form_error > 0.0 {
+                    "What its form still misses, the " em { "form error" } ", has a standard deviation of "
+                    (digits(form_error, 2)) " in " (self.link_name()) ". "
+                    @if self.policy().level.is_some() { "Every interval allows for it." }
+                    @else { "The paper's rule makes no allowance for it." }
+                } @else {
+                    "Its bounds make no allowance for a " em { "form error" } ": a pattern that all its members miss."
+                }
+            }
+            @if !maps.is_empty() { div.many { @for map in maps { (figure(&map, "")) } } }
+        })
     }
 
     pub(super) fn learned(&self, layouts: &[Layout<'_>]) -> Result<Markup> {
@@ -74,7 +145,7 @@ impl Report<'_> {
         let heat_map = self.chosen_pair()?.map(|pair| self.heat_map(pair)).transpose()?;
         Ok(html! {
             p {
-                "Features are measured against a " em { "baseline" } " row, listed under “Model and settings”. Unless "
+                "Features are measured against a " em { "baseline" } " row, listed under “Model and policy”. Unless "
                 "it was set, it has each feature's training mean, or its commonest category."
                 @if !untypical.is_empty() {
                     " The baseline is an unusual row in " (list(untypical)) ", where it lies beyond nine in ten rows "
@@ -89,95 +160,21 @@ impl Report<'_> {
                 ))
                 @if let Some(heat_map) = heat_map { (figure(&heat_map, "The other features are at the baseline.")) }
             }
+            @if let Some(model) = self.model { (self.interactions(model)?) }
             h3 { "Each feature's curve" }
             p {
                 "The prediction as one feature moves over its training range, with the others at the baseline. The "
-                "blue band is the " strong { "spread of the ensemble's members" } ", two standard deviations each way. "
-                "It shows how firmly the training data fixes the curve; it is not a range for outcomes. The grey bars "
-                "show where this data's rows lie, on a square-root scale. Each plot has its own vertical scale."
-            }
-            div.many { @for curve in curves { (figure(&curve, "")) } }
-        })
-    }
-
-    pub(super) fn identity(&self) -> Markup {
-        let SearchOptions { method, pairs, budget, .. } = self.options.predict.search;
-        let baseline = self.spec().features().iter().zip(self.shapley.baseline()).enumerate();
-        let baseline = baseline.map(|(at, (feature, &value))| {
-            format!("{} = {}", feature.name, self.encoder().decode(at, value).to_digits(4))
-        });
-        html! {
-            dl {
-                dt { "Predicts" } dd { (self.predicted()) }
-                @if let Some(model) = self.model {
-                    @let training = model.training();
-                    dt { "Fingerprint" }
-                    dd {
-                        code { (model.fingerprint()) }
-                        small { "The SHA-256 that the model file carries, and that monobound inspect prints." }
-                    }
-                    dt { "Training" }
-                    dd {
-                        (model.members()) " members, fitted to " (words::rows(training.rows)) " by the "
-                        (training.recipe) " recipe with seed " (training.seed)
-                    }
+                "band is the "
+                @if self.policy().level.is_some() {
+                    strong { (self.band_name()) " for the expected outcome" } ", as a confident row gets it. "
                 } @else {
-                    dt { "Fingerprint" } dd { "none: the ensemble was fitted by another library" }
+                    strong { "spread of the ensemble's members" } ", two standard deviations each way. "
                 }
-                dt { "Policy" } dd { code { (self.policy().fingerprint()) } small { (self.policy()) } }
-                dt { "Confident" }
-                dd {
-                    "when training covers the row and the " (self.variance_name()) " is below "
-                    (digits(self.policy().epsilon, 6)) " (measure: " (self.policy().measure) ")"
-                }
-                dt { "Threshold" }
-                dd { (self.policy().thresholds.map_or("none".into(), |threshold| threshold.to_string())) }
-                dt { "Search" }
-                dd {
-                    (method) ", pairs: " (pairs) ", up to " (count(budget as usize)) " evaluations for each side of a "
-                    "row"
-                }
-                dt { "Baseline" } dd { (baseline.collect::<Vec<_>>().join("; ")) }
-                dt { "Written by" } dd { "monobound " (env!("CARGO_PKG_VERSION")) }
+                "It shows how firmly the training data fixes the curve; it is not a range for outcomes. Where it is "
+                "orange the model is unsure, and only witnesses give bounds. The panel underneath shows where this "
+                "data's rows lie, on a square-root scale. Each plot has its own vertical scale."
             }
-        }
-    }
-}
-
-pub(super) fn limits(report: &Report<'_>) -> Markup {
-    let scale = if report.policy().measure == Measure::Variance { "" } else { " in the log odds" };
-    html! {
-        ul.limits {
-            li {
-                strong { "A bound is only as good as a confident prediction." }
-                " It carries a sampling error of about √ε, here " (short(report.policy().epsilon.sqrt())) (scale)
-                ", and a decision near the threshold has no further margin."
-            }
-            li {
-                strong { "It concerns the expected outcome, not any one outcome." } " It is not a confidence interval "
-                "or a coverage guarantee."
-            }
-            li {
-                strong { "It is only as true as the declared rules and the model's form." }
-                " The checks show that the model obeys the rules, not that the world does. Members that share a blind "
-                "spot agree, and look confident."
-            }
-            li {
-                strong { "A witness is a constructed row, not a real case." } " It may combine values that were never "
-                "seen together."
-            }
-            li {
-                strong { "“Tightest” and “no witness” refer to the search grid." } " Values between its points are not "
-                "tried."
-            }
-            li {
-                strong { "Doubt about a feature that has no rule cannot be bounded away." } " Such rows are often "
-                "referred."
-            }
-            li {
-                strong { "Shapley values describe the model, not causes." } " They depend on the baseline, and compare "
-                "rows that may not exist."
-            }
-        }
+            div.many { @for (at, curve) in order.iter().zip(curves) { figure id={ "curve-" (at) } { (curve) } } }
+        })
     }
 }

@@ -1,13 +1,15 @@
-//! The rows, from confident to bounded to referred: each bar opens up the last part of the one above.
+//! What becomes of the rows: each bar opens up the last part of the one above.
 
 use maud::{Markup, html};
 use monobound::order::Side;
+use monobound::review::{DecisionBand, Figures};
 use monobound::{Decision, Prediction, Result};
 use monobound_support::words::{self, count, percent};
 
 use crate::Report;
 use crate::draw::{
-    BLUE, GREY, HEADING, INK, LIGHT_TEAL, MARGIN, MUTED, ORANGE, RED, TEAL, WIDTH, picture, rectangle, text, through,
+    BLUE, GREY, HEADING, INK, LIGHT_BLUE, LIGHT_TEAL, MARGIN, MID_BLUE, MUTED, ORANGE, RED, TEAL, WIDTH, picture,
+    rectangle, text, through,
 };
 
 const BAR: f64 = 20.0;
@@ -17,48 +19,57 @@ const FUNNEL: f64 = 20.0;
 /// What a part of a bar is called, its colour and its rows.
 type Part = (&'static str, &'static str, usize);
 
+/// What a bar's rows are called, and its parts.
+type Stage = (&'static str, Vec<Part>);
+
+/// With a threshold: each decision, and then the reasons for a referral.
+fn by_decision(figures: &Figures, decided: &[DecisionBand], referred: &DecisionBand) -> Vec<Stage> {
+    let confident = |band: &DecisionBand| match (band.decision, band.rows - band.unsure) {
+        (Decision::Below, rows) => ("Confident, and decided below", LIGHT_BLUE, rows),
+        (Decision::Between, rows) => ("Confident, and decided between", MID_BLUE, rows),
+        (_, rows) => ("Confident, and decided above", BLUE, rows),
+    };
+    let rest = [
+        ("Unsure, and decided by a bound", TEAL, decided.iter().map(|band| band.unsure).sum()),
+        ("Referred to a person", RED, referred.rows),
+    ];
+    let reasons = [
+        ("Too close to the cut-off", ORANGE, referred.rows - referred.unsure),
+        ("Unusual; no witness settles it", RED, referred.unsure - figures.search_stopped),
+        ("Unusual; the search stopped early", GREY, figures.search_stopped),
+    ];
+    let reasons = reasons.into_iter().filter(|reason| reason.2 > 0).collect();
+    vec![("", decided.iter().map(confident).chain(rest).collect()), ("referred", reasons)]
+}
+
 impl Report<'_> {
-    fn stages(&self) -> Result<Vec<(&'static str, Vec<Part>)>> {
+    /// Without a threshold: the unsure rows, their bounds, and whether a larger budget could find one.
+    fn by_bounds(&self) -> Result<Vec<Stage>> {
         let predictions = self.bounded()?;
         let unsure: Vec<Prediction<'_>> = predictions.iter().filter(|row| !row.is_confident()).collect();
-        let among = |test: &dyn Fn(&Prediction<'_>) -> bool| unsure.iter().filter(|row| test(row)).count();
+        let with = |bounds: usize| unsure.iter().filter(move |row| row.bounds().iter().flatten().count() == bounds);
+        let proven = with(0).filter(|row| Side::ALL.iter().all(|&side| row.is_exact(side))).count();
         let first = vec![("Confident", BLUE, predictions.len() - unsure.len()), ("Unsure", ORANGE, unsure.len())];
-        let witnesses = |row: &Prediction<'_>| Side::ALL.iter().filter(|&&side| row.bound(side).is_some()).count();
-        // Which rows are left over, and whether a larger budget could not change that.
-        let (second, name, proven) = match self.policy().thresholds {
-            Some(threshold) => {
-                let decided = |decision| among(&|row| row.decision(threshold) == decision);
-                let deciding = |row: &Prediction<'_>| Side::deciding(row.score.mean, threshold.ends()[0]);
-                let parts = vec![
-                    ("Above the threshold, by a bound", TEAL, decided(Decision::Above)),
-                    ("Below the threshold, by a bound", LIGHT_TEAL, decided(Decision::Below)),
-                    ("Referred to a person", RED, decided(Decision::Refer)),
-                ];
-                (
-                    parts,
-                    "referred",
-                    among(&|row| row.decision(threshold) == Decision::Refer && row.is_exact(deciding(row))),
-                )
-            }
-            None => {
-                let parts = vec![
-                    ("Bounded on both sides", TEAL, among(&|row| witnesses(row) == 2)),
-                    ("Bounded on one side", LIGHT_TEAL, among(&|row| witnesses(row) == 1)),
-                    ("Without a bound", RED, among(&|row| witnesses(row) == 0)),
-                ];
-                (
-                    parts,
-                    "without a bound",
-                    among(&|row| witnesses(row) == 0 && Side::ALL.iter().all(|&side| row.is_exact(side))),
-                )
-            }
-        };
+        let second = vec![
+            ("Bounded on both sides", TEAL, with(2).count()),
+            ("Bounded on one side", LIGHT_TEAL, with(1).count()),
+            ("Without a bound", RED, with(0).count()),
+        ];
         let third = vec![
             ("Proven: no witness would do", RED, proven),
-            ("The search stopped first", GREY, second[2].2 - proven),
+            ("The search stopped first", GREY, with(0).count() - proven),
         ];
-        let stages = [("", first), ("unsure", second), (name, third)];
-        Ok(stages.into_iter().filter(|(_, parts)| total(parts) > 0).collect())
+        Ok(vec![("", first), ("unsure", second), ("without a bound", third)])
+    }
+
+    fn stages(&self) -> Result<Vec<Stage>> {
+        let figures = &self.evaluation()?.overall;
+        let mut stages = match figures.bands.split_last() {
+            Some((referred, decided)) => by_decision(figures, decided, referred),
+            None => self.by_bounds()?,
+        };
+        stages.retain(|(_, parts)| total(parts) > 0);
+        Ok(stages)
     }
 
     pub(crate) fn flow(&self) -> Result<Markup> {

@@ -1,19 +1,20 @@
 //! The report's pictures.
 
 mod case;
-mod feature;
+mod curve;
 mod flow;
 mod layout;
 mod pair;
 mod rankings;
 mod rates;
+mod variance;
 
 use monobound::encode::{Rows, Value};
 use monobound::search::Score;
 use monobound::{Error, Result};
 
 pub use layout::Layout;
-pub use rankings::SHIFTS;
+pub use rankings::stability_bars;
 pub use rates::calibration;
 
 use crate::Report;
@@ -22,7 +23,7 @@ use crate::Report;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Plot<'a> {
-    /// The prediction as one feature varies from the baseline, with the members' spread and the data's density.
+    /// The prediction as one feature varies from the baseline, with its interval and the data's density.
     Curve(&'a str),
     /// The rows' variance against one feature: the paper's figures 4 and 7.
     Variance(&'a str),
@@ -32,7 +33,7 @@ pub enum Plot<'a> {
     Importance,
     /// Global Shapley importance for the variance.
     VarianceImportance,
-    /// The rows, from confident to bounded to referred.
+    /// What becomes of the rows, and why some are referred.
     Flow,
     /// The referred share against the threshold.
     Thresholds,
@@ -40,7 +41,7 @@ pub enum Plot<'a> {
     Epsilons,
     /// Outcomes against predictions. It needs the target column.
     Calibration,
-    /// The PSI of the prediction and of each feature. It needs a reference.
+    /// The PSI of the prediction and of each feature. An outside ensemble, or a model file of format 1, needs a reference.
     Stability,
     /// One row's lower and upper sets, with its witnesses.
     Case(usize),
@@ -70,7 +71,9 @@ impl Report<'_> {
             Plot::Epsilons => self.referrals_by_epsilon()?,
             Plot::Calibration => calibration("Calibration", &self.evaluation()?.overall)
                 .ok_or_else(|| lacks("data with the target column"))?,
-            Plot::Stability => self.stability_bars().ok_or_else(|| lacks("reference data"))?,
+            Plot::Stability => {
+                stability_bars(&self.evaluator.drift(&self.scored).ok_or_else(|| lacks("reference data"))?)
+            }
             Plot::Case(row) => {
                 self.sets(&self.explain(row)?)?.ok_or_else(|| lacks("a row with a value that can move"))?
             }
@@ -80,18 +83,14 @@ impl Report<'_> {
         Ok(picture.into_string())
     }
 
-    /// The scores of a point with some of its features set to each of these values in turn.
-    fn vary<const N: usize>(
+    /// The [`varied`] points, and their scores.
+    pub(crate) fn vary<const N: usize>(
         &self,
         point: &[Value],
         features: [usize; N],
         values: impl IntoIterator<Item = [Value; N]>,
     ) -> Result<(Rows, Vec<Score>)> {
-        let (mut points, mut scores) = (Rows::new(point.len()), Vec::new());
-        for values in values {
-            let point = points.push(point);
-            features.into_iter().zip(values).for_each(|(feature, value)| point[feature] = value);
-        }
+        let (points, mut scores) = (varied(point, features, values), Vec::new());
         if !points.is_empty() {
             self.ensemble.score(&points, self.policy().measure, &mut scores)?;
         }
@@ -101,4 +100,14 @@ impl Report<'_> {
     fn is_confident(&self, point: &[Value], score: &Score) -> bool {
         score.uncertainty < self.policy().epsilon && self.encoder().unsupported(point).is_none()
     }
+}
+
+/// A point with some of its features set to each of these values in turn.
+fn varied<const N: usize>(point: &[Value], features: [usize; N], values: impl IntoIterator<Item = [Value; N]>) -> Rows {
+    let mut points = Rows::new(point.len());
+    for values in values {
+        let point = points.push(point);
+        features.into_iter().zip(values).for_each(|(feature, value)| point[feature] = value);
+    }
+    points
 }

@@ -2,16 +2,16 @@
 
 use maud::Markup;
 use monobound::Result;
-use monobound::review::{Contribution, Explanation};
+use monobound::review::{Contribution, Explanation, Shift, Stability};
 use monobound_support::words::percent;
 
 use crate::Report;
-use crate::draw::{BLUE, Bar, GREY, Key, ORANGE, RED, TEAL, bars, clip};
+use crate::draw::{BLUE, Bar, GREY, Key, ORANGE, RED, TEAL, bars};
 
 /// The most features in a ranking.
 const SHOWN: usize = 25;
-/// The customary marks of a moderate and a large shift.
-pub const SHIFTS: [f64; 2] = [0.1, 0.25];
+/// The stability index that custom calls a large shift.
+const LARGE_SHIFT: f64 = 0.25;
 
 fn part(contribution: &Contribution<'_>, of_variance: bool) -> f64 {
     if of_variance { contribution.variance } else { contribution.mean }
@@ -61,26 +61,26 @@ impl Report<'_> {
         let (title, raising) = if of_variance { ("doubt", ORANGE) } else { ("prediction", BLUE) };
         let bar = |at: usize, share: f64| {
             let (name, value) = (case.shapley.features[at].feature, case.values[at].to_digits(4));
-            (
-                format!("{} = {}", clip(name, 40 - value.len().min(14)), clip(&value, 14)),
-                if share > 0.0 { raising } else { TEAL },
-            )
+            (format!("{name} = {value}"), if share > 0.0 { raising } else { TEAL })
         };
         let ranking = ranking(&shares(&case.shapley.features, of_variance), most.min(SHOWN), bar);
         let keys = [Key::Patch(raising, "raises it"), Key::Patch(TEAL, "lowers it")];
         bars(&format!("Row {}: what drives its {title}", case.row), &ranking, 0.0, &keys)
     }
+}
 
-    pub(crate) fn stability_bars(&self) -> Option<Markup> {
-        let stability = self.stability.as_ref()?;
-        let mut features = stability.features.clone();
-        features.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let bar = |(name, psi): (&str, f64)| {
-            let colour = [TEAL, ORANGE, RED][SHIFTS.iter().filter(|&&mark| psi >= mark).count()];
-            Bar { name: name.to_owned(), length: psi, label: format!("{psi:.3}"), colour }
+pub fn stability_bars(stability: &Stability) -> Markup {
+    let bar = |shift: &Shift| {
+        let colour = match (shift.drifted, shift.psi >= Shift::MODERATE) {
+            (true, _) => RED,
+            (false, true) => GREY,
+            (false, false) => TEAL,
         };
-        let shown = std::iter::once(("The prediction", stability.prediction)).chain(features.into_iter().take(SHOWN));
-        let keys = [Key::Patch(TEAL, "under 0.1"), Key::Patch(ORANGE, "0.1 to 0.25"), Key::Patch(RED, "0.25 or more")];
-        Some(bars("Population stability index", &shown.map(bar).collect::<Vec<_>>(), SHIFTS[1], &keys))
-    }
+        Bar { name: shift.name.clone(), length: shift.psi, label: format!("{:.3}", shift.psi), colour }
+    };
+    // Every feature that drifted is shown, and of the others the first few.
+    let ranked = stability.ranked().into_iter().enumerate();
+    let shown: Vec<_> = ranked.filter(|(at, shift)| shift.drifted || *at <= 8).map(|(_, shift)| bar(shift)).collect();
+    let keys = [Key::Patch(TEAL, "under 0.1"), Key::Patch(GREY, "may be chance"), Key::Patch(RED, "drifted")];
+    bars("Population stability index", &shown, LARGE_SHIFT, &keys)
 }

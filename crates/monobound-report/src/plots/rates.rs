@@ -1,7 +1,7 @@
 //! Shares of rows against the threshold and ε, and outcomes against predictions.
 
 use maud::Markup;
-use monobound::review::Figures;
+use monobound::review::{Band, Figures, Gap};
 use monobound::{Decision, Result};
 use rayon::prelude::*;
 
@@ -72,8 +72,14 @@ pub fn calibration(title: &str, Figures { calibration: bands, .. }: &Figures) ->
     for band in bands {
         chart.line(band.interval.map(|end| [band.predicted, end].map(|at| scale.place(at))), LIGHT_BLUE, 5.0);
     }
-    chart.dots(bands.iter().map(|band| [band.predicted, band.observed].map(|at| scale.place(at))), BLUE, 6.0);
-    let keys =
-        [Key::Patch(BLUE, "a band of rows"), Key::Patch(LIGHT_BLUE, "95% interval"), Key::Dashes(MUTED, "ideal")];
+    let (dot, is_off) = (
+        |band: &Band| [band.predicted, band.observed].map(|at| scale.place(at)),
+        |band: &&Band| band.gap == Gap::Clear,
+    );
+    chart.dots(bands.iter().map(dot), BLUE, 6.0);
+    chart.dots(bands.iter().filter(is_off).map(dot), RED, 10.0);
+    let mut keys =
+        vec![Key::Patch(BLUE, "a band of rows"), Key::Patch(LIGHT_BLUE, "95% interval"), Key::Dashes(MUTED, "ideal")];
+    keys.extend(bands.iter().find(is_off).map(|_| Key::Patch(RED, "a clear gap")));
     (!bands.is_empty()).then(|| chart.finish(&keys))
 }

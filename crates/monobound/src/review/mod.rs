@@ -3,6 +3,7 @@
 mod evaluate;
 mod explain;
 mod importance;
+mod inference;
 mod overview;
 mod referrals;
 mod rules;
@@ -12,8 +13,11 @@ mod stability;
 mod strategy;
 mod verify;
 
+#[doc(hidden)]
+pub use evaluate::predicted;
 pub use evaluate::{
-    AtEpsilon, AtThreshold, Band, EvaluateOptions, Evaluation, Figures, GroupFigures, Groups, Metrics, evaluate,
+    AtEpsilon, AtThreshold, Band, Comparison, Coverage, DecisionBand, Difference, EvaluateOptions, Evaluation,
+    Evaluator, Figures, Finding, Gap, GroupFigures, Metrics, Movement, Ranking, Status, Topic, Transition, evaluate,
 };
 pub use explain::{Cause, Change, ExplainOptions, ExplainedBound, Explanation, ReasonCode, Step, Trace, explain};
 pub use importance::Importance;
@@ -21,6 +25,6 @@ pub use overview::Overview;
 pub use referrals::Referrals;
 pub use rules::{RuleCheck, check_rules};
 pub use shapley::{Attribution, Contribution, Shapley, ShapleyOptions};
-pub use stability::Stability;
+pub use stability::{Shift, Stability};
 pub use strategy::{Alternative, Budget, Share, Strategy, strategy};
 pub use verify::{Failure, Verification, Verifier};

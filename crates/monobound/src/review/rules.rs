@@ -25,6 +25,8 @@ pub struct RuleCheck<'a> {
     pub rule: Rule<'a>,
     /// The user's reason for it.
     pub why: Option<&'a str>,
+    /// The position of its feature, or of the more important of a pair.
+    pub feature: usize,
     /// The moves tried.
     pub trials: usize,
     /// Those that took the mean the wrong way.
@@ -60,7 +62,7 @@ pub fn check_rules<'a>(ensemble: &'a dyn Ensemble, source: &Source<'_>) -> Resul
         }
         let violations = scores.chunks(2).filter(|pair| pair[0].mean > pair[1].mean + ROUNDING * scale).count();
         let why = rule.why().filter(|_| rule.outranked.is_none());
-        Ok(RuleCheck { rule, why, trials: scores.len() / 2, violations })
+        Ok(RuleCheck { rule, why, feature: rule.feature, trials: scores.len() / 2, violations })
     };
     Rule::all(spec).collect::<Vec<_>>().into_par_iter().enumerate().map(check).collect()
 }

@@ -1,82 +1,111 @@
-//! The population stability index (PSI): how far a table has drifted from a reference.
+//! Drift: how far a table's features and scores have moved from a reference.
 
-use rayon::prelude::*;
+use monobound_support::words::{Table, digits};
 use serde::Serialize;
 
-use super::sampling::require_rows;
-use crate::Result;
-use crate::encode::{Distribution, Value};
-use crate::predict::Predictions;
-use crate::spec::Feature;
+use super::inference::{FALSE_ALARMS, FEWEST_CASES, g_test};
+use crate::encode::{Histogram, Population};
+use crate::spec::Spec;
 
-/// Numbers fall into the reference's deciles.
-const BANDS: usize = 10;
-/// Categories beyond the commonest share a bin, as the noise in many small bins would pass for drift.
-const LEVELS: usize = 21;
-
-/// The PSI of the prediction and of each feature. By convention, under 0.1 is stable and over 0.25 a large shift.
+/// The shift of the prediction and of each feature.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-pub struct Stability<'a> {
-    /// The rows of the reference.
-    pub reference_rows: usize,
-    /// Those that are not confident.
-    pub reference_unsure: usize,
-    /// The PSI of the mean.
-    pub prediction: f64,
-    /// Each feature's name and PSI, in the spec's order.
-    pub features: Vec<(&'a str, f64)>,
+pub struct Stability {
+    /// `the training data`, or `the reference` when one was given.
+    pub reference: &'static str,
+    /// The independent cases that stand for it.
+    pub reference_cases: f64,
+    /// The independent cases of the table.
+    pub cases: f64,
+    /// The shift of the mean.
+    pub prediction: Shift,
+    /// Each feature's, in the spec's order.
+    pub features: Vec<Shift>,
 }
 
-impl<'a> Predictions<'a> {
-    /// Compares these rows with a reference that the same ensemble scored.
-    ///
-    /// # Errors
-    /// [`Error::Data`](crate::Error::Data) when either has no rows.
-    pub fn stability(&self, reference: &Predictions<'_>) -> Result<Stability<'a>> {
-        require_rows(self.len().min(reference.len()))?;
-        let encoder = self.ensemble.encoder();
-        let tables = [&reference.source, &self.source];
-        let of_feature = |(position, feature): (usize, &'a Feature)| {
-            let unseen = encoder.profiles()[position].categories.len() + 1;
-            // Bands are cut in the user's units, whichever way the feature points.
-            let value = |value: Value| match value.level() {
-                None => Value::from_height(feature.number(value.height())),
-                Some(level) if level == unseen && unseen > LEVELS => Value::from_level(LEVELS + 1),
-                Some(level) => Value::from_level(level.min(LEVELS)),
-            };
-            let samples = tables.each_ref().map(|table| table.column(position).iter().copied().map(value).collect());
-            (feature.name.as_str(), psi(samples))
+/// How far one feature, or the prediction, has moved.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Shift {
+    /// The feature's name, or `the prediction`.
+    pub name: String,
+    /// The population stability index.
+    pub psi: f64,
+    /// Of the G-test that both tables come from one distribution.
+    pub p_value: f64,
+    /// Whether the shift is both beyond chance and [`MODERATE`](Self::MODERATE) or more.
+    pub drifted: bool,
+}
+
+impl Shift {
+    /// The index that custom calls a moderate shift.
+    pub const MODERATE: f64 = 0.1;
+}
+
+impl Stability {
+    pub(super) fn new(spec: &Spec, reference: &'static str, [before, now]: [&Population; 2]) -> Self {
+        let (cases, chance) = ([before.cases, now.cases], FALSE_ALARMS / (1 + spec.features().len()) as f64);
+        let shift = |name: &str, histograms: [&Histogram; 2]| {
+            let bins = counts(histograms, cases);
+            let (psi, p_value) = (psi(&bins, cases), g_test(&bins));
+            let drifted = psi >= Shift::MODERATE && p_value < chance && cases[0].min(cases[1]) >= FEWEST_CASES;
+            Shift { name: name.to_owned(), psi, p_value, drifted }
         };
-        let means = |rows: &Predictions<'_>| rows.iter().map(|row| Value::from_height(row.score.mean)).collect();
-        Ok(Stability {
-            reference_rows: reference.len(),
-            reference_unsure: reference.iter().filter(|row| !row.is_confident()).count(),
-            prediction: psi([means(reference), means(self)]),
-            features: encoder.spec().features().par_iter().enumerate().map(of_feature).collect(),
-        })
-    }
-}
-
-/// Σ (q − p)·ln(q / p) over the bins that either sample fills. A bin that only one fills counts half a row in the other.
-fn psi(samples: [Vec<Value>; 2]) -> f64 {
-    let reference = Distribution::new(samples[0].iter().map(|value| value.height()));
-    let edges: Vec<f64> = (1..BANDS).filter_map(|band| reference.quantile(band as f64 / BANDS as f64)).collect();
-    let band = |number: f64| {
-        let below = edges.partition_point(|&edge| edge < number);
-        // A value that spans two edges gets the empty band between them. If it shared the band below, a flag that is
-        // nearly always 1 would have one band, and could never drift.
-        below + usize::from(edges.get(below + 1) == Some(&number))
-    };
-    let mut bins = [[0_usize; 2]; BANDS + LEVELS + 2];
-    for (side, sample) in samples.iter().enumerate() {
-        for value in sample {
-            bins[value.level().map_or_else(|| band(value.height()), |level| BANDS + level)][side] += 1;
+        let features = spec.features().iter().zip(before.features.iter().zip(&now.features));
+        Self {
+            reference,
+            reference_cases: before.cases,
+            cases: now.cases,
+            prediction: shift("the prediction", [&before.prediction, &now.prediction]),
+            features: features.map(|(feature, (before, now))| shift(&feature.name, [before, now])).collect(),
         }
     }
-    let term = |rows: &[usize; 2]| {
-        let [before, now] = [0, 1].map(|side| (rows[side] as f64).max(0.5) / samples[side].len() as f64);
-        (now - before) * (now / before).ln()
+
+    /// The prediction, and then the features from the largest shift down.
+    #[doc(hidden)]
+    pub fn ranked(&self) -> Vec<&Shift> {
+        let mut shifts: Vec<&Shift> = std::iter::once(&self.prediction).chain(&self.features).collect();
+        shifts[1..].sort_by(|a, b| b.psi.total_cmp(&a.psi));
+        shifts
+    }
+
+    pub(super) fn table(&self) -> Table {
+        let cells = |shift: &Shift| {
+            let mark = match (shift.drifted, shift.psi >= Shift::MODERATE) {
+                (true, _) => "drifted",
+                (false, true) => "may be chance",
+                (false, false) => "",
+            };
+            [shift.name.clone(), format!("{:.3}", shift.psi), p_text(shift.p_value), mark.into()]
+        };
+        Table::new(["", "PSI", "p", ""], self.ranked().into_iter().map(cells))
+    }
+}
+
+/// A p-value, with no more digits than mean anything.
+pub(super) fn p_text(p_value: f64) -> String {
+    match p_value {
+        ..1e-4 => "<0.0001".into(),
+        ..0.01 => digits(p_value, 1),
+        ..=0.99 => format!("{p_value:.2}"),
+        ..=0.9999 => format!("{p_value:.4}"),
+        _ => ">0.9999".into(),
+    }
+}
+
+/// Each side's cases in the bins that either fills.
+fn counts(histograms: [&Histogram; 2], cases: [f64; 2]) -> Vec<[f64; 2]> {
+    let totals = histograms.map(|histogram| histogram.weights.iter().sum::<f64>());
+    let count = |side: usize, bin: usize| histograms[side].weights.get(bin).map_or(0.0, |weight| weight / totals[side]);
+    let bins = 0..histograms[0].weights.len().max(histograms[1].weights.len());
+    bins.map(|bin| [0, 1].map(|side| cases[side] * count(side, bin))).filter(|bin| bin[0] + bin[1] > 0.0).collect()
+}
+
+/// Σ (q − p)·ln(q / p). A bin that only one side fills counts half a case in the other.
+fn psi(bins: &[[f64; 2]], cases: [f64; 2]) -> f64 {
+    let term = |bin: &[f64; 2]| {
+        let [before, now] = [0, 1].map(|side| if bin[side] > 0.0 { bin[side] } else { 0.5 } / cases[side]);
+        (now - before) * libm::log(now / before)
     };
-    bins.iter().filter(|rows| **rows != [0, 0]).map(term).sum()
+    bins.iter().map(term).sum()
 }

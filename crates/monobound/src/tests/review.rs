@@ -9,7 +9,7 @@ use crate::encode::{Decoded, Encoder, Rows};
 use crate::ensemble::{Ensemble, Measure, Score};
 use crate::order::Side;
 use crate::predict::ColumnOptions;
-use crate::review::{ExplainOptions, Verifier, check_rules, explain};
+use crate::review::{EvaluateOptions, Evaluator, ExplainOptions, Stability, Verifier, check_rules, explain};
 use crate::search::SearchOptions;
 use crate::simulate::LoanBook;
 use crate::tests::support::{Case, Table, means, seeded};
@@ -159,17 +159,20 @@ fn the_trials_name_the_rule_that_an_outside_ensemble_breaks() {
     }
 }
 
+fn drift(model: &Model, reference: &Table, rows: &Table) -> Stability {
+    let evaluator = Evaluator::new(model, &rows.batch(), &EvaluateOptions::default()).unwrap();
+    evaluator.with_reference(&reference.batch()).unwrap().run(&Silent).unwrap().drift.unwrap()
+}
+
 #[test]
 fn the_stability_index_is_that_of_its_formula() {
     let reference = two_counts((0..100).map(|row| [row % 2, row / 50]));
     let shifted = two_counts((0..100).map(|row| [u32::from(row % 5 > 0), row / 50]));
     let model = fit_two_counts(&reference, "strong");
-    let [reference, shifted] =
-        [&reference, &shifted].map(|table| model.predict(&table.batch(), &PredictOptions::default(), &Silent).unwrap());
-    let stability = shifted.stability(&reference).unwrap();
+    let stability = drift(&model, &reference, &shifted);
     let by_hand = (0.2 - 0.5) * (0.2_f64 / 0.5).ln() + (0.8 - 0.5) * (0.8_f64 / 0.5).ln();
-    assert!((stability.features[0].1 - by_hand).abs() < 1e-12 && stability.features[1].1 == 0.0);
-    assert!((stability.prediction - by_hand).abs() < 1e-12);
+    assert!((stability.features[0].psi - by_hand).abs() < 1e-12 && stability.features[1].psi == 0.0);
+    assert!((stability.prediction.psi - by_hand).abs() < 1e-12);
 }
 
 fn loan_model(book: &LoanBook) -> Model {
@@ -207,10 +210,8 @@ fn a_flag_drifts_as_much_when_it_is_mostly_on_as_when_it_is_mostly_off() {
     let flags = |rare: u32| two_counts((0..100).map(|row| [u32::from(row >= rare), u32::from(row < rare)]));
     let (reference, shifted) = (flags(5), flags(50));
     let model = fit_two_counts(&reference, "weak");
-    let [reference, shifted] =
-        [&reference, &shifted].map(|table| model.predict(&table.batch(), &PredictOptions::default(), &Silent).unwrap());
     let by_hand = (0.5 - 0.05) * (0.5_f64 / 0.05).ln() + (0.5 - 0.95) * (0.5_f64 / 0.95).ln();
-    for (name, psi) in shifted.stability(&reference).unwrap().features {
+    for crate::review::Shift { name, psi, .. } in drift(&model, &reference, &shifted).features {
         assert!((psi - by_hand).abs() < 1e-12, "{name}: {psi}");
     }
 }

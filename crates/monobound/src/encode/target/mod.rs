@@ -143,6 +143,16 @@ impl Target {
         })
     }
 
+    /// Stands in for the target of a batch that has none, with its counts and groups if it has those.
+    pub(crate) fn without_outcomes(spec: &Spec, batch: &Batch<'_>) -> Result<Self> {
+        let [count, group] = [&spec.declared().count, &spec.declared().group]
+            .map(|name| name.as_ref().filter(|name| batch.column(name).is_ok()));
+        let counts = count.map(|name| read_factor("count", name, batch)).transpose()?;
+        let weights = relative_product(batch.rows(), std::slice::from_ref(&counts))?;
+        let groups = group.map(|name| read_groups(name, batch, &weights)).transpose()?;
+        Ok(Self { weights, counts, groups, ..Self::absent(spec.task(), batch.rows()) })
+    }
+
     /// Stands in for a target that is not given: every row is one case, of outcome zero.
     pub(crate) fn absent(task: Task, rows: usize) -> Self {
         let (values, weights) = (vec![0.0; rows], vec![1.0; rows]);

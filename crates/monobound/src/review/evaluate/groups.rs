@@ -1,9 +1,11 @@
-//! A table's rows, split by the values of one column.
+//! A table's rows, split by the values of one column, and how the groups' decisions compare.
 
 use monobound_support::words::digits;
 
+use super::GroupFigures;
 use crate::data::Batch;
 use crate::encode::{Distribution, Labels};
+use crate::review::inference::{FEWEST_CASES, ratio_interval};
 use crate::{Error, Result};
 
 /// A column with more values is cut into bands if it holds numbers, and otherwise refused.
@@ -12,16 +14,13 @@ const BANDS: usize = 5;
 
 /// Groups of rows, in the order of their values, with the rows that have none last.
 #[derive(Clone, Debug)]
-pub struct Groups {
-    pub(super) column: String,
-    pub(super) members: Vec<(String, Vec<usize>)>,
+pub(super) struct Groups {
+    pub column: String,
+    pub members: Vec<(String, Vec<usize>)>,
 }
 
 impl Groups {
     /// One group for each value of a column; for more than 50 numbers, five bands of about equal size.
-    ///
-    /// # Errors
-    /// [`Error::Data`] when the column is absent, or holds more than 50 labels that are not numbers.
     pub fn read(batch: &Batch<'_>, column: &str) -> Result<Self> {
         let Labels { codes, names } = Labels::read(batch.column(column)?);
         let numbers: Option<Vec<f64>> =
@@ -60,5 +59,20 @@ impl Groups {
         }
         members.retain(|(_, rows)| !rows.is_empty());
         Ok(Self { column: column.to_owned(), members })
+    }
+}
+
+/// Sets each group's share of each decision against the highest. A few rows can have any share, so a small group is
+/// never the standard.
+pub(super) fn compare_shares(groups: &mut [GroupFigures]) {
+    for band in 0..groups.first().map_or(0, |group| group.figures.bands.len()) {
+        let shares = groups.iter().map(|group| &group.figures.bands[band]).map(|own| (own.share, own.size));
+        let large = shares.enumerate().filter(|(_, (share, size))| *share > 0.0 && *size >= FEWEST_CASES);
+        let Some((best, highest)) = large.max_by(|a, b| a.1.0.total_cmp(&b.1.0)) else { continue };
+        for (at, group) in groups.iter_mut().enumerate() {
+            let own = &mut group.figures.bands[band];
+            own.ratio = Some(own.share / highest.0);
+            own.ratio_interval = ratio_interval([(own.share, own.size), highest]).filter(|_| at != best);
+        }
     }
 }

@@ -1,30 +1,40 @@
-//! How an ensemble fares on a table: accuracy, calibration, doubt, referrals, and whether its bounds were borne out.
+//! How an ensemble fares on a table, as figures and as findings.
 
+mod band;
+mod comparison;
+mod evidence;
+mod figures;
+mod findings;
 mod groups;
 mod metrics;
+mod ranges;
+mod ranking;
 mod tables;
+mod text;
 
 use rayon::prelude::*;
 use serde::Serialize;
 
-pub use groups::Groups;
-pub use metrics::{Band, Metrics};
+pub use band::{Band, Gap};
+pub use comparison::{Comparison, Difference, Movement, Transition};
+pub use figures::{AtEpsilon, AtThreshold, Coverage, DecisionBand, Figures};
+pub use findings::{Finding, Status, Topic};
+pub use metrics::Metrics;
+pub use ranking::Ranking;
+pub use text::predicted;
 
 use super::sampling::require_rows;
+use super::{RuleCheck, Stability, check_rules};
 use crate::data::Batch;
-use crate::encode::{Distribution, Doubt, Target};
-use crate::ensemble::{Ensemble, Policy, Thresholds};
-use crate::order::Side;
-use crate::predict::{Decider, Decision, PredictOptions, Prediction, Predictions, Predictor};
-use crate::spec::Task;
-use crate::{Progress, Result};
-use metrics::Case;
-use monobound_support::words::{fixed, short};
-
-/// The multiples of ε at which the unsure share is given.
-const EPSILON_STEPS: [f64; 7] = [0.1, 0.2, 0.5, 1.0, 2.0, 5.0, 10.0];
-/// The thresholds for a probability. For a quantity they are these quantiles of the predictions.
-const THRESHOLDS: [f64; 10] = [0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9];
+use crate::encode::Population;
+use crate::ensemble::{Ensemble, Policy};
+use crate::predict::{PredictOptions, Predictions, Predictor};
+use crate::spec::Spec;
+use crate::{Error, Progress, Result, Silent};
+use band::{Judge, Standard};
+use evidence::Evidence;
+use figures::{CALIBRATION, Tally};
+use groups::Groups;
 
 /// How to evaluate.
 #[derive(Clone, Debug, Default)]
@@ -34,18 +44,36 @@ pub struct EvaluateOptions {
     pub predict: PredictOptions,
     /// A column of the batch by whose values to repeat every figure.
     pub by: Option<String>,
+    /// Names the batch's target and weights, where those are not the columns of the ensemble's own spec.
+    pub spec: Option<Spec>,
 }
 
-/// The figures for a table, and for each group of its rows. Its `Display` is a few tables with sentences.
+/// The findings for a table, with its figures and each group's. Its `Display` is sentences and tables.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Evaluation {
+    /// What the findings come to, in a sentence.
+    pub verdict: String,
+    /// The findings that are warnings.
+    pub warnings: Vec<Finding>,
+    /// All findings, the warnings first.
+    pub findings: Vec<Finding>,
+    /// The fitted model's, unless another library fitted it.
+    pub fingerprint: Option<String>,
+    /// The policy's.
+    pub policy_fingerprint: String,
     /// The policy in force.
     #[serde(flatten)]
     pub policy: Policy,
+    /// What its decisions promise.
+    pub promise: Option<String>,
     /// All rows.
     #[serde(flatten)]
     pub overall: Figures,
+    /// How far the rows are from the training data, or from a reference.
+    pub drift: Option<Stability>,
+    /// The comparison with another model.
+    pub against: Option<Comparison>,
     /// The column that makes the groups.
     pub by: Option<String>,
     /// Each group's value of it, and its figures.
@@ -63,188 +91,146 @@ pub struct GroupFigures {
     pub figures: Figures,
 }
 
-/// The figures for some rows. Whatever involves outcomes uses the spec's weights; counts and shares of rows do not.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Figures {
-    /// The rows.
-    pub rows: usize,
-    /// Those that are not confident.
-    pub unsure: usize,
-    /// The accuracy of the mean, if there are outcomes.
-    #[serde(flatten)]
-    pub metrics: Option<Metrics>,
-    /// All predictions beside all outcomes.
-    pub outcomes: Option<Band>,
-    /// The same in bands, from the lowest predictions up.
-    pub calibration: Vec<Band>,
-    /// The unsure share over a range of ε.
-    pub epsilons: Vec<AtEpsilon>,
-    /// What becomes of the unsure rows over a range of thresholds.
-    pub thresholds: Vec<AtThreshold>,
-    #[serde(skip)]
-    unit: f64,
-}
-
-/// The unsure rows at one ε.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct AtEpsilon {
-    /// The ε.
-    pub epsilon: f64,
-    /// The rows that would not be confident.
-    pub unsure: usize,
-    /// Their share of all rows.
-    pub unsure_share: f64,
-}
-
-/// The rows at one threshold.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct AtThreshold {
-    /// The threshold.
-    pub threshold: f64,
-    /// The unsure rows that a lower bound puts above it.
-    pub above: usize,
-    /// Those that an upper bound puts below it.
-    pub below: usize,
-    /// The rows left undecided, confident or not.
-    pub referred: usize,
-    /// Their share of all rows.
-    pub referred_share: f64,
-    /// The lower bounds of the rows put above, beside their outcomes.
-    pub above_outcomes: Option<Band>,
-    /// The upper bounds of the rows put below, beside their outcomes.
-    pub below_outcomes: Option<Band>,
-}
-
-/// Scores and bounds a batch that holds the spec's target, and evaluates the results.
+/// Scores and bounds a batch, and judges the results. Without outcomes, it gives all that needs none.
 ///
 /// # Errors
-/// Those of [`Target::read`], [`Groups::read`], [`Predictor::new`] and [`Predictor::predict`].
+/// Those of [`Evaluator::new`] and [`Evaluator::run`].
 pub fn evaluate(
     ensemble: &dyn Ensemble,
     batch: &Batch<'_>,
     options: &EvaluateOptions,
     progress: &dyn Progress,
 ) -> Result<Evaluation> {
-    let predictor = Predictor::new(ensemble, &options.predict.in_full())?;
-    require_rows(batch.rows())?;
-    let target = Target::for_review(ensemble.encoder().spec(), batch, ensemble.labels(), ensemble.target_mean())?;
-    let groups = options.by.as_ref().map(|column| Groups::read(batch, column)).transpose()?;
-    predictor.predict(batch, progress)?.evaluate(Some(&target), groups.as_ref())
+    Evaluator::new(ensemble, batch, options)?.run(progress)
 }
 
-impl Predictions<'_> {
-    /// Evaluates these results without searching again. Without a target, it gives all that needs no outcomes.
+/// An evaluation that is checked and ready to [`run`](Self::run), to which a reference or another model can be added.
+pub struct Evaluator<'a> {
+    ensemble: &'a dyn Ensemble,
+    predictor: Predictor<'a>,
+    batch: Batch<'a>,
+    options: PredictOptions,
+    evidence: Evidence,
+    groups: Option<Groups>,
+    reference: Option<Population>,
+    other: Option<(Predictor<'a>, Batch<'a>)>,
+}
+
+impl<'a> Evaluator<'a> {
+    /// Checks the options, and reads the outcomes and the groups.
     ///
     /// # Errors
-    /// [`Error::Data`](crate::Error::Data) when there are no rows.
-    pub fn evaluate(&self, target: Option<&Target>, groups: Option<&Groups>) -> Result<Evaluation> {
-        require_rows(self.len())?;
-        let evaluator = Evaluator {
-            predictions: self.iter().collect(),
-            target,
-            epsilons: self.epsilons(),
-            thresholds: self.thresholds().into_iter().map(|at| (at, self.decider_at(at))).collect(),
-            unit: self.ensemble.unit(),
-        };
-        let members = groups.map_or(&[][..], |groups| &groups.members);
-        let of_group = |(group, rows): &(String, Vec<usize>)| GroupFigures {
-            group: group.clone(),
-            figures: evaluator.figures(rows),
-        };
-        Ok(Evaluation {
-            policy: self.policy().clone(),
-            overall: evaluator.figures(&(0..self.len()).collect::<Vec<_>>()),
-            by: groups.map(|groups| groups.column.clone()),
-            groups: members.par_iter().map(of_group).collect(),
+    /// [`Error::Data`] when there are no rows, a value does not suit the spec, or the column to group by is absent or
+    /// holds more than 50 labels that are not numbers; and those of [`Predictor::new`].
+    pub fn new(ensemble: &'a dyn Ensemble, batch: &Batch<'a>, options: &EvaluateOptions) -> Result<Self> {
+        let predictor = Predictor::new(ensemble, &options.predict.in_full())?;
+        require_rows(batch.rows())?;
+        let spec = options.spec.as_ref().unwrap_or(ensemble.encoder().spec());
+        Ok(Self {
+            ensemble,
+            predictor,
+            batch: batch.clone(),
+            options: options.predict.in_full(),
+            evidence: Evidence::read(ensemble, spec, batch, &ensemble.encoder().read(batch)?)?,
+            groups: options.by.as_ref().map(|column| Groups::read(batch, column)).transpose()?,
+            reference: None,
+            other: None,
         })
     }
 
-    /// A range of ε around the one in force.
-    pub(super) fn epsilons(&self) -> [f64; 7] {
-        let epsilon = self.policy().epsilon;
-        EPSILON_STEPS.map(
-            |step| {
-                if step == 1.0 { epsilon } else { short(step * epsilon).parse().unwrap_or(step * epsilon) }
-            },
-        )
-    }
-
-    /// A range of thresholds, with the policy's.
-    pub(super) fn thresholds(&self) -> Vec<f64> {
-        let mut thresholds = THRESHOLDS.to_vec();
-        if self.ensemble.encoder().spec().task() == Task::Regression {
-            let means = Distribution::new(self.iter().map(|row| row.score.mean));
-            let rounded = |&share: &f64| fixed(means.quantile(share)?, 10.0 * self.ensemble.unit()).parse().ok();
-            thresholds = THRESHOLDS.iter().filter_map(rounded).collect();
-        }
-        thresholds.extend(self.policy().thresholds.into_iter().flat_map(Thresholds::ends));
-        thresholds.sort_by(f64::total_cmp);
-        thresholds.dedup();
-        thresholds
-    }
-}
-
-impl Prediction<'_> {
-    /// Whether the row would be unsure at another ε.
-    pub(super) fn is_unsure_at(&self, epsilon: f64) -> bool {
-        self.score.uncertainty >= epsilon || self.doubt.is_some_and(|doubt| doubt != Doubt::Disagreement)
-    }
-}
-
-struct Evaluator<'a> {
-    predictions: Vec<Prediction<'a>>,
-    target: Option<&'a Target>,
-    epsilons: [f64; 7],
-    thresholds: Vec<(f64, Decider)>,
-    unit: f64,
-}
-
-impl Evaluator<'_> {
-    fn figures(&self, rows: &[usize]) -> Figures {
-        let unsure: Vec<usize> = rows.iter().copied().filter(|&row| !self.predictions[row].is_confident()).collect();
-        let mut cases: Vec<Case> =
-            rows.iter().filter_map(|&row| self.case(row, self.predictions[row].score.mean)).collect();
-        cases.par_sort_by(|a, b| a.predicted.total_cmp(&b.predicted));
-        let task = self.target.map(|target| target.task).filter(|_| !cases.is_empty());
-        let at_epsilon = |&epsilon: &f64| {
-            let unsure = rows.iter().filter(|&&row| self.predictions[row].is_unsure_at(epsilon)).count();
-            AtEpsilon { epsilon, unsure, unsure_share: unsure as f64 / rows.len() as f64 }
+    /// Measures drift from these rows, rather than from the model's summary of its training data.
+    ///
+    /// # Errors
+    /// [`Error::Data`] when there are none, or a value does not suit the spec.
+    pub fn with_reference(self, reference: &Batch<'_>) -> Result<Self> {
+        require_rows(reference.rows())?;
+        let (scored, spec) = (self.predictor.score(reference, &Silent)?, self.ensemble.encoder().spec());
+        // Its outcomes matter only where they show how it was sampled.
+        let evidence = match spec.declared().base_rate {
+            Some(_) => Evidence::read(self.ensemble, spec, reference, &scored.source)?,
+            None => Evidence::without_outcomes(spec, reference, &scored.source)?,
         };
-        Figures {
-            rows: rows.len(),
-            unit: self.unit,
-            unsure: unsure.len(),
-            metrics: task.map(|task| Metrics::new(task, &cases)),
-            outcomes: task.and_then(|task| Band::new(task, &cases)),
-            calibration: task.map_or_else(Vec::new, |task| Band::calibration(task, &cases)),
-            epsilons: self.epsilons.iter().map(at_epsilon).collect(),
-            thresholds: self
-                .thresholds
-                .par_iter()
-                .map(|(at, decider)| self.at_threshold(*at, decider, &unsure, rows))
-                .collect(),
+        Ok(Self { reference: Some(evidence.population(&scored, None)), ..self })
+    }
+
+    /// Compares with another model, whose features for the same rows are in `batch`. The options override its policy
+    /// too, and if that has no thresholds, it takes this model's.
+    ///
+    /// # Errors
+    /// [`Error::Option`] when it predicts something else or the batches differ in length, and those of
+    /// [`Predictor::new`].
+    pub fn against(self, other: &'a dyn Ensemble, batch: &Batch<'a>) -> Result<Self> {
+        comparison::require_one_target([self.ensemble, other])?;
+        if batch.rows() != self.batch.rows() {
+            return Err(Error::Option("two models are compared on the same rows, and these differ in number".into()));
         }
+        let mut options = self.options.clone();
+        options.thresholds = options.thresholds.or(Policy::of(other).thresholds).or(self.predictor.policy().thresholds);
+        Ok(Self { other: Some((Predictor::new(other, &options)?, batch.clone())), ..self })
     }
 
-    fn at_threshold(&self, threshold: f64, decider: &Decider, unsure: &[usize], rows: &[usize]) -> AtThreshold {
-        let decided = |decision: Decision, side: Side| {
-            let rows = unsure.iter().filter(|&&row| self.predictions[row].decided_by(decider) == decision);
-            let cases: Vec<Case> =
-                rows.clone().filter_map(|&row| self.case(row, self.predictions[row].bound(side)?)).collect();
-            (rows.count(), self.target.and_then(|target| Band::new(target.task, &cases)))
+    /// Scores and bounds the rows, and judges the results.
+    ///
+    /// # Errors
+    /// Those of [`Predictor::predict`].
+    pub fn run(&self, progress: &dyn Progress) -> Result<Evaluation> {
+        let own = if self.other.is_some() { 0.5 } else { 1.0 };
+        let predictions = self.predict(&|share: f64| progress.report(own * share))?;
+        let checks = check_rules(self.ensemble, &predictions.source)?;
+        self.judge(&predictions, &checks, &|share: f64| progress.report(own + (1.0 - own) * share))
+    }
+
+    /// The one search of the whole table.
+    #[doc(hidden)]
+    pub fn predict(&self, progress: &dyn Progress) -> Result<Predictions<'a>> {
+        self.predictor.predict(&self.batch, progress)
+    }
+
+    /// The drift of the batch's scored rows, if there is anything to measure it from.
+    #[doc(hidden)]
+    pub fn drift(&self, scored: &Predictions<'_>) -> Option<Stability> {
+        let (name, before) = self.reference.as_ref().map(|reference| ("the reference", reference))?;
+        let now = self.evidence.population(scored, Some(before));
+        Some(Stability::new(self.ensemble.encoder().spec(), name, [before, &now]))
+    }
+
+    /// The rest of [`run`](Self::run). `progress` follows the other model's search.
+    #[doc(hidden)]
+    pub fn judge(
+        &self,
+        predictions: &Predictions<'_>,
+        checks: &[RuleCheck<'_>],
+        progress: &dyn Progress,
+    ) -> Result<Evaluation> {
+        let (all, policy) = (Vec::from_iter(0..predictions.len()), predictions.policy());
+        let means: Vec<f64> = predictions.iter().map(|row| row.score.mean).collect();
+        let judge = Judge::new(self.ensemble, &self.evidence, &self.evidence.cases(&all, |row| Some(means[row])));
+        let tally = Tally::new(predictions, judge);
+        let members = self.groups.as_ref().map_or(&[][..], |groups| &groups.members);
+        let of_group = |(group, rows): &(String, Vec<usize>)| GroupFigures {
+            group: group.clone(),
+            figures: tally.figures(rows, Standard { tests: members.len(), ..CALIBRATION }),
         };
-        let (above, above_outcomes) = decided(Decision::Above, Side::Lower);
-        let (below, below_outcomes) = decided(Decision::Below, Side::Upper);
-        let referred = rows.iter().filter(|&&row| self.predictions[row].decided_by(decider) == Decision::Refer).count();
-        let referred_share = referred as f64 / rows.len() as f64;
-        AtThreshold { threshold, above, below, referred, referred_share, above_outcomes, below_outcomes }
-    }
-
-    fn case(&self, row: usize, predicted: f64) -> Option<Case> {
-        let case = |target: &Target| Case { predicted, outcome: target.values[row], weight: target.weights[row] };
-        self.target.map(case).filter(|case| case.weight > 0.0)
+        let mut groups: Vec<GroupFigures> = members.par_iter().map(of_group).collect();
+        groups::compare_shares(&mut groups);
+        let compare = |(other, batch): &(Predictor<'_>, Batch<'_>)| {
+            Comparison::new(&tally, [predictions, &other.predict(batch, progress)?])
+        };
+        let evaluation = Evaluation {
+            verdict: String::new(),
+            warnings: Vec::new(),
+            findings: Vec::new(),
+            fingerprint: self.ensemble.certified().map(|model| model.fingerprint()),
+            policy_fingerprint: policy.fingerprint(),
+            policy: policy.clone(),
+            promise: policy.promise(self.ensemble),
+            // An error that every row shares matters sooner than one in a band.
+            overall: tally.figures(&all, Standard { share: 0.5, ..CALIBRATION }),
+            drift: self.drift(predictions),
+            against: self.other.as_ref().map(compare).transpose()?,
+            by: self.groups.as_ref().map(|groups| groups.column.clone()),
+            groups,
+        };
+        Ok(evaluation.with_findings(predictions, &self.evidence, checks))
     }
 }

@@ -1,31 +1,97 @@
 //! An evaluation as tables of text, for the terminal and the report alike.
 
-use std::fmt;
+use monobound_support::words::{Table, count, digits, fixed, percent, short};
 
-use monobound_support::words::{self, Table, count, digits, fixed, percent, short};
+use super::{AtThreshold, Band, Comparison, Coverage, DecisionBand, Difference, Evaluation, Figures, Gap, Metrics};
+use crate::predict::Decision;
+use crate::review::stability::p_text;
 
-use super::{AtThreshold, Band, Evaluation, Figures, Metrics};
-use crate::ensemble::Thresholds;
+const NONE: &str = "–";
+/// The columns of a [`Band`].
+const OUTCOMES: [&str; 5] = ["predicted", "observed", "95% interval", "p", "gap"];
 
+impl Gap {
+    /// As a table's cell.
+    #[doc(hidden)]
+    pub fn mark(self) -> &'static str {
+        match self {
+            Self::None => "",
+            Self::TooFewRows => "too few rows",
+            Self::Chance => "may be chance",
+            Self::Small => "small",
+            Self::Clear => "CLEAR",
+        }
+    }
+}
+
+impl DecisionBand {
+    pub(super) fn name(&self) -> String {
+        if self.decision == Decision::Refer { "referred".into() } else { format!("decided {}", self.decision) }
+    }
+}
+
+fn figure(value: f64) -> String {
+    if (0.01..10.0).contains(&value.abs()) { format!("{value:.4}") } else { digits(value, 4) }
+}
+
+/// A table without the columns that have nothing to show.
+fn table<'a>(header: impl IntoIterator<Item = &'a str>, rows: impl IntoIterator<Item = Vec<String>>) -> Table {
+    let mut table = Table::new(header, rows);
+    for column in (1..table.header.len()).rev() {
+        if table.rows.iter().all(|row| ["", NONE].contains(&row[column].as_str())) {
+            table.header.remove(column);
+            table.rows.iter_mut().for_each(|row| drop(row.remove(column)));
+        }
+    }
+    table
+}
+
+#[doc(hidden)]
 impl Figures {
+    fn amount(&self, number: Option<f64>) -> String {
+        number.map_or(NONE.into(), |number| fixed(number, self.unit))
+    }
+
     fn range(&self, ends: [f64; 2]) -> String {
         ends.map(|end| fixed(end, self.unit)).join(" to ")
     }
 
-    fn band_cells(&self, name: String, band: &Band) -> [String; 5] {
-        let [predicted, observed] = [band.predicted, band.observed].map(|number| fixed(number, self.unit));
-        [name, count(band.rows), predicted, observed, self.range(band.interval)]
-    }
-
-    /// The figures at one of the thresholds.
-    pub fn at(&self, threshold: f64) -> Option<&AtThreshold> {
-        self.thresholds.iter().find(|at| at.threshold == threshold)
+    /// The leading cells, and then those of [`OUTCOMES`].
+    fn row(&self, leading: impl Into<Vec<String>>, band: Option<&Band>) -> Vec<String> {
+        let cells = band.map(|band| {
+            let [predicted, observed] = [band.predicted, band.observed].map(|number| fixed(number, self.unit));
+            [predicted, observed, self.range(band.interval), p_text(band.p_value), band.gap.mark().into()]
+        });
+        [leading.into(), cells.unwrap_or_default().into()].concat()
     }
 
     /// Predictions beside outcomes, band by band.
     pub fn calibration_table(&self) -> Table {
-        let cells = |band: &Band| self.band_cells(self.range([band.from, band.to]), band);
-        Table::new(["predictions", "rows", "predicted", "observed", "95% interval"], self.calibration.iter().map(cells))
+        let cells = |band: &Band| self.row([self.range([band.from, band.to]), count(band.rows)], Some(band));
+        table(["predictions", "rows"].into_iter().chain(OUTCOMES), self.calibration.iter().map(cells))
+    }
+
+    /// Each decision's share, and its predictions beside its outcomes.
+    pub fn decision_table(&self) -> Table {
+        let cells = |band: &DecisionBand| {
+            let leading = [band.name(), count(band.rows), percent(band.share), count(band.unsure)];
+            let mut cells = self.row(leading, band.outcomes.as_ref());
+            cells[4] = self.amount(band.expected);
+            cells
+        };
+        table(["", "rows", "share", "unsure"].into_iter().chain(OUTCOMES), self.bands.iter().map(cells))
+    }
+
+    /// Bounds beside outcomes.
+    pub fn interval_table(&self) -> Table {
+        let cells = |Coverage { name, lower, upper }: &Coverage| {
+            let worst = lower.iter().chain(upper).max_by_key(|band| band.gap)?;
+            let [lower, upper] = [lower, upper].map(|band| self.amount(band.as_ref().map(|band| band.predicted)));
+            let (observed, interval) = (fixed(worst.observed, self.unit), self.range(worst.interval));
+            Some(vec![name.clone(), count(worst.rows), lower, upper, observed, interval, worst.gap.mark().into()])
+        };
+        let header = ["", "rows", "mean lower", "mean upper", "observed", "95% interval", "gap"];
+        table(header, self.intervals.iter().filter_map(cells))
     }
 
     /// The unsure share at each ε.
@@ -34,100 +100,111 @@ impl Figures {
         Table::new(["epsilon", "unsure", "of all rows"], rows)
     }
 
-    /// What becomes of the unsure rows at each threshold.
+    /// What bounds decide at each threshold, and what is referred.
     pub fn threshold_table(&self) -> Table {
         let cells = |at: &AtThreshold| {
             let [above, below, referred] = [at.above, at.below, at.referred].map(count);
-            [at.threshold.to_string(), above, below, referred, percent(at.referred_share)]
+            let too_close = if at.too_close == 0 { NONE.into() } else { count(at.too_close) };
+            vec![at.threshold.to_string(), above, below, referred, percent(at.referred_share), too_close]
         };
-        let header = ["threshold", "above by a bound", "below by a bound", "referred", "of all rows"];
-        Table::new(header, self.thresholds.iter().map(cells))
-    }
-
-    /// The outcomes of the rows that a bound decided, at one threshold or at all.
-    pub fn outcome_table(&self, threshold: Option<f64>) -> Table {
-        let chosen = self.thresholds.iter().filter(|at| threshold.is_none_or(|threshold| threshold == at.threshold));
-        let side = |name: &str, outcomes: fn(&AtThreshold) -> &Option<Band>| {
-            let cells =
-                |at: &AtThreshold| Some(self.band_cells(format!("{name} {}", at.threshold), outcomes(at).as_ref()?));
-            chosen.clone().filter_map(cells).collect::<Vec<_>>()
-        };
-        let rows = [side("above", |at| &at.above_outcomes), side("below", |at| &at.below_outcomes)].concat();
-        Table::new(["decided", "rows", "mean bound", "observed", "95% interval"], rows)
-    }
-
-    fn write(&self, formatter: &mut fmt::Formatter<'_>, threshold: Option<f64>) -> fmt::Result {
-        let outcomes =
-            "Outcomes of the rows decided by a bound. They should reach a lower bound, and stay under an upper one";
-        let tables = [
-            ("Calibration, in bands of the prediction", self.calibration_table()),
-            ("Unsure rows, by epsilon", self.epsilon_table()),
-            ("Bounds and referrals, by threshold", self.threshold_table()),
-            (outcomes, self.outcome_table(threshold)),
-        ];
-        let mut filled = tables.iter().filter(|(_, table)| !table.rows.is_empty());
-        filled.try_for_each(|(title, table)| write!(formatter, "\n\n{title}:{table}"))
+        let header = ["threshold", "above by a bound", "below by a bound", "referred", "of all rows", "as too close"];
+        table(header, self.thresholds.iter().map(cells))
     }
 }
 
+#[doc(hidden)]
 impl Evaluation {
-    /// The policy's threshold, if it has just one.
-    pub fn threshold(&self) -> Option<f64> {
-        if let Thresholds::One(threshold) = self.policy.thresholds? { Some(threshold) } else { None }
-    }
-
-    /// How many rows are unsure and referred, and their average prediction and outcome: in all, and for each group.
+    /// The average prediction and outcome: in all, and for each group.
     pub fn rate_table(&self) -> Table {
-        self.by_group(|figures| {
+        self.by_group(["rows", "unsure"].into_iter().chain(OUTCOMES), |figures| {
             let unsure = percent(figures.unsure as f64 / figures.rows as f64);
-            let mut cells = vec![("rows", count(figures.rows)), ("unsure", unsure)];
-            let at = self.threshold().and_then(|threshold| figures.at(threshold));
-            cells.extend(at.map(|at| ("referred", percent(at.referred_share))));
-            let averages =
-                figures.outcomes.iter().flat_map(|all| [("predicted", all.predicted), ("observed", all.observed)]);
-            cells.extend(averages.map(|(name, average)| (name, fixed(average, figures.unit))));
-            cells
+            figures.row([count(figures.rows), unsure], figures.outcomes.as_ref())
         })
     }
 
     /// The metrics, in all and for each group.
     pub fn metric_table(&self) -> Table {
-        let shown =
-            |value: f64| if (0.01..10.0).contains(&value.abs()) { format!("{value:.4}") } else { digits(value, 4) };
-        self.by_group(|figures| {
-            let metrics = figures.metrics.iter().flat_map(Metrics::named);
-            metrics.map(|(name, value)| (name, value.map_or("–".into(), shown))).collect()
+        let names = Vec::from_iter(self.overall.metrics.iter().flat_map(Metrics::named).map(|(name, _)| name));
+        let mut table = self.by_group(names.iter().copied(), |figures| {
+            let values = figures.metrics.iter().flat_map(Metrics::named).map(|(_, value)| value);
+            values
+                .chain(std::iter::repeat(None))
+                .take(names.len())
+                .map(|value| value.map_or(NONE.into(), figure))
+                .collect()
+        });
+        table.rows.retain(|_| !names.is_empty());
+        table
+    }
+
+    /// For one decision, each group's share with its interval, and its ratio to the highest.
+    pub fn share_table(&self, band: usize) -> Table {
+        let name = self.overall.bands[band].name();
+        self.by_group([name.as_str(), "95% interval", "ratio to the highest", "its 95% interval"], |figures| {
+            let DecisionBand { share, share_interval, ratio, ratio_interval, .. } = figures.bands[band];
+            let decimals = |ratio: f64| format!("{ratio:.2}");
+            let ratios = [ratio.map(decimals), ratio_interval.map(|ends| ends.map(decimals).join(" to "))];
+            [[percent(share), share_interval.map(percent).join(" to ")], ratios.map(Option::unwrap_or_default)].concat()
         })
     }
 
-    fn by_group(&self, named: impl Fn(&Figures) -> Vec<(&'static str, String)>) -> Table {
+    fn by_group<'a>(
+        &'a self,
+        header: impl IntoIterator<Item = &'a str>,
+        cells: impl Fn(&Figures) -> Vec<String>,
+    ) -> Table {
         let groups = self.groups.iter().map(|group| (group.group.as_str(), &group.figures));
-        let rows = std::iter::once(("all rows", &self.overall)).chain(groups).map(|(name, figures)| {
-            std::iter::once(name.to_owned()).chain(named(figures).into_iter().map(|(_, cell)| cell)).collect::<Vec<_>>()
-        });
-        let names = named(&self.overall).into_iter().map(|(name, _)| name);
-        Table::new(std::iter::once(self.by.as_deref().unwrap_or("")).chain(names), rows)
+        let rows = std::iter::once(("all rows", &self.overall)).chain(groups);
+        let rows = rows.map(|(name, figures)| [vec![name.to_owned()], cells(figures)].concat());
+        table(std::iter::once(self.by.as_deref().unwrap_or("")).chain(header), rows)
     }
-}
 
-impl fmt::Display for Evaluation {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (rows, epsilon) = (words::rows(self.overall.rows), short(self.policy.epsilon));
-        write!(
-            formatter,
-            "{rows}, each confident when training covers it and its {} is below {epsilon}.",
-            self.policy.measure
-        )?;
-        write!(formatter, "\n{}", self.rate_table())?;
-        if self.overall.metrics.is_some() {
-            write!(formatter, "\n{}", self.metric_table())?;
-        }
-        self.overall.write(formatter, self.threshold())?;
-        for group in &self.groups {
-            let (column, rows) = (self.by.as_deref().unwrap_or_default(), words::rows(group.figures.rows));
-            write!(formatter, "\n\n== {column}: {} ({rows}) ==", group.group)?;
-            group.figures.write(formatter, self.threshold())?;
-        }
-        Ok(())
+    /// The comparison with another model, as tables under their titles. A table may have no rows.
+    pub fn comparison_tables(&self) -> Vec<(&'static str, Table)> {
+        let Some(Comparison { differences, decisions, swapped_in, swapped_out, curves, .. }) = &self.against else {
+            return Vec::new();
+        };
+        let difference = |of: &Difference| {
+            let [this, other] = [of.this, of.other].map(figure);
+            let interval = of.interval.map_or(NONE.into(), |ends| ends.map(|end| digits(end, 2)).join(" to "));
+            vec![
+                of.measure.into(),
+                this,
+                other,
+                digits(of.difference, 2),
+                interval,
+                of.p_value.map_or(NONE.into(), p_text),
+            ]
+        };
+        // Rows that are picked for the models' disagreement are no test of calibration, so they get no mark.
+        let outcomes = |leading: Vec<String>, band: Option<&Band>| {
+            let mut cells = self.overall.row(leading, band);
+            cells.truncate(cells.len() - 2);
+            cells
+        };
+        let transitions = decisions.iter().map(|rows| {
+            let change = if rows.from == rows.to {
+                format!("{} in both", rows.to)
+            } else {
+                format!("{} to {}", rows.from, rows.to)
+            };
+            outcomes(vec![change, count(rows.rows), percent(rows.share)], rows.outcomes.as_ref())
+        });
+        let swaps = [("in: below by this model alone", swapped_in), ("out: below by the other alone", swapped_out)];
+        let swaps = swaps.into_iter().filter_map(|(name, band)| {
+            band.as_ref().map(|band| outcomes(vec![name.into(), count(band.rows)], Some(band)))
+        });
+        let with_outcomes = |leading: &[&'static str]| [leading, &OUTCOMES[..3]].concat();
+        let moved = curves.iter().take(5).map(|curve| vec![curve.feature.clone(), digits(curve.distance, 2)]);
+        let accuracy = ["", "this model", "the other", "difference", "95% interval", "p"];
+        vec![
+            ("Accuracy", table(accuracy, differences.iter().map(difference))),
+            (
+                "Decisions, from the other model's to this one's",
+                table(with_outcomes(&["", "rows", "share"]), transitions),
+            ),
+            ("The rows swapped in and out", table(with_outcomes(&["", "rows"]), swaps)),
+            ("The curves that moved most, on the scale of the link", table(["feature", "typical difference"], moved)),
+        ]
     }
 }

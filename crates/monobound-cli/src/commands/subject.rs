@@ -1,0 +1,95 @@
+//! What `evaluate` and `report` are about: a model and a table, with what they are compared with.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use monobound::Model;
+use monobound::data::Kind;
+use monobound::search::Ensemble;
+use monobound_table::{Reader, Request, Table};
+
+use crate::arguments::Data;
+use crate::files;
+
+#[derive(Args)]
+pub struct Subject {
+    /// A model file from `fit`
+    model: PathBuf,
+    #[command(flatten)]
+    pub data: Data,
+    /// Repeat the figures for each value of this column
+    #[arg(long, value_name = "COLUMN", help_heading = "Options")]
+    by: Option<String>,
+    /// A table to measure drift from, read as DATA is [default: the model's summary of its training data]
+    #[arg(long, value_name = "TABLE", help_heading = "Options")]
+    reference: Option<PathBuf>,
+    /// Another model file, such as the one in use, to compare with on the same rows
+    #[arg(long, value_name = "OTHER_MODEL", help_heading = "Options")]
+    against: Option<PathBuf>,
+}
+
+/// A subject's files, read.
+pub struct Opened {
+    pub model: Model,
+    pub table: Table,
+    /// The name that the column to group by has in the table.
+    pub by: Option<String>,
+    pub reference: Option<Table>,
+    pub other: Option<Model>,
+}
+
+impl Subject {
+    pub fn paths(&self) -> Vec<&Path> {
+        let given = [&self.data.path, &self.model].into_iter().chain(&self.reference).chain(&self.against);
+        given.map(PathBuf::as_path).collect()
+    }
+
+    pub fn open(&self) -> Result<Opened> {
+        let stream = Path::new("-");
+        ensure!(
+            self.data.path != stream || self.reference.as_deref() != Some(stream),
+            "only one table can come from standard input"
+        );
+        let (model, other) =
+            (files::read_model(&self.model)?, self.against.as_deref().map(files::read_model).transpose()?);
+        let data = self.data.open()?;
+        let mut columns = columns_of(&model, &data);
+        for (name, kind) in other.iter().flat_map(|other| other.spec().feature_columns()) {
+            if columns.iter().all(|(known, _)| *known != name) {
+                columns.push((name, kind));
+            }
+        }
+        let by = self.by.clone().map(|by| add_grouping(&mut columns, by));
+        let table = data.read_all(&Request { columns, keep: Vec::new() })?;
+        let reference = self.reference.as_ref().map(|path| self.read_reference(path, &model)).transpose()?;
+        Ok(Opened { model, table, by, reference, other })
+    }
+
+    /// Checked here, so that an error names this file and not the data's.
+    fn read_reference(&self, path: &Path, model: &Model) -> Result<Table> {
+        let reader = Reader::open(path, &self.data.options)?;
+        let request = Request { columns: columns_of(model, &reader), keep: Vec::new() };
+        let table = reader.read_all(&request)?;
+        ensure!(table.rows() > 0, "{}: there are no rows to compare with", path.display());
+        model.encoder().read(&table.batch()).map_err(|error| table.locate(error))?;
+        Ok(table)
+    }
+}
+
+/// The features, and whichever the table has of the target and the columns that go with it.
+fn columns_of(model: &Model, table: &Reader) -> Vec<(String, Kind)> {
+    let mut columns = model.spec().training_columns();
+    columns.retain(|(name, _)| table.has(name) || model.spec().declared().features.contains_key(name));
+    columns
+}
+
+/// Adds the column to group by, unless it is read anyway, and returns the name that it will have.
+fn add_grouping(columns: &mut Vec<(String, Kind)>, by: String) -> String {
+    let names = || columns.iter().map(|(name, _)| name);
+    let known = names().find(|name| **name == by).or_else(|| names().find(|name| name.eq_ignore_ascii_case(&by)));
+    known.cloned().unwrap_or_else(|| {
+        columns.push((by.clone(), Kind::Text));
+        by
+    })
+}

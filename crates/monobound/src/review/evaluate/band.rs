@@ -1,0 +1,160 @@
+//! Some rows' predictions against their outcomes: the one test behind calibration, intervals and groups.
+
+use serde::Serialize;
+use statrs::distribution::ContinuousCDF;
+
+use super::evidence::{Case, Evidence, average, total_weight};
+use crate::ensemble::{DecisionRule, Ensemble, Policy};
+use crate::family::{Family, Link};
+use crate::order::Side;
+use crate::review::inference::{FALSE_ALARMS, FEWEST_CASES, jeffreys, student, wilson};
+
+/// The Jeffreys test needs no approximation, but a verdict on fewer cases than this is one on single outcomes.
+const FEWEST_FOR_A_RATE: f64 = 5.0;
+
+/// Some rows' predictions, or bounds, beside their outcomes.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Band {
+    /// The rows, without those of weight zero.
+    pub rows: usize,
+    /// The least prediction or bound.
+    pub from: f64,
+    /// The greatest.
+    pub to: f64,
+    /// Their weighted mean.
+    pub predicted: f64,
+    /// The weighted mean outcome.
+    pub observed: f64,
+    /// A 95% interval for the expected outcome: Wilson's for a rate, and Student's for a quantity.
+    pub interval: [f64; 2],
+    /// One-sided, of the Jeffreys test for a rate and the t-test for a quantity. It is near 0 when the outcomes exceed
+    /// the predictions, and near 1 when they fall short.
+    pub p_value: f64,
+    /// What to make of the difference.
+    pub gap: Gap,
+    /// Whether the interval is narrow enough for the lack of a gap to mean something.
+    #[serde(skip)]
+    pub(super) is_precise: bool,
+    /// The difference on the scale of the link, without its sign.
+    #[serde(skip)]
+    pub(super) distance: f64,
+}
+
+/// How outcomes stand to predictions, or to bounds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Gap {
+    /// They agree, within the 95% interval.
+    None,
+    /// There are too few rows to judge.
+    TooFewRows,
+    /// They differ by more than the interval, but no more than one of so many bands does by chance.
+    Chance,
+    /// They differ beyond chance, but by too little to matter.
+    Small,
+    /// They differ beyond chance, and by enough to matter. This raises a warning.
+    Clear,
+}
+
+/// What it takes for a gap to be clear.
+#[derive(Clone, Copy)]
+pub(super) struct Standard {
+    /// How many tests share one finding.
+    pub tests: usize,
+    /// The least difference that matters, as a share of the [`Judge`]'s.
+    pub share: f64,
+    /// For bounds: only outcomes beyond this side count against them.
+    pub side: Option<Side>,
+}
+
+pub(super) struct Judge<'a> {
+    pub evidence: &'a Evidence,
+    pub family: Family,
+    /// The least difference that matters, on the scale of the link.
+    material: f64,
+    /// φ in Var(y) = φ V(μ) / exposure, from all rows.
+    dispersion: f64,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(ensemble: &dyn Ensemble, evidence: &'a Evidence, cases: &[Case]) -> Self {
+        // What matters is the interval rule's default tolerance, whatever the policy in force makes of it.
+        let (policy, family) = (Policy::of(ensemble), ensemble.family());
+        let measure = policy.measure;
+        let rules = [DecisionRule::Paper, DecisionRule::Interval];
+        let material =
+            rules.into_iter().fold(policy, |policy, rule| policy.switched(ensemble, rule, measure)).tolerance;
+        let mut judge = Self { evidence, family, material, dispersion: 1.0 };
+        let mut dispersion = evidence.variance(residuals(cases, 0.0)) / judge.usual_variance(cases);
+        // A table with few claims, or none, shows little of how much they vary. The training data does.
+        if evidence.size(cases.iter().filter(|case| case.outcome != 0.0)) < FEWEST_CASES {
+            let exposure = average(cases, |case| evidence.target.exposure(case.row));
+            let mean = ensemble.target_mean().unwrap_or(average(cases, |case| case.predicted));
+            dispersion = dispersion.max(exposure * ensemble.target_variance() / family.variance(mean));
+        }
+        judge.dispersion = dispersion;
+        judge
+    }
+
+    /// The variance of the weighted sum of outcomes, by the family's variance function.
+    fn usual_variance(&self, cases: &[Case]) -> f64 {
+        let term = |case: &Case| {
+            let variance = self.family.variance(case.predicted) / self.evidence.target.exposure(case.row);
+            (case.row, case.weight * variance.sqrt())
+        };
+        self.dispersion * self.evidence.variance(cases.iter().map(term))
+    }
+
+    pub fn band(&self, cases: &[Case], Standard { tests, share, side }: Standard) -> Option<Band> {
+        let predictions = || cases.iter().map(|case| case.predicted);
+        let (from, to) = (predictions().reduce(f64::min)?, predictions().reduce(f64::max)?);
+        let (predicted, observed) = (average(cases, |case| case.predicted), average(cases, |case| case.outcome));
+        let design_effect = self.evidence.design_effect(residuals(cases, 0.0));
+        let size = (self.evidence.size(cases) / design_effect).max(1.0);
+        let (interval, p_value, fewest) = if self.family == Family::Bernoulli {
+            (wilson(observed, size), jeffreys(predicted, observed, size), FEWEST_FOR_A_RATE)
+        } else {
+            let own = self.evidence.variance(residuals(cases, observed - predicted)) * size / (size - 1.0).max(1.0);
+            // A band's own spread is understated when it has few rows, or happens to miss the large claims.
+            let is_unreliable = size < FEWEST_CASES || self.family.link_kind() == Link::Log;
+            let variance = if is_unreliable { own.max(self.usual_variance(cases)) } else { own };
+            let error = ((variance * design_effect).sqrt() / total_weight(cases)).max(f64::MIN_POSITIVE);
+            let (student, least) = (student(size), *self.family.range().start());
+            let reach = student.inverse_cdf(0.975) * error;
+            let t = ((predicted - observed) / error).clamp(-1e6, 1e6);
+            ([(observed - reach).max(least), observed + reach], student.cdf(t), FEWEST_CASES)
+        };
+        let between = |low: f64, high: f64| (self.family.link(high) - self.family.link(low)).abs().max(0.0);
+        let (distance, is_enough) = (between(predicted, observed), size + 1e-6 >= fewest);
+        let is_adverse = side.is_none_or(|side| side.sign() * (predicted - observed) > 0.0);
+        let is_significant = 2.0 * p_value.min(1.0 - p_value) < FALSE_ALARMS / tests as f64;
+        let gap = match () {
+            () if !is_enough => Gap::TooFewRows,
+            () if is_adverse && is_significant && distance > share * self.material => Gap::Clear,
+            () if is_adverse && is_significant => Gap::Small,
+            () if is_adverse && !(interval[0]..=interval[1]).contains(&predicted) => Gap::Chance,
+            () => Gap::None,
+        };
+        let is_precise =
+            is_enough && (self.material == 0.0 || between(interval[0], interval[1]) <= 4.0 * self.material);
+        Some(Band { rows: cases.len(), from, to, predicted, observed, interval, p_value, gap, is_precise, distance })
+    }
+}
+
+fn residuals(cases: &[Case], centre: f64) -> impl Iterator<Item = (usize, f64)> + Clone {
+    cases.iter().map(move |case| (case.row, case.weight * (case.outcome - case.predicted - centre)))
+}
+
+/// Up to `count` runs of about equal weight, of cases that are ascending by prediction. Equal predictions share one.
+pub(super) fn split(cases: &[Case], count: usize) -> Vec<&[Case]> {
+    let share = total_weight(cases) / count as f64;
+    let (mut ends, mut passed) = (vec![0; count + 1], 0.0);
+    for tie in cases.chunk_by(|a, b| a.predicted == b.predicted) {
+        let weight = total_weight(tie);
+        ends[1 + (((passed + weight / 2.0) / share) as usize).min(count - 1)] += tie.len();
+        passed += weight;
+    }
+    (1..=count).for_each(|run| ends[run] += ends[run - 1]);
+    ends.windows(2).map(|span| &cases[span[0]..span[1]]).filter(|run| !run.is_empty()).collect()
+}

@@ -1,0 +1,88 @@
+//! The findings on the rules, on whether the rows suit an evaluation, and on the policy.
+
+use monobound_support::words::{self, count, list};
+
+use super::{Finding, Grounds, Status, Topic, some_of};
+use crate::encode::Profile;
+use crate::predict::Summary;
+use crate::review::RuleCheck;
+
+impl Grounds<'_> {
+    pub(super) fn rules(&self, checks: &[RuleCheck<'_>]) -> Finding {
+        let (ensemble, encoder) = (self.predictions.ensemble, self.predictions.ensemble.encoder());
+        let trials = count(checks.iter().map(|check| check.trials).sum());
+        let apart = some_of(encoder.uncovered().map(|(feature, value)| {
+            format!("{} = {}", encoder.spec().features()[feature].name, encoder.decode(feature, value))
+        }));
+        let but = apart.first().map_or(String::new(), |_| format!(" No rule covers {}.", list(&apart)));
+        let (status, headline, grounds) = match checks.iter().filter(|check| check.violations > 0).count() {
+            _ if checks.is_empty() => {
+                (Status::Note, "No rules are declared.", "So no unsure row can have a bound.".into())
+            }
+            0 if ensemble.certified().is_some() => {
+                let inputs = if apart.is_empty() { "every input" } else { "every value that they cover" };
+                let grounds = format!("They are certified for {inputs}, and none of {trials} trials broke one.{but}");
+                (Status::Pass, "The rules hold.", grounds)
+            }
+            0 => {
+                let grounds = format!("There were {trials}; that is a test, not a proof.{but}");
+                (Status::Pass, "The rules held in every trial.", grounds)
+            }
+            broken => {
+                let grounds = format!("{broken} of {} failed in trials, so no bound can be trusted.", checks.len());
+                (Status::Warning, "Rules are broken.", grounds)
+            }
+        };
+        Finding::new(Topic::Rules, status, headline, grounds)
+    }
+
+    pub(super) fn on_data(&self) -> Vec<Finding> {
+        let training = self.is_training_data().then(|| {
+            let grounds = "Judge accuracy on rows that the model has not seen.";
+            Finding::new(Topic::Data, Status::Warning, "This looks like the training data.", grounds)
+        });
+        let reweighted = self.evidence.target.is_reweighted.then(|| {
+            let grounds = "Their outcomes are weighted back to the base rate. Shares of rows are the sample's own.";
+            Finding::new(Topic::Data, Status::Note, "The rows look sampled by outcome, as in training.", grounds)
+        });
+        training.into_iter().chain(reweighted).collect()
+    }
+
+    /// Whether the rows have the training data's number and mean outcome, and both ends of each feature's range.
+    fn is_training_data(&self) -> bool {
+        let Self { predictions, evidence, .. } = self;
+        let Some((model, all)) = predictions.ensemble.certified().zip(self.evaluation.overall.outcomes.as_ref()) else {
+            return false;
+        };
+        let has_range = |(position, profile): (usize, &Profile)| {
+            let feature = &predictions.ensemble.encoder().spec().features()[position];
+            let column = predictions.source.column(position);
+            let mut ends = profile.range.into_iter().flatten();
+            ends.all(|end| column.iter().any(|value| value.height() == feature.height(end)))
+        };
+        let has_mean = (model.training().target_mean - all.observed).abs() <= 1e-9 * all.observed.abs();
+        model.training().rows == all.rows
+            && (has_mean || evidence.target.is_reweighted)
+            && predictions.ensemble.encoder().profiles().iter().enumerate().all(has_range)
+    }
+
+    pub(super) fn on_policy(&self) -> Vec<Finding> {
+        let mut summary = Summary::default();
+        summary.add(self.predictions);
+        let note = |kind, headline: &str, grounds: String| Finding::new(kind, Status::Note, headline, grounds);
+        let uncovered = (summary.unsupported > 0).then(|| {
+            let grounds = "Such a row has values that training does not cover, and is never confident.";
+            note(
+                Topic::Data,
+                &format!("Beyond the training data: {}.", words::rows(summary.unsupported)),
+                grounds.into(),
+            )
+        });
+        let unproven = (summary.unproven > 0).then(|| {
+            let grounds = "Such a row's bounds hold, but may not be the tightest.";
+            note(Topic::Policy, &format!("Unfinished searches: {}.", words::rows(summary.unproven)), grounds.into())
+        });
+        let advice = summary.advice().into_iter().map(|advice| note(Topic::Policy, "Reconsider ε.", advice));
+        advice.chain(uncovered).chain(unproven).collect()
+    }
+}
