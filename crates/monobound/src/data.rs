@@ -119,11 +119,12 @@ pub enum Series {
     },
 }
 
+pub(crate) const MISSING_WORDS: [&str; 10] = ["", "NA", "N/A", "?", "null", "\\N", ".", "#N/A", "NaN", "<NA>"];
+
 /// Whether a cell's text is empty or spells a missing value, in any letter case: as people and R do (`NA`, `N/A`, `?`),
 /// or SQL (`null`, `\N`), SAS and Stata (`.`), Excel (`#N/A`) or pandas (`NaN`, `<NA>`, `NaT`).
 pub fn is_missing(text: &str) -> bool {
-    const WORDS: [&str; 10] = ["", "NA", "N/A", "?", "null", "\\N", ".", "#N/A", "NaN", "<NA>"];
     let text = text.trim();
     // Nat is a name.
-    text == "NaT" || WORDS.iter().any(|word| text.eq_ignore_ascii_case(word))
+    text == "NaT" || MISSING_WORDS.iter().any(|word| text.eq_ignore_ascii_case(word))
 }

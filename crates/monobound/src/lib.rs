@@ -51,6 +51,7 @@ pub mod simulate;
 
 pub mod encode;
 
+mod cohorts;
 mod resample;
 
 mod ensemble;
@@ -62,10 +63,14 @@ pub mod search;
 
 mod predict;
 
+mod reasons;
+
 pub mod starter;
 pub mod train;
 
+pub mod export;
 pub mod review;
+mod scorer;
 
 #[cfg(test)]
 mod tests;
@@ -77,5 +82,6 @@ pub use model::Model;
 pub use predict::{ColumnOptions, Decider, Decision, PredictOptions, Prediction, Predictions, Predictor, Summary};
 pub use progress::{Progress, Silent};
 pub use resample::Resampler;
+pub use scorer::{Answers, OnError, ScoreOptions, Scorer, Unread};
 pub use spec::Spec;
 pub use train::FitOptions;

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use monobound::{ColumnOptions, Predictor, Summary};
+use monobound::{OnError, ScoreOptions, Scorer, Summary};
 use monobound_table::{Request, Table, Writer};
 
-use crate::arguments::{Data, Search};
+use crate::arguments::{Data, Search, one_of};
 use crate::progress::Bar;
 use crate::{files, tell};
 
@@ -23,6 +23,12 @@ pub struct Predict {
     /// Add each witness's value of each monotone feature
     #[arg(long)]
     witness: bool,
+    /// Add the codes of the N features that raise each row furthest above those that just passed the threshold
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
+    reasons: usize,
+    /// What a cell that cannot be read does: stop the run, or refer its row with the cause as the reason
+    #[arg(long, default_value_t, value_parser = one_of(OnError::ALL, OnError::name))]
+    on_error: OnError,
     /// Columns of the data to copy to the output, such as an identifier
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     keep: Vec<String>,
@@ -43,25 +49,29 @@ impl Predict {
     pub fn run(self) -> Result<()> {
         self.output.iter().try_for_each(|output| files::keep_inputs(output, &[&self.data.path, &self.model]))?;
         let model = files::read_model(&self.model)?;
-        let (mut options, mut wanted) = (self.search.options(), ColumnOptions::default());
+        let (mut options, mut wanted) = (self.search.options(), ScoreOptions::default());
         (options.no_bounds, options.decide_only) = (self.no_bounds, self.decide_only);
-        (wanted.witness, wanted.stats) = (self.witness, self.stats);
-        let predictor = Predictor::new(&model, &options)?;
+        (wanted.columns.witness, wanted.columns.stats) = (self.witness, self.stats);
+        (wanted.reasons, wanted.on_error) = (self.reasons, self.on_error);
+        let scorer = Scorer::new(&model, &options)?;
         let mut chunks =
             self.data.open()?.chunks(&Request { columns: model.spec().feature_columns(), keep: self.keep })?;
+        if self.on_error == OnError::Refer {
+            chunks = chunks.tolerant();
+        }
         let mut writer = Writer::create(self.output.as_deref())?;
 
         let (bar, mut summary) = (Bar::new("Scoring"), Summary::default());
         let mut score = |table: Table, from: f64, to: f64| {
-            let predictions =
-                predictor.predict(&table.batch(), &bar.between(from, to)).map_err(|error| table.locate(error))?;
-            let results = predictions.columns(wanted);
+            // Backwards, so that a row keeps its first cause.
+            let unread = table.unread().iter().rev().map(|cell| (cell.row, cell.to_string())).collect();
+            let answers = scorer.score(&table.batch(), unread, wanted, Some(&mut summary), &bar.between(from, to));
+            let results = answers.map_err(|error| table.locate(error))?.columns;
             if let Some(name) = table.kept_names().find(|kept| results.iter().any(|(name, _)| name == kept)) {
                 bail!("--keep {name:?} has the name of an output column; rename it in the data");
             }
             let columns: Vec<_> = results.iter().map(|(name, series)| (name.as_str(), series)).collect();
             writer.write_beside(&table, &columns)?;
-            summary.add(&predictions);
             bar.say(format!("{} rows", summary.rows));
             Ok(())
         };

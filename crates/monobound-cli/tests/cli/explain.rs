@@ -25,7 +25,7 @@ fn a_witness_is_told_as_changed_fields_with_their_rules_and_reasons() {
         "A higher late_90 never lowers the prediction. Why: A late payment never lowers risk.",
         "with a like value",
         "Upper bound: none. No witness exists",
-        "R1: late_90 is 40",
+        "- late_90 is 40 (baseline",
         "x1 = late_90",
         "It ends at the first confident point.",
     ];
@@ -59,14 +59,14 @@ fn the_json_has_predicts_figures_and_counts_the_rows_like_a_witness() {
 }
 
 #[test]
-fn reason_codes_follow_the_decision_and_the_baseline() {
+fn reason_codes_against_a_given_baseline_follow_the_decision() {
     let scratch = with_unusual_rows();
     let explain = |options: &str| scratch.run(&format!("explain model.json unusual.csv --row 3 {options}")).out;
     assert_holds(
-        &explain("--threshold 0.3"),
-        &["It is confident", "Decision: below", "R3: utilisation is 0.2", "lowers it"],
+        &explain("--threshold 0.3 --baseline age=45"),
+        &["It is confident", "Decision: below", "- utilisation is 0.2", "lowers it"],
     );
-    assert!(!explain("--threshold 0.3 --baseline utilisation=0.2").contains("R3"));
+    assert!(!explain("--threshold 0.3 --baseline utilisation=0.2").contains("- utilisation"));
     assert_holds(
         &scratch.run("explain model.json applicants.csv --importance").out,
         &["1,000 of the 5,000", "late_90"],

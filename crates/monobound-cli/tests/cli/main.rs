@@ -12,6 +12,7 @@ mod odd_input;
 mod peers;
 mod policy;
 mod predict;
+mod production;
 mod report;
 mod stored_models;
 mod streams;

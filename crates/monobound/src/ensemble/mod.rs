@@ -7,6 +7,8 @@ mod thresholds;
 mod training;
 mod violation;
 
+use std::any::Any;
+
 pub use interval::Quantiles;
 pub(crate) use output::Output;
 pub use policy::{DecisionRule, Policy};
@@ -146,7 +148,7 @@ impl dyn Ensemble + '_ {
 }
 
 /// An ensemble that is proven to obey its spec. It cannot be implemented outside this crate.
-pub trait Certified: Additive {
+pub trait Certified: Additive + Any {
     /// How it was fitted.
     fn training(&self) -> &Training;
 

@@ -8,6 +8,8 @@ pub(crate) mod term;
 
 use std::collections::BTreeSet;
 
+use std::any::Any;
+
 use fearless_simd::{Level, dispatch};
 use indexmap::IndexSet;
 
@@ -16,6 +18,7 @@ pub(crate) use file::FORMAT;
 pub(crate) use term::Term;
 
 use crate::Result;
+use crate::cohorts::Cohorts;
 use crate::encode::{Encoder, Rows};
 use crate::ensemble::{Additive, Certified, Corners, Ensemble, Measure, Output, Policy, Quantiles, Score, Training};
 use crate::lanes::Lanes;
@@ -33,6 +36,8 @@ pub struct Model {
     training: Training,
     /// `None` for a model file of format 1.
     policy: Option<Policy>,
+    /// `None` for that too.
+    cohorts: Option<Cohorts>,
     /// Monotone features that a list or a term joins.
     blocks: Vec<Vec<usize>>,
     /// The terms that read each block; and last, those that read none.
@@ -58,7 +63,17 @@ impl Model {
             term.certify(&encoder, output.width()).map_err(|problem| format!("term {position}: {problem}"))?;
         }
         let (blocks, block_terms) = blocks(encoder.spec(), &terms);
-        Ok(Self { encoder, output, terms, training, policy: None, blocks, block_terms, simd: Level::new() })
+        Ok(Self {
+            encoder,
+            output,
+            terms,
+            training,
+            policy: None,
+            cohorts: None,
+            blocks,
+            block_terms,
+            simd: Level::new(),
+        })
     }
 
     /// The same fitted model with another policy, such as a [`Predictor`](crate::Predictor)'s.
@@ -67,6 +82,21 @@ impl Model {
     /// [`Error::Option`](crate::Error::Option) when the policy does not suit it.
     pub fn with_policy(self, policy: Policy) -> Result<Self> {
         Ok(Self { policy: Some(policy.checked(self.spec().family())?), ..self })
+    }
+
+    /// The same model, with what its training rows look like.
+    pub(crate) fn with_cohorts(self, cohorts: Option<Cohorts>) -> std::result::Result<Self, &'static str> {
+        let suit = cohorts.iter().all(|cohorts| cohorts.suit(self.encoder.profiles()));
+        if suit { Ok(Self { cohorts, ..self }) } else { Err("its cohorts do not suit its features") }
+    }
+
+    /// The model that an ensemble is, if it is one.
+    pub(crate) fn behind(ensemble: &dyn Ensemble) -> Option<&Self> {
+        (ensemble.certified()? as &dyn Any).downcast_ref()
+    }
+
+    pub(crate) fn cohorts(&self) -> Option<&Cohorts> {
+        self.cohorts.as_ref()
     }
 
     /// The spec.

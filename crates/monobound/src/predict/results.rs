@@ -88,6 +88,11 @@ impl Predictions<'_> {
         Decider::new(self.ensemble.family(), self.policy.tolerance, thresholds.into())
     }
 
+    /// Quicker than a whole [`row`](Self::row).
+    pub(crate) fn mean(&self, row: usize) -> f64 {
+        self.scored[row].score.mean
+    }
+
     /// One row's result.
     pub fn row(&self, row: usize) -> Prediction<'_> {
         let scored = &self.scored[row];

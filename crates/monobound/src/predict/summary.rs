@@ -31,6 +31,8 @@ pub struct Summary {
     pub unproven: usize,
     /// Those of them for which it spent its budget. For the others, a proof was unlikely to finish.
     out_of_budget: usize,
+    /// Rows that could not be read.
+    pub unread: usize,
     /// The rows with each [`Decision`].
     decisions: [usize; 4],
     no_bounds: bool,
@@ -70,9 +72,17 @@ impl Summary {
         }
     }
 
-    /// Rows that are not confident.
+    /// Counts a batch from which some rows were set aside, as they could not be read.
+    pub(crate) fn add_with_unread(&mut self, predictions: &Predictions<'_>, unread: usize) {
+        self.add(predictions);
+        self.rows += unread;
+        self.unread += unread;
+        self.decisions[Decision::Refer as usize] += unread;
+    }
+
+    /// Rows that were read, and are not confident.
     pub fn unsure(&self) -> usize {
-        self.rows - self.confident
+        self.rows - self.unread - self.confident
     }
 
     /// Rows that need a person, when there is a threshold.
@@ -83,7 +93,7 @@ impl Summary {
     /// Under the paper's rule, sentences on an ε that does not suit the threshold or the data, each naming one that would.
     pub fn advice(&self) -> Vec<String> {
         let paper = self.policy.as_ref().filter(|policy| policy.rule == DecisionRule::Paper);
-        paper.map_or_else(Vec::new, |policy| self.advice.sentences(policy, self.rows, self.confident))
+        paper.map_or_else(Vec::new, |policy| self.advice.sentences(policy, self.rows - self.unread, self.confident))
     }
 
     fn count(&self, rows: usize) -> String {
@@ -100,7 +110,7 @@ impl Summary {
             "Of the referred rows, {} are too close to the cut-off and {} unusual. Of the {} unsure rows, {} are decided \
              by a bound.",
             self.too_close,
-            self.referred() - self.too_close,
+            self.referred() - self.too_close - self.unread,
             self.unsure(),
             self.decided_by_bound,
         )
@@ -125,6 +135,13 @@ impl fmt::Display for Summary {
                 self.count(self.referred()),
                 self.advice.close_calls,
             )?,
+        }
+        if self.unread > 0 {
+            write!(
+                formatter,
+                "\n{} could not be read, and are referred with the cause as their reason.",
+                self.count(self.unread)
+            )?;
         }
         if self.unsupported > 0 {
             write!(

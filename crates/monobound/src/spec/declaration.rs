@@ -156,6 +156,12 @@ pub struct FeatureDeclaration {
     /// The reason for the constraint.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub why: Option<String>,
+    /// Its reason code. By default that is its name. Features with one code give one reason.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<Label>,
+    /// The wording of that reason, for an applicant.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
 }
 
 impl From<Shape> for FeatureDeclaration {

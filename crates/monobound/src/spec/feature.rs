@@ -37,6 +37,10 @@ pub struct Feature {
     pub within: [f64; 2],
     /// The reason for the constraint.
     pub why: Option<String>,
+    /// Its reason code.
+    pub code: String,
+    /// The wording of that reason, if it has its own.
+    pub text: Option<String>,
 }
 
 impl Feature {
@@ -131,10 +135,14 @@ impl Feature {
             order: declared.order.iter().flatten().map(|label| label.0.clone()).collect(),
             within,
             why: declared.why.clone(),
+            code: declared.code.as_ref().map_or(name, |code| &code.0).to_owned(),
+            text: declared.text.clone(),
         };
         check_numbers("cap", declared.cap.as_slice(), 1)?;
         require(within[0] < within[1], || format!("`within` must run from low to high; got {within:?}"))?;
         require(!feature.is_code(feature.cap), || "its `cap` is also a special code; change one".into())?;
+        let is_blank = declared.code.as_ref().is_some_and(|code| code.0.trim().is_empty());
+        require(!is_blank, || "its `code` is blank; write one, or leave the key out".into())?;
         feature.check_bins()?;
         feature.check_grid()?;
         feature.check_ends()?;
@@ -261,7 +269,7 @@ fn check_keys_apply(declared: &FeatureDeclaration) -> Result<(), String> {
 }
 
 impl FeatureDeclaration {
-    /// The keys that are set, other than `shape` and `why`.
+    /// The keys that are set, other than those that every feature may have.
     pub(super) fn keys(&self) -> impl Iterator<Item = &'static str> {
         let keys = [
             ("special", self.special.is_some()),

@@ -91,6 +91,13 @@ impl Spec {
         &self.features
     }
 
+    /// The wording of a feature's reason: its own, or that of another feature with its code, or else its name.
+    pub fn wording<'a>(&'a self, feature: &'a Feature) -> &'a str {
+        let shared =
+            || self.features().iter().filter(|other| other.code == feature.code).find_map(|other| other.text.as_ref());
+        feature.text.as_ref().or_else(shared).unwrap_or(&feature.name)
+    }
+
     /// The monotone features, each in one group. The declared order is the product of the groups' orders.
     pub fn groups(&self) -> &[Group] {
         &self.groups

@@ -10,9 +10,10 @@ mod warning;
 pub use contradiction::Contradiction;
 pub use warning::Warning;
 
+use crate::cohorts::Cohorts;
 use crate::data::Batch;
 use crate::encode::{Encoder, Sample};
-use crate::ensemble::{Output, Policy, PolicySample};
+use crate::ensemble::{Ensemble, Output, Policy, PolicySample};
 pub use crate::ensemble::{Recipe, Training};
 use crate::model::{Model, Term};
 use crate::spec::Spec;
@@ -67,7 +68,7 @@ impl Model {
         let output = Output::new(spec.family(), spec.family().standardise(target_mean, target_variance), members);
         let labels = sample.target.labels.clone();
         let rows = sample.rows.len();
-        let policy_sample = PolicySample::new(&sample);
+        let (policy_sample, cohort_rows) = (PolicySample::new(&sample), Cohorts::sample(&sample));
         let shift = sample.target.shift_to_population() as f32;
         let (mut terms, form_error) = train(&encoder, sample, &output)?;
         let training = Training { recipe, seed, rows, labels, target_mean, target_variance, form_error };
@@ -79,6 +80,9 @@ impl Model {
             Error::in_table(format!("the fit failed ({problem}); look for extreme values or weights"))
         })?;
         let policy = Policy::fit(&model, recipe.rule(), &policy_sample)?;
-        model.with_policy(policy)
+        let mut scores = Vec::new();
+        model.score(&cohort_rows, policy.measure, &mut scores)?;
+        let cohorts = Cohorts::new(&cohort_rows, scores.iter().map(|score| score.mean));
+        model.with_cohorts(Some(cohorts)).map_err(Error::in_table)?.with_policy(policy)
     }
 }

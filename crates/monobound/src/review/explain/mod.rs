@@ -1,17 +1,20 @@
 //! Why one row got its answer: its witnesses as changed fields, the causes of its doubt, and reason codes.
 
+mod codes;
 mod sentences;
 mod witness;
 
 use indexmap::IndexMap;
 use serde::Serialize;
 
+pub use codes::ReasonCode;
 pub use witness::{Change, ExplainedBound, Step, Trace};
 
-use super::{Attribution, Contribution, Shapley, ShapleyOptions};
+use super::{Attribution, Shapley, ShapleyOptions};
 use crate::data::Batch;
 use crate::encode::{Decoded, Doubt, Encoder, Profile, Value};
 use crate::ensemble::{Ensemble, Policy};
+use crate::family::Link;
 use crate::order::Side;
 use crate::predict::{Decider, Decision, Referral, reason};
 use crate::search::Searcher;
@@ -32,7 +35,7 @@ pub struct ExplainOptions {
     pub predict: PredictOptions,
     /// Also march on each side of an unsure row, and keep the points visited.
     pub trace: bool,
-    /// The baseline for reason codes and causes of doubt.
+    /// The baseline for causes of doubt. Setting any of its features makes it that of the reason codes too.
     pub shapley: ShapleyOptions,
 }
 
@@ -67,8 +70,11 @@ pub struct Explanation<'a> {
     pub upper: ExplainedBound<'a>,
     /// For an unsure row, the features that cause the doubt, the chief first.
     pub doubts: Vec<Cause<'a>>,
-    /// The features that most move the prediction to its side of the threshold, or else of the baseline.
+    /// The chief reasons for the prediction.
     pub reason_codes: Vec<ReasonCode<'a>>,
+    /// The least and greatest prediction of the training rows that those are measured against. `None` when they are
+    /// Shapley values against the baseline.
+    pub reasons_against: Option<[f64; 2]>,
     /// Every feature's Shapley values.
     pub shapley: Attribution<'a>,
     /// Why training does not cover the row.
@@ -80,6 +86,8 @@ pub struct Explanation<'a> {
     referral: Option<Referral>,
     #[serde(skip)]
     unit: f64,
+    #[serde(skip)]
+    link: Link,
 }
 
 /// A feature that makes a row unsure.
@@ -94,24 +102,6 @@ pub struct Cause<'a> {
     pub share: f64,
     /// Whether a rule lets a witness have another value.
     pub movable: bool,
-    #[serde(skip)]
-    profile: &'a Profile,
-}
-
-/// A feature that moves the prediction away from the baseline's.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct ReasonCode<'a> {
-    /// `R` and the feature's place in the spec, from 1: the same for every row.
-    pub code: String,
-    /// The feature's name.
-    pub feature: &'a str,
-    /// Its value in the row.
-    pub value: Decoded<'a>,
-    /// Its value in the baseline.
-    pub baseline: Decoded<'a>,
-    /// Its Shapley value of the mean.
-    pub effect: f64,
     #[serde(skip)]
     profile: &'a Profile,
 }
@@ -153,19 +143,8 @@ pub fn explain<'a>(
     let (lower, upper) = (explained(Side::Lower)?, explained(Side::Upper)?);
     let shapley = shapley.attribute(own)?;
     let referral = decider.and_then(|decider| prediction.referral(&decider));
-    let is_high = prediction.score.mean >= policy.thresholds.map_or(shapley.baseline_mean, |at| at.ends()[0]);
-    let reason_code = |position: usize| {
-        let Contribution { feature, baseline, mean, .. } = shapley.features[position];
-        ReasonCode {
-            code: format!("R{}", position + 1),
-            feature,
-            value: values[position],
-            baseline,
-            effect: mean,
-            profile: &encoder.profiles()[position],
-        }
-    };
-    let reason_codes = chief(&shapley, |part| if is_high { part.mean } else { -part.mean }).map(reason_code).collect();
+    let row_case = codes::Row { ensemble, own, as_written: &values, mean: prediction.score.mean };
+    let (reason_codes, reasons_against) = row_case.reasons(policy, &options.shapley, &shapley);
     Ok(Explanation {
         row: row + 1,
         data_rows: source.rows(),
@@ -177,6 +156,7 @@ pub fn explain<'a>(
         reason: reason(encoder, prediction.doubt, referral.filter(|_| prediction.words_referrals())),
         uncovered: encoder.unsupported(own).map(|doubt| encoder.describe(doubt)),
         unit: ensemble.unit(),
+        link: ensemble.family().link_kind(),
         decider,
         referral,
         decision: decider.map(|decider| prediction.decided_by(&decider)),
@@ -184,14 +164,14 @@ pub fn explain<'a>(
         upper,
         doubts: prediction.doubt.map_or_else(Vec::new, |doubt| causes(encoder, own, doubt, &shapley)),
         reason_codes,
+        reasons_against,
         values,
         shapley,
     })
 }
 
 /// The features with the largest positive effects.
-fn chief(shapley: &Attribution<'_>, effect: impl Fn(&Contribution<'_>) -> f64) -> impl Iterator<Item = usize> {
-    let effects: Vec<f64> = shapley.features.iter().map(effect).collect();
+fn chief(effects: Vec<f64>) -> impl Iterator<Item = usize> {
     let least = LEAST_SHARE * effects.iter().map(|effect| effect.abs()).sum::<f64>();
     let mut positions: Vec<usize> = (0..effects.len()).filter(|&at| effects[at] > least).collect();
     positions.sort_by(|&a, &b| effects[b].total_cmp(&effects[a]));
@@ -207,7 +187,8 @@ fn causes<'a>(encoder: &'a Encoder, own: &[Value], doubt: Doubt, shapley: &Attri
         _ => (0..own.len()).filter(|&at| encoder.unsupported_value(at, own[at]).is_some()).collect(),
     };
     let total = shapley.features.iter().map(|part| part.variance.abs()).sum::<f64>().max(f64::MIN_POSITIVE);
-    let disputed = chief(shapley, |part| part.variance).filter(|_| doubt == Doubt::Disagreement);
+    let disputed =
+        chief(shapley.features.iter().map(|part| part.variance).collect()).filter(|_| doubt == Doubt::Disagreement);
     let cause = |position: usize| {
         let feature = &encoder.spec().features()[position];
         Cause {

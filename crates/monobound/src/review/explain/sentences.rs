@@ -6,6 +6,7 @@ use monobound_support::words::{self, Table, apart, digits, fixed, fixed_apart, p
 
 use super::{Cause, Change, ExplainedBound, Explanation, ReasonCode, Step, Trace};
 use crate::ensemble::{DecisionRule, percentage};
+use crate::family::Link;
 use crate::order::Side;
 use crate::predict::{Decider, Referral};
 use crate::search::Stop;
@@ -142,6 +143,18 @@ impl Explanation<'_> {
 
     /// What the reason codes are measured against.
     pub fn reason_basis(&self) -> String {
+        if let Some([least, most]) = self.reasons_against.map(|ends| ends.map(|end| self.amount(end))) {
+            let rows = match self.policy.thresholds {
+                Some(_) => format!("the training rows nearest under the threshold, from {least} to {most}"),
+                None => "all the training rows".into(),
+            };
+            let scale = match self.link {
+                Link::Logit => "in log odds",
+                Link::Identity => "in the target's units",
+                Link::Log => "in logarithms",
+            };
+            return format!("Reason codes, against {rows} (effects are {scale}; a baseline is those rows' median):");
+        }
         let error = self.shapley.features.iter().map(|part| part.mean_error).fold(0.0, f64::max);
         let sampled = format!("; sampled, with standard errors up to {}", digits(error, 1));
         format!(
@@ -210,12 +223,14 @@ impl fmt::Display for Change<'_> {
 
 impl fmt::Display for ReasonCode<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { code, feature, value, baseline, effect, .. } = self;
+        let Self { code, text, feature, value, baseline, effect, .. } = self;
         let (value, verb) = (value.to_digits(self.profile.digits(6)), if *effect > 0.0 { "raises" } else { "lowers" });
+        let code = if code == feature { String::new() } else { format!("{code}: ") };
+        let text = if text == feature { String::new() } else { format!(" “{text}”") };
         let baseline = baseline.to_digits(self.profile.digits(4));
         write!(
             formatter,
-            "{code}: {feature} is {value} (baseline {baseline}), which {verb} it by {}.",
+            "{code}{feature} is {value} (baseline {baseline}), which {verb} it by {}.{text}",
             digits(effect.abs(), 2)
         )
     }

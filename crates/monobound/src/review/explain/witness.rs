@@ -104,13 +104,15 @@ impl<'a> Case<'a, '_> {
         let mut alike_in_all = vec![true; self.data.rows()];
         let change = |position: usize| {
             let feature = &encoder.spec().features()[position];
+            let rules = rules(encoder, own, moved, position, side);
             Change {
                 feature: &feature.name,
                 from: self.as_written[position],
                 to: encoder.decode(position, moved[position]),
-                rules: rules(encoder, own, moved, position, side),
                 profile: &encoder.profiles()[position],
-                why: feature.why.as_deref(),
+                // It is the reason for the direction, and says nothing of a pair.
+                why: feature.why.as_deref().filter(|_| rules.iter().any(|rule| rule.outranked.is_none())),
+                rules,
                 rows_alike: self.count_alike(position, moved[position], &mut alike_in_all),
             }
         };

@@ -1,0 +1,157 @@
+//! From a row's cells to encoded values, and whether training covers them.
+//!
+//! Feature n becomes `height_n` and `level_n`, of which one is null. Both are for a cell that `predict` would refuse.
+
+use super::dialect::{Dialect, Step, case, double, identifier, number};
+use crate::data::{Kind, MISSING_WORDS};
+use crate::encode::{Encoder, Value, label_key};
+use crate::label::spelling;
+use crate::limits;
+use crate::spec::{Feature, Matching, Shape, Symbol};
+
+/// Short enough, with the limit on a cell's length, that no cast overflows.
+const NUMBER: &str = "^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,2})?$";
+const LONGEST_NUMBER: usize = 60;
+/// A decimal's sign, whole part and fraction, without idle zeros.
+const DECIMAL: &str = "^(?:[+]|(-))?0*(0|[1-9][0-9]*)(?:[.]0*|([.][0-9]*[1-9])0*)?$";
+
+pub(super) fn height(feature: usize) -> String {
+    format!("height_{}", feature + 1)
+}
+
+pub(super) fn level(feature: usize) -> String {
+    format!("level_{}", feature + 1)
+}
+
+/// Whether a height is in a closed range, and in none of its open holes.
+pub(super) fn is_within(height: &str, [low, high]: [f64; 2], holes: impl Iterator<Item = [f64; 2]>) -> String {
+    let holes = holes.map(|[low, high]| format!(" AND ({height} <= {} OR {height} >= {})", number(low), number(high)));
+    format!("({height} BETWEEN {} AND {}{})", number(low), number(high), holes.collect::<String>())
+}
+
+/// The steps that encode every feature.
+pub(super) struct Cells<'a> {
+    encoder: &'a Encoder,
+    dialect: Dialect,
+    texts: Step,
+    parsed: Step,
+    encoded: Step,
+    /// For each feature, whether training covers its value.
+    covered: Vec<String>,
+}
+
+impl<'a> Cells<'a> {
+    /// Adds the features' columns to `source`. Returns the steps that follow, and each feature's condition of support.
+    pub fn read(encoder: &'a Encoder, dialect: Dialect, source: &mut Step) -> ([Step; 3], Vec<String>) {
+        let mut cells = Self {
+            encoder,
+            dialect,
+            texts: Step::new("texts", "Each cell without idle spaces."),
+            parsed: Step::new("parsed", "The number that it spells, or its key as a label."),
+            encoded: Step::new("encoded", "A quantity's height (capped, and negated if decreasing), or else a level."),
+            covered: Vec::new(),
+        };
+        for (position, feature) in encoder.spec().features().iter().enumerate() {
+            // Through text, any type of column will do, and a REAL is the decimal that it prints as.
+            let cell =
+                source.add(format!("cell_{}", position + 1), format!("CAST({} AS TEXT)", identifier(&feature.name)));
+            cells.add(position, feature, &cell);
+        }
+        ([cells.texts, cells.parsed, cells.encoded], cells.covered)
+    }
+
+    fn add(&mut self, position: usize, feature: &Feature, cell: &str) {
+        let spaced = match feature.kind() {
+            Kind::Number => cell.to_owned(),
+            Kind::Text | Kind::Mixed => format!("regexp_replace({cell}, '[[:space:]]+', ' ', 'g')"),
+        };
+        let text = self.texts.add(format!("text_{}", position + 1), format!("coalesce(trim({spaced}), '')"));
+        let mut named = self.labels(position, feature, &text);
+        let mut quantity = None;
+        if feature.kind() == Kind::Text {
+            named.push((format!("{text} = ''"), feature.missing_value()));
+        } else {
+            let words = MISSING_WORDS.map(|word| self.dialect.text(&word.to_ascii_lowercase())).join(", ");
+            named.push((format!("lower({text}) IN ({words})"), feature.missing_value()));
+            let parsed = self.parsed.add(format!("number_{}", position + 1), parse(&text));
+            let codes = feature.special.iter().filter_map(|code| code.number());
+            named.extend(codes.map(|code| (format!("{parsed} = {}", number(code)), Value::of_number(feature, code))));
+            let capped = if feature.cap.is_finite() {
+                format!("least({parsed}, {})", number(feature.cap))
+            } else {
+                parsed.clone()
+            };
+            let sign = if feature.sign() < 0.0 { "-" } else { "" };
+            quantity = Some((format!("abs({parsed}) <= {}", number(limits::MAGNITUDE)), format!("{sign}{capped}")));
+        }
+
+        let is_category = feature.shape == Shape::Categorical;
+        let unseen = is_category.then(|| self.encoder.profiles()[position].categories.len() + 1);
+        let or_null = |text: Option<String>| text.unwrap_or_else(|| "NULL".into());
+        let heights = named
+            .iter()
+            .filter(|_| !is_category)
+            .map(|(when, value)| (when.clone(), or_null(value.level().is_none().then(|| number(value.height())))));
+        let levels = named.iter().map(|(when, value)| (when.clone(), or_null(value.level().map(|at| at.to_string()))));
+        self.encoded.add(height(position), double(&case(heights.chain(quantity), "NULL")));
+        let levels = case(levels, &or_null(unseen.map(|level| level.to_string())));
+        self.encoded.add(level(position), format!("CAST({levels} AS INTEGER)"));
+        self.covered.push(self.support(position, feature, named.iter().map(|&(_, value)| value)));
+    }
+
+    /// The condition for each category, grade and code that is a word, with its value.
+    ///
+    /// A key here folds less than [`label_key`] does, and in no way that depends on the database's locale. So a cell
+    /// matches only a label that `predict` would match it with.
+    fn labels(&mut self, position: usize, feature: &Feature, text: &str) -> Vec<(String, Value)> {
+        let categories = self.encoder.profiles()[position].categories.iter().enumerate();
+        let categories =
+            categories.map(|(at, label)| (label, Value::from_level(1 + at), self.encoder.matching(position, at)));
+        let matching = feature.labels.unwrap_or_default();
+        let grades = feature
+            .order
+            .iter()
+            .zip(0..)
+            .map(|(label, at)| (label, Value::of_number(feature, f64::from(at)), matching));
+        let words = feature.special.iter().enumerate().filter_map(|(at, code)| match &code.value {
+            Symbol::Text(word) => Some((word, feature.code_value(at), matching)),
+            Symbol::Number(_) => None,
+        });
+        let key = format!("key_{}", position + 1);
+        let condition = |(label, value, matching): (&String, Value, Matching)| {
+            let (column, mut spellings) = match matching {
+                Matching::Exact => (text, vec![spelling(label)]),
+                Matching::Loose => (key.as_str(), vec![label_key(label), spelling(label).to_ascii_lowercase()]),
+            };
+            spellings.dedup();
+            let spellings: Vec<String> = spellings.iter().map(|spelling| self.dialect.text(spelling)).collect();
+            (format!("{column} IN ({})", spellings.join(", ")), value)
+        };
+        let conditions: Vec<_> = categories.chain(grades).chain(words).map(condition).collect();
+        if !conditions.is_empty() {
+            let lower = format!("translate({text}, 'ABCDEFGHIJKLMNOPQRSTUVWXYZ', 'abcdefghijklmnopqrstuvwxyz')");
+            self.parsed.add(key, format!("regexp_replace({lower}, '{DECIMAL}', {})", self.dialect.text(r"\1\2\3")));
+        }
+        conditions
+    }
+
+    fn support(&self, position: usize, feature: &Feature, named: impl Iterator<Item = Value>) -> String {
+        let (profile, height) = (&self.encoder.profiles()[position], height(position));
+        let holes = profile.holes.iter().map(|&hole| feature.heights(hole));
+        let mut ways = Vec::from_iter(profile.range.map(|range| is_within(&height, feature.heights(range), holes)));
+        let mut levels = Vec::new();
+        for value in named.filter(|&value| self.encoder.unsupported_value(position, value).is_none()) {
+            levels.extend(value.level().map(|level| level.to_string()));
+            ways.extend(value.is_beyond().then(|| format!("{height} = {}", number(value.height()))));
+        }
+        ways.extend((!levels.is_empty()).then(|| format!("{} IN ({})", level(position), levels.join(", "))));
+        format!("({})", ways.join(" OR "))
+    }
+}
+
+/// The number that a text spells, or null.
+fn parse(text: &str) -> String {
+    let number = (format!("length({text}) <= {LONGEST_NUMBER} AND {text} ~ '{NUMBER}'"), double(text));
+    let flags = [("true", "1"), ("false", "0")].map(|(word, flag)| (format!("lower({text}) = '{word}'"), flag.into()));
+    case([number].into_iter().chain(flags), "NULL")
+}

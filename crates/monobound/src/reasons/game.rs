@@ -1,0 +1,181 @@
+//! One term's Shapley values against a cohort.
+//!
+//! A set of features is worth the term's expected value when they are the row's own, and each of the others is drawn
+//! from the cohort by itself. A term is linear between its knots, and so its Shapley values are too: they are tables
+//! over the same axes. Only a list's sums and ranks mix features, so for those a table is made for the row's values.
+
+use crate::cohorts::{Cohort, SLICES};
+use crate::encode::Value;
+use crate::ensemble::Additive;
+use crate::lanes::Lanes;
+use crate::model::term::{cell_count, for_each_tap, lines_along};
+use crate::model::{Axis, Model, Term};
+use crate::order::Coordinate;
+
+/// The most features in one term. The work doubles with each.
+pub(super) const MOST_PLAYERS: usize = 16;
+/// The points at which a term is read for one table, unless it has more coalitions.
+const POINTS: usize = 1024;
+/// The generator of a Korobov lattice of [`SLICES`] points.
+const LATTICE: usize = 13;
+
+/// A feature's part in a row's sum.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Share {
+    /// Its Shapley value.
+    pub effect: f32,
+    /// How far the sum would fall if this feature alone were drawn from the cohort.
+    pub alone: f32,
+}
+
+pub(super) struct Game<'a> {
+    cohort: &'a Cohort,
+    /// The axes that read lists, and then the others, which each read a feature of their own.
+    list_axes: Vec<Axis>,
+    lone_axes: Vec<Axis>,
+    /// The features of the list axes, and then of the lone ones.
+    players: Vec<usize>,
+    /// The members' mean in each cell, with the axes in that order.
+    table: Vec<f64>,
+    /// For each lone axis, the cohort's weight on each position.
+    weights: Vec<Vec<f64>>,
+}
+
+/// Hands `each` the cells that a row reads, with their weights.
+#[inline(always)]
+fn for_each_cell(axes: &[Axis], row: &[Value], mut each: impl FnMut(usize, f32)) {
+    for_each_tap(axes, row, |tap| {
+        each(tap.cell as usize, tap.weights[0]);
+        if tap.weights[1] > 0.0 {
+            each(tap.cell as usize + 1, tap.weights[1]);
+        }
+    });
+}
+
+impl<'a> Game<'a> {
+    pub fn new(model: &Model, term: &Term, cohort: &'a Cohort) -> Self {
+        let is_lone = |&axis: &usize| match term.axes[axis].coordinate {
+            Coordinate::Feature(feature) => term.features().filter(|&other| other == feature).count() == 1,
+            _ => false,
+        };
+        let (lone, listed): (Vec<usize>, Vec<usize>) = (0..term.axes.len()).partition(is_lone);
+        let (mut cells, mut players) = (vec![0], indexmap::IndexSet::new());
+        for &axis in listed.iter().chain(&lone) {
+            let (size, stride) = (term.axes[axis].size(), cell_count(&term.axes[axis + 1..]));
+            cells = cells.iter().flat_map(|cell| (0..size).map(move |position| cell + position * stride)).collect();
+            players.extend(term.axes[axis].coordinate.features().iter().copied());
+        }
+        let (members, width) = (model.members(), model.output().width());
+        let mean = |&cell: &usize| {
+            Lanes::unpack(&term.table[cell * width..], members).map(f64::from).sum::<f64>() / members as f64
+        };
+        let [list_axes, lone_axes] =
+            [listed, lone].map(|axes| axes.iter().map(|&at| term.axes[at].clone()).collect::<Vec<_>>());
+        let weights = |axis: &Axis| {
+            let (feature, mut weights) = (axis.coordinate.features()[0], vec![0.0; axis.size()]);
+            let alone = [Axis { coordinate: Coordinate::Feature(0), ..axis.clone() }];
+            for value in cohort.slices(feature) {
+                for_each_cell(&alone, &[value], |position, weight| {
+                    weights[position] += f64::from(weight) / SLICES as f64
+                });
+            }
+            weights
+        };
+        let (table, weights) = (cells.iter().map(mean).collect(), lone_axes.iter().map(weights).collect());
+        Self { cohort, list_axes, lone_axes, players: players.into_iter().collect(), table, weights }
+    }
+
+    pub fn players(&self) -> &[usize] {
+        &self.players
+    }
+
+    /// The features that a table is made for.
+    pub fn listed(&self) -> &[usize] {
+        &self.players[..self.players.len() - self.lone_axes.len()]
+    }
+
+    /// For each cell of the lone axes, each player's share in a row with these values of the listed features.
+    pub fn tabulate(&self, row: &[Value]) -> Vec<Share> {
+        let (count, listed, cells) = (self.players.len(), self.listed().len(), cell_count(&self.lone_axes));
+        // The chance that a random order puts exactly these `size` others before a player.
+        let mut chances = vec![1.0 / count as f64; count];
+        for size in 1..count {
+            chances[size] = chances[size - 1] * size as f64 / (count - size) as f64;
+        }
+        let (mut shares, mut point, everyone) = (vec![[0.0; 2]; cells * count], row.to_vec(), (1_usize << count) - 1);
+        for present in 0..1 << listed {
+            let given_lists = self.over_lists(row, present, &mut point);
+            for coalition in (0..1 << self.lone_axes.len()).map(|lone| present | lone << listed) {
+                let (worths, size) =
+                    (self.over_lone(given_lists.clone(), coalition >> listed), coalition.count_ones() as usize);
+                for player in 0..count {
+                    let (sign, others) = if coalition >> player & 1 == 1 { (1.0, size - 1) } else { (-1.0, size) };
+                    let weights = [sign * chances[others], sign * f64::from(coalition | 1 << player == everyone)];
+                    for (share, worth) in shares[player..].iter_mut().step_by(count).zip(&worths) {
+                        *share = [share[0] + weights[0] * worth, share[1] + weights[1] * worth];
+                    }
+                }
+            }
+        }
+        shares
+            .into_iter()
+            .map(|[effect, alone]: [f64; 2]| Share { effect: effect as f32, alone: alone as f32 })
+            .collect()
+    }
+
+    /// Adds a row's shares, from a table that was made for it, to those of its features.
+    #[inline]
+    pub fn add(&self, table: &[Share], row: &[Value], shares: &mut [Share]) {
+        for_each_cell(&self.lone_axes, row, |cell, weight| {
+            for (&player, share) in self.players.iter().zip(&table[cell * self.players.len()..]) {
+                shares[player].effect += weight * share.effect;
+                shares[player].alone += weight * share.alone;
+            }
+        });
+    }
+
+    /// The expected table over the lone axes, when the listed features whose bits are not `present` are drawn. Where
+    /// their values have too many combinations, a lattice of the slices stands for them all.
+    fn over_lists(&self, row: &[Value], present: usize, point: &mut [Value]) -> Vec<f64> {
+        let (cells, most) = (cell_count(&self.lone_axes), (POINTS >> self.listed().len()).max(1));
+        self.listed().iter().for_each(|&feature| point[feature] = row[feature]);
+        let drawn =
+            || self.listed().iter().enumerate().filter(|(bit, _)| present >> bit & 1 == 0).map(|(_, &feature)| feature);
+        let combinations =
+            drawn().fold(1_usize, |count, feature| count.saturating_mul(self.cohort.values(feature).count()));
+        let (draws, mut worths) =
+            (if combinations <= most { combinations } else { most.min(SLICES) }, vec![0.0; cells]);
+        for draw in 0..draws {
+            let (mut rest, mut chance) = (draw, if combinations <= most { 1.0 } else { 1.0 / draws as f64 });
+            for feature in drawn() {
+                if combinations <= most {
+                    let count = self.cohort.values(feature).count();
+                    let (value, slices) = self.cohort.values(feature).nth(rest % count).expect("it is below the count");
+                    (point[feature], chance, rest) = (value, chance * slices as f64 / SLICES as f64, rest / count);
+                } else {
+                    let slice = (2 * rest + 1) * SLICES / (2 * draws);
+                    point[feature] = self.cohort.slices(feature).nth(slice).expect("a cohort has every slice");
+                    rest = (rest * LATTICE + 1) % draws;
+                }
+            }
+            for_each_cell(&self.list_axes, point, |cell, weight| {
+                let line = &self.table[cell * cells..];
+                worths.iter_mut().zip(line).for_each(|(worth, value)| *worth += chance * f64::from(weight) * value);
+            });
+        }
+        worths
+    }
+
+    /// The same table, averaged along each lone axis whose bit is not `present`.
+    fn over_lone(&self, mut worths: Vec<f64>, present: usize) -> Vec<f64> {
+        for (axis, weights) in self.weights.iter().enumerate().filter(|(axis, _)| present >> axis & 1 == 0) {
+            let (lines, stride) = lines_along(&self.lone_axes, axis);
+            for line in lines {
+                let mean: f64 =
+                    worths[line..].iter().step_by(stride).zip(weights).map(|(worth, weight)| worth * weight).sum();
+                worths[line..].iter_mut().step_by(stride).take(weights.len()).for_each(|worth| *worth = mean);
+            }
+        }
+        worths
+    }
+}

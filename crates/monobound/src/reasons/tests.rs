@@ -1,0 +1,172 @@
+//! Reasons, against their definition.
+
+use proptest::prelude::*;
+use rand::RngExt;
+
+use crate::data::{Batch, Series};
+use crate::encode::{Rows, Value};
+use crate::ensemble::Ensemble;
+use crate::lanes::Lanes;
+use crate::reasons::{Memo, Share, Shares};
+use crate::review::{ExplainOptions, explain};
+use crate::tests::frame::{Frame, event, normal};
+use crate::tests::support::{Case, Table, product, seeded};
+use crate::{Model, PredictOptions, ScoreOptions, Scorer, Silent, Unread};
+
+/// Shapley values of the members' mean sum, over every coalition and every combination of the others' values.
+fn brute_force(model: &Model, row: &[Value], others: &[Vec<(Value, f64)>]) -> Vec<f64> {
+    let (count, members) = (row.len(), model.members());
+    let worth = |coalition: usize| {
+        let values = |at: usize| if coalition >> at & 1 == 1 { vec![(row[at], 1.0)] } else { others[at].clone() };
+        let draws = product(&(0..count).map(values).collect::<Vec<_>>());
+        let points = Rows { values: draws.iter().flatten().map(|(value, _)| *value).collect(), width: count };
+        let sums = model.member_sums(0..model.terms().len(), &points);
+        let mean = |sums| Lanes::unpack(sums, members).map(f64::from).sum::<f64>() / members as f64;
+        let chances = draws.iter().map(|draw| draw.iter().map(|(_, chance)| chance).product::<f64>());
+        sums.chunks(sums.len() / draws.len()).zip(chances).map(|(sums, chance)| chance * mean(sums)).sum::<f64>()
+    };
+    let worths: Vec<f64> = (0..1 << count).map(worth).collect();
+    let factorial = |n: usize| (1..=n).product::<usize>() as f64;
+    let gain = |player: usize, before: usize| {
+        let size = before.count_ones() as usize;
+        (worths[before | 1 << player] - worths[before]) * factorial(size) * factorial(count - 1 - size)
+            / factorial(count)
+    };
+    let value =
+        |player| (0..worths.len()).filter(|before| before >> player & 1 == 0).map(|before| gain(player, before)).sum();
+    (0..count).map(value).collect()
+}
+
+/// The largest gap between the rows' shares and their definition over the cohort's own slices.
+fn worst_gap(model: &Model, batch: &Batch<'_>, threshold: Option<f64>) -> f64 {
+    let (cohort, rows) =
+        (model.cohorts().unwrap().just_under(threshold), model.encoder().read(batch).unwrap().encode());
+    let chances = |feature| cohort.values(feature).map(|(value, slices)| (value, slices as f64 / 32.0)).collect();
+    let others: Vec<_> = (0..rows.width).map(chances).collect();
+    let (shares, mut memo) = (Shares::new(model, cohort).unwrap(), Memo::default());
+    let gaps = rows.iter().flat_map(|row| {
+        let mut found = vec![Share::default(); row.len()];
+        shares.of(row, &mut memo, &mut found);
+        brute_force(model, row, &others)
+            .into_iter()
+            .zip(found)
+            .map(|(wanted, found)| (wanted - f64::from(found.effect)).abs())
+    });
+    gaps.max_by(f64::total_cmp).unwrap()
+}
+
+fn at(threshold: f64) -> PredictOptions {
+    PredictOptions { thresholds: Some(threshold.into()), ..PredictOptions::default() }
+}
+
+fn codes(model: &Model, batch: &Batch<'_>, options: &PredictOptions) -> Vec<Vec<String>> {
+    let (options, wanted) =
+        (PredictOptions { no_bounds: true, ..options.clone() }, ScoreOptions { reasons: 4, ..Default::default() });
+    let columns =
+        Scorer::new(model, &options).unwrap().score(batch, Unread::new(), wanted, None, &Silent).unwrap().columns;
+    let cell = |series: &Series, row: usize| match series {
+        Series::Text { codes, labels } => labels.get(codes[row] as usize).cloned(),
+        _ => panic!("a code is text"),
+    };
+    (0..batch.rows())
+        .map(|row| columns[columns.len() - 4..].iter().filter_map(|(_, series)| cell(series, row)).collect())
+        .collect()
+}
+
+proptest! {
+    #![proptest_config(seeded(16))]
+
+    #[test]
+    fn shares_are_shapley_values_and_explain_gives_the_same_reasons(seed: u64, monotone in 1..4_usize) {
+        let mut case = Case::new(seed, monotone, 3);
+        let table = Table::of_rows(&(0..6).map(|_| case.row()).collect::<Vec<_>>());
+        let (model, threshold) = (&case.model, case.model.training().target_mean);
+        for threshold in [None, Some(threshold)] {
+            assert!(worst_gap(model, &table.batch(), threshold) < 1e-4, "{}", case.text);
+        }
+        let (reopened, asked) = (Model::from_json(&model.to_json()).unwrap(), ExplainOptions { predict: at(threshold), ..Default::default() });
+        for (row, codes) in codes(&reopened, &table.batch(), &at(threshold)).into_iter().enumerate() {
+            let told = explain(model, &table.batch(), row, &asked, &Silent).unwrap().reason_codes;
+            assert_eq!(told.into_iter().map(|reason| reason.code).collect::<Vec<_>>(), codes);
+        }
+    }
+}
+
+/// Two counts, and a share of a credit line that a few wild rows make useless as a mean.
+fn book(rows: usize, seed: u64) -> Frame {
+    Frame::simulate(["late", "enquiries", "used", "y"], rows, seed, |random| {
+        let [late, enquiries] = [3.0, 4.0].map(|most: f64| (most * random.random::<f64>().powi(3)).floor());
+        let used: f64 = if random.random_bool(0.01) { 5000.0 } else { random.random() };
+        let log_odds = -3.5 + late + 0.4 * enquiries + 3.0 * used.min(1.0) - 0.5 * late * used.min(1.0);
+        [late, enquiries, used, event(random, log_odds)]
+    })
+}
+
+const BOOK: &str = "target = 'y'\ngroves = [['late', 'used']]\n[features]\n";
+
+#[test]
+fn effects_are_those_against_the_very_rows_that_just_passed() {
+    let (frame, threshold) = (book(3000, 0), 0.4);
+    let model = frame.fit(&format!("{BOOK}late = 'increasing'\nenquiries = 'increasing'\nused = 'free'"));
+    let (rows, means) = (model.encoder().read(&frame.batch()).unwrap().encode(), frame.means(&model));
+    let [least, most] = model.cohorts().unwrap().just_under(Some(threshold)).predictions;
+    assert!(0.25 < least && most < threshold, "{least} to {most}");
+    let passers: Vec<&[Value]> =
+        rows.iter().zip(&means).filter(|(_, mean)| (least..=most).contains(*mean)).map(|(row, _)| row).collect();
+    let chances = |feature: usize| {
+        let mut chances = indexmap::IndexMap::new();
+        passers.iter().for_each(|row| *chances.entry(row[feature]).or_insert(0.0) += 1.0 / passers.len() as f64);
+        chances.into_iter().collect()
+    };
+    let others: Vec<_> = (0..3).map(chances).collect();
+
+    let (all, asked) = (
+        codes(&model, &frame.batch(), &at(threshold)),
+        ExplainOptions { predict: at(threshold), ..Default::default() },
+    );
+    for row in (0..rows.len()).filter(|&row| means[row] >= threshold).take(10) {
+        let (wanted, told) = (
+            brute_force(&model, rows.row(row), &others),
+            explain(&model, &frame.batch(), row, &asked, &Silent).unwrap(),
+        );
+        assert!(!told.reason_codes.is_empty());
+        for reason in &told.reason_codes {
+            assert!(
+                (reason.effect - wanted[told.values.get_index_of(reason.feature).unwrap()]).abs() < 0.05,
+                "{reason}"
+            );
+        }
+    }
+    for (row, codes) in rows.iter().zip(&all) {
+        let has = |code: &str| codes.iter().any(|other| other == code);
+        assert!(!(row[0].height() == 0.0 && has("late") || row[1].height() == 0.0 && has("enquiries")));
+        assert!(has("used") || !(0.95..1.0).contains(&row[2].height()));
+    }
+}
+
+#[test]
+fn features_with_one_code_give_one_reason_with_their_joint_effect() {
+    let fit = |keys: [&str; 2]| {
+        let [late, enquiries] = keys.map(|keys| format!("{{ shape = 'increasing'{keys} }}"));
+        book(1500, 1).fit(&format!("{BOOK}late = {late}\nenquiries = {enquiries}\nused = 'free'"))
+    };
+    let (apart, joint) = (fit(["", ""]), fit([", code = 'H'", ", code = 'H', text = 'History'"]));
+    let (row, asked) = (Frame::of_rows(["late", "enquiries", "used"], &[[2.0, 3.0, 0.0]]), ExplainOptions::default());
+    let [each, both] =
+        [&apart, &joint].map(|model| explain(model, &row.batch(), 0, &asked, &Silent).unwrap().reason_codes);
+    assert_eq!((each.len(), both.len(), both[0].code.as_str(), both[0].text), (2, 1, "H", "History"));
+    assert!((both[0].effect - each[0].effect - each[1].effect).abs() < 1e-6);
+}
+
+#[test]
+fn a_lattice_stands_for_a_list_of_continuous_features() {
+    let frame = Frame::simulate(["a", "b", "c", "y"], 1500, 0, |random| {
+        let [a, b, c] = [(); 3].map(|()| normal(random).exp());
+        [a, b, c, event(random, (3.0 * a + 2.0 * b + c).ln() * 2.0 - 5.0)]
+    });
+    let model = frame.fit(
+        "target = 'y'\nstrong = [['a', 'b', 'c']]\nfeatures = { a = 'increasing', b = 'increasing', c = 'increasing' }",
+    );
+    let gap = worst_gap(&model, &frame.batch().slice(0..3), Some(0.4));
+    assert!(gap < 0.05, "{gap}");
+}

@@ -1,0 +1,112 @@
+//! Setting aside the rows that cannot be read, and putting them back as referrals.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use indexmap::IndexSet;
+
+use crate::data::{Batch, Column, NO_LABEL, Series};
+use crate::encode::Encoder;
+use crate::predict::Decision;
+use crate::spec::{Feature, Shape};
+use crate::{Error, Result, limits};
+
+/// Rows that cannot be read, counted from 0, each with its cause.
+pub type Unread = BTreeMap<usize, String>;
+
+/// Adds the rows with a cell that the encoder would refuse. A row keeps its first cause.
+pub(super) fn find(encoder: &Encoder, batch: &Batch<'_>, unread: &mut Unread) -> Result<()> {
+    for feature in encoder.spec().features().iter().filter(|feature| feature.shape != Shape::Categorical) {
+        let (column, mut problems) = (batch.column(&feature.name)?, HashMap::default());
+        let is_quantity = |number: f64| feature.order.is_empty() && number.abs() <= limits::MAGNITUDE;
+        for row in 0..batch.rows() {
+            // Only what is not plainly a quantity is put to the encoder, and each distinct cell once.
+            let identity = match column {
+                Column::Numbers(numbers) if is_quantity(numbers[row]) => continue,
+                Column::Numbers(numbers) => numbers[row].to_bits(),
+                Column::Text { codes, labels } | Column::Cells { codes, labels } => {
+                    if labels.get(codes[row] as usize).is_none_or(|label| label.parse().is_ok_and(is_quantity)) {
+                        continue;
+                    }
+                    codes[row].into()
+                }
+            };
+            if let Some(problem) = problems.entry(identity).or_insert_with(|| problem(encoder, feature, column, row)) {
+                unread.entry(row).or_insert_with(|| format!("{}: {problem}", feature.name));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// What the encoder makes of a row that holds only this cell.
+fn problem(encoder: &Encoder, feature: &Feature, column: Column<'_>, row: usize) -> Option<String> {
+    let cell = match column {
+        Column::Numbers(numbers) => Column::Numbers(&numbers[row..=row]),
+        Column::Text { codes, labels } => Column::Text { codes: &[0], labels: &labels[codes[row] as usize..][..1] },
+        Column::Cells { codes, labels } => Column::Cells { codes: &[0], labels: &labels[codes[row] as usize..][..1] },
+    };
+    let cells = encoder.spec().features().iter().map(|other| {
+        (other.name.as_str(), if other.name == feature.name { cell } else { Column::Numbers(&[f64::NAN]) })
+    });
+    match Batch::new(cells).and_then(|batch| encoder.read(&batch).map(drop)) {
+        Err(Error::Data { problem, .. }) => Some(problem),
+        _ => None,
+    }
+}
+
+/// Hands `work` the features of the other rows.
+pub(super) fn without<T>(
+    unread: &Unread,
+    encoder: &Encoder,
+    batch: &Batch<'_>,
+    work: impl FnOnce(&Batch<'_>) -> Result<T>,
+) -> Result<T> {
+    if unread.is_empty() {
+        return work(batch);
+    }
+    let rows: Vec<usize> = (0..batch.rows()).filter(|row| !unread.contains_key(row)).collect();
+    let copy = |feature: &Feature| {
+        Ok(match batch.column(&feature.name)? {
+            column @ Column::Numbers(numbers) => (column, rows.iter().map(|&row| numbers[row]).collect(), Vec::new()),
+            column @ (Column::Text { codes, .. } | Column::Cells { codes, .. }) => {
+                (column, Vec::new(), rows.iter().map(|&row| codes[row]).collect())
+            }
+        })
+    };
+    let features = encoder.spec().features();
+    let copies: Vec<(Column<'_>, Vec<f64>, Vec<u32>)> = features.iter().map(copy).collect::<Result<_>>()?;
+    let columns = copies.iter().map(|(column, numbers, codes)| match *column {
+        Column::Numbers(_) => Column::Numbers(numbers),
+        Column::Text { labels, .. } => Column::Text { codes, labels },
+        Column::Cells { labels, .. } => Column::Cells { codes, labels },
+    });
+    work(&Batch::new(features.iter().map(|feature| feature.name.as_str()).zip(columns))?)
+}
+
+/// Gives the unread rows their places in a column of results: referred, with their causes, and otherwise empty.
+pub(super) fn put_back(unread: &Unread, name: &str, series: &mut Series) {
+    fn fill<T: Copy>(unread: &Unread, cells: &mut Vec<T>, mut filler: impl FnMut(&str) -> T) {
+        let mut others = std::mem::take(cells).into_iter();
+        for (&row, cause) in unread {
+            cells.extend(others.by_ref().take(row - cells.len()));
+            cells.push(filler(cause));
+        }
+        cells.extend(others);
+    }
+    match (name, series) {
+        _ if unread.is_empty() => {}
+        (_, Series::Numbers(numbers)) => fill(unread, numbers, |_| f64::NAN),
+        (_, Series::Counts(counts)) => fill(unread, counts, |_| 0),
+        (_, Series::Flags(flags)) => fill(unread, flags, |_| false),
+        ("decision", Series::Text { codes, .. }) => fill(unread, codes, |_| Decision::Refer as u32),
+        ("reason", Series::Text { codes, labels }) => {
+            let mut causes = IndexSet::new();
+            fill(unread, codes, |cause| {
+                (labels.len() + causes.insert_full(format!("cannot be read ({cause})")).0) as u32
+            });
+            labels.extend(causes);
+        }
+        (_, Series::Text { codes, .. }) => fill(unread, codes, |_| NO_LABEL),
+    }
+}
