@@ -185,6 +185,15 @@ impl Style {
         }
     }
 
+    /// A number in its plain spelling. Any other cell is left as it is, since it may be a code.
+    pub fn number_or_word(&self, cell: &str) -> Result<String, Refusal> {
+        match self.number(cell) {
+            Ok(number) if !number.is_nan() && flag(cell).is_none() => Ok(number.to_string()),
+            Ok(_) | Err(Refusal::Text) => Ok(cell.to_owned()),
+            Err(refusal) => Err(refusal),
+        }
+    }
+
     /// A number that has a decimal point, spelled so that this style cannot mistake it.
     pub fn respell(&self, number: &str) -> String {
         match (self.mark, self.number(number)) {

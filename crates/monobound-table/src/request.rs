@@ -20,6 +20,8 @@ pub struct Request {
 pub(crate) enum Role {
     Number,
     Label,
+    /// Numbers, among which some words are codes. They are given as labels, in their plain spelling.
+    Mixed,
     /// Numbers or labels, as the whole column turns out.
     Survey,
     Keep,
@@ -38,7 +40,11 @@ pub(crate) type Needs = Vec<(String, Role)>;
 
 impl Request {
     pub(crate) fn needs(&self) -> Needs {
-        let role = |kind| if kind == Kind::Number { Role::Number } else { Role::Label };
+        let role = |kind| match kind {
+            Kind::Number => Role::Number,
+            kind if kind == Kind::Text => Role::Label,
+            _ => Role::Mixed,
+        };
         let columns = self.columns.iter().map(|(name, kind)| (name.clone(), role(*kind)));
         columns.chain(self.keep.iter().map(|name| (name.clone(), Role::Keep))).collect()
     }

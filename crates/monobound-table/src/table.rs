@@ -139,11 +139,11 @@ pub(crate) fn convert_labels<T: Copy>(
     (codes.iter().enumerate().map(value).collect(), problems)
 }
 
-/// Untyped cells as the labels that a clean file would have.
-pub(crate) fn clean_labels(codes: &[u32], cells: &[impl AsRef<str>], style: &Style) -> (Series, Problems) {
+/// Cells as the labels that a clean file would have.
+pub(crate) fn clean_labels(codes: &[u32], cells: &[impl AsRef<str>], role: Role, style: &Style) -> (Series, Problems) {
     let mut labels = Vec::with_capacity(cells.len());
     let (codes, problems) = convert_labels(codes, cells, NO_LABEL, |cell| {
-        labels.push(style.label(cell)?);
+        labels.push(if role == Role::Mixed { style.number_or_word(cell) } else { style.label(cell) }?);
         Ok(labels.len() as u32 - 1)
     });
     (Series::Text { codes, labels }, problems)
@@ -242,5 +242,5 @@ fn survey(codes: &[u32], labels: &[String], plan: &Plan) -> Option<(Series, Prob
         let (numbers, problems) = convert_labels(codes, labels, f64::NAN, |label| style.number(label));
         return Some((Series::Numbers(numbers), problems));
     }
-    (!plan.is_typed).then(|| clean_labels(codes, labels, style))
+    (!plan.is_typed).then(|| clean_labels(codes, labels, Role::Label, style))
 }

@@ -16,7 +16,7 @@ use crate::error::{Fault, guarded, quote};
 use crate::number::{Mark, Refusal, Style};
 use crate::reader::{Plan, Rows, Source};
 use crate::request::{Header, Needs, Role, Wanted};
-use crate::table::{Part, Problems, convert_labels};
+use crate::table::{Part, Problems, clean_labels, convert_labels};
 use crate::{MAX_CELL_BYTES, ReadOptions};
 
 /// A wide table gets shorter chunks.
@@ -76,9 +76,13 @@ fn unsuitable(part: &PartFile, position: usize, role: Role) -> Option<&'static s
     part.disguise(position).or(match (role, Content::of(field)) {
         (Role::Keep, _) => None,
         (_, Content::Other) => Some("holds lists, structs or intervals; convert it to numbers or text"),
-        (Role::Number, _) if matches!(value_type(field.data_type()), DataType::Duration(_)) => Some(DURATIONS),
-        (Role::Number, Content::Times) => Some("holds dates or times; convert them to numbers, such as an age in days"),
-        (Role::Number, Content::Identifiers) => Some("holds raw bytes; convert it to numbers"),
+        (Role::Number | Role::Mixed, _) if matches!(value_type(field.data_type()), DataType::Duration(_)) => {
+            Some(DURATIONS)
+        }
+        (Role::Number | Role::Mixed, Content::Times) => {
+            Some("holds dates or times; convert them to numbers, such as an age in days")
+        }
+        (Role::Number | Role::Mixed, Content::Identifiers) => Some("holds raw bytes; convert it to numbers"),
         _ => None,
     })
 }
@@ -99,7 +103,7 @@ impl Source for ParquetTable {
 
     fn select(self: Box<Self>, needs: &Needs) -> Result<(Plan, Box<dyn Rows>), Fault> {
         let mut wanted = Header::new(&self.names).resolve(needs)?;
-        for column in wanted.iter_mut().filter(|column| column.role == Role::Survey) {
+        for column in wanted.iter_mut().filter(|column| matches!(column.role, Role::Mixed | Role::Survey)) {
             if Content::of(&self.fields[column.position]) == Content::Numbers {
                 column.role = Role::Number;
             }
@@ -236,6 +240,10 @@ fn convert(field: &Field, array: ArrayRef, role: Role, style: &Style) -> Read {
     if role == Role::Number {
         let (numbers, problems) = convert_labels(&codes, &labels, f64::NAN, |text| style.number(text));
         return Read::Column(Series::Numbers(numbers), problems);
+    }
+    if role == Role::Mixed {
+        let (series, problems) = clean_labels(&codes, &labels, role, style);
+        return Read::Column(series, problems);
     }
     let mut positions = 0..;
     let (codes, problems) = convert_labels(&codes, &labels, NO_LABEL, |text| {

@@ -174,7 +174,7 @@ impl Source for TextFile {
         let style = Style::new(&self.options, || decimal_mark(&head, body, &wanted, dialect));
         let plan = Plan::new(wanted, style, false, |_| Field::new("", DataType::Utf8, true));
         let style_of = |column: &Wanted| match column.role {
-            Role::Number => plan.style.of_column(body.iter().map(|&row| head.cell(row, column.position))),
+            Role::Number | Role::Mixed => plan.style.of_column(body.iter().map(|&row| head.cell(row, column.position))),
             _ => plan.style.clone(),
         };
         let styles = plan.columns.iter().map(style_of).collect();
@@ -272,7 +272,7 @@ fn has_row_names(head: &Records, header: usize) -> bool {
 
 /// The mark that most of the wanted numbers show or, if they show none, the one that all other columns agree on.
 fn decimal_mark(head: &Records, body: &[Row], wanted: &[Wanted], dialect: Dialect) -> Mark {
-    let roles = wanted.iter().filter(|column| matches!(column.role, Role::Number | Role::Survey));
+    let roles = wanted.iter().filter(|column| matches!(column.role, Role::Number | Role::Mixed | Role::Survey));
     let roles: foldhash::HashMap<_, _> = roles.map(|column| (column.position, column.role)).collect();
     let (mut numeric, mut others) = ([0; 2], [0; 2]);
     for &row in body {
@@ -280,7 +280,9 @@ fn decimal_mark(head: &Records, body: &[Row], wanted: &[Wanted], dialect: Dialec
         for position in (0..row.width as usize).filter(|&position| !head.is_typed(row, position)) {
             // Outside a column of numbers, 10.100.200.250 is no evidence of thousands separators.
             match (evidence(&head.cell(row, position)), roles.get(&position)) {
-                (Some((mark, _)), Some(Role::Number)) | (Some((mark, true)), Some(_)) => numeric[mark as usize] += 1,
+                (Some((mark, _)), Some(Role::Number | Role::Mixed)) | (Some((mark, true)), Some(_)) => {
+                    numeric[mark as usize] += 1
+                }
                 (Some((mark, true)), None) => others[mark as usize] += 1,
                 _ => {}
             }

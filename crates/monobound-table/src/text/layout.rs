@@ -113,7 +113,7 @@ impl Layout {
 fn amounts<'a>(series: &'a Series, column: &Wanted, style: &Style) -> Cow<'a, [f64]> {
     match series {
         Series::Numbers(numbers) => numbers.into(),
-        Series::Text { codes, labels } if column.role == Role::Survey => {
+        Series::Text { codes, labels } if matches!(column.role, Role::Mixed | Role::Survey) => {
             let numbers: Vec<_> = labels.iter().map(|label| style.number(label).unwrap_or(f64::NAN)).collect();
             codes.iter().map(|&code| numbers.get(code as usize).copied().unwrap_or(f64::NAN)).collect()
         }
@@ -127,7 +127,7 @@ fn valueless(records: &Records, rows: &[Row], column: &Wanted) -> Problems {
         UNCALCULATED => {
             Some((index, "has a formula with no saved result; open the workbook in a spreadsheet and save it"))
         }
-        MERGED if matches!(column.role, Role::Number | Role::Label) => {
+        MERGED if !matches!(column.role, Role::Keep | Role::Survey) => {
             Some((index, "is merged with the cell on its left; unmerge them, and give each its own value"))
         }
         _ => None,
@@ -179,7 +179,7 @@ fn labels(records: &Records, rows: &[Row], column: &Wanted, style: &Style) -> (S
     };
     let codes: Vec<_> = rows.iter().map(code).collect();
     match column.role {
-        Role::Label => clean_labels(&codes, &cells, style),
+        Role::Label | Role::Mixed => clean_labels(&codes, &cells, column.role, style),
         _ => (Series::Text { codes, labels: cells.into_iter().map(Cow::into_owned).collect() }, Vec::new()),
     }
 }
