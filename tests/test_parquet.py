@@ -96,6 +96,7 @@ def test_a_value_with_a_unit_is_refused_as_a_number(refusal, tmp_path):
 
 
 def test_128_bit_integers_are_refused_only_where_they_are_needed(score, clean, refusal, tmp_path):
+    pytest.importorskip("polars", "2", reason="older versions cannot write them")
     path, rows = tmp_path / "t.parquet", pl.from_pandas(ROWS).with_columns(id=pl.lit(70, pl.Int128))
     rows.write_parquet(path)
     assert_same_table(score(path), clean)
@@ -177,14 +178,13 @@ def test_a_partitioned_folder_has_its_columns_in_its_paths(score, clean, tmp_pat
 
 @pytest.mark.parametrize("library", ["pandas", "polars"])
 def test_an_ordered_category_is_its_own_order(run, tmp_path, library):
-    order, grades = ["low", "middling", "high", "unheard of"], [None, "high", "low", "middling"] * 100
-    rows, path = (
-        pd.DataFrame({"grade": pd.Categorical(grades, order, ordered=True), "y": [0, 1, 0, 0] * 100}),
-        tmp_path / "t.parquet",
-    )
-    rows.to_parquet(path) if library == "pandas" else pl.from_pandas(rows).cast({"grade": pl.String}).cast(
-        {"grade": pl.Enum(order)}
-    ).write_parquet(path)
+    order, path = ["low", "middling", "high", "unheard of"], tmp_path / "t.parquet"
+    rows = {"grade": [None, "high", "low", "middling"] * 100, "y": [0, 1, 0, 0] * 100}
+    if library == "pandas":
+        pd.DataFrame(rows).astype({"grade": pd.CategoricalDtype(order, ordered=True)}).to_parquet(path)
+    else:
+        pytest.importorskip("polars", "2", reason="older versions do not mark an Enum as ordered")
+        pl.DataFrame(rows).cast({"grade": pl.Enum(order)}).write_parquet(path)
     (tmp_path / "spec.toml").write_text('target = "y"\nfeatures = { grade = "increasing" }')
     run("fit", path, "--spec", tmp_path / "spec.toml", "--members", 2, "-o", tmp_path / "model.json")
     assert load(tmp_path / "model.json").spec_["features"]["grade"]["order"] == order

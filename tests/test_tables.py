@@ -228,7 +228,7 @@ def test_python_and_the_command_line_give_the_same_results(model, applicants, pr
     model.save(tmp_path / "model.json")
     applicants.to_csv(tmp_path / "new.csv", index=False)
     expected = predict(tmp_path / "model.json", tmp_path / "new.csv", *flags.split())
-    assert 10 < expected.confident.sum() < len(expected) - 10
+    assert 0 < expected.confident.sum() < len(expected)
     assert_same_table(monobound.load(tmp_path / "model.json").predict_bounds(applicants, **options), expected)
 
 

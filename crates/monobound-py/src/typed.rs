@@ -1,7 +1,9 @@
 //! Arrow columns and narrow floats, read as they are from a Parquet file.
+//!
+//! A column comes as a table of one, since polars 1.20 exports a lone column of categories or decimals wrongly.
 
-use arrow_array::ffi_stream::ArrayStreamReader;
-use arrow_array::{ArrayReader, ArrayRef};
+use arrow_array::ffi_stream::RecordBatchStreamReader;
+use arrow_array::{ArrayRef, RecordBatchReader};
 use monobound_table::arrow::{self, Content};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyTypeError;
@@ -14,7 +16,7 @@ type Array<'py, T> = Bound<'py, PyArray1<T>>;
 #[pyfunction]
 pub fn arrow_numbers<'py>(column: &Bound<'py, PyAny>) -> PyResult<Option<Array<'py, f64>>> {
     let stream = stream(column)?;
-    if !matches!(Content::of(stream.field()), Content::Numbers | Content::Flags) {
+    if !matches!(Content::of(stream.schema().field(0)), Content::Numbers | Content::Flags) {
         return Ok(None);
     }
     let arrays = arrays(stream)?;
@@ -32,7 +34,7 @@ pub fn arrow_numbers<'py>(column: &Bound<'py, PyAny>) -> PyResult<Option<Array<'
 #[pyfunction]
 pub fn arrow_labels<'py>(column: &Bound<'py, PyAny>) -> PyResult<Option<(Array<'py, u32>, Vec<String>)>> {
     let stream = stream(column)?;
-    let field = stream.field().clone();
+    let field = stream.schema().field(0).clone();
     if Content::of(&field) == Content::Other {
         return Ok(None);
     }
@@ -56,16 +58,16 @@ pub fn widen<'py>(narrow: &Bound<'py, PyAny>) -> PyResult<Array<'py, f64>> {
 
 /// Takes over the stream that a column offers through Arrow's PyCapsule interface.
 #[allow(unsafe_code)]
-fn stream(column: &Bound<'_, PyAny>) -> PyResult<ArrayStreamReader> {
+fn stream(column: &Bound<'_, PyAny>) -> PyResult<RecordBatchStreamReader> {
     let capsule = column.call_method0("__arrow_c_stream__")?.cast_into::<PyCapsule>()?;
     let stream = capsule.pointer_checked(Some(c"arrow_array_stream"))?;
     // SAFETY: by the interface, a capsule of this name points to a valid stream. `from_raw` moves it out and leaves a
     // released one, which the capsule's destructor expects.
-    unsafe { ArrayStreamReader::from_raw(stream.as_ptr().cast()) }.map_err(unreadable)
+    unsafe { RecordBatchStreamReader::from_raw(stream.as_ptr().cast()) }.map_err(unreadable)
 }
 
-fn arrays(stream: ArrayStreamReader) -> PyResult<Vec<ArrayRef>> {
-    stream.collect::<Result<_, _>>().map_err(unreadable)
+fn arrays(stream: RecordBatchStreamReader) -> PyResult<Vec<ArrayRef>> {
+    stream.map(|batch| batch.map(|batch| batch.column(0).clone())).collect::<Result<_, _>>().map_err(unreadable)
 }
 
 fn unreadable(error: impl std::fmt::Display) -> PyErr {

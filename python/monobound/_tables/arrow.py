@@ -36,11 +36,11 @@ class Arrow(Frame):
         if dtype == nw.Int128:
             # Arrow has no such type.
             return floats(series.cast(nw.Float64).to_numpy())
-        return None if dtype in (nw.Categorical, nw.Object) else _core.arrow_numbers(series)
+        return None if dtype in (nw.Categorical, nw.Object) else _core.arrow_numbers(_exported(series))
 
     def labelled(self, name: str) -> Coded:
         series = self.series(name)
-        found = None if series.dtype in (nw.Int128, nw.Object) else _core.arrow_labels(series)
+        found = None if series.dtype in (nw.Int128, nw.Object) else _core.arrow_labels(_exported(series))
         return found or super().labelled(name)
 
     def coded(self, name: str) -> Coded:
@@ -58,6 +58,13 @@ class Arrow(Frame):
         return self.series(name).dtype.is_temporal()
 
     def results(self, columns: Sequence[tuple[str, Column]]) -> Any:
+        if not len(self):
+            # Some versions of narwhals give no rows no type, so one row is made and then dropped.
+            ones = [
+                (name, (np.zeros(1, int), [""]) if isinstance(it, tuple) else np.zeros(1, it.dtype))
+                for name, it in columns
+            ]
+            return self._assemble({name: self._series(column, nw.String()) for name, column in ones})[:0]
         return self._assemble({name: self._series(column, nw.String()) for name, column in columns})
 
     def blank(self, names: list[str]) -> Frame:
@@ -72,9 +79,6 @@ class Arrow(Frame):
     def _series(self, column: Column, dtype: DType) -> nw.Series[Any]:
         backend = self.frame.implementation
         if not isinstance(column, tuple):
-            if not len(column):
-                # Some versions of narwhals give no rows no type.
-                return nw.new_series("", np.zeros(1, column.dtype), backend=backend)[:0]
             if column.dtype.kind != "f" or not np.isnan(column).any():
                 return nw.new_series("", column, backend=backend)
             if len(column) > cells.FEW_ROWS:
@@ -97,6 +101,14 @@ class Batch(Arrow):
 
         table = super()._assemble(columns)
         return pa.record_batch([column.combine_chunks() for column in table.columns], schema=table.schema)
+
+
+def _exported(series: nw.Series[Any]) -> Any:
+    """A table of just this column, for Rust to read through Arrow's C stream."""
+    # pyarrow 18 can crash as it exports string views.
+    if series.implementation.is_pyarrow() and series.to_native().type == "string_view":
+        series = series.cast(nw.String)
+    return series.to_frame()
 
 
 def ordered_dictionary(column: Any) -> list[Any] | None:
