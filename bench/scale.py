@@ -33,8 +33,9 @@ def scoring(dataset: common.Dataset, scratch: Path) -> Iterator[list[object]]:
     for name, suffix in [("CSV", ".csv"), ("Parquet", ".parquet")]:
         for rows in (SCORED_ROWS // 10, SCORED_ROWS):
             data, output = write(frame[:rows], scratch / f"in{suffix}"), scratch / f"out{suffix}"
+            plain = measure("predict", model, data, "--no-bounds", "-o", output).seconds
             peak = measure("predict", model, data, "--threshold", 0.3, "-o", output).megabytes
-            yield [name, f"{rows:,}", f"{peak:.0f}"]
+            yield [name, f"{rows:,}", f"{peak:.0f}", f"{plain:.2f}"]
 
 
 def fitting(dataset: common.Dataset, scratch: Path) -> Iterator[list[object]]:
@@ -65,7 +66,7 @@ def main() -> None:
     dataset = common.Dataset.load(common.parser(__doc__).parse_args().data, "gmsc")
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        header = ["Read and written as", "Rows", "Peak MB"]
+        header = ["Read and written as", "Rows", "Peak MB", "Without bounds, s"]
         common.print_table("Scoring, with both bounds and a decision", header, scoring(dataset, scratch))
         header = ["Rows", "Seconds", "Peak MB", "Times the line above"]
         common.print_table("Fitting", header, fitting(dataset, scratch))

@@ -42,8 +42,8 @@ impl Request {
     pub(crate) fn needs(&self) -> Needs {
         let role = |kind| match kind {
             Kind::Number => Role::Number,
-            kind if kind == Kind::Text => Role::Label,
-            _ => Role::Mixed,
+            Kind::Text => Role::Label,
+            Kind::Mixed => Role::Mixed,
         };
         let columns = self.columns.iter().map(|(name, kind)| (name.clone(), role(*kind)));
         columns.chain(self.keep.iter().map(|name| (name.clone(), Role::Keep))).collect()

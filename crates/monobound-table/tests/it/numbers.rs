@@ -1,4 +1,5 @@
-use monobound_table::{Decimal, ReadOptions};
+use monobound::data::Kind;
+use monobound_table::{Decimal, ReadOptions, Request};
 
 use crate::support::*;
 
@@ -109,4 +110,11 @@ fn more_missing_values_can_be_named_but_kept_cells_stay() {
 fn a_column_has_one_currency() {
     assert_eq!(read("x,y\n1,€4\n$2,5 EUR\nUSD 3,6\n", &["#x", "#y"]).unwrap(), ["1|4", "2|5", "3|6"]);
     assert_refused(read("x,y\n$2,a\n€3,a\n", &["#x"]), &["line 3", "another currency"]);
+}
+
+#[test]
+fn numbers_among_words_get_their_plain_spelling() {
+    let reader = open("x;y\n1.234,5 €;a\nunknown;a\n(3);a\n1.200;a\n", &ReadOptions::default()).unwrap();
+    let table = reader.read_all(&Request { columns: vec![("x".into(), Kind::Mixed)], keep: Vec::new() }).unwrap();
+    assert_eq!(show(&table), ["1234.5", "unknown", "-3", "1200"]);
 }
