@@ -3,6 +3,7 @@
 mod demo;
 mod evaluate;
 mod explain;
+mod export;
 mod fit;
 mod init;
 mod inspect;
@@ -10,6 +11,7 @@ mod policy;
 mod predict;
 mod report;
 mod review;
+mod serve;
 mod subject;
 mod verify;
 
@@ -36,6 +38,10 @@ pub enum Command {
     Report(report::Report),
     /// Re-check a file scored with --witness, without searching
     Verify(verify::Verify),
+    /// Write a model as SQL for a warehouse, or as a scorecard
+    Export(export::Export),
+    /// Score and explain rows over HTTP
+    Serve(serve::Serve),
     /// Describe a model file
     Inspect(inspect::Inspect),
 }
@@ -52,6 +58,8 @@ impl Command {
             Self::Evaluate(command) => command.run(),
             Self::Report(command) => command.run(),
             Self::Verify(command) => command.run(),
+            Self::Export(command) => command.run(),
+            Self::Serve(command) => command.run(),
             Self::Inspect(command) => command.run(),
         }
     }

@@ -5,7 +5,7 @@ use monobound_support::words::rounded;
 
 use crate::data::{NO_LABEL, Series};
 use crate::encode::{Decoded, Encoder, Rows, Value};
-use crate::ensemble::{Additive, Ensemble, Quantiles};
+use crate::ensemble::{Additive, Ensemble, Policy, Quantiles};
 use crate::family::Link;
 use crate::lanes::Lanes;
 use crate::model::{Axis, Model, Term};
@@ -107,7 +107,7 @@ pub fn scorecard(model: &Model, options: &PredictOptions, points: Points) -> Res
     Ok(columns)
 }
 
-fn lines(model: &Model, policy: &crate::Policy) -> Vec<Line> {
+fn lines(model: &Model, policy: &Policy) -> Vec<Line> {
     let (members, typical) = (model.members(), Rows::one(&typical_row(model)));
     // The error of form belongs to no one term, and nor does the margin for too few members.
     let quantiles = Quantiles { margin: 0.0, ..Quantiles::new(model, policy, members, 0.0, 1.0) };

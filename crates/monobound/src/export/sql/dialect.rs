@@ -7,9 +7,9 @@ use crate::choice::choice;
 choice! {
     /// The database that a script is for.
     Dialect, "dialect" {
-        /// DuckDB 1.1 or later.
+        /// DuckDB.
         DuckDb = "duckdb",
-        /// PostgreSQL 12 or later.
+        /// PostgreSQL.
         Postgres = "postgres",
     }
 }

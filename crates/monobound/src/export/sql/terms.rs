@@ -2,6 +2,7 @@
 
 use super::cells::{height, level};
 use super::dialect::{Dialect, Step, case, chain, double, number};
+use crate::ensemble::Additive;
 use crate::lanes::Lanes;
 use crate::model::{Axis, Model, Term};
 use crate::order::Coordinate;
@@ -38,7 +39,7 @@ impl<'a> Terms<'a> {
         let members = model.members();
         let mut parts = Vec::new();
         for (term, count) in model.terms().iter().zip(1..) {
-            let cells = term.table.chunks(members.div_ceil(crate::lanes::LANES));
+            let cells = term.table.chunks(model.output().width());
             let values = self.dialect.array(cells.flat_map(|cell| Lanes::unpack(cell, members)));
             let table = constants.add(format!("table_{count}"), values);
             for ((start, weight), corner) in self.corners_of(term, members).into_iter().zip(1..) {
