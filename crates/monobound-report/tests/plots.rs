@@ -28,6 +28,7 @@ fn each_plot_is_an_svg_document_and_a_missing_input_is_named() {
         (Plot::Thresholds, "against the threshold"),
         (Plot::Epsilons, "against ε"),
         (Plot::Calibration, "observed"),
+        (Plot::Stability, "stability index"),
         (Plot::Case(4), "Row 5"),
         (Plot::Shapley(4), "its prediction"),
         (Plot::VarianceShapley(4), "its doubt"),

@@ -25,7 +25,7 @@ fn data_without_outcomes_is_evaluated_and_too_many_groups_are_refused() {
     let scratch = Scratch::with_demo();
     let header = "late_90,late_30,utilisation,income,age,purpose";
     scratch.write("new.csv", &format!("{header}\n0,0,0.2,60000,45,car\n"));
-    let told = scratch.run("evaluate model.json new.csv --check --threshold 0.3 --reference loans.csv").out;
+    let told = scratch.run("evaluate model.json new.csv --check --threshold 0.3").out;
     assert_holds(&told, &["Accuracy was not measured.", "Too few rows to judge drift.", "decided below"]);
     let rows: String = (0..60).map(|row| format!("0,0,0.2,60000,45,car,0,id{row}\n")).collect();
     scratch.write("named.csv", &format!("{header},default,name\n{rows}"));

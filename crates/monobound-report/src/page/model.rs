@@ -21,7 +21,7 @@ impl Report<'_> {
         let grid = profile.grid.iter().map(|&number| Value::from_height(feature.height(number)));
         let values: Vec<Value> = std::iter::once(value).chain(grid).collect();
         let (_, scores) = self.vary(self.shapley.baseline(), [position], values.iter().map(|&value| [value]))?;
-        let name = |at: usize| self.encoder().decode(position, values[at]).to_digits(6);
+        let name = |at: usize| self.encoder().decode(position, values[at]).to_digits(profile.digits(4));
         let (own, ordered) = (scores[0].mean, 1..values.len());
         let crossing = (2..values.len()).find(|&at| (scores[at - 1].mean < own) != (scores[at].mean < own));
         let place = match crossing {

@@ -23,7 +23,7 @@ pub(crate) use decode::missing_flag;
 pub(crate) use distribution::{Distribution, sort_key};
 pub use labels::Labels;
 pub(crate) use labels::read_numbers;
-pub(crate) use population::{Histogram, Population};
+pub(crate) use population::{Histogram, Population, PopulationSample};
 pub use profile::Profile;
 pub use source::Source;
 pub use support::{Doubt, SumRange};

@@ -1,14 +1,18 @@
 //! How a table's features and scores are distributed, without its rows: what drift is measured against.
 
+use std::collections::BTreeSet;
+
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Distribution, Encoder, Value};
+use super::{Distribution, Encoder, Rows, Sample, Value};
 
 /// Numbers fall into deciles.
 const BANDS: usize = 10;
 /// Categories beyond the commonest share a bin, as the noise in many small bins would pass for drift.
 const LEVELS: usize = 21;
+/// The most training cases that are summarised. Their own noise then adds about 0.001 to a stability index.
+const CASES: usize = 10_000;
 
 /// A histogram of the prediction, and one of each feature.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,7 +33,42 @@ pub(crate) struct Histogram {
     pub weights: Vec<f64>,
 }
 
+/// The part of the training data that a model summarises.
+pub(crate) struct PopulationSample {
+    pub rows: Rows,
+    /// They take rows that were sampled by outcome back to the population.
+    weights: Vec<f64>,
+    cases: f64,
+}
+
+impl PopulationSample {
+    pub fn new(Sample { rows, target }: &Sample) -> Self {
+        let (chosen, factors) = (target.sample_cases(CASES), target.odds_factors(target.shift_to_population()));
+        let groups = target.groups.as_ref().map(|groups| BTreeSet::from_iter(chosen.iter().map(|&row| groups[row])));
+        Self {
+            rows: Rows::gather(rows.width, chosen.iter().map(|&row| rows.row(row))),
+            weights: chosen.iter().map(|&row| factors[row]).collect(),
+            cases: groups.map_or(chosen.len(), |groups| groups.len()) as f64,
+        }
+    }
+
+    /// With the prediction for each of its rows.
+    pub fn summary(&self, encoder: &Encoder, means: impl Iterator<Item = f64>) -> Population {
+        let column = |position: usize| self.rows.iter().map(|row| row[position]).collect();
+        Population::new(encoder, column, means, (&self.weights, self.cases), None)
+    }
+}
+
 impl Population {
+    /// Whether one that was read from a file can stand for this many features.
+    pub fn suits(&self, features: usize) -> bool {
+        let is_count = |count: &f64| (0.0..=CASES as f64).contains(count);
+        let is_filled = |of: &Histogram| of.weights.iter().all(is_count) && of.weights.iter().sum::<f64>() > 0.0;
+        (1.0..=CASES as f64).contains(&self.cases)
+            && self.features.len() == features
+            && self.features.iter().chain([&self.prediction]).all(is_filled)
+    }
+
     /// Of rows with these `means` and `weights`, whose values of a feature are its `column`. The bins are those of
     /// `like`, or else the rows' own deciles.
     pub fn new(

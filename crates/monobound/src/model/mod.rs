@@ -19,7 +19,7 @@ pub(crate) use term::Term;
 
 use crate::Result;
 use crate::cohorts::Cohorts;
-use crate::encode::{Encoder, Rows};
+use crate::encode::{Encoder, Population, Rows};
 use crate::ensemble::{Additive, Certified, Corners, Ensemble, Measure, Output, Policy, Quantiles, Score, Training};
 use crate::lanes::Lanes;
 use crate::spec::{Spec, Task, merge_overlapping};
@@ -38,6 +38,8 @@ pub struct Model {
     policy: Option<Policy>,
     /// `None` for that too.
     cohorts: Option<Cohorts>,
+    /// What drift is measured from; `None` for that too.
+    population: Option<Population>,
     /// Monotone features that a list or a term joins.
     blocks: Vec<Vec<usize>>,
     /// The terms that read each block; and last, those that read none.
@@ -70,6 +72,7 @@ impl Model {
             training,
             policy: None,
             cohorts: None,
+            population: None,
             blocks,
             block_terms,
             simd: Level::new(),
@@ -88,6 +91,16 @@ impl Model {
     pub(crate) fn with_cohorts(self, cohorts: Option<Cohorts>) -> std::result::Result<Self, &'static str> {
         let suit = cohorts.iter().all(|cohorts| cohorts.suit(self.encoder.profiles()));
         if suit { Ok(Self { cohorts, ..self }) } else { Err("its cohorts do not suit its features") }
+    }
+
+    /// The same model, with a summary of its training data.
+    pub(crate) fn with_population(self, population: Option<Population>) -> std::result::Result<Self, &'static str> {
+        let suits = population.iter().all(|population| population.suits(self.spec().features().len()));
+        if suits { Ok(Self { population, ..self }) } else { Err("its population does not suit its features") }
+    }
+
+    pub(crate) fn population(&self) -> Option<&Population> {
+        self.population.as_ref()
     }
 
     /// The model that an ensemble is, if it is one.

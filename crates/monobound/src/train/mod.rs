@@ -12,7 +12,7 @@ pub use warning::Warning;
 
 use crate::cohorts::Cohorts;
 use crate::data::Batch;
-use crate::encode::{Encoder, Sample};
+use crate::encode::{Encoder, PopulationSample, Sample};
 use crate::ensemble::{Ensemble, Output, Policy, PolicySample};
 pub use crate::ensemble::{Recipe, Training};
 use crate::model::{Model, Term};
@@ -69,6 +69,7 @@ impl Model {
         let labels = sample.target.labels.clone();
         let rows = sample.rows.len();
         let (policy_sample, cohort_rows) = (PolicySample::new(&sample), Cohorts::sample(&sample));
+        let population = PopulationSample::new(&sample);
         let shift = sample.target.shift_to_population() as f32;
         let (mut terms, form_error) = train(&encoder, sample, &output)?;
         let training = Training { recipe, seed, rows, labels, target_mean, target_variance, form_error };
@@ -80,9 +81,13 @@ impl Model {
             Error::in_table(format!("the fit failed ({problem}); look for extreme values or weights"))
         })?;
         let policy = Policy::fit(&model, recipe.rule(), &policy_sample)?;
-        let mut scores = Vec::new();
-        model.score(&cohort_rows, policy.measure, &mut scores)?;
-        let cohorts = Cohorts::new(&cohort_rows, scores.iter().map(|score| score.mean));
-        model.with_cohorts(Some(cohorts)).map_err(Error::in_table)?.with_policy(policy)
+        let means = |rows| {
+            let mut scores = Vec::new();
+            model.score(rows, policy.measure, &mut scores).map(|()| scores.into_iter().map(|score| score.mean))
+        };
+        let cohorts = Cohorts::new(&cohort_rows, means(&cohort_rows)?);
+        let population = population.summary(model.encoder(), means(&population.rows)?);
+        let model = model.with_cohorts(Some(cohorts)).and_then(|model| model.with_population(Some(population)));
+        model.map_err(Error::in_table)?.with_policy(policy)
     }
 }

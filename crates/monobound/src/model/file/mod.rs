@@ -14,7 +14,7 @@ use serde_json::{Map, Value as Json};
 
 use super::{Model, Term};
 use crate::cohorts::Cohorts;
-use crate::encode::Encoder;
+use crate::encode::{Encoder, Population};
 use crate::ensemble::{Output, Policy, Training};
 use crate::family::Family;
 use crate::lanes::{LANES, Lanes};
@@ -36,6 +36,8 @@ struct Head {
     encoder: Encoder,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     cohorts: Option<Cohorts>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    population: Option<Population>,
 }
 
 /// How a member's sum of terms becomes its prediction.
@@ -122,6 +124,7 @@ impl Model {
             link: Link::of(&self.output),
             encoder: self.encoder.clone(),
             cohorts: self.cohorts.clone(),
+            population: self.population.clone(),
         };
         let Json::Object(head) = serde_json::to_value(head)? else { unreachable!("a struct is an object") };
         let policy = Policy::of(self);
@@ -163,11 +166,12 @@ impl Model {
         if named != Some(fingerprint.into()) || !policy_is_whole || policy.is_some() != (format > Some(1)) {
             return Err(refuse("the model file was edited or damaged: it does not match its fingerprint"));
         }
-        let Head { training, members, link, encoder, cohorts, .. } = Head::deserialize(fields).map_err(invalid)?;
+        let Head { training, members, link, encoder, cohorts, population, .. } =
+            Head::deserialize(fields).map_err(invalid)?;
         let terms = terms.into_iter().map(|term| term.checked(members)).collect::<Result<_>>()?;
         let output = link.output(encoder.spec().family(), members).map_err(invalid)?;
         let model = Self::certify(encoder, output, terms, training).map_err(invalid)?;
-        let model = model.with_cohorts(cohorts).map_err(invalid)?;
+        let model = model.with_cohorts(cohorts).and_then(|model| model.with_population(population)).map_err(invalid)?;
         policy.into_iter().try_fold(model, Self::with_policy).map_err(invalid)
     }
 }

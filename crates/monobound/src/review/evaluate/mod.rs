@@ -30,7 +30,7 @@ use crate::encode::Population;
 use crate::ensemble::{Ensemble, Policy};
 use crate::predict::{PredictOptions, Predictions, Predictor};
 use crate::spec::Spec;
-use crate::{Error, Progress, Result, Silent};
+use crate::{Error, Model, Progress, Result, Silent};
 use band::{Judge, Standard};
 use evidence::Evidence;
 use figures::{CALIBRATION, Tally};
@@ -189,7 +189,10 @@ impl<'a> Evaluator<'a> {
     /// The drift of the batch's scored rows, if there is anything to measure it from.
     #[doc(hidden)]
     pub fn drift(&self, scored: &Predictions<'_>) -> Option<Stability> {
-        let (name, before) = self.reference.as_ref().map(|reference| ("the reference", reference))?;
+        let (name, before) = match &self.reference {
+            Some(reference) => ("the reference", reference),
+            None => ("the training data", Model::behind(self.ensemble)?.population()?),
+        };
         let now = self.evidence.population(scored, Some(before));
         Some(Stability::new(self.ensemble.encoder().spec(), name, [before, &now]))
     }
