@@ -40,8 +40,8 @@ def features(random: Random, count: int) -> pd.DataFrame:
     return rows.assign(eta=-1.5 + 0.5 * rows.a - 0.3 * rows.b + 0.2 * rows.c)
 
 
-def regression(rows: pd.DataFrame, family: sm.families.Family, **keys: object) -> Case:
-    return Case(rows, family, {"task": "regression", **keys})
+def regression(rows: pd.DataFrame, law: sm.families.Family, **keys: object) -> Case:
+    return Case(rows, law, {"task": "regression", **keys})
 
 
 def normal(random: Random) -> Case:
@@ -106,21 +106,21 @@ CASES = [normal, poisson, overdispersed, gamma, tweedie, copies, groups, counts,
 
 
 def compare(case: Case, test: pd.DataFrame, folder: Path, seed: int) -> list[float]:
-    """Coverage; and in the GLM's standard errors, the mean distance from it and the members' deviation."""
+    """How often intervals hold the truth and the GLM; and the median distance from it and width against it."""
     keys = {"target": "y", **case.keys, **{f"features.{name}": shape for name, shape in FEATURES.items()}}
     (spec := folder / "spec.toml").write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items()))
-    ours = predict(fit(case.rows, spec, folder / "model.json", "--seed", seed), test, "--no-bounds")
+    ours = predict(fit(case.rows, spec, folder / "model.json", "--seed", seed), test, "--budget", 1)
     link, sure = case.family.link, ours.confident.to_numpy()
-    truth = link.inverse(test.eta)
-    covered = ((ours.lower <= truth) & (truth <= ours.upper))[sure].mean()
 
     rows = case.rows if case.independent is None else case.independent
     exposure = rows.get("e", np.ones(len(rows)))
     glm = sm.GLM(rows.y / exposure, sm.add_constant(rows[list(FEATURES)]), case.family, var_weights=exposure)
     theirs = glm.fit(scale="X2").get_prediction(sm.add_constant(test[list(FEATURES)]), which="linear")
-    distance = np.abs(link(ours["mean"]) - theirs.predicted + case.shift) / theirs.se
+    estimate = pd.Series(theirs.predicted - case.shift)
+    distance = np.abs(link(ours["mean"]) - estimate) / theirs.se
     width = (link(ours.upper[sure]) - link(ours.lower[sure])) / (2 * 1.645 * theirs.se[sure])
-    return [covered, np.median(distance), np.median(width)]
+    held = [pd.Series(link.inverse(eta)).between(ours.lower, ours.upper)[sure].mean() for eta in (test.eta, estimate)]
+    return [*held, np.median(distance), np.median(width)]
 
 
 def truths(seeds: range, names: list[str] | None) -> Iterator[list[str]]:
@@ -130,8 +130,8 @@ def truths(seeds: range, names: list[str] | None) -> Iterator[list[str]]:
             for seed in seeds:
                 random = np.random.default_rng(seed)
                 results.append(compare(make(random), features(random, 1000), Path(folder), seed))
-            covered, distance, width = np.mean(results, axis=0)
-            yield [make.__name__.replace("_", " "), f"{covered:.0%}", f"{distance:.2f}", f"{width:.2f}×"]
+            covered, agreed, distance, width = np.mean(results, axis=0)
+            yield [make.__name__.replace("_", " "), f"{covered:.0%}", f"{agreed:.0%}", f"{distance:.2f}", f"{width:.2f}×"]
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, list[str]]:
@@ -196,7 +196,7 @@ def main() -> None:
     options.add_argument("--seeds", type=int, nargs=2, default=[0, 20], metavar=("FROM", "TO"))
     arguments = options.parse_args()
     if arguments.only != "motor":
-        header = ["Table", "90% intervals cover", "Distance from the GLM, in its errors", "Width against the GLM's"]
+        header = ["Table", "Truth in the interval", "GLM in it", "Distance in the GLM's errors", "Width against its"]
         print_table("Straight-line truths", header, truths(range(*arguments.seeds), arguments.cases))
     if arguments.only != "truths":
         header = ["Model", "Deviance × 100", "Seconds to fit", "CPU seconds"]

@@ -175,7 +175,9 @@ impl Resampler {
         let (rows, evidence) = (0..targets.len(), self.evidence());
         let weight = |row: usize| f64::from(self.weights[row]);
         let gradient = |row: usize, mean: f32| weight(row) * family.gradient_at(mean.into(), targets[row].into());
-        let gradients: Vec<f64> = rows.clone().map(|row| gradient(row, means[row])).collect();
+        let mut gradients: Vec<f64> = rows.clone().map(|row| gradient(row, means[row])).collect();
+        // Or the noise would drown the other rows, even in the members that leave the wild ones out.
+        self.wild.iter().for_each(|&row| gradients[row] = 0.0);
         let curvature: f64 = rows.clone().map(|row| f64::from(family.curvature(means[row], self.weights[row]))).sum();
         let if_independent = match family.dispersion() {
             Some(fixed) => fixed * evidence / self.cases,
