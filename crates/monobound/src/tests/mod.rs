@@ -18,3 +18,4 @@ mod search;
 mod shapley;
 mod spec;
 mod starter;
+mod targets;

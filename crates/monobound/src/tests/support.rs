@@ -75,9 +75,19 @@ pub struct Case {
 
 impl Case {
     pub fn new(seed: u64, monotone: usize, levels: u32) -> Self {
+        Self::of_family(seed, monotone, levels, None)
+    }
+
+    /// Under a log link, with predictions that span several decades.
+    pub fn multiplicative(seed: u64, monotone: usize, levels: u32) -> Self {
+        Self::of_family(seed, monotone, levels, Some(["poisson", "gamma", "tweedie"][(seed % 3) as usize]))
+    }
+
+    fn of_family(seed: u64, monotone: usize, levels: u32, family: Option<&str>) -> Self {
         let mut random = random(seed);
-        let regression = random.random_bool(0.3);
-        let text = random_spec(&mut random, monotone, regression);
+        let regression = random.random_bool(0.3) || family.is_some();
+        let mut text = random_spec(&mut random, monotone, regression);
+        text.insert_str(0, &family.map_or(String::new(), |family| format!("family = {family:?}\n")));
         let spec: Spec = text.parse().unwrap_or_else(|error| panic!("{error}\n{text}"));
         let draw = |random: &mut ChaCha8Rng| match random.random_range(0..40) {
             0 => f64::NAN,
@@ -92,12 +102,16 @@ impl Case {
             let quantities = row.iter().zip(&slopes).filter(|(value, _)| **value < CODE);
             let sum: f64 = quantities.map(|(value, slope)| slope * (value.sqrt() - 0.8)).sum();
             let noisy = sum + random.random_range(-2.0..2.0);
-            if regression { 50.0 + 10.0 * noisy } else { f64::from(noisy > 0.0) }
+            match (family, regression) {
+                (Some(_), _) => 50.0 * (2.0 * sum + 0.3 * noisy).exp(),
+                (None, true) => 50.0 + 10.0 * noisy,
+                (None, false) => f64::from(noisy > 0.0),
+            }
         };
         let table = Table::of_rows(&rows).with("y", rows.iter().map(outcome));
         let members = Some([2, 5, 10, 16, 37][random.random_range(0..5)]);
-        // The paper recipe refuses a large grove.
-        let by_paper = seed.is_multiple_of(4) && (monotone < 4 || spec.groves().is_empty());
+        // The paper recipe refuses a large grove, and the log link.
+        let by_paper = family.is_none() && seed.is_multiple_of(4) && (monotone < 4 || spec.groves().is_empty());
         let recipe = if by_paper { Recipe::Paper } else { Recipe::Bootstrap };
         let model = Model::fit(&spec, &table.batch(), &FitOptions { members, seed, recipe }, &Silent).unwrap();
         Self { text, model, monotone, random, levels }
