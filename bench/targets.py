@@ -131,7 +131,13 @@ def truths(seeds: range, names: list[str] | None) -> Iterator[list[str]]:
                 random = np.random.default_rng(seed)
                 results.append(compare(make(random), features(random, 1000), Path(folder), seed))
             covered, agreed, distance, width = np.mean(results, axis=0)
-            yield [make.__name__.replace("_", " "), f"{covered:.0%}", f"{agreed:.0%}", f"{distance:.2f}", f"{width:.2f}×"]
+            yield [
+                make.__name__.replace("_", " "),
+                f"{covered:.0%}",
+                f"{agreed:.0%}",
+                f"{distance:.2f}",
+                f"{width:.2f}×",
+            ]
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, list[str]]:

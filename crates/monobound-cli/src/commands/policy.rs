@@ -38,7 +38,11 @@ impl SetPolicy {
         let model = files::read_model(&self.model)?;
         let output = self.output.as_deref().map(Output::create).transpose()?;
         let (data, spec) = (self.data.open()?.expecting(&model.spec().feature_columns())?, model.spec());
-        let columns = if data.has(&spec.declared().target) { spec.training_columns() } else { spec.feature_columns() };
+        let columns = if data.has(&spec.declared().target) {
+            spec.review_columns(|name| data.has(name))
+        } else {
+            spec.feature_columns()
+        };
         let table = data.read_all(&Request { columns, keep: Vec::new() })?;
         let strategy =
             model.strategy(&table.batch(), &self.search.options(), self.refer, &Bar::new("Scoring").between(0.0, 1.0));

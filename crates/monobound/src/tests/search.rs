@@ -12,9 +12,9 @@ use crate::ensemble::{DecisionRule, Ensemble, Measure, Score};
 use crate::order::{Pairs, Side, reaches};
 use crate::search::{Bound, DEFAULT_BUDGET, Method, SearchOptions, Searcher, Stop};
 use crate::simulate::LoanBook;
-use crate::spec::{Relation, Task};
+use crate::spec::Relation;
 use crate::tests::support::{Case, Table, product, random, seeded};
-use crate::{Error, FitOptions, Model, PredictOptions, Predictor, Silent};
+use crate::{Error, FitOptions, Link, Model, PredictOptions, Predictor, Silent};
 
 /// A model that hides its additive form, as an outside one would, and counts the calls to it.
 struct Opaque<'a>(&'a Model, AtomicUsize);
@@ -81,8 +81,8 @@ impl<'a> Problem<'a> {
         let table = Table::of_rows(&[case.row()]);
         let Case { model, random, .. } = case;
         let row = model.encoder().read(&table.batch()).unwrap().encode().row(0).to_vec();
-        let is_regression = model.spec().task() == Task::Regression;
-        let measure = if is_regression { Measure::Variance } else { *Measure::ALL.choose(random).unwrap() };
+        let link = model.spec().family().link_kind();
+        let measure = if link == Link::Identity { Measure::Variance } else { *Measure::ALL.choose(random).unwrap() };
         let side = *Side::ALL.choose(random).unwrap();
         let pairs = if random.random_bool(0.6) { Pairs::Declared } else { *Pairs::ALL.choose(random).unwrap() };
         let points = domain(model, &row, side, pairs);
@@ -101,7 +101,11 @@ impl<'a> Problem<'a> {
             budget: 10_000_000,
             ..SearchOptions::default()
         };
-        let tolerance = 1e-6 * if is_regression { model.target_variance().sqrt() } else { 1.0 };
+        let tolerance = match link {
+            Link::Logit => 1e-6,
+            Link::Identity => 1e-6 * model.target_variance().sqrt(),
+            Link::Log => 4e-6 * best.unwrap_or(0.0),
+        };
         Self { model, row, side, options, points, best, tolerance }
     }
 
@@ -156,6 +160,11 @@ proptest! {
     #[test]
     fn every_search_agrees_with_brute_force(seed: u64, monotone in 1..=4_usize, levels in 3..8_u32) {
         check_against_brute_force(Case::new(seed, monotone, levels), 12);
+    }
+
+    #[test]
+    fn every_search_agrees_with_brute_force_under_a_log_link(seed: u64, monotone in 1..=5_usize, levels in 3..7_u32) {
+        check_against_brute_force(Case::multiplicative(seed, monotone, levels), 8);
     }
 
     #[test]

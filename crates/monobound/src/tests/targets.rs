@@ -130,7 +130,9 @@ fn a_counted_table_gives_the_model_of_the_expanded_one() {
     let expanded = fit(&Frame::of_rows(NAMES, &expanded), &spec(""));
     let counted = fit(&Frame::of_rows(NAMES, &counted), &spec("count = 'n'"));
     for x in [-1.0, 0.0, 2.0] {
-        assert_ratio(interval(&counted, x)[1], interval(&expanded, x)[1], 0.02);
+        // Under a standard error.
+        let [lower, mean, upper] = interval(&expanded, x);
+        assert_ratio(interval(&counted, x)[1], mean, (upper / lower).ln() / 4.0);
     }
     assert_ratio(width(&counted), width(&expanded), 0.25);
     assert_ratio(counted.policy().unwrap().epsilon, expanded.policy().unwrap().epsilon, 0.8);

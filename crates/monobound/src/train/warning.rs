@@ -104,7 +104,7 @@ impl fmt::Display for Warning {
             }
             Self::NegativePredictions { target, rows, family } => write!(
                 formatter,
-                "{target:?} is never negative, but its prediction is in {}. With family = {:?}, effects multiply and \
+                "{target:?} is never negative, but it gets a negative prediction in {}. With family = {:?}, effects multiply and \
                  every prediction is positive.",
                 words::rows(*rows),
                 family.name()
