@@ -8,8 +8,8 @@ import pytest
 from support import ROOT, examples
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# A synopsis is no example. Those for Spark and Dask run in test_scale_out.py.
-NOT_RUN = re.compile(r"\b(MODEL|DATA)\b|spark|map_partitions")
+# A synopsis is no example. Those for Spark and Dask run in test_scale_out.py, and the service in test_service.py.
+NOT_RUN = re.compile(r"\b(MODEL|DATA)\b|spark|map_partitions|monobound serve")
 
 
 def blocks(page, language):
