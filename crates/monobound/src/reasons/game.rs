@@ -4,12 +4,16 @@
 //! from the cohort by itself. A term is linear between its knots, and so its Shapley values are too: they are tables
 //! over the same axes. Only a list's sums and ranks mix features, so for those a table is made for the row's values.
 
+use std::array::from_fn;
+
+use fearless_simd::Simd;
+
 use crate::cohorts::{Cohort, SLICES};
-use crate::encode::Value;
+use crate::encode::{Rows, Value};
 use crate::ensemble::Additive;
 use crate::lanes::Lanes;
 use crate::model::term::{cell_count, for_each_tap, lines_along};
-use crate::model::{Axis, Model, Term};
+use crate::model::{Axis, Model, RUN, Term};
 use crate::order::Coordinate;
 
 /// The most features in one term. The work doubles with each.
@@ -21,7 +25,7 @@ const LATTICE: usize = 13;
 
 /// A feature's part in a row's sum.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Share {
+pub(super) struct Share {
     /// Its Shapley value.
     pub effect: f32,
     /// How far the sum would fall if this feature alone were drawn from the cohort.
@@ -42,7 +46,6 @@ pub(super) struct Game<'a> {
 }
 
 /// Hands `each` the cells that a row reads, with their weights.
-#[inline(always)]
 fn for_each_cell(axes: &[Axis], row: &[Value], mut each: impl FnMut(usize, f32)) {
     for_each_tap(axes, row, |tap| {
         each(tap.cell as usize, tap.weights[0]);
@@ -123,15 +126,39 @@ impl<'a> Game<'a> {
             .collect()
     }
 
-    /// Adds a row's shares, from a table that was made for it, to those of its features.
-    #[inline]
-    pub fn add(&self, table: &[Share], row: &[Value], shares: &mut [Share]) {
-        for_each_cell(&self.lone_axes, row, |cell, weight| {
-            for (&player, share) in self.players.iter().zip(&table[cell * self.players.len()..]) {
-                shares[player].effect += weight * share.effect;
-                shares[player].alone += weight * share.alone;
+    /// Adds to `shares` those of the rows from `first` on. There are at most [`RUN`], each with its own of the `tables`.
+    #[inline(always)]
+    pub fn add<S: Simd>(&self, simd: S, tables: &[&[Share]], rows: &Rows, first: usize, shares: &mut [Share]) {
+        // For each corner around the rows, each row's cell and weight.
+        let mut corners = Vec::with_capacity(1 << self.lone_axes.len());
+        corners.push(([0; RUN], [1.0; RUN]));
+        for axis in &self.lone_axes {
+            let (positions, fractions) = axis.locate_run(simd, rows, first, tables.len());
+            let (size, is_between) = (axis.size() as u32, fractions.iter().any(|&fraction| fraction > 0.0));
+            for corner in 0..corners.len() {
+                let (cells, weights): ([u32; RUN], [f32; RUN]) = corners[corner];
+                let near: [u32; RUN] = from_fn(|at| cells[at] * size + positions[at]);
+                corners[corner] = (near, from_fn(|at| weights[at] * (1.0 - fractions[at])));
+                // A corner of weight zero adds nothing, so no row's bits depend on whether the others need it.
+                if is_between {
+                    corners.push((
+                        from_fn(|at| near[at] + u32::from(fractions[at] > 0.0)),
+                        from_fn(|at| weights[at] * fractions[at]),
+                    ));
+                }
             }
-        });
+        }
+        let count = self.players.len();
+        for (cells, weights) in &corners {
+            for (place, &player) in self.players.iter().enumerate() {
+                let each_row = shares.chunks_exact_mut(rows.width).zip(tables).zip(cells.iter().zip(weights));
+                for ((shares, table), (&cell, weight)) in each_row {
+                    let (sum, share) = (&mut shares[player], table[cell as usize * count + place]);
+                    *sum =
+                        Share { effect: sum.effect + weight * share.effect, alone: sum.alone + weight * share.alone };
+                }
+            }
+        }
     }
 
     /// The expected table over the lone axes, when the listed features whose bits are not `present` are drawn. Where

@@ -39,15 +39,7 @@ pub(crate) struct Reasons<'a> {
     /// For each feature, the position of its code, and the height at which it can be no better.
     features: Vec<(usize, f64)>,
     /// Kept from one batch to the next, as their tables take time to make.
-    idle: Mutex<Vec<Workspace>>,
-}
-
-#[derive(Default)]
-struct Workspace {
-    memos: [Memo; 2],
-    shares: Vec<Share>,
-    /// For each code, its features' effect.
-    effects: Vec<f32>,
+    idle: Mutex<Vec<[Memo; 2]>>,
 }
 
 /// One reason of a row.
@@ -79,21 +71,22 @@ impl<'a> Reasons<'a> {
 
     /// The rows that a row with this mean is measured against.
     pub fn cohort(&self, mean: f64) -> &'a Cohort {
-        self.against[usize::from(mean >= self.high)].cohort
+        self.against[self.side(mean)].cohort
+    }
+
+    fn side(&self, mean: f64) -> usize {
+        usize::from(mean >= self.high)
     }
 
     /// A row's reasons, the chief first.
     pub fn of_row(&self, row: &[Value], mean: f64) -> Vec<Reason> {
-        let (mut workspace, mut codes) = (Workspace::default(), vec![NO_LABEL; self.codes.len()]);
-        self.rank(row, mean, &mut workspace, &mut codes);
+        let mut shares = self.against[self.side(mean)].of(&Rows::one(row), &mut Memo::default());
+        let (mut effects, mut codes) = (vec![0.0; self.codes.len()], vec![NO_LABEL; self.codes.len()]);
+        self.rank(row, &mut shares, &mut effects, &mut codes);
         let reason = |code: u32| {
             let features = (0..row.len()).filter(|&feature| self.features[feature].0 == code as usize);
-            let feature =
-                features.min_by(|&a, &b| workspace.shares[b].effect.total_cmp(&workspace.shares[a].effect))?;
-            Some(Reason {
-                feature,
-                effect: self.model.output().link_unit() * f64::from(workspace.effects[code as usize]),
-            })
+            let feature = features.min_by(|&a, &b| shares[b].effect.total_cmp(&shares[a].effect))?;
+            Some(Reason { feature, effect: self.model.output().link_unit() * f64::from(effects[code as usize]) })
         };
         codes.into_iter().map_while(reason).collect()
     }
@@ -110,12 +103,18 @@ impl<'a> Reasons<'a> {
         let finished = |_| progress.report(1.0);
         let (mut ranked, meter) = (vec![NO_LABEL; predictions.len() * ranks], Meter::new(&finished, 1));
         ranked.par_chunks_mut(CHUNK * ranks).enumerate().try_for_each(|(chunk, ranked)| {
-            let (first, mut rows, mut workspace) = (chunk * CHUNK, Rows::new(1), idle().pop().unwrap_or_default());
+            let (first, mut rows, mut memos) = (chunk * CHUNK, Rows::new(1), idle().pop().unwrap_or_default());
             predictions.source().encode_into(first..first + ranked.len() / ranks, &mut rows);
-            for ((row, values), codes) in (first..).zip(&rows).zip(ranked.chunks_mut(ranks)) {
-                self.rank(values, predictions.mean(row), &mut workspace, codes);
+            let mut effects = vec![0.0; self.codes.len()];
+            for (side, (against, memo)) in self.against.iter().zip(&mut memos).enumerate() {
+                let own: Vec<usize> =
+                    (0..rows.len()).filter(|row| self.side(predictions.mean(first + row)) == side).collect();
+                let mut shares = against.of(&Rows::gather(rows.width, own.iter().map(|&row| rows.row(row))), memo);
+                for (row, shares) in own.into_iter().zip(shares.chunks_mut(rows.width)) {
+                    self.rank(rows.row(row), shares, &mut effects, &mut ranked[row * ranks..][..ranks]);
+                }
             }
-            idle().push(workspace);
+            idle().push(memos);
             meter.advance(0)
         })?;
         let column = |rank: usize| {
@@ -127,12 +126,9 @@ impl<'a> Reasons<'a> {
     }
 
     /// Fills the start of `codes`, which come empty, with those of the largest effects. Ties go to the earlier feature.
-    fn rank(&self, row: &[Value], mean: f64, workspace: &mut Workspace, codes: &mut [u32]) {
-        let (Workspace { memos, shares, effects }, side) = (workspace, usize::from(mean >= self.high));
-        shares.resize(row.len(), Share::default());
-        self.against[side].of(row, &mut memos[side], shares);
-        effects.clear();
-        effects.resize(self.codes.len(), 0.0);
+    /// `effects` is left with each code's effect.
+    fn rank(&self, row: &[Value], shares: &mut [Share], effects: &mut [f32], codes: &mut [u32]) {
+        effects.fill(0.0);
         for ((share, value), &(code, best)) in shares.iter_mut().zip(row).zip(&self.features) {
             // An interaction, or the cohort's missing values, can lend an effect to a value that could be no better.
             if value.height() <= best || share.alone < -LEAST_EFFECT / 100.0 {

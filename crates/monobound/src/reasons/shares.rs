@@ -1,29 +1,26 @@
 //! Every feature's share in a row's difference from a cohort: the sum of its shares in the terms.
 
-use foldhash::HashMap;
+use fearless_simd::{Level, dispatch};
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::game::{Game, MOST_PLAYERS, Share};
 use crate::cohorts::Cohort;
-use crate::encode::Value;
-use crate::model::Model;
+use crate::encode::{Rows, Value};
+use crate::model::{Model, RUN};
 use crate::{Error, Result};
 
 /// The shares that one [`Memo`] may hold for the terms of one list.
 const MOST_REMEMBERED: usize = 1 << 19;
 
-pub(crate) struct Shares<'a> {
+pub(super) struct Shares<'a> {
     pub cohort: &'a Cohort,
     /// The games, gathered by the features of the lists that they read.
     parts: IndexMap<Vec<usize>, Vec<Game<'a>>>,
 }
 
 /// For each part, its games' tables by the values of its lists. Lists are mostly of counts, so the same values recur.
-#[derive(Default)]
-pub(crate) struct Memo {
-    parts: Vec<HashMap<Vec<Value>, Vec<Vec<Share>>>>,
-    key: Vec<Value>,
-}
+pub(super) type Memo = Vec<IndexMap<Vec<Value>, Vec<Vec<Share>>, RandomState>>;
 
 impl<'a> Shares<'a> {
     pub fn new(model: &Model, cohort: &'a Cohort) -> Result<Self> {
@@ -49,25 +46,31 @@ impl<'a> Shares<'a> {
         Ok(Self { cohort, parts })
     }
 
-    /// Overwrites `shares` with those of a row. `memo` saves work and changes no result.
-    pub fn of(&self, row: &[Value], memo: &mut Memo, shares: &mut [Share]) {
-        shares.fill(Share::default());
-        memo.parts.resize_with(self.parts.len(), HashMap::default);
-        for ((features, games), known) in self.parts.iter().zip(&mut memo.parts) {
-            memo.key.clear();
-            memo.key.extend(features.iter().map(|&feature| row[feature]));
-            let mut add =
-                |tables: &[Vec<Share>]| games.iter().zip(tables).for_each(|(game, table)| game.add(table, row, shares));
-            if let Some(tables) = known.get(&memo.key) {
-                add(tables);
-                continue;
+    /// Each row's share of each feature, row after row. `memo` saves work and changes no result.
+    pub fn of(&self, rows: &Rows, memo: &mut Memo) -> Vec<Share> {
+        let mut shares = vec![Share::default(); rows.values.len()];
+        memo.resize_with(self.parts.len(), IndexMap::default);
+        for (run, shares) in shares.chunks_mut(RUN * rows.width).enumerate() {
+            let run = run * RUN..run * RUN + shares.len() / rows.width;
+            for ((features, games), known) in self.parts.iter().zip(&mut *memo) {
+                let size = known.first().map_or(0, |(_, tables)| tables.iter().map(|table| table.len() + 8).sum());
+                if (known.len().max(1) - 1) * size > MOST_REMEMBERED {
+                    known.clear();
+                }
+                let mut key = Vec::with_capacity(features.len());
+                let entry = |row: &[Value]| {
+                    key.clear();
+                    key.extend(features.iter().map(|&feature| row[feature]));
+                    let tables = || games.iter().map(|game| game.tabulate(row)).collect();
+                    known.get_index_of(&key).unwrap_or_else(|| known.insert_full(key.clone(), tables()).0)
+                };
+                let entries: Vec<usize> = run.clone().map(|row| rows.row(row)).map(entry).collect();
+                dispatch!(Level::new(), simd => for (position, game) in games.iter().enumerate() {
+                    let tables: Vec<&[Share]> = entries.iter().map(|&entry| &known[entry][position][..]).collect();
+                    game.add(simd, &tables, rows, run.start, shares);
+                });
             }
-            let tables: Vec<_> = games.iter().map(|game| game.tabulate(row)).collect();
-            add(&tables);
-            if known.len() * tables.iter().map(|table| table.len() + 8).sum::<usize>() > MOST_REMEMBERED {
-                known.clear();
-            }
-            known.insert(memo.key.clone(), tables);
         }
+        shares
     }
 }

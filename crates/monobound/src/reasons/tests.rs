@@ -7,7 +7,7 @@ use crate::data::{Batch, Series};
 use crate::encode::{Rows, Value};
 use crate::ensemble::Ensemble;
 use crate::lanes::Lanes;
-use crate::reasons::{Memo, Share, Shares};
+use crate::reasons::{Memo, Shares};
 use crate::review::{ExplainOptions, explain};
 use crate::tests::frame::{Frame, event, normal};
 use crate::tests::support::{Case, Table, product, seeded};
@@ -43,15 +43,9 @@ fn worst_gap(model: &Model, batch: &Batch<'_>, threshold: Option<f64>) -> f64 {
         (model.cohorts().unwrap().just_under(threshold), model.encoder().read(batch).unwrap().encode());
     let chances = |feature| cohort.values(feature).map(|(value, slices)| (value, slices as f64 / 32.0)).collect();
     let others: Vec<_> = (0..rows.width).map(chances).collect();
-    let (shares, mut memo) = (Shares::new(model, cohort).unwrap(), Memo::default());
-    let gaps = rows.iter().flat_map(|row| {
-        let mut found = vec![Share::default(); row.len()];
-        shares.of(row, &mut memo, &mut found);
-        brute_force(model, row, &others)
-            .into_iter()
-            .zip(found)
-            .map(|(wanted, found)| (wanted - f64::from(found.effect)).abs())
-    });
+    let found = Shares::new(model, cohort).unwrap().of(&rows, &mut Memo::default());
+    let wanted = rows.iter().flat_map(|row| brute_force(model, row, &others));
+    let gaps = wanted.zip(found).map(|(wanted, found)| (wanted - f64::from(found.effect)).abs());
     gaps.max_by(f64::total_cmp).unwrap()
 }
 
