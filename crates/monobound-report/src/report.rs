@@ -8,7 +8,7 @@ use monobound::review::{
     EvaluateOptions, Evaluation, Evaluator, ExplainOptions, Explanation, Importance, Referrals, RuleCheck, Shapley,
     ShapleyOptions, check_rules, explain,
 };
-use monobound::search::{Certified, Ensemble, Measure};
+use monobound::search::{Certified, Ensemble};
 use monobound::spec::{Spec, Task};
 use monobound::{Error, Link, Policy, PredictOptions, Predictions, Predictor, Progress, Result, Silent};
 use monobound_support::words;
@@ -127,10 +127,7 @@ impl<'a> Report<'a> {
     }
 
     pub(crate) fn variance_name(&self) -> &'static str {
-        match (self.policy().measure, self.spec().family().link_kind()) {
-            (Measure::LogitVariance, Link::Log) => "variance of the logarithms",
-            (measure, _) => measure.in_words(),
-        }
+        self.policy().measure.in_words(self.spec().family().link_kind())
     }
 
     /// What a difference on the scale of the link is in.

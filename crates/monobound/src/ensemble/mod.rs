@@ -37,9 +37,10 @@ choice! {
 
 impl Measure {
     /// What it is called in a sentence.
-    pub fn in_words(self) -> &'static str {
+    pub fn in_words(self, link: Link) -> &'static str {
         match self {
             Self::Variance => "variance",
+            Self::LogitVariance if link == Link::Log => "variance of the logarithms",
             Self::LogitVariance => "variance of the log odds",
         }
     }

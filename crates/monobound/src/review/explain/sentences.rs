@@ -5,7 +5,7 @@ use std::fmt;
 use monobound_support::words::{self, Table, apart, digits, fixed, fixed_apart, percent};
 
 use super::{Cause, Change, ExplainedBound, Explanation, ReasonCode, Step, Trace};
-use crate::ensemble::{DecisionRule, Measure, percentage};
+use crate::ensemble::{DecisionRule, percentage};
 use crate::family::Link;
 use crate::order::Side;
 use crate::predict::{Decider, Referral};
@@ -29,7 +29,7 @@ impl Explanation<'_> {
     /// The prediction, and whether it can be relied on.
     pub fn opening(&self) -> String {
         let (uncertainty, epsilon) = (self.doubt(self.uncertainty), digits(self.policy.epsilon, 6));
-        let variance = self.measure();
+        let variance = self.policy.measure.in_words(self.link);
         let confidence = match &self.uncovered {
             _ if self.confident => {
                 format!("It is confident: the {variance}, {uncertainty}, is below epsilon, {epsilon}.")
@@ -130,7 +130,9 @@ impl Explanation<'_> {
     /// One cause of the doubt.
     pub fn cause(&self, cause: &Cause<'_>) -> String {
         let effect = match cause.supported {
-            true => format!("{} of the effect on the {}", percent(cause.share), self.measure()),
+            true => {
+                format!("{} of the effect on the {}", percent(cause.share), self.policy.measure.in_words(self.link))
+            }
             false => "beyond what training covers".into(),
         };
         let remedy = if cause.movable { "" } else { " No rule lets a witness change it." };
@@ -162,13 +164,6 @@ impl Explanation<'_> {
             fixed(self.shapley.baseline_mean, self.unit),
             if self.shapley.exact { "" } else { &sampled },
         )
-    }
-
-    fn measure(&self) -> &'static str {
-        match (self.policy.measure, self.link) {
-            (Measure::LogitVariance, Link::Log) => "variance of the logarithm",
-            (measure, _) => measure.in_words(),
-        }
     }
 
     fn amount(&self, prediction: f64) -> String {
