@@ -8,7 +8,7 @@ SHARED = """features : dict, optional
         Features, most important first. Moving an amount to a later one never raises the prediction.
     weak : list of lists, optional
         Features, most important first. The larger of two values counts for more in the earlier one.
-    special : list of float, optional
+    special : list of float or str, optional
         Codes that are not quantities, for every numeric feature.
     group : str, optional
         The column of X that names the unit, such as a customer, whose rows are not independent.

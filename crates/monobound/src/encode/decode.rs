@@ -70,6 +70,12 @@ impl Encoder {
         }
     }
 
+    /// The values that the search may move a feature to, from its smallest to its largest.
+    pub fn decoded_grid(&self, feature: usize) -> Vec<Decoded<'_>> {
+        let value = |&number: &f64| Value::from_height(self.spec.features()[feature].height(number));
+        self.profiles[feature].grid.iter().map(|number| self.decode(feature, value(number))).collect()
+    }
+
     /// Points as one column for each feature, in the user's units and after any cap.
     pub fn columns(&self, points: &Rows) -> Vec<Series> {
         let column = |(at, feature): (usize, &Feature)| {

@@ -64,7 +64,7 @@ impl Model {
                     range: profile.range.map(|range| range.map(decode)),
                     holes: &profile.holes,
                     levels: seen.map(|value| encoder.decode(at, value)).collect(),
-                    grid: feature.is_monotone().then(|| profile.grid.iter().copied().map(decode).collect()),
+                    grid: feature.is_monotone().then(|| encoder.decoded_grid(at)),
                     edges: profile.edges.iter().copied().filter(|&edge| !is_beyond(edge)).collect(),
                     why: feature.why.as_deref(),
                 };

@@ -49,6 +49,18 @@ fn indentation_and_line_endings_are_not_edits() {
 }
 
 #[test]
+fn a_file_opens_from_disk_with_or_without_a_byte_order_mark() {
+    let (text, saved) = (file(), tempfile::NamedTempFile::new().unwrap());
+    Model::from_json(&text).unwrap().save(saved.path()).unwrap();
+    let marked = format!("\u{feff}{text}");
+    let utf16 = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [std::fs::read(saved.path()).unwrap(), marked.into_bytes(), utf16] {
+        std::fs::write(saved.path(), bytes).unwrap();
+        assert_eq!(Model::load(saved.path()).unwrap().to_json(), text);
+    }
+}
+
+#[test]
 fn a_truncated_edited_or_newer_file_is_refused() {
     let text = file();
     assert_refused(&text[..text.len() / 2], "cut short");

@@ -203,3 +203,19 @@ impl<'de> Visitor<'de> for Terms<'_> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_of_any_size_is_written_as_it_is_spelled_again_on_reading() {
+        let powers = (-45..=38).map(|power| format!("1e{power}").parse::<f32>().unwrap());
+        let edges = powers.flat_map(|power| [power.next_down(), power, -power.next_up()]);
+        for value in (0..u32::MAX).step_by(99_991).map(f32::from_bits).chain(edges).filter(|value| value.is_finite()) {
+            let written = serde_json::to_string(&Shortest(value)).unwrap();
+            let read: Number = serde_json::from_str(&written).unwrap();
+            assert_eq!((read.to_string(), read.as_f64().unwrap() as f32), (written, value));
+        }
+    }
+}
