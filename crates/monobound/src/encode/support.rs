@@ -173,6 +173,15 @@ impl Encoder {
         doubt(feature as u32)
     }
 
+    /// The open intervals of heights within a coordinate's range that training is known not to cover. Those between the
+    /// quantities and the values beyond them are included.
+    pub(crate) fn holes(&self, coordinate: &Coordinate) -> &[[f64; 2]] {
+        match coordinate.features() {
+            &[feature] => &self.coverage[feature].holes,
+            _ => self.sum_ranges.iter().find(|sum| sum.coordinate == *coordinate).map_or(&[], |sum| &sum.holes),
+        }
+    }
+
     /// Each missing value and code of a monotone feature that training saw and no rule covers, as it is `"apart"`.
     pub fn uncovered(&self) -> impl Iterator<Item = (usize, Value)> {
         let monotone = (0..self.profiles.len()).filter(|&feature| self.spec.features()[feature].is_monotone());

@@ -124,6 +124,13 @@ fn a_row_in_a_hole_is_bounded_by_witnesses_at_its_ends() {
 }
 
 #[test]
+fn a_jump_across_a_hole_does_not_bend_the_curve_beside_it() {
+    let model = two_clusters().fit("target = 'y'\n[features]\nx = 'increasing'");
+    let means = Frame::default().numbers("x", [0.5, 0.99, 8.01, 8.5]).means(&model);
+    assert!(means[1] - means[0] < 0.01 && means[3] - means[2] < 0.03, "{means:?}");
+}
+
+#[test]
 fn the_paper_recipe_keeps_one_range() {
     let options = FitOptions { recipe: Recipe::Paper, members: Some(2), ..FitOptions::default() };
     let spec = "target = 'y'\n[features]\nx = 'increasing'".parse().unwrap();

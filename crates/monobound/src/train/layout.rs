@@ -12,6 +12,8 @@ use crate::spec::{Group, Relation, Shape};
 const ALL_KNOTS: usize = 1600;
 /// About this many cells are shared out over the pairs of a grove.
 const GROVE_CELLS: usize = 400;
+/// With fewer rows on one side of a hole, those rows are better estimated from the rest of the curve than alone.
+const LEAST_ROWS_BESIDE_A_STEP: usize = 100;
 
 /// A term before its fit.
 #[derive(Clone, Debug, Default)]
@@ -151,8 +153,14 @@ fn curve(encoder: &Encoder, rows: &Rows, coordinate: &Coordinate, knots: usize) 
             .for_each(|ends| split_if_skewed(&heights, [ends[0], ends[1]], heights.size() / knots, &mut more));
         add_knots(&mut axis, &more);
     }
+    // Nothing says that a curve goes on smoothly across a hole, and smoothing would bend each side toward the other.
+    let has_rows_on_both_sides = |&[_, high]: &[f64; 2]| {
+        heights.count_below(high).min(heights.size() - heights.count_below(high)) >= LEAST_ROWS_BESIDE_A_STEP
+    };
+    let holes = encoder.holes(coordinate).iter().copied().filter(|_| !axis.binned);
+    let steps: Vec<_> = holes.filter(has_rows_on_both_sides).collect();
     let positions = positions(&heights, &axis);
-    Layout::from_iter([(axis, positions)])
+    Layout::from_iter([(axis, positions)]).with_steps(&steps)
 }
 
 /// Where over `most` rows crowd at one end of an interval, as they do when a feature spans many decades, a line would
