@@ -122,12 +122,14 @@ fn codes_may_be_words_among_numbers_or_grades() {
     let mut random = random(0);
     let truths = [-1.0, 0.0, 1.0, 2.5, -2.0, 0.5];
     let outcomes: Vec<f64> = (0..6000).map(|row| event(&mut random, truths[row % 6])).collect();
-    for (cells, order, beyond_all) in
-        [(["1", "2", "3", "never", "unknown", "-1"], "", "7"), (["a", "b", "c", "never", "unknown", "-1"], ", order = ['a', 'b', 'c', 'd']", "d")]
-    {
+    for (cells, order, beyond_all) in [
+        (["1", "2", "3", "never", "unknown", "-1"], "", "7"),
+        (["a", "b", "c", "never", "unknown", "-1"], ", order = ['a', 'b', 'c', 'd']", "d"),
+    ] {
         let data = Frame::default().texts("x", cells.iter().cycle().take(6000)).numbers("y", outcomes.clone());
         let codes = "special = { unknown = 'apart', never = 'largest', -1 = 'apart' }";
-        let model = Model::from_json(&data.fit(&spec(&format!("shape = 'increasing', {codes}{order}"))).to_json()).unwrap();
+        let model =
+            Model::from_json(&data.fit(&spec(&format!("shape = 'increasing', {codes}{order}"))).to_json()).unwrap();
         let means = Frame::default().texts("x", cells.map(str::to_uppercase)).means(&model);
         for (mean, truth) in means.iter().zip(truths) {
             assert!(((mean / (1.0 - mean)).ln() - truth).abs() < 0.3, "{cells:?}: {means:?}");

@@ -41,11 +41,7 @@ fn a_value_far_from_every_training_value_is_in_a_hole() {
         ("counts", |random| f64::from(random.random_range(0..4) + 10 * random.random_range(0..2)), 6.0),
         ("zero or a year", |random| f64::from(random.random_range(1950..2020) * random.random_range(0..2)), 1000.0),
         ("two terms", |random| f64::from(36 + 24 * random.random_range(0..2)), 48.0),
-        (
-            "decades",
-            |random| 1e-4_f64.powf(random.random::<f64>() + 2.0 * f64::from(random.random_bool(0.3))),
-            1e-6,
-        ),
+        ("decades", |random| 1e-4_f64.powf(random.random::<f64>() + 2.0 * f64::from(random.random_bool(0.3))), 1e-6),
     ];
     for (name, draw, far) in cases {
         for keys in ["'increasing'", "'decreasing'", "'free'", "{ shape = 'free', bins = [0.5] }"] {
@@ -76,7 +72,9 @@ fn ordinary_rows_are_seldom_in_holes() {
         ("counts", |random| (1.5 * normal(random)).exp().floor()),
         ("mostly zero", |random| if random.random_bool(0.9) { 0.0 } else { normal(random).exp() }),
     ];
-    for ((name, draw), (rows, most)) in cases.into_iter().flat_map(|case| [(case, (1000, 0.005)), (case, (20_000, 0.001))]) {
+    for ((name, draw), (rows, most)) in
+        cases.into_iter().flat_map(|case| [(case, (1000, 0.005)), (case, (20_000, 0.001))])
+    {
         let in_holes = |seed| {
             let doubts = doubts(&encoder(draws(draw, rows, seed), "'free'"), draws(draw, 10_000, seed + 100));
             doubts.into_iter().filter(|&doubt| doubt == Some(Doubt::InHole(0))).count()
@@ -153,7 +151,17 @@ fn a_sum_in_a_hole_is_unsure_and_no_search_ends_there() {
         let mut options = PredictOptions::default();
         (options.search.epsilon, options.search.method) = (Some(1.0), method);
         for row in model.predict(&rows.batch(), &options, &Silent).unwrap().iter() {
-            let sum = |side| row.search(side).unwrap().witness.as_ref().unwrap().values.iter().map(|value| value.height()).sum::<f64>();
+            let sum = |side| {
+                row.search(side)
+                    .unwrap()
+                    .witness
+                    .as_ref()
+                    .unwrap()
+                    .values
+                    .iter()
+                    .map(|value| value.height())
+                    .sum::<f64>()
+            };
             assert_eq!(row.doubt, Some(Doubt::SumInHole(0)));
             assert!(sum(Side::Lower) <= 4.0 && sum(Side::Upper) >= 40.0, "{method}");
         }

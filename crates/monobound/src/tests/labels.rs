@@ -65,7 +65,8 @@ fn a_word_for_missing_is_a_category_when_its_outcomes_differ_from_those_of_empty
 #[test]
 fn mere_variations_in_typing_stay_one_label() {
     for (seed, rate) in (0..150).zip([0.005, 0.1, 0.5].into_iter().cycle()) {
-        let spellings = [("car", 1000), ("Car", 1), ("CAR", 3), ("cAR", 40), ("1", 300), ("1.0", 300), ("", 50), ("?", 2)];
+        let spellings =
+            [("car", 1000), ("Car", 1), ("CAR", 3), ("cAR", 40), ("1", 300), ("1.0", 300), ("", 50), ("?", 2)];
         let frame = table(&spellings.map(|(label, rows)| (label, rows, rate)), seed);
         assert_eq!(categories(&frame, &spec("")), ["1", "car"], "seed {seed}");
     }
@@ -102,7 +103,10 @@ fn an_unknown_label_of_the_target_is_named_with_the_nearest_known_one() {
     for (unknown, nearest) in [("<=50K.", "<=50K"), (">50K.", ">50K"), ("<50K", "<=50K")] {
         let frame = Frame::default().texts("y", [unknown]);
         let refusal = Target::read(&spec("").parse().unwrap(), &frame.batch(), Some(&known)).unwrap_err().to_string();
-        assert!(refusal.contains(&format!("{unknown:?}")) && refusal.contains(&format!("nearest is {nearest:?}")), "{refusal}");
+        assert!(
+            refusal.contains(&format!("{unknown:?}")) && refusal.contains(&format!("nearest is {nearest:?}")),
+            "{refusal}"
+        );
         assert!(!refusal.contains("regression"), "{refusal}");
     }
 }
@@ -111,7 +115,8 @@ fn an_unknown_label_of_the_target_is_named_with_the_nearest_known_one() {
 fn a_regression_is_judged_by_its_usual_outcomes_and_not_by_one_wild_one() {
     let found = |shift: f64, wild: f64| {
         let mut random = random(0);
-        let outcomes = (0..400).map(|row| normal(&mut random) + if row == 1 { wild } else { shift * f64::from(row % 2) });
+        let outcomes =
+            (0..400).map(|row| normal(&mut random) + if row == 1 { wild } else { shift * f64::from(row % 2) });
         let frame = Frame::default().texts("x", ["a", "A"].repeat(200)).numbers("y", outcomes);
         categories(&frame, &format!("task = 'regression'\n{}", spec(""))).len()
     };
@@ -126,7 +131,8 @@ fn the_labels_key_overrides_the_outcomes() {
     assert_eq!(categories(&table(&[("a", 300, 0.1), ("A", 300, 0.7)], 0), &spec(", labels = 'loose'")), ["a"]);
 
     let grades = "target = 'y'\n[features]\nx = { shape = 'increasing', order = ['a', 'A'], labels = 'exact' }";
-    let means = Frame::default().texts("x", ["a", "A"]).means(&table(&[("a", 300, 0.1), ("A", 300, 0.7)], 0).fit(grades));
+    let means =
+        Frame::default().texts("x", ["a", "A"]).means(&table(&[("a", 300, 0.1), ("A", 300, 0.7)], 0).fit(grades));
     assert!(means[1] - means[0] > 0.4, "{means:?}");
 }
 

@@ -2,10 +2,13 @@
 
 pub(crate) mod support;
 
+mod codes;
 mod contradictions;
 mod fit;
 pub(crate) mod frame;
+mod holes;
 mod knowledge;
+mod labels;
 mod layers;
 mod model_file;
 mod odd;

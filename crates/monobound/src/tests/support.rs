@@ -139,6 +139,9 @@ fn random_spec(random: &mut ChaCha8Rng, monotone: usize, regression: bool) -> St
         let is_strong = random.random_bool(0.5);
         let keys = ["", "", "cap = 2.5,", "grid = [0, 1.5, 3],", "bins = [1, 3],", "within = [1, 3],"];
         let keys = keys[random.random_range(0..if is_strong { 4 } else { 6 })];
+        let ends = ["", "", "missing = 'largest',", "missing = 'smallest', special = { 98 = 'largest' },"];
+        let keys =
+            keys.to_owned() + if is_strong || keys.contains("within") { "" } else { ends[random.random_range(0..4)] };
         let shape = if random.random_bool(0.5) { "increasing" } else { "decreasing" };
         features.extend(group.clone().map(|at| format!("x{at} = {{ {keys} shape = {shape:?} }}\n")));
         first = group.end;
