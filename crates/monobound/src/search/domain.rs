@@ -120,7 +120,7 @@ impl<'a> Domain<'a> {
     /// A point of the domain: the row itself as far as training covers it. `None` when no such point is at hand.
     pub fn point_near_row(&self) -> Option<Vec<Value>> {
         let mut point = self.bottom(&self.whole);
-        let features = 0..point.len();
+        let mut features = 0..point.len();
         for feature in features.clone() {
             let end = self.whole[feature].end;
             let own = self.position(feature, self.row[feature]).min(end - 1);
@@ -133,7 +133,7 @@ impl<'a> Domain<'a> {
                 point[feature] = self.values[self.first_under(feature, positions, &mut point)];
             }
         }
-        features.into_iter().all(|feature| self.is_over(feature, &point)).then_some(point)
+        features.all(|feature| self.is_over(feature, &point)).then_some(point)
     }
 
     /// The region without the values that no point under the ceiling has; `None` when it clearly holds no point.

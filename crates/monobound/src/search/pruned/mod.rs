@@ -1,5 +1,8 @@
 //! The default search, for additive ensembles: a good witness at once, then branch and bound that uses the variance
 //! as well as the mean.
+//!
+//! A `plan` sets the effort. The `climb` and the `branch` and bound both work on a `table` of each block's candidates,
+//! whose vectors are kept in a `store`; `regions` cuts up the blocks that are too large for a table.
 
 mod branch;
 mod climb;

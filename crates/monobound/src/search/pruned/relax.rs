@@ -2,8 +2,8 @@
 //!
 //! For a unit vector d whose entries sum to zero, √((M − 1) × variance) ≥ d·p, where p holds the members'
 //! predictions. Over a node each member's link lies in a narrow envelope around a line, which makes d·p and the mean
-//! sums over the blocks, up to a known error. The least d·p among points whose mean passes the cutoff is then bounded by
-//! a small linear programme, and a few Frank-Wolfe steps choose a d that makes the bound high.
+//! sums over the blocks, up to a known error. The least d·p among points whose mean passes the cutoff is then bounded
+//! by a small linear programme, and a few Frank-Wolfe steps choose a d that makes the bound high.
 
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;

@@ -220,9 +220,9 @@ impl<'a> BlockTable<'a> {
         state.spend(line.len() as u64 * EVALUATION + domain.line_work(&[feature]));
     }
 
-    /// Puts in place of each unlisted block one block for each of its terms, whose candidates span the term's values over
-    /// the region. A bound on that table holds for the region, though its points are not the region's. Returns `false`
-    /// when there would be more such candidates than combinations.
+    /// Puts in place of each unlisted block one block for each of its terms, whose candidates span the term's values
+    /// over the region. A bound on that table holds for the region, though its points are not the region's. Returns
+    /// `false` when there would be more such candidates than combinations.
     pub fn relax_unlisted(&mut self, region: &Region, state: &mut SearchState<'_>) -> bool {
         let Buffers { store, candidates, spans, kinds, base, .. } = &mut *self.own;
         // No point of the domain passes the row in any coordinate, though the top corner of a list may.
