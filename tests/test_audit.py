@@ -1,6 +1,5 @@
 """The promises, checked from outside on the public datasets, through the command line alone."""
 
-import json
 import os
 import subprocess
 import sys
@@ -12,7 +11,7 @@ from common import Dataset
 from sklearn.metrics import roc_auc_score
 
 NARROW = ["gmsc", "gmsc-paper", "compas", "law", "happiness", "mammography", "auto-mpg"]
-WIDE = ["heloc", "taiwan"]
+WIDE = ["heloc", "taiwan", "german", "hmeq", "telco", "houses", "motor"]
 PARTIAL = ["compas-within", "gmsc-within", "heloc-within", "houses-grove", "mammography-grades"]
 
 
@@ -46,8 +45,10 @@ def audit(command, data_folder):
 
 
 @pytest.mark.parametrize("name", NARROW + WIDE + PARTIAL)
-def test_the_audit_holds(fitted, audit, name):
-    audit(*fitted(name))
+def test_the_audit_holds_under_both_rules(fitted, audit, name):
+    files = fitted(name)
+    audit(*files)
+    audit(*files, "--rule=paper")
 
 
 @pytest.mark.parametrize("measure", ["variance", "logit-variance"])
@@ -85,12 +86,13 @@ def test_every_bound_is_exact_by_default(fitted, predict, name):
     assert scored[["lower_exact", "upper_exact"]].all(axis=None)
 
 
-def test_a_tiny_dataset_is_told_which_epsilon_would_suit(fitted, command, run, predict):
+def test_under_the_papers_rule_a_tiny_dataset_is_told_which_epsilon_would_suit(fitted, command, predict):
     model, _, data = fitted("happiness")
-    summary = subprocess.run([command, "predict", model, data], capture_output=True, text=True, check=True).stderr
+    line = [command, "predict", model, data, "--rule", "paper"]
+    summary = subprocess.run(line, capture_output=True, text=True, check=True).stderr
     suited = float(summary.split("An epsilon of ")[1].split()[0])
-    assert suited > json.loads(run("inspect", model, "--json"))["epsilon"]
-    assert predict(model, data, "--epsilon", suited)["confident"].mean() >= 0.5
+    assert suited > 0.001
+    assert predict(model, data, "--rule", "paper", "--epsilon", suited)["confident"].mean() >= 0.5
 
 
 # For compas and law, 0.003 under the AUC of InterpretML's EBM on this split: .7268 and .8623.

@@ -173,6 +173,17 @@ def test_the_papers_recipe_obeys_the_order_too(book):
     assert worse.min() > -1e-6 and worse.max() > 0
 
 
+def test_interactions_are_found_unless_turned_off_or_listed(tmp_path):
+    random = np.random.default_rng(0)
+    X = random.uniform(0, 1, (1500, 3))
+    y = 4 * X[:, 0] * X[:, 1] + random.normal(0, 0.1, len(X))
+    for interactions, expected in [(None, [["x0", "x1"]]), ("none", []), ([(0, 2)], [["x0", "x2"]])]:
+        model = MonotoneRegressor({0: "increasing"}, interactions=interactions, members=4).fit(X, y)
+        assert model.inspect()["interactions"] == expected
+        model.save(tmp_path / "model.json")
+        assert np.array_equal(clone(monobound.load(tmp_path / "model.json")).fit(X, y).predict(X), model.predict(X))
+
+
 def test_every_key_of_a_feature_reaches_the_model(book):
     X = book[0].assign(grade=np.resize(["C", "A", "B"], len(book[0])))
     features = {
@@ -193,7 +204,7 @@ def test_every_key_of_a_feature_reaches_the_model(book):
         ({"features": {"incme": "decreasing"}}, DataError, "column 'incme': is not in the data"),
         ({"features": {"income": "down"}}, SpecError, "`down`.*`decreasing`"),
         ({"features": {"income": {"shape": "free", "kap": 3}}}, SpecError, "unknown field `kap`"),
-        ({"special": 98}, SpecError, "special: invalid type"),
+        ({"special": 98}, SpecError, "special must be a list of codes"),
         ({"features": ["income"]}, SpecError, "must map each name"),
         (
             {"features": {"purpose": "increasing"}, "strong": []},

@@ -101,14 +101,16 @@ def spread(model, X):
     return np.sqrt(model.predict_bounds(X, bounds=False).variance).mean()
 
 
-@pytest.mark.parametrize("name", ["outside"])
+@pytest.mark.parametrize("name", CLASSIFIERS)
 def test_the_rows_of_a_group_are_one_piece_of_evidence(name):
     X, y = loan_book(600)
     rows = X.index.repeat(8)
     months = X.loc[rows].assign(customer=rows, month=np.resize(np.arange(8), len(rows)))
     grouped = CLASSIFIERS[name](group="customer").fit(months, y[rows])
     ungrouped = CLASSIFIERS[name]().fit(months.drop(columns="customer"), y[rows])
-    assert spread(grouped, months[:400]) > 1.5 * spread(ungrouped, months[:400])
+    found = spread(grouped, months[:400])
+    assert found > spread(ungrouped, months[:400])
+    assert found == pytest.approx(spread(CLASSIFIERS[name]().fit(X, y), X[:50]), rel=0.3)
 
 
 def test_a_learner_stops_early_on_whole_groups():
@@ -121,7 +123,7 @@ def test_a_learner_stops_early_on_whole_groups():
     assert max(member.best_iteration_ for member in model.estimators_) < 30
 
 
-@pytest.mark.parametrize("name", ["outside"])
+@pytest.mark.parametrize("name", CLASSIFIERS)
 def test_counted_rows_give_the_risks_and_the_spread_of_the_cases(name):
     X, y = loan_book(20_000)
     X = X[list(DECLARED["features"])].assign(income=X.income // 40 * 40).fillna(0)

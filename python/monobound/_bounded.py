@@ -147,7 +147,8 @@ class BoundedEnsemble(Reviewable):
         frame = training_frame(X, self)
         declared = self._declare(frame, y, self._task())
         columns = [] if self._trains() else _fitted.match_columns(self._estimators(), declared, frame)
-        translator, outcomes = Translator(declared, frame), Outcomes(y, sample_weight, exposure, count, group)
+        translator = Translator(declared, frame, is_fitted_elsewhere=not self._trains())
+        outcomes = Outcomes(y, sample_weight, exposure, count, group)
         table, classes = translator.table(frame), self._given_classes(declared)
         has_target = self._trains() or sample_weight is not None or outcomes.has_target(declared, frame)
         if has_target:

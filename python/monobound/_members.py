@@ -1,7 +1,7 @@
 """Calling an outside model: Rust's points as the user's own kind of table, and the model's answers as arrays."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any, Self, TypeAlias
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monobound import _core, _fitted, _tables
-from monobound._spec import Declaration, text_columns
+from monobound._spec import Declaration, has_text_codes, text_columns
 from monobound._tables import Coded, Column, Frame, Table
 
 Function: TypeAlias = Callable[[Any], Any]
@@ -18,26 +18,30 @@ Uncertainty: TypeAlias = Callable[[Any, NDArray[np.float64]], Any]
 
 
 class Vocabulary:
-    """A column's own values, each under a label that Rust keeps apart from the others.
+    """A column's own values, under the labels by which Rust knows them.
 
-    monobound reads "Car" and "car" as one category, and "NA" as missing, but an outside model does not.
+    monobound may read "Car" and "car" as one category, but a model that was fitted elsewhere does not. For such a
+    model, each value gets a label that Rust `keeps_apart` from the others.
     """
 
-    def __init__(self) -> None:
+    keeps_apart = True
+
+    def __init__(self, keeps_apart: bool) -> None:
+        self.keeps_apart = keeps_apart
         self.labels: dict[Any, str] = {}
         self.values: dict[str, Any] = {}
 
     def label(self, value: Any) -> str:
         if value not in self.labels:
-            label = str(value)
-            while _core.is_missing(label) or _core.label_key(label) in self.values:
+            label = _tables.label(value)
+            while self.keeps_apart and (_core.is_missing(label) or _core.label_key(label) in self.values):
                 label = repr(label)
-            self.labels[value] = label
-            self.values[_core.label_key(label)] = value
+            self.labels[value], self.values[label] = label, value
+            self.values.setdefault(_core.label_key(label), value)
         return self.labels[value]
 
     def __copy__(self) -> "Vocabulary":
-        other = Vocabulary()
+        other = Vocabulary(self.keeps_apart)
         other.labels, other.values = self.labels.copy(), self.values.copy()
         return other
 
@@ -45,16 +49,26 @@ class Vocabulary:
 class Translator:
     """Takes tables to Rust, and its points back to tables like the reference data."""
 
-    def __init__(self, declared: Declaration, frame: Frame) -> None:
+    # The features with codes that are text, whose other values are numbers. A pickle of 0.1.0 has none.
+    mixed: Collection[str] = ()
+
+    def __init__(self, declared: Declaration, frame: Frame, is_fitted_elsewhere: bool) -> None:
         features = declared["features"]
         self.is_text = text_columns(declared)
         self.blank = frame.blank([name for name in frame.names if name in features])
-        self.categories = {name: Vocabulary() for name in features if features[name].get("shape") == "categorical"}
-        self.grades = {
-            name: {_core.label_key(_tables.label(value)): value for value in frame.coded(name)[1]}
-            for name in features
-            if "order" in features[name]
+        self.categories = {
+            name: Vocabulary(is_fitted_elsewhere and keys.get("labels") != "loose")
+            for name, keys in features.items()
+            if keys.get("shape") == "categorical"
         }
+        worded = [name for name in features if "order" in features[name] or has_text_codes(declared, name)]
+        found = {name: frame.coded(name)[1] for name in worded}
+        self.grades = {name: _by_label(values) for name, values in found.items()}
+        self.mixed = [
+            name
+            for name in worded
+            if "order" not in features[name] and not all(isinstance(it, str) for it in found[name])
+        ]
 
     def fork(self) -> Self:
         """A copy that may learn new categories."""
@@ -72,12 +86,30 @@ class Translator:
         return list(self.is_text), [column(name, is_text) for name, is_text in self.is_text.items()]
 
     def rows(self, columns: Sequence[Column]) -> Any:
+        def value(name: str, label: str) -> Any:
+            known = self.categories[name].values if name in self.categories else self.grades[name]
+            if (key := label if label in known else _core.label_key(label)) in known:
+                return known[key]
+            return _number_or_text(label) if name in self.mixed else label
+
         def values(name: str, coded: Coded) -> Coded:
-            known = self.categories[name].values if name in self.categories else self.grades.get(name, {})
-            return coded[0], [known.get(_core.label_key(label), label) for label in coded[1]]
+            return coded[0], [value(name, label) for label in coded[1]]
 
         named = zip(self.is_text, columns, strict=True)
         return self.blank.filled({name: values(name, it) if isinstance(it, tuple) else it for name, it in named})
+
+
+def _by_label(values: Sequence[Any]) -> dict[str, Any]:
+    """Values by their exact labels, and else by what identifies those."""
+    exact = {_tables.label(value): value for value in values}
+    return {_core.label_key(label): value for label, value in exact.items()} | exact
+
+
+def _number_or_text(label: str) -> float | str:
+    try:
+        return float(label)
+    except ValueError:
+        return label
 
 
 @dataclass

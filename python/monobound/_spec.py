@@ -139,5 +139,11 @@ def text_columns(declared: Declaration) -> dict[str, bool]:
     return {name: keys.get("shape") == "categorical" or "order" in keys for name, keys in declared["features"].items()}
 
 
+def has_text_codes(declared: Declaration, name: str) -> bool:
+    keys = declared["features"][name]
+    codes = keys.get("special", declared.get("special", ()))
+    return keys.get("shape") != "categorical" and any(isinstance(code, str) for code in codes)
+
+
 def is_monotone(keys: Mapping[str, Any]) -> bool:
     return keys.get("shape") in ("increasing", "decreasing")
