@@ -11,6 +11,7 @@ import pytest
 from lightgbm import LGBMClassifier
 from monobound import BoundedEnsemble, DataError
 from pyspark.sql import SparkSession
+from pyspark.sql.functions import when
 from support import DECLARED, ROOT, assert_same_table, examples, skip_outside_ci
 
 OPTIONS = {"threshold": 0.3, "witness": True, "stats": True}
@@ -60,6 +61,15 @@ def test_spark_starts_from_the_models_policy(spark, files, model, book, applican
     scored = monobound.spark.predict_bounds(lender, spark.read.parquet(str(files[1])), keep=[]).toArrow().to_pandas()
     assert "between" in set(scored.decision)
     assert_same_table(scored, lender.predict_bounds(applicants))
+
+
+def test_spark_gives_reasons_and_refers_a_row_that_cannot_be_read(spark, files, model, applicants):
+    frame = spark.read.parquet(str(files[1]))
+    frame = frame.withColumn("age", when(frame["`loan.id`"] == 7, "#REF!").otherwise(frame.age.cast("string")))
+    options = {"threshold": 0.3, "reasons": 2, "on_error": "refer"}
+    scored = monobound.spark.predict_bounds(model, frame, keep=[], **options).toArrow().to_pandas()
+    assert scored.decision[7] == "refer" and "#REF!" in scored.reason[7] and scored.reason_1.notna().any()
+    assert_same_table(scored.drop(index=7), model.predict_bounds(applicants, **options).drop(index=7))
 
 
 def test_mistakes_are_reported_before_spark_runs_a_task(spark, files, model):

@@ -5,7 +5,7 @@ import sys
 import warnings
 from collections.abc import Callable, Mapping
 from numbers import Integral
-from typing import Any, TypeAlias, Unpack
+from typing import Any, Literal, TypeAlias, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,6 +50,8 @@ class Bounded(BaseEstimator):
         bounds: bool = True,
         decide_only: bool = False,
         stats: bool = False,
+        reasons: int = 0,
+        on_error: Literal["stop", "refer"] = "stop",
         **settings: Unpack[Settings],
     ) -> Any:
         """Give each row an interval, by witnesses where it is in doubt, and a decision.
@@ -70,6 +72,10 @@ class Bounded(BaseEstimator):
             Stop each search once the decision is settled. Bounds stay valid but need not be the tightest.
         stats : bool, default=False
             Adds each side's iterations and evaluations.
+        reasons : int, default=0
+            Adds `reason_1` and so on: the codes of the features that raise a row most above those that only just pass.
+        on_error : {"stop", "refer"}, default="stop"
+            With "refer", a row with a cell that cannot be read is referred, with the cause as its `reason`.
         rule : {"interval", "paper"}, optional
             Under "paper", epsilon is fixed, a confident row's bounds are its mean, and there is no tolerance.
         level : float, optional
@@ -102,6 +108,8 @@ class Bounded(BaseEstimator):
             bounds=bounds,
             decide_only=decide_only,
             stats=stats,
+            reasons=reasons,
+            on_error=on_error,
             summary=bool(self.verbose),
         )
         columns, notes = self._ask("Scoring", _core.predict, *self._subject(frame), options)

@@ -4,7 +4,7 @@ import json
 import warnings
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, ClassVar, Literal, Self, TypeAlias
+from typing import Any, ClassVar, Literal, Self, TypeAlias, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,12 @@ from sklearn.utils import Tags
 from monobound import _core, _options, _spec, _target
 from monobound._base import Seed, store_arguments, training_frame
 from monobound._docstrings import fill_docstring
+from monobound._options import Settings, Threshold
 from monobound._outcomes import Outcomes
 from monobound._results import Findings
 from monobound._review import Reviewable
 from monobound._spec import Family, Features, FilePath, Interactions, Lists
-from monobound._tables import Frame, Table
+from monobound._tables import Array, Frame, Table
 from monobound.errors import DataWarning, DirectionWarning
 
 Recipe: TypeAlias = Literal["bootstrap", "paper"]
@@ -93,6 +94,70 @@ class Monotone(Reviewable):
         """
         self._check_fitted()
         return Findings(*self._model.overview())
+
+    def export_sql(
+        self,
+        table: str,
+        *,
+        dialect: Literal["duckdb", "postgres"],
+        keep: Sequence[str] | None = None,
+        threshold: Threshold = None,
+        **settings: Unpack[Settings],
+    ) -> str:
+        """Write a script that makes the view `TABLE_scored`, as `monobound export --format sql` does.
+
+        Parameters
+        ----------
+        table : str
+            The table of rows.
+        dialect : {"duckdb", "postgres"}
+            The database.
+        keep : list of str, optional
+            Columns to copy to the view, such as an identifier.
+        threshold, **settings
+            As for `predict_bounds`. SQL cannot search, so it refers every unsure row.
+
+        Returns
+        -------
+        str
+        """
+        self._check_fitted()
+        kept = [
+            _options.word("keep", name) for name in ([keep] if isinstance(keep, str) else () if keep is None else keep)
+        ]
+        table, name = _options.word("table", table), _options.word("dialect", dialect)
+        return _core.sql(
+            self._model, self._options(settings, threshold=threshold), dialect=name, table=table, keep=kept
+        )
+
+    def scorecard(
+        self,
+        *,
+        base_score: float | None = None,
+        base_odds: float | None = None,
+        points_to_double: float | None = None,
+        **settings: Unpack[Settings],
+    ) -> NDArray[np.void]:
+        """List every curve, level and surface with its interval and points, as `monobound export` does.
+
+        Parameters
+        ----------
+        base_score, base_odds, points_to_double : float, optional
+            By default 600 points at odds of 50 to 1 against the event, and 20 more for twice those odds.
+        **settings
+            As for `predict_bounds`, such as the intervals' `level`.
+
+        Returns
+        -------
+        structured array
+            `pandas.DataFrame` makes a table of it.
+        """
+        self._check_fitted()
+        given = {"base_score": base_score, "base_odds": base_odds, "points_to_double": points_to_double}
+        points = {name: _options.number(name, value) for name, value in given.items() if value is not None}
+        columns = _core.scorecard(self._model, self._options(settings), **points)
+        table: NDArray[np.void] = Array(np.empty((0, 0))).results(columns)
+        return table
 
     def _hold(self, model: _core.Model, frame: Frame | None = None, classes: NDArray[Any] | None = None) -> Self:
         self._model = model

@@ -70,8 +70,8 @@ def as_given(_: str, value: Any) -> Any:
 CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "threshold": thresholds,
     **dict.fromkeys(["level", "tolerance", "epsilon", "refer"], number),
-    **dict.fromkeys(["budget", "seed", "row"], count),
-    **dict.fromkeys(["rule", "measure", "search", "pairs", "kind"], word),
+    **dict.fromkeys(["budget", "reasons", "seed", "row"], count),
+    **dict.fromkeys(["rule", "measure", "search", "pairs", "kind", "on_error"], word),
     **dict.fromkeys(["witness", "bounds", "decide_only", "stats", "trace", "summary"], flag),
     **dict.fromkeys(["baseline", "by", "features", "spec"], as_given),
 }

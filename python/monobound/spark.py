@@ -32,7 +32,7 @@ def predict_bounds(model: Bounded, frame: DataFrame, *, keep: Sequence[str] | No
         The columns to copy to the result, such as an identifier; by default all of them. Only these and the features
         are sent to Python.
     **options
-        Those of the model's `predict_bounds`, such as `threshold` and `witness`.
+        Those of the model's `predict_bounds`, such as `threshold`, `witness`, `reasons` and `on_error`.
 
     Returns
     -------

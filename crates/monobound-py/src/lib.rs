@@ -1,6 +1,7 @@
 //! `monobound._core`: the library's calls, with the GIL released. `python/monobound` makes estimators of them.
 
 mod error;
+mod export;
 mod job;
 mod model;
 mod options;
@@ -24,6 +25,8 @@ mod _core {
 
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::export::{scorecard, sql};
     #[pymodule_export]
     use crate::model::{Model, draft_spec, read_spec};
     #[pymodule_export]

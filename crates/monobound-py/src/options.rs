@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use monobound::review::ShapleyOptions;
 use monobound::search::{self, Ensemble};
-use monobound::{ColumnOptions, Error, PredictOptions, Result, outside};
+use monobound::{Error, PredictOptions, Result, ScoreOptions, outside};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
@@ -29,6 +29,8 @@ pub struct Options {
     decide_only: bool,
     witness: bool,
     stats: bool,
+    reasons: Option<usize>,
+    on_error: Option<PyBackedStr>,
     pub summary: bool,
 
     pub row: Option<usize>,
@@ -69,10 +71,11 @@ impl Options {
         Ok(options)
     }
 
-    pub fn columns(&self) -> ColumnOptions {
-        let mut options = ColumnOptions::default();
-        (options.witness, options.stats) = (self.witness, self.stats);
-        options
+    pub fn score(&self) -> Result<ScoreOptions> {
+        let mut options = ScoreOptions::default();
+        (options.columns.witness, options.columns.stats) = (self.witness, self.stats);
+        (options.reasons, options.on_error) = (self.reasons.unwrap_or(0), choice(&self.on_error)?.unwrap_or_default());
+        Ok(options)
     }
 
     pub fn shapley(&self) -> ShapleyOptions {

@@ -1,6 +1,7 @@
 //! Scoring and bounding.
 
-use monobound::{PredictOptions, Summary};
+use monobound::data::Series;
+use monobound::{PredictOptions, Scorer, Summary};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
@@ -10,7 +11,7 @@ use crate::subject::Subject;
 use crate::table::{Table, to_python};
 
 /// Named columns.
-type Columns<'py> = Vec<(String, Bound<'py, PyAny>)>;
+pub type Columns<'py> = Vec<(String, Bound<'py, PyAny>)>;
 
 /// The columns of `monobound predict`, and its summary; or without that, only the advice on ε that it ends with.
 #[pyfunction]
@@ -21,15 +22,16 @@ pub fn predict<'py>(
     job: Job,
 ) -> PyResult<(Columns<'py>, Vec<String>)> {
     let (columns, notes) = subject.score(&table, &job, |case| {
-        let (predictions, mut summary) = (case.predict(&options.predict(case.ensemble)?)?, Summary::default());
-        if options.bounds || options.summary {
-            summary.add(&predictions);
-        }
-        let notes = if options.summary { vec![summary.to_string()] } else { summary.advice() };
-        Ok((predictions.columns(options.columns()), notes))
+        let (scorer, mut summary) = (Scorer::new(case.ensemble, &options.predict(case.ensemble)?)?, Summary::default());
+        let counted = (options.bounds || options.summary).then_some(&mut summary);
+        let answers = scorer.score(case.batch, Default::default(), options.score()?, counted, case.caller)?;
+        Ok((answers.columns, if options.summary { vec![summary.to_string()] } else { summary.advice() }))
     })?;
-    let columns = columns.into_iter().map(|(name, series)| Ok((name, to_python(table.py(), series)?)));
-    Ok((columns.collect::<PyResult<_>>()?, notes))
+    Ok((to_columns(table.py(), columns)?, notes))
+}
+
+pub fn to_columns(py: Python<'_>, columns: Vec<(String, Series)>) -> PyResult<Columns<'_>> {
+    columns.into_iter().map(|(name, series)| Ok((name, to_python(py, series)?))).collect()
 }
 
 /// Each row's mean.
