@@ -37,12 +37,8 @@ impl SetPolicy {
         self.output.iter().try_for_each(|output| files::keep_inputs(output, &[&self.data.path]))?;
         let model = files::read_model(&self.model)?;
         let output = self.output.as_deref().map(Output::create).transpose()?;
-        let (data, spec) = (self.data.open()?.expecting(&model.spec().feature_columns())?, model.spec());
-        let columns = if data.has(&spec.declared().target) {
-            spec.review_columns(|name| data.has(name))
-        } else {
-            spec.feature_columns()
-        };
+        let data = self.data.open()?.expecting(&model.spec().feature_columns())?;
+        let columns = super::subject::columns_of(&model, &data);
         let table = data.read_all(&Request { columns, keep: Vec::new() })?;
         let strategy =
             model.strategy(&table.batch(), &self.search.options(), self.refer, &Bar::new("Scoring").between(0.0, 1.0));

@@ -123,15 +123,6 @@ impl Spec {
         self.features.iter().map(|feature| (feature.name.clone(), feature.kind())).collect()
     }
 
-    /// The columns that judging a model reads: those of fitting, but for a count or a group that the table does not have.
-    pub fn review_columns(&self, has: impl Fn(&str) -> bool) -> Vec<(String, Kind)> {
-        let mut columns = self.training_columns();
-        let is_optional =
-            |name: &String| [&self.declared.count, &self.declared.group].iter().any(|key| key.as_ref() == Some(name));
-        columns.retain(|(name, _)| has(name) || !is_optional(name) || self.declared.features.contains_key(name));
-        columns
-    }
-
     /// The columns that fitting reads: the features, the target, and those that say how much each row counts.
     pub fn training_columns(&self) -> Vec<(String, Kind)> {
         let target = if self.task() == Task::Classification { Kind::Text } else { Kind::Number };
