@@ -64,10 +64,7 @@ impl<'a> Report<'a> {
         options: &ReportOptions,
         progress: &'a dyn Progress,
     ) -> Result<Self> {
-        let mut scores_only = options.prediction();
-        scores_only.no_bounds = true;
-        let scorer = Predictor::new(ensemble, &scores_only)?;
-        let scored = scorer.predict(data, &Silent)?;
+        let scored = options.score(ensemble, data)?;
         if scored.is_empty() {
             return Err(Error::in_table("there are no rows to report on"));
         }
@@ -85,7 +82,7 @@ impl<'a> Report<'a> {
             ensemble,
             model: ensemble.certified(),
             options: options.clone(),
-            shapley: Shapley::new(ensemble, scorer.policy().measure, &options.shapley)?,
+            shapley: Shapley::new(ensemble, scored.policy().measure, &options.shapley)?,
             scored,
             evaluator: reference
                 .into_iter()
@@ -107,7 +104,12 @@ impl<'a> Report<'a> {
     /// # Errors
     /// Those of [`Evaluator::against`].
     pub fn against(self, other: &'a dyn Ensemble, data: &Batch<'a>) -> Result<Self> {
-        Ok(Self { evaluator: self.evaluator.against(other, data)?, evaluation: OnceLock::new(), ..self })
+        let (evaluator, mut options) = (self.evaluator.against(other, data)?, self.options);
+        // They may now be the other model's.
+        options.predict.thresholds = evaluator.policy().thresholds;
+        let scored = options.score(self.ensemble, &self.batch)?;
+        let (bounded, evaluation, referrals) = Default::default();
+        Ok(Self { evaluator, options, scored, bounded, evaluation, referrals, ..self })
     }
 
     pub(crate) fn encoder(&self) -> &'a Encoder {
@@ -187,6 +189,13 @@ impl<'a> Report<'a> {
 }
 
 impl ReportOptions {
+    /// Stage one alone.
+    fn score<'a>(&self, ensemble: &'a dyn Ensemble, data: &Batch<'a>) -> Result<Predictions<'a>> {
+        let mut scores_only = self.prediction();
+        scores_only.no_bounds = true;
+        Predictor::new(ensemble, &scores_only)?.predict(data, &Silent)
+    }
+
     fn prediction(&self) -> PredictOptions {
         let mut options = self.predict.clone();
         options.thresholds = options.thresholds.or(self.threshold.map(Into::into));

@@ -58,3 +58,14 @@ fn a_model_is_compared_only_with_one_of_the_same_event() {
     scratch.run("fit applicants.csv --spec repaid.toml -o repaid.json --members 2");
     scratch.refuses("evaluate model.json applicants.csv --against repaid.json", &["default is 1", "default is 0"]);
 }
+
+#[test]
+fn a_new_model_is_decided_at_the_thresholds_of_the_one_in_use() {
+    let scratch = Scratch::with_demo();
+    scratch.run("policy model.json applicants.csv --threshold 0.1,0.3 -o lender.json");
+    scratch.run("fit applicants.csv --spec spec.toml -o new.json --members 16");
+    for command in ["evaluate", "report -o -"] {
+        let told = scratch.run(&format!("{command} new.json applicants.csv --against lender.json")).out;
+        assert_holds(&told, &["decided between", "below in both", "in: below by this model alone"]);
+    }
+}

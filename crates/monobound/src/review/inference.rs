@@ -24,10 +24,10 @@ pub(super) fn wilson(rate: f64, size: f64) -> [f64; 2] {
     [-reach, reach].map(|reach| ((rate + pull / 2.0 + reach) / (1.0 + pull)).clamp(0.0, 1.0))
 }
 
-/// Katz's 95% interval for the ratio of two independent rates, each with its size. `None` when one is zero.
-pub(super) fn ratio_interval(rates: [(f64, f64); 2]) -> Option<[f64; 2]> {
+/// Katz's 95% interval for the ratio of two independent rates, each above zero and with its size.
+pub(super) fn ratio_interval(rates: [(f64, f64); 2]) -> [f64; 2] {
     let error = rates.iter().map(|(rate, size)| (1.0 - rate) / (rate * size)).sum::<f64>().sqrt();
-    error.is_finite().then(|| [-Z, Z].map(|errors| rates[0].0 / rates[1].0 * libm::exp(errors * error)))
+    [-Z, Z].map(|errors| rates[0].0 / rates[1].0 * libm::exp(errors * error))
 }
 
 /// The Jeffreys test: the probability that the true rate is at most `predicted`, under Beta(events + ½, others + ½).

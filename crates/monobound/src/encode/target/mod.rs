@@ -78,6 +78,11 @@ impl Target {
         Ok(target)
     }
 
+    /// Whether a batch has the spec's target column, and any value in it.
+    pub(crate) fn is_in(spec: &Spec, batch: &Batch<'_>) -> bool {
+        batch.column(&spec.declared().target).is_ok_and(|column| !Labels::read(column).names.is_empty())
+    }
+
     fn read_given(
         spec: &Spec,
         batch: &Batch<'_>,

@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::data::Batch;
-use crate::encode::{Labels, Population, Source, Target};
+use crate::encode::{Population, Source, Target};
 use crate::ensemble::Ensemble;
 use crate::predict::Predictions;
 use crate::resample::Resampler;
@@ -38,8 +38,7 @@ pub(super) struct Evidence {
 impl Evidence {
     /// A batch that has no target column, or an empty one, has no outcomes.
     pub fn read(ensemble: &dyn Ensemble, spec: &Spec, batch: &Batch<'_>, source: &Source<'_>) -> Result<Self> {
-        let column = batch.column(&spec.declared().target);
-        if !column.is_ok_and(|column| !Labels::read(column).names.is_empty()) {
+        if !Target::is_in(spec, batch) {
             return Self::without_outcomes(spec, batch, source);
         }
         Ok(Self::new(Target::for_review(spec, batch, ensemble.labels(), ensemble.target_mean())?, true, source))

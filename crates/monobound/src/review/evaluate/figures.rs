@@ -79,7 +79,7 @@ pub struct DecisionBand {
     /// In a group, the share over the highest that any group of 30 cases or more has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ratio: Option<f64>,
-    /// A 95% interval for that, except in the highest group and for a share of zero.
+    /// A 95% interval for that, except in the highest group.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ratio_interval: Option<[f64; 2]>,
     /// Their mean prediction.

@@ -72,7 +72,11 @@ pub(super) fn compare_shares(groups: &mut [GroupFigures]) {
         for (at, group) in groups.iter_mut().enumerate() {
             let own = &mut group.figures.bands[band];
             own.ratio = Some(own.share / highest.0);
-            own.ratio_interval = ratio_interval([(own.share, own.size), highest]).filter(|_| at != best);
+            own.ratio_interval = (at != best).then(|| match own.share {
+                // Katz's interval would take a share of none, or of all, for certain.
+                0.0 | 1.0 => own.share_interval.map(|end| end / highest.0),
+                _ => ratio_interval([(own.share, own.size), highest]),
+            });
         }
     }
 }

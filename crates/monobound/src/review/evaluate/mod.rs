@@ -153,8 +153,8 @@ impl<'a> Evaluator<'a> {
         Ok(Self { reference: Some(evidence.population(&scored, None)), ..self })
     }
 
-    /// Compares with another model, whose features for the same rows are in `batch`. The options override its policy
-    /// too, and if that has no thresholds, it takes this model's.
+    /// Compares with another model, whose features for the same rows are in `batch`. The options override both
+    /// policies, and one that has no thresholds takes the other's.
     ///
     /// # Errors
     /// [`Error::Option`] when it predicts something else or the batches differ in length, and those of
@@ -165,8 +165,15 @@ impl<'a> Evaluator<'a> {
             return Err(Error::Option("two models are compared on the same rows, and these differ in number".into()));
         }
         let mut options = self.options.clone();
-        options.thresholds = options.thresholds.or(Policy::of(other).thresholds).or(self.predictor.policy().thresholds);
-        Ok(Self { other: Some((Predictor::new(other, &options)?, batch.clone())), ..self })
+        options.thresholds = options.thresholds.or(Policy::of(other).thresholds).or(self.policy().thresholds);
+        let other = Some((Predictor::new(other, &options)?, batch.clone()));
+        options.thresholds = self.policy().thresholds.or(options.thresholds);
+        Ok(Self { predictor: Predictor::new(self.ensemble, &options)?, other, ..self })
+    }
+
+    /// The policy in force.
+    pub fn policy(&self) -> &Policy {
+        self.predictor.policy()
     }
 
     /// Scores and bounds the rows, and judges the results.

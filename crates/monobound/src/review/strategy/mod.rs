@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::sampling::require_rows;
 use crate::data::Batch;
-use crate::encode::{Labels, Target};
+use crate::encode::Target;
 use crate::ensemble::{DecisionRule, Ensemble, Policy, PolicySample, Thresholds};
 use crate::predict::{Decider, Decision, PredictOptions, Predictions, Predictor};
 use crate::{Error, Model, Progress, Result};
@@ -180,8 +180,9 @@ fn check_budget(options: &PredictOptions, share: f64) -> Result<()> {
 /// `None` when the batch has no target column, or an empty one.
 fn outcomes(ensemble: &dyn Ensemble, batch: &Batch<'_>) -> Result<Option<Target>> {
     let spec = ensemble.encoder().spec();
-    let is_known = batch.column(&spec.declared().target).is_ok_and(|column| !Labels::read(column).names.is_empty());
-    is_known.then(|| Target::for_review(spec, batch, ensemble.labels(), ensemble.target_mean())).transpose()
+    Target::is_in(spec, batch)
+        .then(|| Target::for_review(spec, batch, ensemble.labels(), ensemble.target_mean()))
+        .transpose()
 }
 
 /// The tolerance that each row needs to be decided, greatest first.

@@ -6,7 +6,7 @@ use super::{Finding, Grounds, Status, Topic, some_of};
 use crate::predict::Decision;
 use crate::review::Shift;
 use crate::review::evaluate::Difference;
-use crate::review::inference::{FALSE_ALARMS, FEWEST_CASES};
+use crate::review::inference::FALSE_ALARMS;
 
 /// Chance alone gives ten bins an index of about 9 / cases, so with fewer than this a moderate shift would not stand out.
 const FEWEST_FOR_STABILITY: f64 = 200.0;
@@ -30,7 +30,11 @@ impl Grounds<'_> {
                 format!("Against {}, the stability index is 0.1 or more for {}.", drift.reference, list(named));
             finding(Status::Warning, "The data has drifted.", &grounds)
         } else if shifts[0].psi >= Shift::MODERATE || drift.cases.min(drift.reference_cases) < FEWEST_FOR_STABILITY {
-            finding(Status::Unjudged, "Too few rows to judge drift.", &format!("{largest}, which chance could give."))
+            finding(
+                Status::Unjudged,
+                "Too few rows to judge drift.",
+                &format!("{largest}, but so few rows leave much to chance."),
+            )
         } else {
             let headline = format!("The data is like {}.", drift.reference);
             finding(Status::Pass, &headline, &format!("{largest}; under 0.1 is stable."))
@@ -70,8 +74,7 @@ impl Grounds<'_> {
         let bands = groups.flat_map(|group| group.figures.bands.iter().map(move |band| (&group.group, band)));
         let least = |decision: Decision| {
             let lower = bands.clone().filter(|(_, band)| band.decision == decision).filter_map(|(group, band)| {
-                // A share of zero has no interval for its ratio.
-                let is_clear = band.ratio_interval.map_or(band.size >= FEWEST_CASES, |[_, high]| high < 1.0);
+                let is_clear = band.ratio_interval.is_some_and(|[_, high]| high < 1.0);
                 band.ratio.filter(|&ratio| is_clear && ratio < FOUR_FIFTHS).map(|ratio| (group, ratio))
             });
             let (group, ratio) = lower.min_by(|a, b| a.1.total_cmp(&b.1))?;
