@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::encode::{Decoded, Value, is_beyond};
 use crate::ensemble::{Certified, Ensemble, Policy, Training};
+use crate::family::Family;
 use crate::model::{FORMAT, Model};
 use crate::spec::{Placement, Shape, Task};
 
@@ -17,6 +18,13 @@ pub struct Overview<'a> {
     fingerprint: String,
     target: &'a str,
     task: Task,
+    family: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    power: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    exposure: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    base_rate: Option<f64>,
     members: usize,
     epsilon: f64,
     tolerance: f64,
@@ -76,6 +84,10 @@ impl Model {
             fingerprint: self.fingerprint(),
             target: &declared.target,
             task: declared.task,
+            family: self.spec().family().name(),
+            power: if let Family::Tweedie { power } = self.spec().family() { Some(power) } else { None },
+            exposure: declared.exposure.as_deref(),
+            base_rate: declared.base_rate,
             members: self.members(),
             epsilon: policy.epsilon,
             tolerance: policy.tolerance,
@@ -102,7 +114,13 @@ impl fmt::Display for Overview<'_> {
             Some([_, positive]) => format!("the probability that {} is {positive}", self.target),
             None => format!("the expected {}", self.target),
         };
-        writeln!(formatter, "Predicts {predicted}.")?;
+        write!(formatter, "Predicts {predicted}")?;
+        self.exposure.iter().try_for_each(|exposure| write!(formatter, " for one unit of {exposure}"))?;
+        self.base_rate.iter().try_for_each(|rate| write!(formatter, ", at a base rate of {rate}"))?;
+        if self.task == Task::Regression && self.family != Family::Normal.name() {
+            write!(formatter, ", in the {} family", self.family)?;
+        }
+        writeln!(formatter, ".")?;
         writeln!(
             formatter,
             "{} members, fitted to {rows} rows by the {recipe} recipe with seed {seed}.",
