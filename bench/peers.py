@@ -1,7 +1,9 @@
-"""Accuracy and speed beside LightGBM, XGBoost, hessboost and EBM: ten members each, two threads, one run.
+"""Accuracy and speed beside LightGBM, XGBoost, hessboost and EBM: two threads, one run.
 
-The peers get the spec's directions without its pairs, with special codes read as missing. Everyone gets a numpy array
-of the layout that suits them best.
+We have all our defaults. Each booster has ten members, and EBM has four bags and its default pairs.
+
+The peers get the spec's directions without its pairs, with special codes read as missing. They get a numpy array, and we
+get the data frame.
 """
 
 import tempfile
@@ -21,7 +23,7 @@ from monobound import MonotoneClassifier, MonotoneRegressor
 from sklearn.metrics import roc_auc_score, root_mean_squared_error
 
 MEMBERS, THREADS, TREES = 10, 2, 100
-LARGE = ["gmsc", "compas", "law", "heloc", "taiwan", "houses"]
+LARGE = ["gmsc", "compas", "law", "heloc", "taiwan", "houses", "hmeq", "telco"]
 SMALL = ["happiness", "mammography", "auto-mpg"]
 Predict = Callable[[], np.ndarray]
 
@@ -46,30 +48,29 @@ class Contest:
                     return frame[name].map(
                         {level: code for code, level in enumerate(self.train[name].dropna().unique())}
                     )
-                return frame[name].mask(frame[name].isin(keys[name].get("special", dataset.spec.get("special", []))))
+                if "order" in keys[name]:
+                    return frame[name].map({grade: rank for rank, grade in enumerate(keys[name]["order"])})
+                numbers = pd.to_numeric(frame[name], errors="coerce")
+                return numbers.mask(numbers.isin(keys[name].get("special", dataset.spec.get("special", []))))
 
             return np.column_stack([column(name) for name in keys]).astype(np.float32)
 
         self.X, self.test_X = matrix(self.train), matrix(self.test)
-        self.raw, self.test_raw = (np.asfortranarray(rows[list(keys)], float) for rows in (self.train, self.test))
+        self.raw, self.test_raw = self.train[list(keys)], self.test[list(keys)]
         self.weights = np.random.default_rng(0).exponential(size=(MEMBERS, len(self.y)))
 
     def quality(self, predict: Predict) -> float:
         metric = root_mean_squared_error if self.regression else roc_auc_score
         return metric(self.dataset.target(self.test), predict())
 
-    def monobound(self, members: int | None = MEMBERS, threads: int = THREADS) -> Predict:
-        """Scored with the variance and the confidence, which the peers are spared."""
+    def monobound(self, threads: int = THREADS) -> Predict:
+        """Scored with the variance, the confidence and the interval, which the peers are spared, and no search."""
         estimator = MonotoneRegressor if self.regression else MonotoneClassifier
-        model = estimator(spec=self.dataset.spec_path, members=members, n_jobs=threads).fit(self.raw, self.labels)
-        return lambda: model.predict_bounds(self.test_raw, bounds=False)["mean"]
+        model = estimator(spec=self.dataset.spec_path, n_jobs=threads).fit(self.raw, self.labels)
+        return lambda: model.predict_bounds(self.test_raw, budget=0)["mean"]
 
     def variants(self) -> dict[str, Callable[[], Predict]]:
-        return {
-            "ten": self.monobound,
-            "default": lambda: self.monobound(None),
-            "alone": lambda: self.monobound(None, 1),
-        }
+        return {"default": self.monobound, "alone": lambda: self.monobound(1)}
 
     def boosters(self, library: Any) -> list[Any]:
         """XGBoost and hessboost share an interface."""
@@ -102,30 +103,28 @@ class Contest:
     def ebm(self) -> Predict:
         types = ["nominal" if categorical else "continuous" for categorical in self.categorical]
         estimator = ExplainableBoostingRegressor if self.regression else ExplainableBoostingClassifier
-        model = estimator(
-            feature_types=types, monotone_constraints=self.signs, interactions=0, outer_bags=MEMBERS, n_jobs=THREADS
-        )
+        model = estimator(feature_types=types, monotone_constraints=self.signs, outer_bags=4, n_jobs=THREADS)
         model.fit(self.X, self.y)
         return lambda: model.predict(self.test_X) if self.regression else model.predict_proba(self.test_X)[:, 1]
 
 
 def ours(times: dict[str, float], peer: str) -> list[str]:
-    """Our milliseconds with ten and with the default members, each with its ratio to the peer; and two threads' gain."""
-    cells = [f"{1e3 * times[name]:.3g} ({times[peer] / times[name]:.1f}×)" for name in ("ten", "default")]
-    return [*cells, f"{times['alone'] / times['default']:.2f}×"]
+    """Our milliseconds, with their ratio to the peer; and two threads' gain."""
+    default = times["default"]
+    return [f"{1e3 * default:.3g} ({times[peer] / default:.1f}×)", f"{times['alone'] / default:.2f}×"]
 
 
 def fitting(contest: Contest) -> list[str]:
     """Against hessboost, which is the fastest peer at it."""
-    times = side_by_side(contest.variants() | {"hessboost": contest.hessboost}, 5)
+    times = side_by_side(contest.variants() | {"hessboost": contest.hessboost}, 3)
     return [contest.dataset.name, f"{1e3 * times['hessboost']:,.0f}", *ours(times, "hessboost")]
 
 
 def scoring(contest: Contest) -> list[str]:
     """Against hessboost, the fastest peer that scores ten members, and EBM, which averages them beforehand."""
     fits = contest.variants() | {"hessboost": contest.hessboost, "EBM": contest.ebm}
-    times = side_by_side({name: fit() for name, fit in fits.items()}, 30)
-    peers = [f"{1e3 * times['hessboost']:.1f}", f"{1e3 * times['EBM']:.2f} ({times['EBM'] / times['ten']:.1f}×)"]
+    times = side_by_side({name: fit() for name, fit in fits.items()}, 15)
+    peers = [f"{1e3 * times['hessboost']:.1f}", f"{1e3 * times['EBM']:.2f} ({times['EBM'] / times['default']:.1f}×)"]
     return [contest.dataset.name, peers[0], *ours(times, "hessboost"), peers[1]]
 
 
@@ -143,7 +142,7 @@ def memory(dataset: Dataset) -> Iterator[list[str]]:
 
 def accuracy(contest: Contest, times: list[list[str]]) -> list[str]:
     """Also adds each entrant's one timed run to `times`."""
-    entrants = [lambda: contest.monobound(None), contest.ebm, contest.lightgbm, contest.xgboost, contest.hessboost]
+    entrants = [contest.monobound, contest.ebm, contest.lightgbm, contest.xgboost, contest.hessboost]
     fitted: list[Predict] = []
     spent = [seconds(lambda fit=fit: fitted.append(fit()), 1) for fit in entrants]
     if contest.dataset.name in LARGE:
@@ -161,7 +160,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
     contests = [Contest(Dataset.load(arguments.data, name)) for name in arguments.datasets]
     if arguments.only != "accuracy":
-        header = ["Data", "hessboost, ms", "Ten members, ms", "Default members, ms", "Two threads against one"]
+        header = ["Data", "hessboost, ms", "monobound, ms", "Two threads against one"]
         large = [contest for contest in contests if contest.dataset.name in LARGE]
         print_table("Fitting", header, map(fitting, large))
         print_table("Scoring", [*header, "EBM, ms"], map(scoring, large))

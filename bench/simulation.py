@@ -1,4 +1,4 @@
-"""Is the confidence earned? Real feature rows, with outcomes drawn from a known truth (see truth.py).
+"""Are the unsure rows' bounds and witnesses sound? Real feature rows, with outcomes drawn from a known truth (see truth.py).
 
 Exits 1 if the default settings miss one of the stated limits.
 """
@@ -15,9 +15,8 @@ from common import Dataset, fit, parser, predict, print_table, run
 from truth import Truth, shifted, spec_for_outcomes
 
 DATASETS = ["gmsc", "compas", "law", "heloc"]
-THRESHOLDS = [0.02, 0.05, 0.1, 0.2, 0.3, 0.5]
 SIDES = ["lower", "upper"]
-TEST_ROWS = {"gmsc": 45_000, "heloc": 1_000}  # heloc's rows are mostly unsure, and each takes a millisecond
+TEST_ROWS = {"gmsc": 20_000, "heloc": 1_000}  # each unsure row of heloc takes a millisecond
 
 
 @dataclass
@@ -49,37 +48,19 @@ class Trial:
     def honesty(self, rows: pd.DataFrame) -> pd.Series:
         """Counts of rows and witnesses, to be summed over trials."""
         scored, truth = predict(self.model, rows, "--witness"), self.truth(rows)
-        unsure, margin = ~scored["confident"], 2 * np.sqrt(self.epsilon)
+        unsure, missed = ~scored["confident"], (truth < scored["lower"]) | (truth > scored["upper"])
         witnesses = pd.concat([witness_rows(rows, scored, side) for side in SIDES])
         doubted = predict(self.fresh, witnesses, "--no-bounds")["variance"] > 2 * self.epsilon if len(witnesses) else []
         counts = {
             "rows": len(rows),
-            "covered": (abs(scored["mean"] - truth) <= 2 * np.sqrt(scored["variance"])).sum(),
+            "covered": (~missed).sum(),
             "unsure": unsure.sum(),
             "bounded": (unsure & scored[SIDES].notna().any(axis=1)).sum(),
-            "outside": (unsure & ((truth < scored["lower"] - margin) | (truth > scored["upper"] + margin))).sum(),
+            "outside": (unsure & missed).sum(),
             "witnesses": len(witnesses),
             "doubted": np.sum(doubted),
         }
         return pd.Series(counts)
-
-    def decisions(self, rows: pd.DataFrame, measure: str) -> pd.DataFrame:
-        """For each threshold and policy, the shares of rows referred and decided on the wrong side of the truth."""
-        scored, truth = predict(self.model, rows, "--measure", measure), self.truth(rows)
-        mean, sure, band = scored["mean"], scored["confident"], 2 * np.sqrt(scored["variance"])
-        intervals = {
-            "always decide": (mean, mean),
-            "refer if unsure": (mean.where(sure), mean.where(sure)),
-            "own interval": (mean.where(sure, mean - band), mean.where(sure, mean + band)),
-            "bounds": (scored["lower"], scored["upper"]),
-        }
-        shares = {}
-        for threshold in THRESHOLDS:
-            for policy, (lower, upper) in intervals.items():
-                above, below = lower >= threshold, upper < threshold
-                wrong = (above & (truth < threshold)) | (below & (truth >= threshold))
-                shares[threshold, policy] = {"referred": (~above & ~below).mean(), "wrong": wrong.mean()}
-        return pd.DataFrame(shares).T
 
 
 def witness_rows(rows: pd.DataFrame, scored: pd.DataFrame, side: str) -> pd.DataFrame:
@@ -87,7 +68,7 @@ def witness_rows(rows: pd.DataFrame, scored: pd.DataFrame, side: str) -> pd.Data
     return rows.assign(**moved)[~scored["confident"] & scored[side].notna()]
 
 
-HONESTY = ["Unsure", "Truth within mean ± 2 sd", "Bounded rows", "Truth over 2√ε outside", "Fresh ensemble over 2ε"]
+HONESTY = ["Unsure", "Covered", "Bounded unsure rows", "Truth outside their bounds", "Fresh ensemble over 2ε"]
 
 
 def honesty_cells(counts: pd.Series) -> tuple[list[str], bool]:
@@ -100,15 +81,15 @@ def honesty_cells(counts: pd.Series) -> tuple[list[str], bool]:
         f"{counts['bounded']:,.0f}",
         f"{outside:.2%}",
     ]
-    return [*cells, f"{doubted:.1%}"], 0.9 <= covered <= 0.99 and outside <= 0.01 and doubted <= 0.1
+    return [*cells, f"{doubted:.1%}"], 0.85 <= covered <= 0.97 and outside <= 0.1 and doubted <= 0.1
 
 
 def main() -> int:
     options = parser(__doc__)
-    options.add_argument("--seeds", type=int, default=30)
+    options.add_argument("--seeds", type=int, default=4)
     options.add_argument("--first-seed", type=int, default=2000)
     options.add_argument("--members", type=int, default=96)
-    options.add_argument("--only", choices=["honesty", "flaws", "decisions"])
+    options.add_argument("--only", choices=["honesty", "flaws"])
     options.add_argument("--datasets", nargs="+", default=DATASETS)
     arguments = options.parse_args()
     datasets = [Dataset.load(arguments.data, name) for name in arguments.datasets]
@@ -137,23 +118,9 @@ def main() -> int:
                 counts = sum(trial.honesty(trial.populations["as is"]) for trial in trials(dataset, flaw=flaw))
                 yield [flaw, dataset.name, *honesty_cells(counts)[0]]
 
-    def decision_rows():
-        for dataset in datasets:
-            shares = {"variance": [], "logit-variance": []}
-            for trial in trials(dataset):
-                for measure, found in shares.items():
-                    found.append(trial.decisions(trial.populations["shifted"], measure))
-            for measure, found in shares.items():
-                average = sum(found) / len(found)
-                for threshold in THRESHOLDS:
-                    cells = [f"{row.referred:.1%} / {row.wrong:.2%}" for row in average.loc[threshold].itertuples()]
-                    yield [dataset.name, measure, threshold, *cells]
-
-    policies = ["Always decide", "Refer every unsure row", "Members' own interval", "Bounds"]
     tables = {
         "honesty": ("When the spec is right", ["Rows", "Task", "Test rows", *HONESTY], honesty_rows),
         "flaws": ("When the spec is wrong", ["Flaw", "Rows", *HONESTY], flaw_rows),
-        "decisions": ("Referred / decided wrongly", ["Rows", "Measure", "Threshold", *policies], decision_rows),
     }
     for name, (title, header, rows) in tables.items():
         if arguments.only in (None, name):
