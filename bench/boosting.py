@@ -14,7 +14,7 @@ RATE = 0.05
 class Boosting:
     """It gets the spec's directions, and running sums for a strong list. Special codes are read as missing."""
 
-    def __init__(self, dataset: Dataset, threads: int = 2) -> None:
+    def __init__(self, dataset: Dataset, threads: int = 1) -> None:
         self.dataset = dataset
         features = dataset.spec["features"]
         self.keys = {name: {"shape": keys} if isinstance(keys, str) else keys for name, keys in features.items()}

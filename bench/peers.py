@@ -64,10 +64,10 @@ class Contest:
         return metric(self.dataset.target(self.test), predict())
 
     def monobound(self, threads: int = THREADS) -> Predict:
-        """Scored with the variance, the confidence and the interval, which the peers are spared, and no search."""
+        """Scored with the variance, the confidence and the interval, which the peers are spared, and the least search."""
         estimator = MonotoneRegressor if self.regression else MonotoneClassifier
         model = estimator(spec=self.dataset.spec_path, n_jobs=threads).fit(self.raw, self.labels)
-        return lambda: model.predict_bounds(self.test_raw, budget=0)["mean"]
+        return lambda: model.predict_bounds(self.test_raw, budget=1)["mean"]
 
     def variants(self) -> dict[str, Callable[[], Predict]]:
         return {"default": self.monobound, "alone": lambda: self.monobound(1)}

@@ -151,6 +151,11 @@ fn curve(encoder: &Encoder, rows: &Rows, coordinate: &Coordinate, knots: usize) 
         axis.knots
             .windows(2)
             .for_each(|ends| split_if_skewed(&heights, [ends[0], ends[1]], heights.size() / knots, &mut more));
+        // Without a knot at each end of a hole, a cluster's last stretch would bend toward the next cluster.
+        if let Coordinate::Feature(feature) = *coordinate {
+            let holes = encoder.profiles()[feature].holes.iter();
+            more.extend(holes.flat_map(|&hole| encoder.spec().features()[feature].heights(hole)));
+        }
         add_knots(&mut axis, &more);
     }
     // Nothing says that a curve goes on smoothly across a hole, and smoothing would bend each side toward the other.

@@ -15,9 +15,9 @@ use crate::progress::Meter;
 use crate::train::layout::{self, Layout};
 
 /// A round need only come close, as the next goes on from it.
-const ROUND: Effort = Effort { steps: 4, tolerance: 1.0 };
+const ROUND: Effort = Effort { steps: 4, tolerance: 30.0 };
 /// The last usually takes one or two steps, and the members take one more from it.
-const LAST_ROUND: Effort = Effort { steps: 400, tolerance: 1.0 };
+const LAST_ROUND: Effort = Effort { steps: 100, tolerance: 4.0 };
 /// How often the residuals are searched for steps. Each search finds at most one between two knots.
 const STEP_SEARCHES: usize = 2;
 
@@ -49,7 +49,7 @@ impl<'a> Curves<'a> {
         let layouts = layout::layouts(encoder, rows, likelihood.resampler.evidence());
         let start = |term: usize, _| if term == 0 { intercept } else { 0.0 };
         let mut curves = Self::new(encoder, rows, layouts, likelihood, start, meter)?;
-        let _ = curves.descend(ROUND)?;
+        curves.refit()?;
         curves.refresh(true)?;
         curves.refit()?;
         Ok(curves)
@@ -85,31 +85,29 @@ impl<'a> Curves<'a> {
             let start: Vec<Vec<f64>> = layouts.iter().enumerate().map(cells).collect();
             *self =
                 Self::new(encoder, rows, layouts, self.likelihood.clone(), |term, cell| start[term][cell], self.meter)?;
-            let _ = self.descend(ROUND)?;
+            self.refit()?;
         }
         Ok(())
     }
 
     pub fn choose_smoothness(&mut self) -> Result<()> {
-        self.adapt(false)?;
-        self.adapt(true)
+        self.adapt()?;
+        self.adapt()
     }
 
     /// Chooses the smoothness again, now beside the pairs, and solves to the end.
     pub fn finish(&mut self) -> Result<()> {
-        if 1.0_f64 > 0.0 {
-            self.adapt(false)?;
-        }
+        self.adapt()?;
         self.prior.adapt(&self.design, &self.fit.point, &self.metric.covariance);
         let precision = precision(&self.curvature, &self.likelihood, &self.prior);
         self.prior.shrink_idle_curves(&self.design, &self.fit.point, &precision);
-        self.refresh(self.spent_elsewhere > 0.0)?;
+        self.refresh(true)?;
         self.descend(LAST_ROUND)?.require_convergence()
     }
 
-    fn adapt(&mut self, is_curvature_stale: bool) -> Result<()> {
+    fn adapt(&mut self) -> Result<()> {
         self.prior.adapt(&self.design, &self.fit.point, &self.metric.covariance);
-        self.refresh(is_curvature_stale)?;
+        self.refresh(false)?;
         self.refit()
     }
 
@@ -134,8 +132,16 @@ impl<'a> Curves<'a> {
         (self.design.unknowns as f64 - self.prior.determined(&self.metric.covariance)).max(0.0) + self.spent_elsewhere
     }
 
-    /// Follows a change of the offsets or of the floors.
-    pub fn refit(&mut self) -> Result<()> {
+    /// Follows a change of the offsets and the floors.
+    pub fn refit_beside_pairs(&mut self) -> Result<()> {
+        self.refit()?;
+        if !self.likelihood.resampler.has_fixed_dispersion(self.likelihood.family) {
+            self.refresh(false)?;
+        }
+        Ok(())
+    }
+
+    fn refit(&mut self) -> Result<()> {
         self.descend(ROUND).map(drop)
     }
 

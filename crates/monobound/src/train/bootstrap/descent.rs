@@ -5,6 +5,9 @@ use super::{Column, dot};
 use crate::lanes::LANES;
 use crate::{Error, Result};
 
+/// How often a quadratic problem's multipliers are swept again while they have not settled.
+const MORE_SWEEPS: usize = 4;
+
 /// When to stop.
 #[derive(Clone, Copy)]
 pub(super) struct Effort {
@@ -63,7 +66,7 @@ impl Descent {
     pub fn solve(&mut self, metric: &Metric, gradient: &[Column]) -> Vec<Column> {
         let mut step = || metric.step(&self.point, gradient, [1.0; LANES], &self.floors, &mut self.multipliers);
         let mut last = step();
-        for _ in 0..4 {
+        for _ in 0..MORE_SWEEPS {
             if last.is_settled {
                 break;
             }

@@ -76,7 +76,7 @@ fn class_variance(levels: &[Data], usual: f64) -> f64 {
     let spreads = std::iter::successors(Some(0.004), |spread| Some(spread * 1.3)).take(26);
     let log_posterior = |spread: f64| {
         let sample = levels.iter().step_by(levels.len().div_ceil(SAMPLE));
-        1.0_f64 * libm::log(spread) - spread / usual + sample.map(|data| data.mixture(spread * spread).0).sum::<f64>()
+        libm::log(spread) - spread / usual + sample.map(|data| data.mixture(spread * spread).0).sum::<f64>()
     };
     let grid: Vec<(f64, f64)> = spreads.map(|spread| (spread, log_posterior(spread))).collect();
     let most = grid.iter().map(|point| point.1).fold(f64::NEG_INFINITY, f64::max);

@@ -73,13 +73,14 @@ impl<'a> Likelihood<'a> {
         });
     }
 
-    /// Each row's weight in each lane, when lane k holds `part` of the share of it that lies in fold k.
-    pub fn fold_weights(&self, folds: usize, seed: u64, part: impl Fn(f32) -> f32) -> Vec<Lanes> {
+    /// For each row, lane k holds the share of it that lies in fold k.
+    pub fn fold_shares(&self, folds: usize, seed: u64) -> Vec<Lanes> {
+        let mut lanes = vec![Lanes::default(); self.targets.len()];
         let shares = self.resampler.folds(folds, seed);
-        let of_row = |(row, weight): (usize, &f32)| {
-            Lanes(std::array::from_fn(|lane| weight * shares.get(lane).map_or(1.0, |shares| part(shares[row]))))
-        };
-        self.resampler.weights().iter().enumerate().map(of_row).collect()
+        for (row, lanes) in lanes.iter_mut().enumerate() {
+            lanes.0.iter_mut().zip(&shares).for_each(|(lane, shares)| *lane = shares[row]);
+        }
+        lanes
     }
 
     /// Turns each row's weight in each lane into its gradient there.

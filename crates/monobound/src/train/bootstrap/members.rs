@@ -25,6 +25,9 @@ use crate::model::term::cell_count;
 /// Rare levels usually take under ten steps. No prediction is then off by more than a third of its standard error.
 const RARE_LEVELS: Effort = Effort { steps: 400, tolerance: 0.1 };
 
+/// About the share of a row's weight in a cell that counts toward that cell's own curvature.
+const OWN_SHARE: f64 = 0.7;
+
 /// The finished pooled fit.
 pub(super) struct Pooled<'a> {
     pub curves: &'a Curves<'a>,
@@ -52,9 +55,8 @@ impl<'a> Pooled<'a> {
             .zip(&derivatives.curvatures)
             .map(|(square, curvature)| curvature - (scale * square) as f32)
             .collect();
-        let top = 0.7_f64;
         let shortfalls =
-            curves.design.totals(&lacking).into_iter().map(|lacking| (top * lacking).max(0.0).sqrt()).collect();
+            curves.design.totals(&lacking).into_iter().map(|lacking| (OWN_SHARE * lacking).max(0.0).sqrt()).collect();
         Self { curves, pairs, derivatives, shortfalls }
     }
 

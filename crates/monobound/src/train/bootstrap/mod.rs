@@ -67,9 +67,10 @@ pub(super) fn fit(
     curves.add_steps(encoder, &rows)?;
     curves.choose_smoothness()?;
     meter.advance(1)?;
-    let pairs = Pairs::fit(encoder, &rows, &mut curves, seed)?;
+    let mut pairs = Pairs::fit(encoder, &rows, &mut curves, seed)?;
     meter.advance(1)?;
     curves.finish()?;
+    pairs.sweep(&mut curves)?;
     meter.advance(1)?;
 
     let pooled = Pooled::new(&curves, &pairs, &target);

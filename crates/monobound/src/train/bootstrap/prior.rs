@@ -17,6 +17,9 @@ use crate::encode::Encoder;
 use crate::model::term::lines_along;
 use crate::train::layout::Layout;
 
+/// Curves that matter are counted with this many more, so that only a crowd of idle ones can lower their share far.
+const USEFUL_CURVES: f64 = 3.0;
+
 /// The combination Σ weight × cell: of one cell, a slope of two or a bend of three. Unused places have weight zero.
 #[derive(Clone, Copy)]
 struct Contrast([(usize, f64); 3]);
@@ -27,23 +30,6 @@ struct Penalty {
     lambda: f64,
     /// The variance 1/λ that is assumed until the data shows otherwise; `None` if λ is fixed.
     usual: Option<f64>,
-    role: Role,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    Cells,
-    Slopes,
-    Bends,
-}
-
-/// What the posterior says of one adaptive penalty.
-struct Evidence {
-    /// How many of its contrasts the data determines.
-    degrees_of_freedom: f64,
-    /// Σ (c·θ)².
-    squares: f64,
-    usual: f64,
 }
 
 pub(super) struct Prior {
@@ -95,14 +81,13 @@ impl Prior {
     /// Adds the part of each lane's gradient that comes from a random z.
     pub fn add_draw(&self, design: &Design, random: &mut impl Rng, gradient: &mut [Column]) {
         let rising: HashSet<[usize; 2]> = design.rising.iter().copied().collect();
-        let (slope, bend) = (2.0_f64, 0.0_f64);
         for (contrast, lambda) in self.contrasts() {
             // A monotone curve can follow random bends only by rising, so where the truth is flat all members would
-            // drift up together. Its bends are therefore not drawn, and its slopes are drawn twice as wide instead.
+            // drift up together. Its bends are therefore not drawn, and its slopes are drawn wider instead.
             let [(low, _), (high, _), (_, third)] = contrast.0;
             let spread = match (rising.contains(&[low, high]), third == 0.0) {
-                (true, true) => slope,
-                (true, false) => bend,
+                (true, true) => 1.5,
+                (true, false) => continue,
                 (false, _) => 1.0,
             };
             let draws: Column = std::array::from_fn(|_| StandardNormal.sample(random));
@@ -119,22 +104,19 @@ impl Prior {
     /// lane of `point` is the pooled fit.
     pub fn adapt(&mut self, design: &Design, point: &[Column], posterior: &Covariance) {
         self.levels.par_iter_mut().for_each(|levels| levels.adapt(point, posterior));
-        let of_term = |(penalties, term): (&Vec<Penalty>, _)| evidence(penalties, term, point, posterior);
-        let evidence: Vec<_> = self.penalties.par_iter().zip(&design.terms).flat_map_iter(of_term).collect();
-        let mut adaptive: Vec<_> = self
-            .penalties
-            .iter_mut()
-            .flatten()
-            .zip(evidence)
-            .filter_map(|(penalty, evidence)| Some((penalty, evidence?)))
-            .collect();
-        for role in [Role::Cells, Role::Slopes, Role::Bends] {
-            let alike = adaptive.iter().filter(|(penalty, _)| penalty.role == role);
-            let scale = typical_scale(&alike.map(|(_, evidence)| evidence).collect::<Vec<_>>());
-            for (penalty, evidence) in adaptive.iter_mut().filter(|(penalty, _)| penalty.role == role) {
-                penalty.lambda = evidence.variance(scale).recip();
+        self.penalties.par_iter_mut().zip(&design.terms).for_each(|(penalties, term)| {
+            let Some(prior) = own_precision(penalties, term).invert() else { return };
+            for Penalty { contrasts, lambda, usual } in penalties {
+                let Some(usual) = *usual else { continue };
+                let learned =
+                    |contrast: &Contrast| contrast.within(term).variance(&prior) - contrast.variance(posterior);
+                let degrees_of_freedom = (*lambda * contrasts.iter().map(learned).sum::<f64>()).max(0.0);
+                let squares: f64 = contrasts.iter().map(|contrast| contrast.value(point)[0].powi(2)).sum();
+                // The usual variance counts as one observation. Without it a weak term would be held flat in every
+                // member, and so look certain.
+                *lambda = (degrees_of_freedom + 1.0) / (squares + usual);
             }
-        }
+        });
     }
 
     /// Shrinks each curve's prior variance by the probability that it matters at all. An idle monotone curve can err
@@ -155,52 +137,16 @@ impl Prior {
         let curves: Vec<_> =
             terms.filter_map(|(penalties, term)| Some((bayes_factor(penalties, term)?, penalties))).collect();
         let matters = |share: f64, factor: f64| share * factor / (share * factor + 1.0 - share);
-        // The share of curves that matter, by EM. A few more that do are counted in, so only a crowd can lower it far.
-        let usual = 3.0_f64;
+        // The share of curves that matter, by the EM algorithm.
         let share = (0..50).fold(0.5, |share, _| {
-            (curves.iter().map(|(factor, _)| matters(share, *factor)).sum::<f64>() + usual)
-                / (curves.len() as f64 + usual)
+            (curves.iter().map(|(factor, _)| matters(share, *factor)).sum::<f64>() + USEFUL_CURVES)
+                / (curves.len() as f64 + USEFUL_CURVES)
         });
         for (factor, penalties) in curves {
             let adaptive = penalties.iter_mut().filter(|penalty| penalty.usual.is_some());
-            adaptive.for_each(|penalty| penalty.lambda /= matters(share, factor).max(1e-3).powf(1.0_f64));
+            adaptive.for_each(|penalty| penalty.lambda /= matters(share, factor).max(1e-3));
         }
     }
-}
-
-impl Evidence {
-    /// The usual variance, times `scale`, counts as one observation. Without it a weak term would be held flat in every
-    /// member, and so look certain.
-    fn variance(&self, scale: f64) -> f64 {
-        (self.squares + scale * self.usual) / (self.degrees_of_freedom + 1.0)
-    }
-}
-
-/// The share of their usual variance that a table's terms typically have. Where most features are idle it is small.
-/// Each idle monotone curve can err only upward, so without this their errors would add up.
-fn typical_scale(terms: &[&Evidence]) -> f64 {
-    // The usual variance itself counts as this many terms.
-    let usual_terms = 1e6_f64;
-    let least = 0.003_f64;
-    (0..12).fold(1.0, |scale, _| {
-        let logs: f64 = terms.iter().map(|term| libm::log(term.variance(scale) / term.usual)).sum();
-        libm::exp(logs / (terms.len() as f64 + usual_terms)).clamp(least, 1.0)
-    })
-}
-
-/// One entry for each penalty of a term: `None` where λ stays as it is.
-fn evidence(penalties: &[Penalty], term: &Placed, point: &[Column], posterior: &Covariance) -> Vec<Option<Evidence>> {
-    let prior = own_precision(penalties, term).invert();
-    let of_penalty = |penalty: &Penalty| {
-        let (prior, usual) = (prior.as_ref()?, penalty.usual.filter(|_| !penalty.contrasts.is_empty())?);
-        let learned = |contrast: &Contrast| contrast.within(term).variance(prior) - contrast.variance(posterior);
-        Some(Evidence {
-            degrees_of_freedom: (penalty.lambda * penalty.contrasts.iter().map(learned).sum::<f64>()).max(0.0),
-            squares: penalty.contrasts.iter().map(|contrast| contrast.value(point)[0].powi(2)).sum(),
-            usual,
-        })
-    };
-    penalties.iter().map(of_penalty).collect()
 }
 
 /// The prior's precision over the cells that a term's penalties touch, which are its first.
@@ -222,9 +168,8 @@ fn penalised_cells(penalties: &[Penalty], term: &Placed) -> usize {
 }
 
 fn penalties(layout: &Layout, unknowns: &[usize]) -> Vec<Penalty> {
-    let fixed = |contrasts, spread: f64| Penalty { contrasts, lambda: spread.powi(-2), usual: None, role: Role::Cells };
-    let adaptive =
-        |role, contrasts, spread: f64| Penalty { usual: Some(spread * spread), role, ..fixed(contrasts, spread) };
+    let fixed = |contrasts, spread: f64| Penalty { contrasts, lambda: spread.powi(-2), usual: None };
+    let adaptive = |contrasts, spread: f64| Penalty { usual: Some(spread * spread), ..fixed(contrasts, spread) };
     let each = |cells: &[usize]| cells.iter().copied().map(Contrast::of_cell).collect();
     let mut penalties = vec![match &layout.axes[..] {
         [] => fixed(each(unknowns), 10.0),
@@ -234,7 +179,7 @@ fn penalties(layout: &Layout, unknowns: &[usize]) -> Vec<Penalty> {
             let middle = layout.positions[0].partition_point(|&position| position < -0.05);
             fixed(each(knots.get(middle).or(knots.last()).map_or(&[], std::slice::from_ref)), 0.02)
         }
-        _ => adaptive(Role::Cells, each(unknowns), 2.0),
+        _ => adaptive(each(unknowns), 2.0),
     }];
     for (axis, positions) in layout.positions.iter().enumerate() {
         let (lines, stride) = lines_along(&layout.axes, axis);
@@ -262,7 +207,7 @@ fn penalties(layout: &Layout, unknowns: &[usize]) -> Vec<Penalty> {
                 }
             }
         }
-        penalties.extend([adaptive(Role::Slopes, slopes, 1.0), adaptive(Role::Bends, bends, 6.0), fixed(steps, 2.0)]);
+        penalties.extend([adaptive(slopes, 1.0), adaptive(bends, 6.0), fixed(steps, 2.0)]);
     }
     penalties
 }

@@ -9,39 +9,49 @@
 //! ```
 //!
 //! a lower bound, but for noise, on the root mean square of the error. Each half takes each role in turn.
+//!
+//! Effects too small to tell from the noise stay hidden from the trees, as they did from the fit. Their size therefore
+//! goes with the members' own variance, and there are more of them in a table that has shown some interactions. The
+//! factors below come from simulations like those of `bench/intervals.py`.
 
 mod trees;
 
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
-use rayon::prelude::*;
 
 use super::members::Pooled;
 use super::pairs::Input;
 use crate::Result;
 use crate::encode::{Encoder, Rows};
+use crate::lanes::Lanes;
 use trees::Binned;
 
 /// The trees read only this many inputs, whose curves matter most.
 const MOST_INPUTS: usize = 32;
+/// About the most rows that they learn from.
+const ROWS: f64 = 12_000.0;
+/// The error is about this many times the bound.
+const GAIN: f64 = 1.6;
+/// The square of the hidden error, over the members' mean variance; and how much more it is where pairs were found.
+const HIDDEN: f64 = 0.3;
+const HIDDEN_WITH_PAIRS: f64 = 0.0;
+/// The pairs' log Bayes factor at which most of that is added.
+const CLEAR_EVIDENCE: f64 = 15.0;
 
 /// On the scale of a member's sum of terms.
 pub(super) fn error(encoder: &Encoder, rows: &Rows, pooled: &Pooled<'_>, seed: u64) -> Result<f64> {
     let Pooled { curves, pairs, derivatives, .. } = pooled;
     let (likelihood, curvatures) = (&curves.likelihood, &derivatives.curvatures);
-    // Lanes 0 and 1 are the fits to the two halves, each counted twice.
-    let weights = likelihood.fold_weights(2, seed, |share| 2.0 * share);
-    let share = |row: usize, lane: usize| {
-        weights[row].0[lane] / (2.0 * likelihood.resampler.weights()[row]).max(f32::MIN_POSITIVE)
-    };
-    let (halves, etas) = (pooled.perturb(weights.clone(), None)?, curves.etas());
+    // The even and the odd lanes are the fits to the two halves, each counted twice.
+    let shares = likelihood.resampler.folds(2, seed);
+    let share = |row: usize, half: usize| shares[half][row];
+    let doubled = |(row, weight): (usize, &f32)| Lanes(std::array::from_fn(|lane| 2.0 * weight * share(row, lane % 2)));
+    let halves = pooled.perturb(likelihood.resampler.weights().iter().enumerate().map(doubled).collect(), None)?;
+    let etas = curves.etas();
 
-    let mut inputs = Input::all(encoder, curves, curvatures);
-    inputs.sort_by(|a, b| b.importance.total_cmp(&a.importance));
-    inputs.truncate(MOST_INPUTS);
-    let binned = Binned::new(&inputs, rows);
+    let binned = Binned::new(&Input::foremost(MOST_INPUTS, encoder, curves, curvatures), rows);
 
-    // What each row adds to the bound's numerator when it is held out, and Σ h d².
+    // −Σ g d and Σ h d² over the other half.
     let trial = |half: usize| {
         let mut moved: Vec<f32> = etas.iter().map(|eta| -eta).collect();
         curves.design.add_values(&halves.curves.point, half, &mut moved);
@@ -52,7 +62,7 @@ pub(super) fn error(encoder: &Encoder, rows: &Rows, pooled: &Pooled<'_>, seed: u
         };
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         random.set_stream(1 << 32 | half as u64);
-        let [learned, tested] = [(half, 12000.0_f64), (1 - half, 2.0 * 12000.0_f64)].map(|(lane, most)| {
+        let [learned, tested] = [(half, ROWS), (1 - half, 2.0 * ROWS)].map(|(lane, most)| {
             sample(
                 (0..rows.len())
                     .map(|row| (row, of_row(row, lane)))
@@ -67,22 +77,15 @@ pub(super) fn error(encoder: &Encoder, rows: &Rows, pooled: &Pooled<'_>, seed: u
             tested.iter().zip(&guesses).map(|((_, row), &guess)| of(row.map(f64::from), guess.into())).sum::<f64>()
         };
         let mean = sum(&|[_, h], guess| h * guess) / sum(&|[_, h], _| h).max(1e-100);
-        let terms = tested
-            .iter()
-            .zip(&guesses)
-            .map(|(&(row, [g, _]), &guess)| (row, -f64::from(g) * (f64::from(guess) - mean)));
-        (terms.collect::<Vec<_>>(), sum(&|[_, h], guess| h * (guess - mean).powi(2)))
+        (sum(&|[g, _], guess| -g * (guess - mean)), sum(&|[_, h], guess| h * (guess - mean).powi(2)))
     };
-    let (mut terms, mut size) = (vec![0.0; rows.len()], 0.0);
-    for (found, squares) in [0, 1].into_par_iter().map(trial).collect::<Vec<_>>() {
-        found.into_iter().for_each(|(row, term)| terms[row] += term);
-        size += squares;
-    }
-    let scale = (size * derivatives.information()).sqrt().max(1e-100);
-    let bound = terms.iter().sum::<f64>() / scale;
-    let noise = likelihood.resampler.variance_of_sum(|row| terms[row]).sqrt() / scale;
-    let found = 1.6_f64 * (bound + 0.0_f64 * noise).max(0.0);
-    Ok((found * found + 0.3_f64 * curves.spent() / derivatives.information().max(1e-100)).sqrt())
+    let (first, second) = rayon::join(|| trial(0), || trial(1));
+    let (numerator, size) = (first.0 + second.0, first.1 + second.1);
+    let information = derivatives.information().max(1e-100);
+    let found = GAIN * numerator.max(0.0) / (size * information).sqrt().max(1e-100);
+    let has_pairs = 1.0 - libm::exp(-pairs.evidence / CLEAR_EVIDENCE);
+    let hidden = (HIDDEN + HIDDEN_WITH_PAIRS * has_pairs) * curves.spent() / information;
+    Ok((found * found + hidden).sqrt())
 }
 
 /// About `most` of these rows, with their gradients and curvatures scaled to stand for all. Those that weigh more in

@@ -10,6 +10,13 @@ use crate::encode::Rows;
 /// The knots of an input whose nearest rows make its bins. With its levels it has at most [`BINS`].
 const KNOTS: usize = 16;
 const BINS: usize = 32;
+const TREES: usize = 10;
+const DEPTH: usize = 5;
+const RATE: f32 = 0.25;
+/// The columns that one level of a tree may choose from.
+const COLUMNS: usize = 4;
+/// Added to the curvature of a leaf.
+const RIDGE: f32 = 10.0;
 
 /// Σg and Σh over the rows of each bin.
 type Histogram = [[f32; 2]; BINS];
@@ -53,23 +60,20 @@ impl Binned {
         let bins: Vec<Vec<u8>> = self.columns.iter().map(bins_of).collect();
         let mut derivatives: Vec<[f32; 2]> = learned.iter().map(|&(_, row)| row).collect();
         let (mut guesses, mut all) = (vec![0.0; tested.len()], Vec::from_iter(0..bins.len()));
-        let (depth, rate) = (5, 0.15_f64 as f32);
-        let balance = 0.2_f64 as f32;
-        let ridge = 10.0_f64 as f32;
-        for _ in 0..20 {
+        for _ in 0..TREES {
             let mut nodes = vec![0_u8; learned.len() + tested.len()];
-            for level in 0..depth {
-                let mut splits = [Split::default(); 1 << 7];
-                for &mut column in
-                    all.partial_shuffle(random, (if level < 2 { bins.len().div_ceil(4) } else { bins.len() }).min(4)).0
-                {
+            for level in 0..DEPTH {
+                let mut splits = [Split::default(); 1 << (DEPTH - 1)];
+                for &mut column in all.partial_shuffle(random, COLUMNS).0 {
                     let mut histograms = vec![Histogram::default(); 1 << level];
-                    for ((&node, &bin), row) in nodes.iter().zip(&bins[column]).zip(&derivatives) {
+                    let (nodes, bins) = (&nodes[..learned.len()], &bins[column][..learned.len()]);
+                    for (at, row) in derivatives.iter().enumerate() {
+                        let (node, bin) = (nodes[at], bins[at]);
                         let sums = &mut histograms[usize::from(node)][usize::from(bin) % BINS];
                         *sums = [sums[0] + row[0], sums[1] + row[1]];
                     }
                     for (best, histogram) in splits.iter_mut().zip(&histograms) {
-                        let (right, gain) = best_split(histogram, self.columns[column].ordered, ridge, balance);
+                        let (right, gain) = best_split(histogram, self.columns[column].ordered);
                         if gain > best.gain {
                             *best = Split { column, right, gain };
                         }
@@ -85,7 +89,7 @@ impl Binned {
                 let sums = &mut leaves[usize::from(node)];
                 *sums = [sums[0] + row[0], sums[1] + row[1]];
             }
-            let values = leaves.map(|[gradient, curvature]| -rate * gradient / (curvature + ridge));
+            let values = leaves.map(|[gradient, curvature]| -RATE * gradient / (curvature + RIDGE));
             derivatives.iter_mut().zip(&nodes).for_each(|(row, &node)| row[0] += row[1] * values[usize::from(node)]);
             guesses
                 .iter_mut()
@@ -97,10 +101,11 @@ impl Binned {
 }
 
 /// The set of bins that it is best to set apart, and the gain: the numbers up to some knot, or any one level.
-fn best_split(histogram: &Histogram, ordered: usize, ridge: f32, balance: f32) -> (u32, f32) {
+fn best_split(histogram: &Histogram, ordered: usize) -> (u32, f32) {
     let total = histogram.iter().fold([0.0; 2], |sum, bin| [sum[0] + bin[0], sum[1] + bin[1]]);
-    // A ridge that grows with the node favours even splits, which leave the later ones enough rows.
-    let (mean, ridge) = (total[0] / total[1].max(1e-20), ridge + balance * total[1]);
+    // A ridge that grows with the node favours even splits, which leave enough rows to find an effect that shows only
+    // further down.
+    let (mean, ridge) = (total[0] / total[1].max(1e-20), RIDGE + total[1]);
     let score = |[gradient, curvature]: [f32; 2]| (gradient - mean * curvature).powi(2) / (curvature + ridge);
     let (mut best, mut sums) = ((0, 0.0), [0.0; 2]);
     for (at, bin) in histogram.iter().enumerate().filter(|(_, bin)| bin[1] > 0.0) {

@@ -35,6 +35,24 @@ pub(super) struct Expansion {
     pub curvature: Mat<f64>,
 }
 
+/// Where some rows lie in a grid.
+#[derive(Clone, Copy)]
+struct Places<'a> {
+    positions: [&'a [u8]; 2],
+    fractions: [&'a [f32]; 2],
+    stride: usize,
+}
+
+impl Places<'_> {
+    /// A row's first cell, and the weights of its corners.
+    #[inline(always)]
+    fn of(&self, row: usize) -> (usize, [f32; 4]) {
+        let (u, v) = (self.fractions[0][row], self.fractions[1][row]);
+        let cell = usize::from(self.positions[0][row]) * self.stride + usize::from(self.positions[1][row]);
+        (cell, [(1.0 - u) * (1.0 - v), (1.0 - u) * v, u * (1.0 - v), u * v])
+    }
+}
+
 impl Grid {
     pub fn new(margins: [Arc<Margin>; 2]) -> Self {
         let mut grid = Self { margins, rising: Vec::new(), rungs: Vec::new() };
@@ -74,18 +92,12 @@ impl Grid {
         self.cells() + self.stride() + 1
     }
 
-    /// The first cell of each row from `first` on, and the weights of its corners.
-    #[inline(always)]
-    fn rows(&self, first: usize) -> impl Iterator<Item = (usize, [f32; 4])> {
-        let [down, across] =
-            self.margins.each_ref().map(|margin| margin.positions[first..].iter().zip(&margin.fractions[first..]));
-        let stride = self.stride();
-        down.zip(across).map(move |((&line, &u), (&position, &v))| {
-            (
-                usize::from(line) * stride + usize::from(position),
-                [(1.0 - u) * (1.0 - v), (1.0 - u) * v, u * (1.0 - v), u * v],
-            )
-        })
+    fn places(&self, first: usize, count: usize) -> Places<'_> {
+        Places {
+            positions: self.margins.each_ref().map(|margin| &margin.positions[first..][..count]),
+            fractions: self.margins.each_ref().map(|margin| &margin.fractions[first..][..count]),
+            stride: self.stride(),
+        }
     }
 
     pub fn expand(&self, Derivatives { gradients, curvatures }: &Derivatives) -> Expansion {
@@ -93,14 +105,14 @@ impl Grid {
         // For each first cell: the products of each corner's weight with all four, and then the gradient.
         let of_chunk = |(chunk, (gradients, curvatures)): (usize, (&[f32], &[f32]))| {
             let mut sums = vec![[[0.0; 4]; 5]; self.cells()];
-            dispatch!(Level::new(), simd => {
-                for ((cell, weights), (&gradient, &curvature)) in self.rows(chunk * chunk_rows).zip(gradients.iter().zip(curvatures)) {
-                    let [a, b, c, d] = weights.map(f64::from);
-                    let (weights, curvature) = (f64x4::load_array(simd, [a, b, c, d]), f64::from(curvature));
-                    let factors = [a * curvature, b * curvature, c * curvature, d * curvature, gradient.into()];
-                    for (sum, factor) in sums[cell].iter_mut().zip(factors) {
-                        weights.mul_add(factor, f64x4::load_array_ref(simd, sum)).store_array(sum);
-                    }
+            let places = self.places(chunk * chunk_rows, gradients.len());
+            dispatch!(Level::new(), simd => for (row, &gradient) in gradients.iter().enumerate() {
+                let ((cell, [a, b, c, d]), curvature) = (places.of(row), f64::from(curvatures[row]));
+                let weights = [f64::from(a), f64::from(b), f64::from(c), f64::from(d)];
+                let (vector, sums) = (f64x4::load_array(simd, weights), &mut sums[cell]);
+                for (corner, sum) in sums.iter_mut().enumerate() {
+                    let factor = if corner < 4 { weights[corner] * curvature } else { gradient.into() };
+                    vector.mul_add(factor, f64x4::load_array_ref(simd, sum)).store_array(sum);
                 }
             });
             sums
@@ -120,17 +132,19 @@ impl Grid {
         Expansion { gradient, curvature }
     }
 
-    /// Each lane's gradient over the cells, given each row's.
-    pub fn scatter(&self, gradients: &[Lanes]) -> Vec<Column> {
+    /// Each lane's gradient over the cells, given each row's `gradients` times its `factor`.
+    pub fn scatter(&self, gradients: &[Lanes], factor: impl Fn(usize) -> f32) -> Vec<Column> {
         let (mut totals, stride) = (vec![[0.0; LANES]; self.cells()], self.stride());
         // Single precision is kept only over a chunk.
         for (chunk, gradients) in gradients.chunks(CHUNK).enumerate() {
             let mut sums = vec![Lanes::default(); self.padded_cells()];
-            dispatch!(Level::new(), simd => for ((cell, weights), gradient) in self.rows(chunk * CHUNK).zip(gradients) {
-                let (gradient, sums) = (gradient.load(simd), &mut sums[cell..][..stride + 2]);
-                for (corner, weight) in [0, 1, stride, stride + 1].into_iter().zip(weights) {
-                    let sum = gradient.mul_add(weight, sums[corner].load(simd));
-                    sums[corner].store(sum);
+            let places = self.places(chunk * CHUNK, gradients.len());
+            dispatch!(Level::new(), simd => for (row, gradient) in gradients.iter().enumerate() {
+                let ((cell, weights), gradient) = (places.of(row), gradient.load(simd) * factor(chunk * CHUNK + row));
+                for line in 0..2 {
+                    let sums = &mut sums[cell + line * stride..][..2];
+                    sums[0].store(gradient.mul_add(weights[2 * line], sums[0].load(simd)));
+                    sums[1].store(gradient.mul_add(weights[2 * line + 1], sums[1].load(simd)));
                 }
             });
             for (total, sum) in totals.iter_mut().zip(sums) {
@@ -144,8 +158,9 @@ impl Grid {
     pub fn add_to_gradients(&self, change: &[Column], curvatures: &[f32], gradients: &mut [Lanes]) {
         let mut table: Vec<Lanes> = change.iter().map(|column| Lanes(column.map(|value| value as f32))).collect();
         table.resize(self.padded_cells(), Lanes::default());
-        let stride = self.stride();
-        dispatch!(Level::new(), simd => for (((cell, weights), gradient), &curvature) in self.rows(0).zip(gradients).zip(curvatures) {
+        let (stride, places) = (self.stride(), self.places(0, gradients.len()));
+        dispatch!(Level::new(), simd => for (row, gradient) in gradients.iter_mut().enumerate() {
+            let ((cell, weights), curvature) = (places.of(row), curvatures[row]);
             let cells = &table[cell..][..stride + 2];
             let near = cells[0].load(simd).mul_add(weights[0], cells[1].load(simd) * weights[1]);
             let far = cells[stride].load(simd).mul_add(weights[2], cells[stride + 1].load(simd) * weights[3]);
@@ -159,7 +174,9 @@ impl Grid {
         let table: Vec<[f32; 4]> =
             (0..self.cells()).map(|cell| self.corners().map(|corner| value(cell + corner))).collect();
         etas.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, etas)| {
-            for ((cell, weights), eta) in self.rows(chunk * CHUNK).zip(etas) {
+            let places = self.places(chunk * CHUNK, etas.len());
+            for (row, eta) in etas.iter_mut().enumerate() {
+                let (cell, weights) = places.of(row);
                 let values = table[cell];
                 *eta += (values[0] * weights[0] + values[1] * weights[1])
                     + (values[2] * weights[2] + values[3] * weights[3]);

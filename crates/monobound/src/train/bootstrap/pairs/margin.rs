@@ -6,9 +6,14 @@ use fearless_simd::{Level, dispatch};
 use super::super::curves::Curves;
 use crate::encode::{Encoder, Rows};
 use crate::model::{Axis, RUN};
+use crate::train::layout;
+use crate::value::is_beyond;
 
 /// The outer knots leave this share of an axis beyond them, where the surface is flat.
 const TAIL: f64 = 0.02;
+/// The weights of a bend and of a level in the penalty, beside that of a slope.
+const BEND: f64 = 0.05;
+const LEVEL: f64 = 2.0;
 
 /// What a pair can read: the input of a curve, or only its levels.
 #[derive(Clone)]
@@ -21,7 +26,7 @@ pub(in super::super) struct Input {
     /// Whether the search moves what it reads.
     pub moves: bool,
     /// How much its curve varies over the rows.
-    pub importance: f64,
+    importance: f64,
     /// For each interval between the curve's knots: how much resolution it deserves, and whether it must rise.
     lengths: Vec<f64>,
     must_rise: Vec<bool>,
@@ -92,7 +97,15 @@ impl Input {
                 axis,
             }
         };
-        (1..=crate::train::layout::inputs(encoder).len()).map(of_term).collect()
+        (1..=layout::inputs(encoder).len()).map(of_term).collect()
+    }
+
+    /// At most this many, whose curves matter most.
+    pub fn foremost(most: usize, encoder: &Encoder, curves: &Curves<'_>, curvatures: &[f32]) -> Vec<Self> {
+        let mut inputs = Self::all(encoder, curves, curvatures);
+        inputs.sort_by(|a, b| b.importance.total_cmp(&a.importance));
+        inputs.truncate(most);
+        inputs
     }
 
     /// The same input with all numbers alike, if it has any levels to tell from them.
@@ -166,6 +179,12 @@ impl Input {
             (0..count).min_by(|&a, &b| (along[a] - wanted).abs().total_cmp(&(along[b] - wanted).abs())).unwrap_or(0)
         };
         let mut chosen: Vec<usize> = (0..side).map(nearest).collect();
+        // A missing value or a code that is ordered beyond an end keeps its own knot.
+        for (at, end) in [(0, 0), (side - 1, count - 1)] {
+            if is_beyond(self.axis.knots[end]) {
+                chosen[at] = end;
+            }
+        }
         chosen.dedup();
         chosen
     }
@@ -180,8 +199,7 @@ fn lengths(cells: &[f64], masses: &[f64]) -> Vec<f64> {
     let masses: Vec<f64> = masses[..cells.len()].windows(2).map(|pair| pair[0] + pair[1]).collect();
     let changes =
         cells.windows(2).zip(&masses).map(|(pair, mass)| (pair[1] - pair[0]).abs() * mass.sqrt().sqrt()).collect();
-    let part = 0.5_f64;
-    shares(masses).zip(shares(changes)).map(|(mass, change)| mass + part * change).collect()
+    shares(masses).zip(shares(changes)).map(|(mass, change)| mass + change / 2.0).collect()
 }
 
 impl Margin {
@@ -204,15 +222,15 @@ impl Margin {
     pub fn contrasts(&self, texture: Texture) -> Mat<f64> {
         let smooth = if texture == Texture::Rough && self.is_free { 0 } else { self.axis.knots.len() };
         let (slopes, bends, mean) = (smooth.saturating_sub(1), smooth.saturating_sub(2), self.mean());
-        let (density, bend, level) = (slopes as f64, 0.1_f64, 2.0_f64);
+        let density = slopes as f64;
         let stencil =
             |weights: &[f64], first: usize, at: usize| weights.get(at.wrapping_sub(first)).copied().unwrap_or(0.0);
         Mat::from_fn(self.axis.size(), slopes + bends + self.axis.size() - smooth, |at, contrast| match contrast {
             slope if slope < slopes => density.sqrt() * stencil(&[-1.0, 1.0], slope, at),
             which if which < slopes + bends => {
-                bend * density * density.sqrt() * stencil(&[1.0, -2.0, 1.0], which - slopes, at)
+                BEND * density * density.sqrt() * stencil(&[1.0, -2.0, 1.0], which - slopes, at)
             }
-            which => level * (f64::from(at == smooth + which - slopes - bends) - mean[(at, 0)]),
+            which => LEVEL * (f64::from(at == smooth + which - slopes - bends) - mean[(at, 0)]),
         })
     }
 }

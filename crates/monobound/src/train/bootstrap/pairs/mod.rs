@@ -16,16 +16,18 @@ use rand::rngs::ChaCha8Rng;
 use super::curves::Curves;
 use super::descent::Descent;
 use super::design::Design;
-use super::likelihood::Derivatives;
 use super::{Column, lost_precision};
 use crate::Result;
 use crate::encode::{Encoder, Rows};
 use crate::lanes::Lanes;
 use crate::model::Axis;
-use grid::Grid;
+use grid::{Expansion, Grid};
 pub(super) use margin::Input;
 use rises::Rises;
 use surface::{Candidate, Surface};
+
+/// After the pairs are chosen. Usually there is none.
+const MOST_SWEEPS: usize = 12;
 
 /// The pooled fit of the pairs.
 #[derive(Default)]
@@ -33,21 +35,27 @@ pub(super) struct Pairs {
     surfaces: Vec<Surface>,
     /// The cells of each.
     pub fits: Vec<Descent>,
+    /// The sum of the log Bayes factors with which they were chosen.
+    pub evidence: f64,
 }
 
 impl Pairs {
     /// Fits the pairs that the spec asks for, and the curves again beside them.
     pub fn fit(encoder: &Encoder, rows: &Rows, curves: &mut Curves<'_>, seed: u64) -> Result<Self> {
-        let mut pairs = Self::default();
+        let (mut pairs, additive_dispersion) = (Self::default(), curves.likelihood.dispersion);
         match encoder.spec().pairs() {
             None => pairs.add_found(encoder, rows, curves, seed)?,
             Some([]) => {}
             Some(listed) => pairs.add_listed(encoder, rows, curves, listed)?,
         }
-        for _ in 0..1 {
-            if !pairs.surfaces.is_empty() {
-                pairs.backfit(curves)?;
+        // Where there is little noise, each sweep uncovers errors that the noise hid from the one before.
+        let mut before = additive_dispersion;
+        for _ in 0..MOST_SWEEPS {
+            if curves.likelihood.dispersion > 0.9 * before {
+                break;
             }
+            before = curves.likelihood.dispersion;
+            pairs.backfit(curves)?;
         }
         Ok(pairs)
     }
@@ -61,35 +69,47 @@ impl Pairs {
         self.surfaces.iter().map(|surface| &surface.candidate.grid).zip(&self.fits)
     }
 
+    /// A new surface of zeros, with its floors.
+    fn start(&self, Candidate { grid, .. }: &Candidate, curves: &Curves<'_>) -> Descent {
+        let mut fit = Descent::new(grid.cells(), grid.rising.len());
+        Rises::new(&curves.design, self.grids()).set_floors(grid, &curves.fit.point, &mut fit);
+        fit
+    }
+
     /// Takes a new surface's first step.
     fn add(
         &mut self,
         candidate: Candidate,
         curves: &Curves<'_>,
-        derivatives: &Derivatives,
+        expansion: &Expansion,
         etas: &mut [f32],
     ) -> Result<()> {
-        let mut fit = Descent::new(candidate.grid.cells(), candidate.grid.rising.len());
-        Rises::new(&curves.design, self.grids()).set_floors(&candidate.grid, &curves.fit.point, &mut fit);
-        self.surfaces.push(candidate.step(&mut fit, derivatives, etas).ok_or_else(lost_precision)?);
+        let mut fit = self.start(&candidate, curves);
+        self.surfaces.push(candidate.step(&mut fit, expansion, etas).ok_or_else(lost_precision)?);
         self.fits.push(fit);
         Ok(())
     }
 
     /// One more step for each surface, and then for the curves.
     fn backfit(&mut self, curves: &mut Curves<'_>) -> Result<()> {
+        self.sweep(curves)?;
+        curves.refit_beside_pairs()
+    }
+
+    /// One more step for each surface. It leaves them with the curvature of the present fit and dispersion.
+    pub fn sweep(&mut self, curves: &mut Curves<'_>) -> Result<()> {
         self.hand_to(curves);
         let (mut etas, mut rises) = (curves.etas(), Rises::new(&curves.design, self.grids()));
         for (Surface { candidate, .. }, fit) in std::mem::take(&mut self.surfaces).into_iter().zip(&mut self.fits) {
             curves.meter.advance(0)?;
-            let derivatives = curves.likelihood.derivatives(&etas);
+            let expansion = candidate.grid.expand(&curves.likelihood.derivatives(&etas));
             rises.release(&candidate.grid, &curves.fit.point, fit);
-            let surface = candidate.step(fit, &derivatives, &mut etas).ok_or_else(lost_precision)?;
+            let surface = candidate.step(fit, &expansion, &mut etas).ok_or_else(lost_precision)?;
             rises.count(&surface.candidate.grid, fit);
             self.surfaces.push(surface);
         }
         self.hand_to(curves);
-        curves.refit()
+        Ok(())
     }
 
     /// Tells the curves what the surfaces add to each row, and how far they fall.

@@ -7,6 +7,13 @@ use super::margin::Input;
 use crate::encode::Encoder;
 use crate::spec::merge_overlapping;
 
+/// The search lists a block of up to this many combinations at once. Larger ones are slow, and rarely proven.
+const MOST_COMBINATIONS: f64 = 4096.0;
+/// Those of two default grids. Joining them doubles a pair's price.
+const USUAL_COMBINATIONS: f64 = 1024.0;
+/// A smaller effect is not worth the time that scoring any pair takes.
+const LEAST_EFFECT: f64 = 0.015;
+
 /// The search's blocks, as the pairs so far leave them.
 pub(super) struct Blocks<'a> {
     encoder: &'a Encoder,
@@ -30,7 +37,7 @@ impl<'a> Blocks<'a> {
     pub fn least_effect(&self, pair: [&Input; 2]) -> Option<f64> {
         let grid = |&feature: &usize| self.encoder.profiles()[feature].grid.len().max(1) as f64;
         let combinations = self.joined(pair).map_or(0.0, |block| block.iter().map(grid).product());
-        (combinations <= 4096.0_f64).then(|| 0.02_f64 * (1.0 + combinations / 1024.0).sqrt())
+        (combinations <= MOST_COMBINATIONS).then(|| LEAST_EFFECT * (1.0 + combinations / USUAL_COMBINATIONS).sqrt())
     }
 
     pub fn join(&mut self, pair: [&Input; 2]) {

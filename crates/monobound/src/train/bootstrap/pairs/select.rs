@@ -8,13 +8,11 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 
 use super::super::curves::Curves;
-use super::super::descent::Descent;
 use super::super::likelihood::Derivatives;
 use super::super::lost_precision;
 use super::Pairs;
 use super::margin::{Input, Margin, Texture};
 use super::price::Blocks;
-use super::rises::Rises;
 use super::screen::{Score, Screen};
 use super::surface::Candidate;
 use crate::Result;
@@ -22,12 +20,20 @@ use crate::encode::{Encoder, Rows};
 
 /// Only this many inputs, whose curves matter most, are paired.
 const MOST_INPUTS: usize = 64;
+const MOST_PAIRS: usize = 32;
+const ROUNDS: usize = 3;
+const SHORTLIST: usize = 40;
 const FOLDS: usize = 8;
+/// The knots on a side at each resolution. The middle one serves the score test and rough surfaces.
+const SIDES: [usize; 3] = [6, 11, 16];
+
+/// Two inputs, and what their surface is expected to be like.
+type Choice = ([usize; 2], Texture);
 
 /// The inputs, with their margins at each resolution once they are needed.
 struct Inputs<'a> {
     inputs: Vec<Input>,
-    margins: Vec<[OnceLock<Arc<Margin>>; 3]>,
+    margins: Vec<[OnceLock<Arc<Margin>>; SIDES.len()]>,
     rows: &'a Rows,
 }
 
@@ -41,42 +47,89 @@ impl<'a> Inputs<'a> {
     }
 
     fn margin(&self, input: usize, resolution: usize) -> Arc<Margin> {
-        let sides = [6, 11, 16];
         self.margins[input][resolution]
-            .get_or_init(|| Arc::new(self.inputs[input].margin(sides[resolution], self.rows)))
+            .get_or_init(|| Arc::new(self.inputs[input].margin(SIDES[resolution], self.rows)))
             .clone()
     }
 
     /// The pair at the resolution and λ that make the data likeliest, with its log Bayes factor.
-    fn weigh(&self, pair: [usize; 2], texture: Texture, derivatives: &Derivatives) -> Option<(Candidate, f64)> {
+    fn weigh(&self, (pair, texture): Choice, derivatives: &Derivatives) -> Option<(Candidate, f64)> {
         let at = |resolution: usize, lambda: f64| {
             let mut candidate = Candidate::new(pair.map(|input| self.margin(input, resolution)), texture, lambda);
-            let gain = candidate.weigh(derivatives)?;
+            let gain = candidate.weigh(&candidate.grid.expand(derivatives))?;
             Some((candidate, gain))
         };
         let (coarsest, lambda) = if texture == Texture::Rough { (1, 1.0 / 16.0) } else { (0, 1.0) };
         let mut best = at(coarsest, lambda)?;
-        for resolution in coarsest + 1..3 {
-            // More cells cost time in every later step, so they must earn their place.
-            if best.1 < 20.0_f64 * (resolution * resolution) as f64 {
+        for resolution in coarsest + 1..SIDES.len() {
+            if best.1 < 20.0 * (resolution * resolution) as f64 {
                 break;
             }
+            // More cells cost time in every later step, so they must earn their place. But so strong a pair is worth
+            // the middle resolution unless that is clearly worse.
+            let needed = if resolution == 1 && best.1 > 150.0 { best.1 - 5.0 } else { 1.05 * best.1 + 3.0 };
             match at(resolution, best.0.lambda) {
-                Some(finer)
-                    if finer.1
-                        > best.1
-                            + if best.1 > 150.0_f64 * (resolution * resolution) as f64 && resolution == 1 {
-                                -5.0
-                            } else {
-                                3.0 + 0.05_f64 * best.1
-                            } =>
-                {
-                    best = finer
-                }
+                Some(finer) if finer.1 > needed => best = finer,
                 _ => break,
             }
         }
         Some(best)
+    }
+}
+
+/// The state of the search for pairs. Gains and prices are log likelihoods.
+struct Selection<'a> {
+    encoder: &'a Encoder,
+    inputs: Inputs<'a>,
+    screen: Screen,
+    blocks: Blocks<'a>,
+    /// Those that were kept, or that are not worth another look.
+    settled: Vec<Choice>,
+    information: f64,
+}
+
+impl<'a> Selection<'a> {
+    fn new(encoder: &'a Encoder, rows: &'a Rows, curves: &Curves<'_>) -> Self {
+        let mut inputs = Input::foremost(MOST_INPUTS, encoder, curves, &curves.derivatives().curvatures);
+        inputs.extend(inputs.iter().filter_map(|input| input.levels_only(encoder)).collect::<Vec<_>>());
+        let inputs = Inputs::new(inputs, rows);
+        let screen =
+            Screen::new((0..inputs.inputs.len()).into_par_iter().map(|input| inputs.margin(input, 1)).collect());
+        Self { encoder, inputs, screen, blocks: Blocks::new(encoder), settled: Vec::new(), information: 0.0 }
+    }
+
+    /// `None` for a pair that the search cannot afford.
+    fn price(&self, pair: [usize; 2]) -> Option<f64> {
+        self.blocks.least_effect(self.inputs.of(pair)).map(|effect| self.information * effect * effect / 2.0)
+    }
+
+    /// The gain that chance might give the best of so many candidates. It falls as pairs are kept, since a table that
+    /// has some is likely to have more.
+    fn chance(&self, kept: usize) -> f64 {
+        let count = self.inputs.inputs.len();
+        0.7 * libm::log((count * (count - 1)) as f64 / (kept + 1).pow(3) as f64).max(0.0)
+    }
+
+    /// The most promising candidates, best first, each with its gain.
+    fn shortlist(&mut self, derivatives: &Derivatives, kept: usize) -> Vec<(Choice, (Candidate, f64))> {
+        self.information = derivatives.information();
+        // A rough surface is the less likely of the two.
+        let textures =
+            |Score { pair, smooth, rough }| [((pair, Texture::Smooth), smooth), ((pair, Texture::Rough), rough - 0.5)];
+        let mut scores: Vec<_> = self.screen.scores(derivatives).into_iter().flat_map(textures).collect();
+        let least = if kept < 2 { 1.5 } else { 0.0 };
+        scores.retain(|&(choice @ (pair, _), z)| {
+            z > least
+                && !self.settled.contains(&choice)
+                && is_new(self.encoder, self.inputs.of(pair))
+                && self.price(pair).is_some()
+        });
+        scores.sort_by(|a, b| b.1.total_cmp(&a.1));
+        scores.truncate(SHORTLIST);
+        let weigh = |&(choice, _): &(Choice, f64)| Some((choice, self.inputs.weigh(choice, derivatives)?));
+        let mut ranked: Vec<_> = scores.par_iter().with_max_len(1).filter_map(weigh).collect();
+        ranked.sort_by(|a, b| b.1.1.total_cmp(&a.1.1));
+        ranked
     }
 }
 
@@ -99,9 +152,11 @@ impl Pairs {
         for pair in listed {
             curves.meter.advance(0)?;
             let derivatives = curves.likelihood.derivatives(&etas);
-            let (candidate, _) =
-                inputs.weigh(pair.map(input_of), Texture::Smooth, &derivatives).ok_or_else(lost_precision)?;
-            self.add(candidate, curves, &derivatives, &mut etas)?;
+            let (candidate, gain) =
+                inputs.weigh((pair.map(input_of), Texture::Smooth), &derivatives).ok_or_else(lost_precision)?;
+            let expansion = candidate.grid.expand(&derivatives);
+            self.add(candidate, curves, &expansion, &mut etas)?;
+            self.evidence += gain.max(0.0);
         }
         self.backfit(curves)
     }
@@ -114,73 +169,34 @@ impl Pairs {
         curves: &mut Curves<'_>,
         seed: u64,
     ) -> Result<()> {
-        let mut inputs = Input::all(encoder, curves, &curves.derivatives().curvatures);
-        inputs.sort_by(|a, b| b.importance.total_cmp(&a.importance));
-        inputs.truncate(MOST_INPUTS);
-        inputs.extend(inputs.iter().filter_map(|input| input.levels_only(encoder)).collect::<Vec<_>>());
-        let inputs = Inputs::new(inputs, rows);
-        let screen =
-            Screen::new((0..inputs.inputs.len()).into_par_iter().map(|input| inputs.margin(input, 1)).collect());
-        let (mut blocks, mut tried) = (Blocks::new(encoder), Vec::new());
-        let fold_weights = OnceLock::new();
-        let most = 32;
-
-        for _ in 0..3 {
-            let mut etas = curves.etas();
+        let (mut selection, mut folds) = (Selection::new(encoder, rows, curves), None);
+        for _ in 0..ROUNDS {
+            let (mut etas, before) = (curves.etas(), self.surfaces.len());
             let mut derivatives = curves.likelihood.derivatives(&etas);
-            let textures = |Score { pair, smooth, rough }| {
-                [(pair, Texture::Smooth, smooth), (pair, Texture::Rough, rough - 0.5_f64)]
-            };
-            let mut scores: Vec<_> = screen.scores(&derivatives).into_iter().flat_map(textures).collect();
-            let information = derivatives.information();
-            // Among many candidates some do well by chance.
-            let candidates = scores.len() as f64;
-            let chance =
-                |kept: usize| 0.7_f64 * libm::log(candidates / ((kept + 1) as f64).powf(2.0_f64)).max(0.0) + 1.0_f64;
-            let price = |blocks: &Blocks<'_>, pair| {
-                blocks.least_effect(inputs.of(pair)).map(|effect| information * effect * effect / 2.0)
-            };
-            let least = if self.surfaces.len() < 2 { 1.5_f64 } else { 0.5_f64 };
-            scores.retain(|&(pair, texture, z)| {
-                z > least
-                    && !tried.contains(&(pair, texture))
-                    && is_new(encoder, inputs.of(pair))
-                    && price(&blocks, pair).is_some()
-            });
-            scores.sort_by(|a, b| b.2.total_cmp(&a.2));
-            scores.truncate(24);
-
-            let weigh =
-                |&(pair, texture, _): &([usize; 2], _, f64)| Some((pair, inputs.weigh(pair, texture, &derivatives)?));
-            let mut ranked: Vec<_> = scores.par_iter().with_max_len(1).map(weigh).flatten().collect();
-            ranked.sort_by(|a, b| b.1.1.total_cmp(&a.1.1));
-            let before = self.surfaces.len();
-            for (pair, (mut candidate, first_gain)) in ranked {
+            for (choice @ (pair, _), (mut candidate, first_gain)) in selection.shortlist(&derivatives, before) {
                 curves.meter.advance(0)?;
-                let Some(price) = price(&blocks, pair) else { continue };
-                let chance = chance(self.surfaces.len());
-                let is_worthwhile = |gain: f64| gain > chance + price;
-                if first_gain < price + chance / 4.0 {
-                    tried.push((pair, candidate.texture));
-                }
-                if self.surfaces.len() == most || !is_worthwhile(first_gain) {
-                    continue;
-                }
-                // If earlier pairs have taken most of its gain, others now deserve their turn first.
-                let Some(gain) =
-                    candidate.weigh(&derivatives).filter(|&gain| is_worthwhile(gain) && gain > 0.3_f64 * first_gain)
-                else {
+                let (Some(price), chance) = (selection.price(pair), selection.chance(self.surfaces.len())) else {
                     continue;
                 };
-                tried.push((pair, candidate.texture));
-                let weights = fold_weights.get_or_init(|| curves.likelihood.fold_weights(FOLDS, seed, |share| share));
-                let held_out = curves.likelihood.reweigh(&derivatives, weights.clone());
-                let mut start = Descent::new(candidate.grid.cells(), candidate.grid.rising.len());
-                Rises::new(&curves.design, self.grids()).set_floors(&candidate.grid, &curves.fit.point, &mut start);
-                let confirmed = candidate.cross_validate(&start, &derivatives, &held_out, FOLDS);
-                if confirmed.is_some_and(|gain| gain > price + 1.0_f64) {
-                    blocks.join(inputs.of(pair));
-                    self.add(candidate, curves, &derivatives, &mut etas)?;
+                if first_gain < price + chance / 4.0 {
+                    selection.settled.push(choice);
+                }
+                if self.surfaces.len() == MOST_PAIRS || first_gain < price + chance {
+                    continue;
+                }
+                // If the pairs before it have taken most of its gain, it waits for the next round.
+                let expansion = candidate.grid.expand(&derivatives);
+                let least = (price + chance).max(0.3 * first_gain);
+                let Some(gain) = candidate.weigh(&expansion).filter(|&gain| gain > least) else { continue };
+                selection.settled.push(choice);
+
+                let folds = folds.get_or_insert_with(|| curves.likelihood.fold_shares(FOLDS, seed));
+                let held_out = candidate.grid.scatter(folds, |row| derivatives.gradients[row]);
+                let confirmed = candidate.cross_validate(&self.start(&candidate, curves), &expansion, &held_out, FOLDS);
+                if confirmed.is_some_and(|gain| gain > price) {
+                    selection.blocks.join(selection.inputs.of(pair));
+                    self.add(candidate, curves, &expansion, &mut etas)?;
+                    self.evidence += gain;
                     derivatives = curves.likelihood.derivatives(&etas);
                 }
             }

@@ -17,7 +17,6 @@ use rand::Rng;
 use rand_distr::{Distribution, StandardNormal};
 
 use super::super::descent::Descent;
-use super::super::likelihood::Derivatives;
 use super::super::metric::Metric;
 use super::super::precision::{Precision, log_determinant, times};
 use super::super::{Column, add, dot};
@@ -25,12 +24,15 @@ use super::grid::{Expansion, Grid};
 use super::margin::{Margin, Texture};
 use crate::lanes::{LANES, Lanes};
 
-/// A λ that leaves no interaction, relative to the rows' information.
-const ADDITIVE: f64 = 1e3;
+const KAPPA: f64 = 2.0;
 /// The range of λ.
 const LAMBDAS: [f64; 2] = [1.0 / 4096.0, 4096.0];
 /// A pooled step that would move a cell further is cut short, as the expansion no longer holds.
 const LONGEST_STEP: f64 = 2.0;
+
+/// A rough surface is shrunk about this much less than the marginal likelihood says. Its cells hold few events each, and
+/// there the Laplace approximation understates a variance.
+const ROUGH_EASE: f64 = 4.0;
 
 /// A grid with its penalty.
 pub(super) struct Candidate {
@@ -58,7 +60,7 @@ impl Candidate {
         let roughness = |texture| margins.each_ref().map(|margin| square(margin.contrasts(texture)));
         let [first_mean, second_mean] = margins.each_ref().map(|margin| square(margin.mean()));
         let [first, second] = roughness(Texture::Smooth);
-        let additive = (first.kron(&second_mean) + first_mean.kron(&second + &second_mean)) * 2.0_f64;
+        let additive = (first.kron(&second_mean) + first_mean.kron(&second + &second_mean)) * KAPPA;
         let [first, second] = roughness(texture);
         Self { grid: Grid::new(margins), interaction: first.kron(second), additive, texture, lambda }
     }
@@ -79,17 +81,17 @@ impl Candidate {
         precision
     }
 
+    /// A λ that leaves no interaction, short of one whose rounding would swamp κ.
     fn additive_lambda(expansion: &Expansion) -> f64 {
-        ADDITIVE * (expansion.curvature.sum() + 1.0)
+        (1e3 * (expansion.curvature.sum() + 1.0)).min(1e9)
     }
 
     /// Chooses λ, from its present value, and returns the log Bayes factor against a surface that is additive.
-    pub fn weigh(&mut self, derivatives: &Derivatives) -> Option<f64> {
+    pub fn weigh(&mut self, expansion: &Expansion) -> Option<f64> {
         const RATIO: f64 = 4.0;
-        let expansion = self.grid.expand(derivatives);
         // The log marginal likelihood, less a constant.
         let evidence = |lambda: f64| {
-            let factors = self.precision(&expansion, lambda).llt(Side::Lower).ok()?;
+            let factors = self.precision(expansion, lambda).llt(Side::Lower).ok()?;
             let mut whitened = expansion.gradient.clone();
             solve_lower_triangular_in_place(factors.L(), whitened.as_mut(), Par::Seq);
             Some((whitened.squared_norm_l2() + self.rank() * libm::log(lambda) - log_determinant(factors.L())) / 2.0)
@@ -106,7 +108,7 @@ impl Candidate {
                 break;
             }
         }
-        let gain = best.1 - evidence(Self::additive_lambda(&expansion))?;
+        let gain = best.1 - evidence(Self::additive_lambda(expansion))?;
         self.lambda = best.0;
         Some(gain)
     }
@@ -116,15 +118,14 @@ impl Candidate {
     }
 
     /// How much more it lowers the loss of rows that it was not fitted to than an additive surface does. Each of the
-    /// first `folds` lanes of `held_out` has one fold's gradients.
+    /// first `folds` lanes of `tested` has one fold's gradient.
     pub fn cross_validate(
         &self,
         start: &Descent,
-        derivatives: &Derivatives,
-        held_out: &[Lanes],
+        expansion: &Expansion,
+        tested: &[Column],
         folds: usize,
     ) -> Option<f64> {
-        let (expansion, tested) = (self.grid.expand(derivatives), self.grid.scatter(held_out));
         // The other folds are scaled up to the whole table, so that all lanes share its curvature.
         let scale = folds as f64 / (folds - 1) as f64;
         let of_cell = |(cell, tested): (usize, &Column)| {
@@ -132,18 +133,17 @@ impl Candidate {
         };
         let trained: Vec<Column> = tested.iter().enumerate().map(of_cell).collect();
         let gain = |lambda: f64| {
-            let fit = start.clone().solve(&self.metric(&expansion, lambda)?, &trained);
-            let (linear, square) = (dot(&fit, &tested), dot(&fit, &times(&expansion.curvature, &fit)));
+            let fit = start.clone().solve(&self.metric(expansion, lambda)?, &trained);
+            let (linear, square) = (dot(&fit, tested), dot(&fit, &times(&expansion.curvature, &fit)));
             Some(-(0..folds).map(|lane| linear[lane] + square[lane] / (2 * folds) as f64).sum::<f64>())
         };
-        Some(gain(self.lambda)? - gain(Self::additive_lambda(&expansion))?)
+        Some(gain(self.lambda)? - gain(Self::additive_lambda(expansion))?)
     }
 
     /// Takes a Newton step for the pooled fit, and adds the move to each row's η. Then moves λ toward the one
     /// that makes the data likeliest, for the next step.
-    pub fn step(mut self, fit: &mut Descent, derivatives: &Derivatives, etas: &mut [f32]) -> Option<Surface> {
-        let expansion = self.grid.expand(derivatives);
-        let metric = self.metric(&expansion, self.lambda)?;
+    pub fn step(mut self, fit: &mut Descent, expansion: &Expansion, etas: &mut [f32]) -> Option<Surface> {
+        let metric = self.metric(expansion, self.lambda)?;
         let mut gradient = times(&self.penalty(self.lambda), &fit.point);
         add(&mut gradient, &expansion.gradient.col(0).iter().map(|&slope| [slope; LANES]).collect::<Vec<_>>());
         let mut change = fit.solve(&metric, &gradient);
@@ -166,8 +166,8 @@ impl Candidate {
         let spent = trace(&expansion.curvature);
         let squares = dot(&fit.point, &times(&self.interaction, &fit.point))[0];
         // The present λ counts as one observation, which damps the update.
-        let ease = if self.texture == Texture::Rough { 1.0_f64 } else { 1.0_f64 };
-        let next = ((learned / ease + 1.0) / (squares + self.lambda.recip())).clamp(LAMBDAS[0], LAMBDAS[1]);
+        let learned = if self.texture == Texture::Rough { learned / ROUGH_EASE } else { learned };
+        let next = ((learned + 1.0) / (squares + self.lambda.recip())).clamp(LAMBDAS[0], LAMBDAS[1]);
         let used = std::mem::replace(&mut self.lambda, next);
         Some(Surface { candidate: self, metric, spent, lambda: used })
     }
@@ -184,11 +184,11 @@ impl Surface {
     ) {
         let grid = &self.candidate.grid;
         let mut gradient = times(&self.candidate.penalty(self.lambda), &fit.point);
-        add(&mut gradient, &grid.scatter(gradients));
+        add(&mut gradient, &grid.scatter(gradients, |_| 1.0));
         if let Some(random) = random {
             // C₁ZC₂ᵀ has the covariance Q₁⊗Q₂ when Z is standard normal.
             let [first, second] = grid.margins.each_ref().map(|margin| margin.contrasts(self.candidate.texture));
-            let spread = self.lambda.sqrt() * 1.0_f64;
+            let spread = self.lambda.sqrt();
             for lane in 0..LANES {
                 let normals = Mat::<f64>::from_fn(first.ncols(), second.ncols(), |_, _| StandardNormal.sample(random));
                 let drawn = &first * normals * second.transpose();
