@@ -22,3 +22,4 @@ mod shapley;
 mod spec;
 mod starter;
 mod targets;
+mod truths;

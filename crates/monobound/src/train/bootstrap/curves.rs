@@ -123,13 +123,13 @@ impl<'a> Curves<'a> {
 
     fn estimate_dispersion(&mut self) {
         if !self.likelihood.resampler.has_fixed_dispersion(self.likelihood.family) {
-            self.likelihood.estimate_dispersion(self.etas(), self.spent());
+            self.likelihood.estimate_dispersion(self.etas(), self.spent() + self.spent_elsewhere);
         }
     }
 
-    /// The degrees of freedom of the whole fit.
+    /// Their degrees of freedom.
     pub fn spent(&self) -> f64 {
-        (self.design.unknowns as f64 - self.prior.determined(&self.metric.covariance)).max(0.0) + self.spent_elsewhere
+        (self.design.unknowns as f64 - self.prior.determined(&self.metric.covariance)).max(0.0)
     }
 
     /// Follows a change of the offsets and the floors.

@@ -11,8 +11,9 @@
 //! a lower bound, but for noise, on the root mean square of the error. Each half takes each role in turn.
 //!
 //! Effects too small to tell from the noise stay hidden from the trees, as they did from the fit. Their size therefore
-//! goes with the members' own variance, and there are more of them in a table that has shown some interactions. The
-//! factors below come from simulations like those of `bench/intervals.py`.
+//! goes with the curves' own variance, and there are more of them in a table that has shown some interactions. The form
+//! error is the larger of what is found and what may be hidden. The factors below come from simulations
+//! like those of `bench/intervals.py`.
 
 mod trees;
 
@@ -31,12 +32,12 @@ const MOST_INPUTS: usize = 32;
 /// About the most rows that they learn from.
 const ROWS: f64 = 12_000.0;
 /// The error is about this many times the bound.
-const GAIN: f64 = 1.6;
-/// The square of the hidden error, over the members' mean variance; and how much more it is where pairs were found.
-const HIDDEN: f64 = 0.3;
-const HIDDEN_WITH_PAIRS: f64 = 0.0;
+const GAIN: f64 = 1.5;
+/// The square of the hidden error, over the curves' mean variance; and how much more it is where pairs were found.
+const HIDDEN: f64 = 0.6;
+const HIDDEN_WITH_PAIRS: f64 = 2.1;
 /// The pairs' log Bayes factor at which most of that is added.
-const CLEAR_EVIDENCE: f64 = 15.0;
+const CLEAR_EVIDENCE: f64 = 50.0;
 
 /// On the scale of a member's sum of terms.
 pub(super) fn error(encoder: &Encoder, rows: &Rows, pooled: &Pooled<'_>, seed: u64) -> Result<f64> {
@@ -85,7 +86,7 @@ pub(super) fn error(encoder: &Encoder, rows: &Rows, pooled: &Pooled<'_>, seed: u
     let found = GAIN * numerator.max(0.0) / (size * information).sqrt().max(1e-100);
     let has_pairs = 1.0 - libm::exp(-pairs.evidence / CLEAR_EVIDENCE);
     let hidden = (HIDDEN + HIDDEN_WITH_PAIRS * has_pairs) * curves.spent() / information;
-    Ok((found * found + hidden).sqrt())
+    Ok(found.max(hidden.sqrt()))
 }
 
 /// About `most` of these rows, with their gradients and curvatures scaled to stand for all. Those that weigh more in

@@ -24,6 +24,8 @@ const MOST_PAIRS: usize = 32;
 const ROUNDS: usize = 3;
 const SHORTLIST: usize = 40;
 const FOLDS: usize = 8;
+/// About that of 15,000 rows of which a fifth are events.
+const AMPLE_INFORMATION: f64 = 2500.0;
 /// The knots on a side at each resolution. The middle one serves the score test and rough surfaces.
 const SIDES: [usize; 3] = [6, 11, 16];
 
@@ -98,9 +100,17 @@ impl<'a> Selection<'a> {
         Self { encoder, inputs, screen, blocks: Blocks::new(encoder), settled: Vec::new(), information: 0.0 }
     }
 
+    /// From 0 to 1. Every pair widens the intervals, and a faint gain is worth that only where there is so little
+    /// information that it stands for a large effect.
+    fn strictness(&self) -> f64 {
+        (self.information / AMPLE_INFORMATION).min(1.0)
+    }
+
     /// `None` for a pair that the search cannot afford.
     fn price(&self, pair: [usize; 2]) -> Option<f64> {
-        self.blocks.least_effect(self.inputs.of(pair)).map(|effect| self.information * effect * effect / 2.0)
+        self.blocks
+            .least_effect(self.inputs.of(pair))
+            .map(|effect| self.information * effect * effect / 2.0 + 2.0 * self.strictness())
     }
 
     /// The gain that chance might give the best of so many candidates. It falls as pairs are kept, since a table that
@@ -117,7 +127,7 @@ impl<'a> Selection<'a> {
         let textures =
             |Score { pair, smooth, rough }| [((pair, Texture::Smooth), smooth), ((pair, Texture::Rough), rough - 0.5)];
         let mut scores: Vec<_> = self.screen.scores(derivatives).into_iter().flat_map(textures).collect();
-        let least = if kept < 2 { 1.5 } else { 0.0 };
+        let least = if kept < 2 { 1.5 } else { 0.7 * self.strictness() };
         scores.retain(|&(choice @ (pair, _), z)| {
             z > least
                 && !self.settled.contains(&choice)
