@@ -8,9 +8,9 @@ use std::path::Path;
 
 use monobound_support::StagedFile;
 use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
 use serde_json::de::{IoRead, StrRead};
 use serde_json::error::Category;
-use serde_json::{Map, Value as Json};
 
 use super::{Model, Term};
 use crate::cohorts::Cohorts;
@@ -19,7 +19,7 @@ use crate::ensemble::{Output, Policy, Training};
 use crate::family::Family;
 use crate::lanes::{LANES, Lanes};
 use crate::{Error, Result, limits};
-use stream::ParsedTerm;
+use stream::{Fields, ParsedTerm};
 
 /// The format that this release writes, and the newest that it reads.
 pub const FORMAT: u64 = 2;
@@ -138,9 +138,9 @@ impl Model {
     }
 
     fn read<'de>(source: impl serde_json::de::Read<'de>) -> Result<Self> {
-        let (mut fields, mut terms) = (Map::new(), Vec::new());
+        let (mut fields, mut terms) = (Fields::default(), Vec::new());
         let fingerprint = stream::read(source, &mut fields, &mut |term| terms.push(PackedTerm::new(term)));
-        let format = fields.get("format").and_then(Json::as_u64);
+        let format = fields.parsed.get("format").and_then(Json::as_u64);
         let fingerprint = match (fingerprint, format) {
             (_, Some(newer)) if newer > FORMAT => {
                 return Err(Error::ModelFile(format!(
@@ -159,7 +159,7 @@ impl Model {
             }
         };
         let [named, policy, policy_named] =
-            ["fingerprint", "policy", "policy_fingerprint"].map(|key| fields.shift_remove(key));
+            ["fingerprint", "policy", "policy_fingerprint"].map(|key| fields.parsed.shift_remove(key));
         let policy = policy.and_then(|policy| Policy::deserialize(policy).ok());
         let policy_is_whole = policy_named == policy.as_ref().map(|policy| policy.fingerprint().into());
         // Format 1 had no policy.
@@ -167,7 +167,7 @@ impl Model {
             return Err(refuse("the model file was edited or damaged: it does not match its fingerprint"));
         }
         let Head { training, members, link, encoder, cohorts, population, .. } =
-            Head::deserialize(fields).map_err(invalid)?;
+            fields.head::<Head>().map_err(invalid)?;
         let terms = terms.into_iter().map(|term| term.checked(members)).collect::<Result<_>>()?;
         let output = link.output(encoder.spec().family(), members).map_err(invalid)?;
         let model = Self::certify(encoder, output, terms, training).map_err(invalid)?;

@@ -6,7 +6,7 @@
 use std::fmt;
 use std::io::{self, BufWriter, Write};
 
-use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, DeserializeOwned, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Number, Value as Json};
 use sha2::{Digest, Sha256};
@@ -128,11 +128,37 @@ impl Serialize for Shortest {
     }
 }
 
-/// Reads a file's keys but `terms` into `fields`, which keeps what came before an error. Hands `each` the terms, and
-/// returns the fingerprint of what it read.
+/// The keys of a file other than its terms.
+#[derive(Default)]
+pub(super) struct Fields {
+    /// The format, and those that the fingerprint leaves out.
+    pub parsed: Map<String, Json>,
+    /// Those that it covers, each as `"key":value`. Long lists of categories take a tenth of the room as text.
+    signed: Vec<String>,
+}
+
+impl Fields {
+    /// The keys that the fingerprint covers.
+    pub fn head<T: DeserializeOwned>(self) -> serde_json::Result<T> {
+        serde_json::from_str(&format!("{{{}}}", self.signed.join(",")))
+    }
+
+    fn insert(&mut self, key: String, value: Json) {
+        let is_signed = !UNSIGNED.contains(&key.as_str());
+        if is_signed {
+            self.signed.push(format!("{}:{value}", Json::from(key.as_str())));
+        }
+        if !is_signed || key == "format" {
+            self.parsed.insert(key, value);
+        }
+    }
+}
+
+/// Reads a file into `fields`, which keeps what came before an error. Hands `each` the terms, and returns the
+/// fingerprint of what it read.
 pub(super) fn read<'de>(
     source: impl serde_json::de::Read<'de>,
-    fields: &mut Map<String, Json>,
+    fields: &mut Fields,
     each: &mut dyn FnMut(ParsedTerm),
 ) -> serde_json::Result<String> {
     let mut input = serde_json::Deserializer::new(source);
@@ -141,7 +167,7 @@ pub(super) fn read<'de>(
 }
 
 struct File<'a> {
-    fields: &'a mut Map<String, Json>,
+    fields: &'a mut Fields,
     each: &'a mut dyn FnMut(ParsedTerm),
 }
 
