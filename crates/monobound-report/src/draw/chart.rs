@@ -10,9 +10,6 @@ use super::{
     width_of, wrap,
 };
 
-/// The height of a row of labels, or of a key.
-const ROW: f64 = 15.0;
-
 /// A title, and labels at places from 0 to 1.
 #[derive(Clone, Debug)]
 pub struct Axis {
@@ -43,7 +40,7 @@ pub struct Chart {
 impl Chart {
     pub fn new(title: impl Into<String>, x: Axis, y: Axis, height: f64) -> Self {
         let beside = Ticks::beside(&y, height);
-        let left = MARGIN + ROW + beside.width().max(3.0 * CHARACTER) + 6.0;
+        let left = MARGIN + LINE + beside.width().max(3.0 * CHARACTER) + 6.0;
         Self { title: title.into(), x, y, beside, left, size: [WIDTH - left - 16.0, height], marks: Vec::new() }
     }
 
@@ -104,7 +101,7 @@ impl Chart {
         let (across, bottom) = (Ticks::across(&self.x, self.size[0]), HEADING + self.size[1]);
         let depth = if across.is_slanted { 0.75 * across.width() } else { LINE * (across.lines() - 1) as f64 };
         let x_title = if self.x.title.is_empty() { Vec::new() } else { wrap(&self.x.title, 36) };
-        let title_top = bottom + ROW + depth + 2.0;
+        let title_top = bottom + LINE + depth;
         let y_title = Some(&self.y.title).filter(|title| width_of(title) <= self.size[1]);
         let long_title = y_title.is_none().then(|| format!("Up the side: {}", self.y.title));
         let notes = across.notes.iter().chain(&long_title).chain(&self.beside.notes);
@@ -127,7 +124,7 @@ impl Chart {
                         (paragraph([0.0, 0.0], "end", MUTED, lines))
                     }
                 } @else {
-                    (paragraph([x, bottom + ROW], "middle", MUTED, lines))
+                    (paragraph([x, bottom + LINE], "middle", MUTED, lines))
                 }
             }
             (paragraph([middle[0], title_top + LINE], "middle", INK, &x_title))
@@ -153,7 +150,7 @@ pub fn key(keys: &[Key<'_>], top: f64) -> (Markup, f64) {
         | Key::Symbol(colour, words)) = key;
         let width = 18.0 + 0.92 * width_of(words);
         if x + width > WIDTH {
-            (x, y) = (MARGIN, y + ROW);
+            (x, y) = (MARGIN, y + LINE);
         }
         entries.push(html! {
             @match key {

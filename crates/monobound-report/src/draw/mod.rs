@@ -15,11 +15,11 @@ pub use scale::{Scale, compact};
 pub const WIDTH: f64 = 350.0;
 pub const MARGIN: f64 = 4.0;
 /// The room under which a picture's content starts.
-pub const HEADING: f64 = 26.0;
+pub const HEADING: f64 = 29.0;
 /// The width of a character, on the wide side, since the reader's font is unknown.
 pub const CHARACTER: f64 = 6.5;
 /// From one line of a name to the next.
-pub const LINE: f64 = 13.0;
+pub const LINE: f64 = 15.0;
 /// After these, a name may go on in the next line.
 const SEPARATORS: [char; 4] = [' ', '_', '-', '/'];
 

@@ -79,9 +79,8 @@ impl Report<'_> {
                         @if !case.reason_codes.is_empty() {
                             p.before { (case.reason_basis()) }
                             ul { @for reason in &case.reason_codes { li { (reason) } } }
-                            small {
-                                "A reason code stands for its feature in every row. It is the spec's own, or else R "
-                                "and the feature's place in the spec."
+                            @if case.reason_codes.iter().any(|reason| reason.code != reason.feature) {
+                                small { "The code before a reason stands for its feature, and is the same in every row." }
                             }
                         }
                     }

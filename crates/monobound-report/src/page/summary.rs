@@ -60,16 +60,22 @@ impl Report<'_> {
         Ok(html! {
             p class={ "headline " (worst) } { (evaluation.verdict) }
             div.split {
-                ul.findings {
-                    @for finding in &evaluation.findings {
-                        @let (headline, grounds) = finding.parts();
-                        li class=(finding.status) {
-                            @match evidence(finding, evaluation) {
-                                Some(section) => a href={ "#" (section) } { strong { (headline) } },
-                                None => strong { (headline) },
+                div {
+                    ul.findings {
+                        @for finding in &evaluation.findings {
+                            @let (headline, grounds) = finding.parts();
+                            li class=(finding.status) {
+                                @match evidence(finding, evaluation) {
+                                    Some(section) => a href={ "#" (section) } { strong { (headline) } },
+                                    None => strong { (headline) },
+                                }
+                                (grounds)
                             }
-                            (grounds)
                         }
+                    }
+                    p {
+                        "The model predicts " (predicted(self.ensemble)) ". The prediction depends most on "
+                        (chief(false)?) "; the doubt, on " (chief(true)?) "."
                     }
                 }
                 div {
@@ -80,10 +86,6 @@ impl Report<'_> {
                     }
                     (figure(&self.flow()?, "Percentages are of all rows."))
                 }
-            }
-            p {
-                "The model predicts " (predicted(self.ensemble)) ". The prediction depends most on " (chief(false)?)
-                "; the doubt, on " (chief(true)?) "."
             }
         })
     }

@@ -66,7 +66,7 @@ impl Report<'_> {
             let marks: String = marks.into_iter().filter(|(point, _)| is_here(*point)).map(|(_, mark)| mark).collect();
             if !marks.is_empty() {
                 chart.dots([at(0.5, 0.5)], "#fff", 16.0);
-                chart.label(at(0.5, 0.5), &marks, INK, if marks.chars().count() > 1 { 9.0 } else { 12.0 });
+                chart.label(at(0.5, 0.5), &marks, INK, if marks.chars().count() > 1 { 10.0 } else { 12.0 });
             }
         }
         let mut keys = vec![Key::Symbol("●", "the row")];

@@ -19,9 +19,6 @@ use crate::family::Family;
 use crate::predict::Predictions;
 use crate::review::RuleCheck;
 
-/// The most bands, groups or features that one finding names.
-const MOST_NAMED: usize = 5;
-
 choice! {
     /// What a finding is about.
     Topic, "kind" {
@@ -106,10 +103,10 @@ impl Grounds<'_> {
 }
 
 /// The first few, and how many more there are.
-fn some_of(items: impl IntoIterator<Item = String>) -> Vec<String> {
+fn some_of(items: impl IntoIterator<Item = String>, few: usize) -> Vec<String> {
     let mut items: Vec<String> = items.into_iter().collect();
-    if items.len() > MOST_NAMED + 1 {
-        let more = items.drain(MOST_NAMED..).count();
+    if items.len() > few + 1 {
+        let more = items.drain(few..).count();
         items.push(format!("{more} more"));
     }
     items

@@ -11,17 +11,17 @@ impl Grounds<'_> {
     pub(super) fn rules(&self, checks: &[RuleCheck<'_>]) -> Finding {
         let (ensemble, encoder) = (self.predictions.ensemble, self.predictions.ensemble.encoder());
         let trials = count(checks.iter().map(|check| check.trials).sum());
-        let apart = some_of(encoder.uncovered().map(|(feature, value)| {
-            format!("{} = {}", encoder.spec().features()[feature].name, encoder.decode(feature, value))
-        }));
+        let name =
+            |(at, value): (usize, _)| format!("{} = {}", encoder.spec().features()[at].name, encoder.decode(at, value));
+        let apart = some_of(encoder.uncovered().map(name), 3);
         let but = apart.first().map_or(String::new(), |_| format!(" No rule covers {}.", list(&apart)));
         let (status, headline, grounds) = match checks.iter().filter(|check| check.violations > 0).count() {
             _ if checks.is_empty() => {
                 (Status::Note, "No rules are declared.", "So no unsure row can have a bound.".into())
             }
             0 if ensemble.certified().is_some() => {
-                let inputs = if apart.is_empty() { "every input" } else { "every value that they cover" };
-                let grounds = format!("They are certified for {inputs}, and none of {trials} trials broke one.{but}");
+                let inputs = if apart.is_empty() { " for every input" } else { "" };
+                let grounds = format!("They are certified{inputs}, and none of {trials} trials broke one.{but}");
                 (Status::Pass, "The rules hold.", grounds)
             }
             0 => {

@@ -23,7 +23,7 @@ impl Grounds<'_> {
         let mut shifts = drift.ranked();
         shifts.sort_by(|a, b| b.psi.total_cmp(&a.psi));
         let drifted = shifts.iter().filter(|shift| shift.drifted);
-        let named = some_of(drifted.map(|shift| format!("{} ({:.2})", shift.name, shift.psi)));
+        let named = some_of(drifted.map(|shift| format!("{} ({:.2})", shift.name, shift.psi)), 8);
         let largest = format!("The largest stability index is {:.3}", shifts[0].psi);
         if !named.is_empty() {
             let grounds =

@@ -80,13 +80,13 @@ impl Grounds<'_> {
         };
         let bands = figures.calibration.iter().enumerate().map(|(at, band)| (name(at), band)).filter(|_| count > 1);
         let decided = figures.bands.iter().filter_map(|rows| Some((rows.name(), rows.outcomes.as_ref()?)));
-        let off = clear(bands.chain(decided.map(|(name, band)| (format!("the rows {name}"), band))));
+        let off = [clear(bands), clear(decided.map(|(name, band)| (format!("the rows {name}"), band)))].concat();
         let [predicted, observed] = [all.predicted, all.observed].map(|number| self.amount(number));
         let mut grounds = format!("On average the model predicts {predicted}, and the outcome is {observed}");
         grounds += if all.gap == Gap::Clear { ": a clear gap." } else { "." };
         if !off.is_empty() {
             let named = off.iter().map(|(name, band)| format!("{name} ({})", self.predicted_and_observed(band)));
-            grounds += &format!(" There is a clear gap in {}.", list(some_of(named)));
+            grounds += &format!(" There is a clear gap in {}.", list(some_of(named, 2)));
         }
         let (status, headline) = match () {
             () if all.gap == Gap::Clear || !off.is_empty() => (Status::Warning, "Predictions and outcomes differ."),
@@ -148,7 +148,7 @@ impl Grounds<'_> {
             let grounds = format!("By {column}, there is a clear gap for {}.", list(named));
             (Status::Warning, if off.len() == 1 { "A group is mis-scored." } else { "Groups are mis-scored." }, grounds)
         } else if !small.is_empty() {
-            let names = list(some_of(small.iter().map(|(name, _)| (*name).clone())));
+            let names = list(some_of(small.iter().map(|(name, _)| (*name).clone()), 5));
             let grounds =
                 format!("By {column}, no group shows a clear gap, but even a large one could hide in {names}.");
             (Status::Unjudged, "Too few rows to judge every group.", grounds)
