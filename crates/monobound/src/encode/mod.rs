@@ -25,6 +25,7 @@ pub use labels::Labels;
 pub(crate) use labels::read_numbers;
 pub(crate) use population::{Histogram, Population, PopulationSample};
 pub use profile::Profile;
+pub(crate) use profile::by_case;
 pub use source::Source;
 pub use support::{Doubt, SumRange};
 pub use target::Target;

@@ -117,7 +117,7 @@ fn insert(ascending: &mut Vec<f64>, number: f64) {
 }
 
 /// The distribution of some rows' numbers, in which a row with a count stands for that many.
-pub(super) fn by_case(numbers: impl Iterator<Item = (usize, f64)>, target: &Target) -> Distribution {
+pub(crate) fn by_case(numbers: impl Iterator<Item = (usize, f64)>, target: &Target) -> Distribution {
     match &target.counts {
         None => Distribution::new(numbers.map(|(_, number)| number)),
         Some(counts) => Distribution::counted(numbers.map(|(row, number)| (number, counts[row] as usize))),

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::encode::{Distribution, Encoder, Rows};
+use crate::encode::{Distribution, Encoder, Rows, Target, by_case};
 use crate::family::Family;
 use crate::model::Axis;
 use crate::order::Coordinate;
@@ -69,7 +69,7 @@ impl FromIterator<(Axis, Vec<f64>)> for Layout {
 
 /// The intercept; a curve for each input; the levels of the features of lists; and a surface for each pair of inputs
 /// in a grove. The rows hold about `evidence` independent cases.
-pub(super) fn layouts(encoder: &Encoder, rows: &Rows, evidence: f64) -> Vec<Layout> {
+pub(super) fn layouts(encoder: &Encoder, rows: &Rows, target: &Target, evidence: f64) -> Vec<Layout> {
     let spec = encoder.spec();
     let inputs = inputs(encoder);
     // A number says more than a label does, and with little noise the model's form would be the main error.
@@ -80,7 +80,7 @@ pub(super) fn layouts(encoder: &Encoder, rows: &Rows, evidence: f64) -> Vec<Layo
     }
     let knots = (detail * libm::cbrt(evidence).clamp(16.0, 40.0)).min(64.0) as usize;
     let knots = knots.min(ALL_KNOTS / curves.len()).max(6);
-    let curve = |input: &Coordinate| curve(encoder, rows, input, knots);
+    let curve = |input: &Coordinate| curve(encoder, rows, target, input, knots);
 
     let mut layouts = vec![Layout::default()];
     layouts.par_extend(curves.par_iter().map(curve));
@@ -143,8 +143,8 @@ fn uneven_blends(encoder: &Encoder, group: &Group) -> Vec<Coordinate> {
 }
 
 /// A curve with about `knots` knots, and more where a straight line between them would not do.
-fn curve(encoder: &Encoder, rows: &Rows, coordinate: &Coordinate, knots: usize) -> Layout {
-    let heights = heights(rows, coordinate);
+fn curve(encoder: &Encoder, rows: &Rows, target: &Target, coordinate: &Coordinate, knots: usize) -> Layout {
+    let heights = by_case(rows.iter().map(|row| coordinate.read(row).height()).enumerate(), target);
     let (mut axis, _) = axis_over(encoder, &heights, coordinate, knots, usize::MAX);
     if !axis.binned {
         let mut more = Vec::new();
@@ -152,10 +152,7 @@ fn curve(encoder: &Encoder, rows: &Rows, coordinate: &Coordinate, knots: usize) 
             .windows(2)
             .for_each(|ends| split_if_skewed(&heights, [ends[0], ends[1]], heights.size() / knots, &mut more));
         // Without a knot at each end of a hole, a cluster's last stretch would bend toward the next cluster.
-        if let Coordinate::Feature(feature) = *coordinate {
-            let holes = encoder.profiles()[feature].holes.iter();
-            more.extend(holes.flat_map(|&hole| encoder.spec().features()[feature].heights(hole)));
-        }
+        more.extend(encoder.holes(coordinate).as_flattened());
         add_knots(&mut axis, &more);
     }
     // Nothing says that a curve goes on smoothly across a hole, and smoothing would bend each side toward the other.

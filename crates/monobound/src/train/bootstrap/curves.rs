@@ -9,7 +9,7 @@ use super::precision::Precision;
 use super::prior::Prior;
 use super::{Column, lost_precision, steps};
 use crate::Result;
-use crate::encode::{Encoder, Rows};
+use crate::encode::{Encoder, Rows, Target};
 use crate::lanes::LANES;
 use crate::progress::Meter;
 use crate::train::layout::{self, Layout};
@@ -42,11 +42,12 @@ impl<'a> Curves<'a> {
     pub fn start(
         encoder: &Encoder,
         rows: &Rows,
+        target: &Target,
         likelihood: Likelihood<'a>,
         intercept: f64,
         meter: &'a Meter<'a>,
     ) -> Result<Self> {
-        let layouts = layout::layouts(encoder, rows, likelihood.resampler.evidence());
+        let layouts = layout::layouts(encoder, rows, target, likelihood.resampler.evidence());
         let start = |term: usize, _| if term == 0 { intercept } else { 0.0 };
         let mut curves = Self::new(encoder, rows, layouts, likelihood, start, meter)?;
         curves.refit()?;

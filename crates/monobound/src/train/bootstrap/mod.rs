@@ -62,7 +62,8 @@ pub(super) fn fit(
     let resampler = Resampler::new(&rows, &target);
     let likelihood = Likelihood::new(&target, &resampler, output);
 
-    let mut curves = Curves::start(encoder, &rows, likelihood, output.constant_sum(target.moments().0), &meter)?;
+    let mut curves =
+        Curves::start(encoder, &rows, &target, likelihood, output.constant_sum(target.moments().0), &meter)?;
     meter.advance(1)?;
     curves.add_steps(encoder, &rows)?;
     curves.choose_smoothness()?;

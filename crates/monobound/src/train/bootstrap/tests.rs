@@ -33,7 +33,7 @@ fn for_each_problem(check: impl Fn(&Curves<'_>, Descent, &Metric)) {
         let output = Output::new(spec.family(), spec.family().standardise(mean, variance), LANES);
         let (resampler, meter) = (Resampler::new(&sample.rows, &sample.target), Meter::new(&Silent, 1));
         let likelihood = Likelihood::new(&sample.target, &resampler, &output);
-        let mut curves = Curves::start(&encoder, &sample.rows, likelihood, 0.0, &meter).unwrap();
+        let mut curves = Curves::start(&encoder, &sample.rows, &sample.target, likelihood, 0.0, &meter).unwrap();
         curves.choose_smoothness().unwrap();
         curves.offsets = (0..600).map(|row| [-0.2, 0.0, 0.2][row % 3]).collect();
         check(&curves, curves.fit.clone(), &curves.metric);
