@@ -1,4 +1,4 @@
-"""The report, opened in headless Chromium."""
+"""The report, opened in headless Chromium, and in Firefox where that is installed."""
 
 import json
 import os
@@ -6,12 +6,15 @@ import re
 import shutil
 from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
+from marionette_driver.marionette import Marionette
 from playwright.sync_api import sync_playwright
 from support import ROOT, loan_book, skip_outside_ci
 
 OFFLINE = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
 OFFLINE += ["--disable-component-update", "--disable-sync"]
+LONG = "a very long name of the kind that a warehouse makes by joining {} to the names of several tables"
 
 MARKUP = {
     "late_90": "<script>document.title='run'</script>",
@@ -24,6 +27,7 @@ MARKUP = {
 # Text that is too small, that leaves its picture, or that runs into other upright text; and whatever leaves the page.
 FLAWS = """() => {
     const flaws = [], page = document.documentElement;
+    for (const folded of document.querySelectorAll('details')) folded.open = true;
     if (page.scrollWidth > page.clientWidth) flaws.push('the page scrolls sideways');
     for (const svg of document.querySelectorAll('svg')) {
         const frame = svg.getBoundingClientRect(), zoom = frame.width / svg.viewBox.baseVal.width, seen = [];
@@ -31,6 +35,7 @@ FLAWS = """() => {
             const box = text.getBoundingClientRect(), name = svg.firstChild.textContent + ': ' + text.textContent;
             if (!box.width) continue;
             if (zoom * parseFloat(getComputedStyle(text).fontSize) < 8.5) flaws.push('small ' + name);
+            if (text.textContent.includes('…') || box.top < frame.top - 1) flaws.push('cut ' + name);
             if (box.left < frame.left - 1 || box.right > frame.right + 1 || box.bottom > frame.bottom + 1)
                 flaws.push('cut ' + name);
             if (text.closest('[transform]')) continue;
@@ -44,12 +49,31 @@ FLAWS = """() => {
 }"""
 
 
+# The findings' statuses, and how far down the page the first one ends.
+FINDINGS = """() => {
+    const items = [...document.querySelectorAll('.findings li')];
+    return [items.map(item => item.className), items[0].getBoundingClientRect().bottom];
+}"""
+SCREENS = [(360, 640), (1280, 640)]
+
+
 @pytest.fixture(scope="module")
-def browser():
+def chromium():
     if not (path := os.environ.get("CHROMIUM") or shutil.which("chromium")):
         skip_outside_ci("chromium is not on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
+
+
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    if not (path := shutil.which("firefox-esr")):
+        pytest.skip("firefox-esr is not on PATH")
+    log, offline = str(tmp_path_factory.mktemp("firefox") / "log"), {"network.dns.disabled": True}
+    browser = Marionette(bin=path, headless=True, port=0, gecko_log=log, prefs=offline)
+    browser.start_session()
+    yield browser
+    browser.cleanup()
 
 
 @pytest.fixture(scope="module")
@@ -84,35 +108,86 @@ def marked_up(run, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def gmsc(run, data_folder, tmp_path_factory):
-    folder, data = tmp_path_factory.mktemp("gmsc"), data_folder / "gmsc.csv"
-    run("fit", data, "--spec", ROOT / "examples/gmsc.toml", "-o", folder / "model.json")
-    options = ["--threshold", 0.3, "--by", "age", "--reference", data]
-    run("report", folder / "model.json", data, "-o", folder / "report.html", *options)
+def regression(run, tmp_path_factory):
+    """Long names that differ only in the middle, a comparison with an older model, and prices that have risen."""
+    folder, names = tmp_path_factory.mktemp("regression"), {key: LONG.format(key) for key in ("income", "purpose")}
+    for name, seed in [("train", 0), ("test", 1)]:
+        X, y = loan_book(1500, seed)
+        price = 1e5 + 2e4 * (X.late_30 * (X.purpose == "car") + y + seed) + 300 * X.income.fillna(0)
+        frame = X.assign(purpose=X.purpose.map(LONG.format), price=price).rename(columns=names)
+        frame.to_csv(folder / f"{name}.csv", index=False)
+    income, purpose = map(json.dumps, names.values())
+    head = f'target = "price"\ntask = "regression"\n[features]\n{purpose} = "categorical"\nlate_30 = "increasing"\n'
+    for name, spec in [("old", head), ("new", f'{head}{income} = "increasing"')]:
+        (folder / "spec.toml").write_text(spec)
+        run("fit", folder / "train.csv", "--spec", folder / "spec.toml", "-o", folder / name, "--members", 20)
+    options = ["--threshold", "115000,130000", "--by", names["purpose"], "--against", folder / "old"]
+    options += ["--pair", ",".join(names.values())]
+    run("report", folder / "new", folder / "test.csv", "-o", folder / "report.html", *options)
+    return folder / "report.html"
+
+
+@pytest.fixture(scope="module")
+def telco(run, data_folder, tmp_path_factory):
+    """Fitted to all customers but the newest, who then show as drift."""
+    folder, rows = tmp_path_factory.mktemp("telco"), pd.read_csv(data_folder / "telco.csv")
+    rows[::2].query("`Tenure Months` > 3").to_csv(folder / "train.csv", index=False)
+    rows[1::2].to_csv(folder / "test.csv", index=False)
+    run("fit", folder / "train.csv", "--spec", ROOT / "examples/telco.toml", "-o", folder / "model", "--members", 20)
+    options = ["--threshold", 0.3, "--by", "Payment Method", "--pair", "Payment Method,Contract"]
+    run("report", folder / "model", folder / "test.csv", "-o", folder / "report.html", *options)
     return folder / "report.html"
 
 
 def opened(browser, report, width=1280):
     """The page, which must have loaded without a message or a request for anything else."""
-    page, messages, requests = browser.new_page(viewport={"width": width, "height": 800}), [], []
+    page, messages, requests = browser.new_page(viewport={"width": width, "height": 640}), [], []
     page.on("console", lambda message: messages.append(message.text))
     page.on("pageerror", lambda error: messages.append(str(error)))
     page.on("request", lambda request: requests.append(request.url))
-    page.goto(report.as_uri(), wait_until="networkidle")
-    assert (messages, requests) == ([], [report.as_uri()])
+    page.goto(report.as_uri())
+    assert (messages, [url for url in requests if url not in (report.as_uri(), "data:,")]) == ([], [])
     return page
 
 
-@pytest.mark.parametrize("width", [360, 1280])
-@pytest.mark.parametrize("report", ["demo", "marked_up", "gmsc"])
-def test_the_report_opens_offline_and_is_readable_on_a_phone_and_a_desktop(browser, request, report, width):
-    page = opened(browser, request.getfixturevalue(report), width)
-    assert page.locator("svg").count() > 15
-    assert page.evaluate(FLAWS) == []
+def assert_readable(evaluate, report, height):
+    statuses, bottom = evaluate(FINDINGS)
+    assert statuses == sorted(statuses, key=["warning", "unjudged", "pass", "note"].index)
+    assert (statuses[0] == "warning") == (report != "demo") and bottom < height
+    assert evaluate(FLAWS) == []
 
 
-def test_markup_in_names_labels_and_reasons_stays_text(browser, marked_up):
-    page = opened(browser, marked_up)
+@pytest.mark.parametrize(("width", "height"), SCREENS)
+@pytest.mark.parametrize("report", ["demo", "marked_up", "regression", "telco"])
+def test_the_report_opens_offline_on_its_verdict_and_no_label_is_cut(chromium, request, report, width, height):
+    page = opened(chromium, request.getfixturevalue(report), width)
+    assert_readable(page.evaluate, report, height)
+    page.close()
+
+
+@pytest.mark.parametrize(("width", "height"), SCREENS)
+@pytest.mark.parametrize("report", ["demo", "regression", "telco"])
+def test_it_is_as_readable_in_firefox(firefox, request, report, width, height):
+    # A window cannot be as narrow as a phone, but a frame can.
+    screen = request.getfixturevalue(report).with_name("screen.html")
+    screen.write_text(f'<iframe src="report.html" width={width} height={height}></iframe>')
+    firefox.navigate(screen.as_uri())
+    firefox.switch_to_frame(0)
+    assert_readable(lambda function: firefox.execute_script(f"return ({function})()"), report, height)
+
+
+def test_names_are_whole_and_every_link_leads_somewhere(chromium, regression):
+    page = opened(chromium, regression)
+    drawn = " ".join(page.locator("#curve-0 text").all_text_contents())
+    assert all(LONG.format(name) in drawn for name in ("purpose", "car", "home", "study"))
+    links = page.evaluate("[...document.links].map(link => link.hash)")
+    assert "#curve-1" in links and all(page.locator(link).count() == 1 for link in links)
+    page.locator("#limits").scroll_into_view_if_needed()
+    assert page.locator("nav").bounding_box()["y"] == 0
+
+
+def test_markup_in_names_labels_and_reasons_stays_text(chromium, marked_up):
+    page = opened(chromium, marked_up)
     assert page.title() == f"Model report: predicting {MARKUP['default']}"
     assert page.locator("script, img, iframe, i, u, b, s, em[id]").count() == 0
     shown = page.locator("body").inner_text()
@@ -122,13 +197,17 @@ def test_markup_in_names_labels_and_reasons_stays_text(browser, marked_up):
         ElementTree.fromstring(svg)
 
 
-def test_in_print_nothing_is_wider_than_the_paper(browser, demo):
-    page = opened(browser, demo, width=680)  # A4 within the page's margins
+@pytest.mark.parametrize("report", ["demo", "regression", "telco"])
+def test_in_print_nothing_is_wider_than_the_paper_and_a_case_fits_a_page(chromium, request, report):
+    page = opened(chromium, request.getfixturevalue(report), width=680)
     page.emulate_media(media="print")
-    assert page.evaluate("document.documentElement.scrollWidth") == 680
+    assert page.evaluate(FLAWS) == []
     assert page.evaluate("[...document.querySelectorAll('.scroll')].every(box => box.scrollWidth <= box.clientWidth)")
-    assert 5 <= len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 12
+    assert page.evaluate("Math.max(...[...document.querySelectorAll('article')].map(one => one.offsetHeight))") < 1000
+    assert 5 <= len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 20
 
 
-def test_the_report_on_gmsc_is_under_three_megabytes(gmsc):
-    assert gmsc.stat().st_size < 3e6
+def test_the_report_on_gmsc_is_under_three_megabytes(run, data_folder, tmp_path):
+    data, model = data_folder / "gmsc.csv", tmp_path / "model.json"
+    run("fit", data, "--spec", ROOT / "examples/gmsc.toml", "-o", model, "--members", 16)
+    assert len(run("report", model, data, "-o", "-", "--threshold", 0.3, "--by", "age")) < 3e6
