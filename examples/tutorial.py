@@ -45,8 +45,8 @@ print(model.inspect())
 # %% [markdown]
 # ## Score, and bound the rows in doubt
 #
-# Where the members disagree, `lower` is the prediction for a *witness*: a row that the model is sure of, and that
-# what you declared proves to be no riskier. If even that is over the threshold, so is the applicant.
+# A confident row has a 90% interval. Where the members disagree, `lower` is that of a *witness*: a row that the model is
+# sure of, and that what you declared proves to be no riskier. If even that is over the threshold, so is the applicant.
 
 # %%
 scored = model.predict_bounds(X_test, threshold=0.3, witness=True)
@@ -63,6 +63,16 @@ print(X_test.join(decided[["mean", "lower", "lower:late_90", "lower:late_30"]], 
 print(model.explain(X_test, row=X_test.index.get_loc(decided.index[0]), threshold=0.3))
 assert model.verify(X_test, scored, threshold=0.3)
 print(model.evaluate(X_test, y_test, threshold=0.3))
+
+# %% [markdown]
+# ## Two cut-offs, and a budget for referrals
+#
+# The copy keeps its policy, so later calls need no threshold. The reasons are those for a notice to the applicant.
+
+# %%
+lender = model.with_policy(X_train, threshold=(0.1, 0.3), refer=0.02)
+print(lender.strategy_)
+print(lender.predict_bounds(X_test, reasons=2).query("decision == 'above'")[["mean", "reason_1", "reason_2"]].head())
 
 # %% [markdown]
 # ## Plot, report and save
