@@ -63,7 +63,7 @@ class BoundedEnsemble(Reviewable):
     inputs_ : list of str
         What each column holds that the members see.
     grids_ : dict
-        The values that the search may move each monotone feature to.
+        The values that the search may move each monotone feature to. A missing value is None.
     classes_ : ndarray of shape (2,)
         For classification, the labels, sorted.
     {fitted}
@@ -169,8 +169,10 @@ class BoundedEnsemble(Reviewable):
         self.estimators_ = list(members.predict.members) if isinstance(members.predict, Fitted) else []
         self.inputs_ = translator.blank.names if given else [it["name"] for it in self._reference.inputs()]
         self.grids_ = {
-            name: [keys["order"][int(grade)] for grade in grid] if "order" in keys else grid
-            for (name, keys), grid in zip(self.spec_["features"].items(), self._reference.grids(), strict=True)
+            name: grid
+            for (name, keys), grid in zip(
+                self.spec_["features"].items(), json.loads(self._reference.grids()), strict=True
+            )
             if _spec.is_monotone(keys)
         }
         return self

@@ -48,9 +48,10 @@ impl Reference {
         Inputs::new(&self.0.encoder, usize::MAX).columns().iter().map(input).collect()
     }
 
-    /// Each monotone feature's search values.
-    fn grids(&self) -> Vec<Vec<f64>> {
-        self.0.encoder.profiles().iter().map(|profile| profile.grid.clone()).collect()
+    /// Each feature's search values in the user's terms, as JSON.
+    fn grids(&self) -> String {
+        let encoder = &self.0.encoder;
+        to_json(&Vec::from_iter((0..encoder.profiles().len()).map(|feature| encoder.decoded_grid(feature))))
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (String,)) {
