@@ -98,3 +98,15 @@ def test_a_delinquency_never_lowers_a_risk_in_heloc(data_folder, run, predict, t
     risks = predict(model, data, "--no-bounds")["mean"].to_numpy().reshape(len(months), -1)
     assert len(clean) > 4000 and (risks[1:] >= risks[0] - 1e-7).all()
     assert (risks[1] > risks[0] + 0.01).mean() > 0.5
+
+
+def test_a_wrapped_model_is_given_ordered_values_as_the_user_writes_them(loans):
+    def members(rows):
+        balance = pd.to_numeric(rows["balance"].replace({"none": "-1", "unknown": "2"}))
+        risk = 0.5 - rows["months"].fillna(60).clip(upper=60) / 200 - balance.clip(-1, 5) / 50
+        return np.column_stack([risk, risk + 0.001])
+
+    wrapped = BoundedEnsemble(members, features=FEATURES).fit(loans[["months", "balance"]], loans["y"])
+    assert wrapped.grids_["months"][-1] is None and wrapped.grids_["balance"][0] == "none"
+    bounds = wrapped.predict_bounds(ROWS, epsilon=1, rule="paper")
+    assert bounds["lower"][0] == pytest.approx(0.5 - 60 / 200 - 3 / 50, abs=0.002)
