@@ -332,7 +332,8 @@ fn an_outside_ensemble_is_called_for_many_rows_at_once() {
     let book = LoanBook::simulate(3000, 0);
     let model = Model::fit(&LoanBook::spec(), &book.batch(), &FitOptions::default(), &Silent).unwrap();
     let opaque = Opaque(&model, AtomicUsize::new(0));
-    let mut options = PredictOptions::default();
+    // The opaque model has no policy of its own, and so has the paper's.
+    let mut options = PredictOptions { rule: Some(DecisionRule::Paper), ..PredictOptions::default() };
     options.search.budget = 10_000;
     let outside = Predictor::new(&opaque, &options).unwrap().predict(&book.batch(), &Silent).unwrap();
     let native = model.predict(&book.batch(), &options, &Silent).unwrap();
