@@ -74,7 +74,7 @@ fn options_out_of_range_and_outputs_that_are_inputs() {
         ("--threshold 30", "from 0 to 1; got 30"),
         ("--epsilon -1", "positive"),
         ("--budget 0", "from 1 to"),
-        ("--decide-only", "--threshold"),
+        ("--decide-only", "needs a threshold"),
         ("-o ./applicants.csv", "also an input"),
     ];
     for (options, reason) in cases {

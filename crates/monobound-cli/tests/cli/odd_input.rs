@@ -25,13 +25,18 @@ fn a_constant_empty_or_copied_column_leaves_the_fit_as_good() {
 }
 
 #[test]
-fn two_rows_fit_and_are_unsure_but_one_is_refused() {
+fn two_rows_fit_and_are_referred_but_one_is_refused() {
     for task in ["classification", "regression"] {
         let spec = format!("task = '{task}'\n{SPEC}");
         Scratch::with_table("x,z,y\n1,2,1\n", &spec).refuses(FIT, &["t.csv", "column \"y\""]);
         let scratch = Scratch::with_table("x,z,y\n1,2,0\n3,4,1\n", &spec);
         scratch.run(FIT);
-        assert_eq!(column(&scratch.run("predict m.json t.csv").out, "confident"), ["false"; 2], "{task}");
+        assert_eq!(
+            column(&scratch.run("predict m.json t.csv --threshold 0.5").out, "decision"),
+            ["refer"; 2],
+            "{task}"
+        );
+        assert_eq!(column(&scratch.run("predict m.json t.csv --rule paper").out, "confident"), ["false"; 2], "{task}");
     }
 }
 
@@ -59,11 +64,12 @@ fn units_and_the_scale_of_the_weights_do_not_matter() {
 }
 
 #[test]
-fn one_row_with_all_the_weight_makes_nothing_confident() {
+fn one_row_with_all_the_weight_decides_nothing() {
     let weights = table(|row| if row == 4 { "1e100" } else { "1e-100" }.into());
     let scratch = Scratch::with_table(&weights, "weight = 'z'\nfeatures.x = 'increasing'");
     scratch.run(FIT);
-    assert_holds(&scratch.run("predict m.json t.csv").err, &[" 0 (0.0%) confident"]);
+    assert_holds(&scratch.run("predict m.json t.csv --threshold 0.3").err, &["(100.0%) referred"]);
+    assert_holds(&scratch.run("predict m.json t.csv --rule paper").err, &[" 0 (0.0%) confident"]);
 }
 
 #[test]

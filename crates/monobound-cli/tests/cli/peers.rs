@@ -96,7 +96,7 @@ fn a_stored_model_loads_however_it_was_copied_and_a_newer_one_asks_for_an_upgrad
         std::fs::write(scratch.path("m.json"), bytes).unwrap();
         assert_eq!(scratch.means(&along("z")), means);
     }
-    scratch.write("m.json", &file.replacen("\"format\": 1", "\"format\": 99", 1));
+    scratch.write("m.json", &file.replacen("\"format\": 2", "\"format\": 99", 1));
     scratch.refuses("inspect m.json", &["format 99", "upgrade"]);
 }
 
@@ -117,5 +117,5 @@ fn the_report_says_what_a_plotted_band_means() {
     let scratch = Scratch::with_table(&table(900), FEATURES);
     scratch.run(FIT);
     scratch.run("report m.json t.csv -o report.html");
-    assert_holds(&scratch.read("report.html"), &["two standard deviations each way", "not a range for outcomes"]);
+    assert_holds(&scratch.read("report.html"), &["90% interval", "not a range for outcomes"]);
 }

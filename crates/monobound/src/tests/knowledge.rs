@@ -103,8 +103,8 @@ fn a_grove_learns_an_interaction_and_keeps_its_constraints() {
         (means[95] - means[15]) / 0.8
     };
     let features = "features = { x = 'increasing', z = 'free' }";
-    let (additive, grove) =
-        (frame.fit(&regression(features)), frame.fit(&regression(&format!("groves = [['x', 'z']]\n{features}"))));
+    let [additive, grove] = ["interactions = 'none'", "groves = [['x', 'z']]"]
+        .map(|key| frame.fit(&regression(&format!("{key}\n{features}"))));
     assert!((rise(&additive, 0.9) - rise(&additive, 0.2)).abs() < 1e-4);
     assert!((rise(&grove, 0.9) - 3.6).abs() < 0.3 && (rise(&grove, 0.2) - 0.8).abs() < 0.3);
     assert!(rise(&grove, -0.19) < 0.2 && rise(&grove, -7.0) < 0.2);

@@ -1,10 +1,9 @@
 //! The model file: what opens, and what is refused.
 
 use serde_json::{Value as Json, json};
-use sha2::{Digest, Sha256};
 
 use crate::simulate::LoanBook;
-use crate::tests::support::{Case, Table, means};
+use crate::tests::support::{Case, Table, forged, means};
 use crate::{Error, FitOptions, Model, Silent};
 
 fn file() -> String {
@@ -18,16 +17,6 @@ fn assert_refused(text: &str, reason: &str) {
         Err(Error::ModelFile(message)) => assert!(message.contains(reason), "{message}"),
         other => panic!("expected {reason:?}, got {:?}", other.map(|_| "a model")),
     }
-}
-
-/// An edit by someone who also recomputes the fingerprint, as the format's documentation says how to.
-fn forged(text: &str, edit: impl FnOnce(&mut Json)) -> String {
-    let mut file: Json = serde_json::from_str(text).unwrap();
-    file.as_object_mut().unwrap().shift_remove("fingerprint");
-    edit(&mut file);
-    file["fingerprint"] =
-        Sha256::digest(file.to_string()).iter().map(|byte| format!("{byte:02x}")).collect::<String>().into();
-    file.to_string()
 }
 
 #[test]
@@ -67,7 +56,7 @@ fn a_truncated_edited_or_newer_file_is_refused() {
     assert_refused("target = 'y'", "not a model file");
     assert_refused("{}", "not a model file");
     assert_refused(&text.replace("\"seed\": 0", "\"seed\": 1"), "edited");
-    assert_refused(&text.replace("\"format\": 1", "\"format\": 2"), "upgrade");
+    assert_refused(&text.replace("\"format\": 2", "\"format\": 3"), "upgrade");
 }
 
 #[test]

@@ -334,7 +334,7 @@ fn an_outside_ensemble_is_called_for_many_rows_at_once() {
     let opaque = Opaque(&model, AtomicUsize::new(0));
     // The opaque model has no policy of its own, and so has the paper's.
     let mut options = PredictOptions { rule: Some(DecisionRule::Paper), ..PredictOptions::default() };
-    options.search.budget = 10_000;
+    (options.rule, options.search.budget) = (Some(crate::DecisionRule::Paper), 10_000);
     let outside = Predictor::new(&opaque, &options).unwrap().predict(&book.batch(), &Silent).unwrap();
     let native = model.predict(&book.batch(), &options, &Silent).unwrap();
     let mut evaluations = 0;

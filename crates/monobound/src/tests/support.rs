@@ -167,3 +167,19 @@ pub fn product<T: Clone>(axes: &[Vec<T>]) -> Vec<Vec<T>> {
             .collect()
     })
 }
+
+/// A model file, edited by someone who also recomputes the fingerprint as the format's documentation says how to.
+pub fn forged(text: &str, edit: impl FnOnce(&mut serde_json::Value)) -> String {
+    let mut file: serde_json::Value = serde_json::from_str(text).unwrap();
+    let fields = file.as_object_mut().unwrap();
+    let policy = ["policy", "policy_fingerprint"].map(|key| (key.to_owned(), fields.shift_remove(key).unwrap()));
+    fields.shift_remove("fingerprint");
+    fields["format"] = 1.into();
+    edit(&mut file);
+    let fingerprint = crate::ensemble::sha256(file.to_string().as_bytes());
+    if let Some(fields) = file.as_object_mut() {
+        fields.extend([("format".into(), 2.into()), ("fingerprint".into(), fingerprint.into())]);
+        fields.extend(policy);
+    }
+    file.to_string()
+}

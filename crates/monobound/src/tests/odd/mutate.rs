@@ -3,9 +3,9 @@
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::draw::pick;
+use crate::tests::support::forged;
 
 /// Replaces a word or a sign.
 pub fn text(text: &str, random: &mut ChaCha8Rng) -> String {
@@ -25,17 +25,12 @@ pub fn text(text: &str, random: &mut ChaCha8Rng) -> String {
 
 /// Changes a value or two, and signs the result as a fit would.
 pub fn model_file(text: &str, random: &mut ChaCha8Rng) -> String {
-    let mut file: Value = serde_json::from_str(text).unwrap();
-    file.as_object_mut().unwrap().shift_remove("fingerprint");
-    for _ in 0..random.random_range(1..=2) {
-        let key = pick(random, &["terms", "terms", "terms", "features", "features", "spec", "sums", "link", ""]);
-        edit(if key.is_empty() || file.get(key).is_none() { &mut file } else { &mut file[key] }, random);
-    }
-    let digest = Sha256::digest(serde_json::to_vec(&file).unwrap());
-    if let Some(fields) = file.as_object_mut() {
-        fields.insert("fingerprint".into(), digest.iter().map(|byte| format!("{byte:02x}")).collect::<String>().into());
-    }
-    file.to_string()
+    forged(text, |file| {
+        for _ in 0..random.random_range(1..=2) {
+            let key = pick(random, &["terms", "terms", "terms", "features", "features", "spec", "sums", "link", ""]);
+            edit(if key.is_empty() || file.get(key).is_none() { file } else { &mut file[key] }, random);
+        }
+    })
 }
 
 fn edit(value: &mut Value, random: &mut ChaCha8Rng) {
