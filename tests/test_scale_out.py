@@ -1,5 +1,6 @@
 """Spark and Dask, on this machine alone."""
 
+import contextlib
 import os
 import shutil
 import sys
@@ -29,7 +30,10 @@ def spark(tmp_path_factory):
         "spark.sql.execution.arrow.maxRecordsPerBatch": "64",
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
     }
-    with SparkSession.builder.master("local[2]").config(map=settings).getOrCreate() as session:
+    # Spark 4.0 leaves a folder of artifacts where it starts.
+    with contextlib.chdir(tmp_path_factory.mktemp("spark")):
+        session = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
+    with session:
         yield session
 
 

@@ -309,3 +309,11 @@ def test_an_ordered_category_is_its_own_order(ordered):
 def test_no_rows_have_the_types_of_some(model, applicants, kind):
     table = KINDS[kind](applicants)
     assert model.predict_bounds(table[:0], **OPTIONS).schema == model.predict_bounds(table, **OPTIONS).schema
+
+
+@pytest.mark.parametrize("kind", [pl.from_pandas, pa.Table.from_pandas, pa.RecordBatch.from_pandas])
+def test_the_results_types_do_not_depend_on_the_rows(model, applicants, kind):
+    confident = kind(applicants[model.predict_bounds(applicants).confident])
+    expected = model.predict_bounds(kind(applicants), witness=True, stats=True).schema
+    for rows in (0, 1, 50):
+        assert model.predict_bounds(confident[:rows], witness=True, stats=True).schema == expected

@@ -58,14 +58,17 @@ class Arrow(Frame):
         return self.series(name).dtype.is_temporal()
 
     def results(self, columns: Sequence[tuple[str, Column]]) -> Any:
-        if not len(self):
-            # Some versions of narwhals give no rows no type, so one row is made and then dropped.
-            ones = [
-                (name, (np.zeros(1, int), [""]) if isinstance(it, tuple) else np.zeros(1, it.dtype))
-                for name, it in columns
-            ]
-            return self._assemble({name: self._series(column, nw.String()) for name, column in ones})[:0]
-        return self._assemble({name: self._series(column, nw.String()) for name, column in columns})
+        table = self._assemble({name: self._series(column, nw.String()) for name, column in columns})
+        if not self.frame.implementation.is_pyarrow():
+            return table
+        import pyarrow as pa
+
+        # Some versions of narwhals give no type to a column that is empty or all null.
+        types = [
+            (name, pa.string() if isinstance(it, tuple) else pa.from_numpy_dtype(it.dtype)) for name, it in columns
+        ]
+        schema = pa.schema(types)
+        return table if table.schema == schema else table.cast(schema)
 
     def blank(self, names: list[str]) -> Frame:
         blank = type(self)(self.frame[[], [self.position(name) for name in names]])
