@@ -114,7 +114,7 @@ fn witnesses_are_sound(model: &Model, frame: &Frame, random: &mut ChaCha8Rng) {
     let predictions = model.predict(&batch.slice(0..batch.rows().min(8)), &options, &Silent).unwrap();
     let mut summary = Summary::default();
     summary.add(&predictions);
-    assert!(summary.to_string().contains("confident"));
+    assert!(summary.to_string().starts_with(&format!("{} row", predictions.iter().count())), "{summary}");
     for (name, series) in predictions.columns(ColumnOptions { witness: true, stats: true }) {
         if let Series::Text { codes, labels } = series {
             assert!(codes.iter().all(|&code| code == NO_LABEL || (code as usize) < labels.len()), "{name}");
