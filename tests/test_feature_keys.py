@@ -37,8 +37,7 @@ def test_a_value_beyond_an_end_obeys_the_direction_even_against_the_data(name, n
         MODELS[name]({"months": {"shape": "decreasing"} | key(place)}).fit(X, y) for place in ("apart", "largest")
     )
     assert np.diff(apart.predict(rows)) > 5 and np.diff(largest.predict(rows)) <= 0
-    assert name == "own" or largest.grids_["months"][-2:] == [11, None if never is np.nan else never]
-    assert name == "own" or largest.grids_["months"][-2:] == [11, None if never is np.nan else never]
+    assert name == "own" or largest.grids_["months"][-2:] == [11, None if pd.isna(never) else never]
 
     # Only "never" lies beyond a value that is larger than any in training.
     far = pd.DataFrame({"months": [500]})
