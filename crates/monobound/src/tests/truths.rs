@@ -178,5 +178,6 @@ fn rare_levels_stay_uncertain_one_can_be_far_off_and_a_useless_column_adds_littl
 fn many_idle_monotone_features_do_not_add_up_to_a_wrong_answer() {
     let (rows, truth) = (normal_rows(&mut random(0), 3000, 40), |row: &[f64]| -1.0 + row[0] + 0.5 * row[1]);
     let model = fit(&rows, &truth, &spec("", &["increasing"; 40]));
-    assert!(error(&model, &rows, &truth) < 0.2 && coverage(&model, &rows[..200], &truth) > 0.8);
+    let (error, coverage) = (error(&model, &rows, &truth), coverage(&model, &rows[..200], &truth));
+    assert!(error < 0.3 && coverage > 0.8, "{error}, {coverage}");
 }

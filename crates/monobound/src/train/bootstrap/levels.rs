@@ -15,7 +15,7 @@ use super::precision::Covariance;
 /// Each class has this many times the rows of the one before.
 const CLASS_RATIO: usize = 8;
 const CLASSES: usize = 4;
-/// The mean of τ before the data speaks.
+/// The scale of τ before the data speaks.
 const USUAL_SPREAD: f64 = 0.6;
 /// π and s.
 const OUTLIERS: f64 = 0.004;
@@ -57,13 +57,14 @@ impl Levels {
 
     pub fn adapt(&mut self, point: &[Column], posterior: &Covariance) {
         let mut usual = USUAL_SPREAD;
-        for class in self.classes.iter_mut().filter(|class| !class.is_empty()) {
+        for (rank, class) in self.classes.iter_mut().enumerate().filter(|(_, class)| !class.is_empty()) {
             let without_prior = |level: &Level| {
                 let precision = posterior.get(level.unknown, level.unknown).recip();
                 Data { score: precision * point[level.unknown][0], information: (precision - level.lambda).max(0.0) }
             };
             let data: Vec<Data> = class.iter().map(without_prior).collect();
-            let variance = class_variance(&data, usual);
+            // A few rows to a level say little of τ, and understate it, so there the prior keeps it away from zero.
+            let variance = class_variance(&data, if rank == CLASSES - 1 { 3.0 } else { 1.0 }, usual);
             class.iter_mut().zip(data).for_each(|(level, data)| level.lambda = data.lambda(variance));
             // Rare levels are expected to differ at least as much as common ones do.
             usual = usual.max(variance.sqrt());
@@ -71,12 +72,12 @@ impl Levels {
     }
 }
 
-/// The posterior mean of τ², over a grid of τ with an exponential prior of mean `usual`.
-fn class_variance(levels: &[Data], usual: f64) -> f64 {
+/// The posterior mean of τ², over a grid of τ with a gamma prior of this shape and scale.
+fn class_variance(levels: &[Data], shape: f64, scale: f64) -> f64 {
     let spreads = std::iter::successors(Some(0.004), |spread| Some(spread * 1.3)).take(26);
     let log_posterior = |spread: f64| {
         let sample = levels.iter().step_by(levels.len().div_ceil(SAMPLE));
-        libm::log(spread) - spread / usual + sample.map(|data| data.mixture(spread * spread).0).sum::<f64>()
+        shape * libm::log(spread) - spread / scale + sample.map(|data| data.mixture(spread * spread).0).sum::<f64>()
     };
     let grid: Vec<(f64, f64)> = spreads.map(|spread| (spread, log_posterior(spread))).collect();
     let most = grid.iter().map(|point| point.1).fold(f64::NEG_INFINITY, f64::max);

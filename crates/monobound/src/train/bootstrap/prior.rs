@@ -83,15 +83,13 @@ impl Prior {
         let rising: HashSet<[usize; 2]> = design.rising.iter().copied().collect();
         for (contrast, lambda) in self.contrasts() {
             // A monotone curve can follow random bends only by rising, so where the truth is flat all members would
-            // drift up together. Its bends are therefore not drawn, and its slopes are drawn wider instead.
+            // drift up together. Its bends are therefore not drawn.
             let [(low, _), (high, _), (_, third)] = contrast.0;
-            let spread = match (rising.contains(&[low, high]), third == 0.0) {
-                (true, true) => 1.5,
-                (true, false) => continue,
-                (false, _) => 1.0,
-            };
+            if third != 0.0 && rising.contains(&[low, high]) {
+                continue;
+            }
             let draws: Column = std::array::from_fn(|_| StandardNormal.sample(random));
-            contrast.add_scaled(draws.map(|z| spread * lambda.sqrt() * z), gradient);
+            contrast.add_scaled(draws.map(|z| lambda.sqrt() * z), gradient);
         }
     }
 
@@ -143,8 +141,10 @@ impl Prior {
                 / (curves.len() as f64 + USEFUL_CURVES)
         });
         for (factor, penalties) in curves {
+            // The power is set by simulation: the probability alone shrinks a crowd of idle curves too little.
+            let kept = libm::pow(matters(share, factor).max(1e-3), 1.5);
             let adaptive = penalties.iter_mut().filter(|penalty| penalty.usual.is_some());
-            adaptive.for_each(|penalty| penalty.lambda /= matters(share, factor).max(1e-3));
+            adaptive.for_each(|penalty| penalty.lambda /= kept);
         }
     }
 }
