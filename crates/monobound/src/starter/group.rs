@@ -54,7 +54,11 @@ impl Group {
         let numbers = names.iter().filter_map(|name| name.parse::<f64>().ok());
         let span = numbers.clone().fold(f64::MIN, f64::max) - numbers.fold(f64::MAX, f64::min);
         let is_identifier = UNIT_WORDS[..4].contains(&last_word(name).as_str()) || span < 2.0 * units as f64;
-        let is_used = rows == codes.len() && rows <= MOST_ROWS_EACH * units;
+        // One value with a tenth of all rows is a category, such as a type of charge, whatever its name.
+        let mut sizes = vec![0_usize; units];
+        codes.iter().filter(|&&code| code != NO_LABEL).for_each(|&code| sizes[code as usize] += 1);
+        let is_even = sizes.iter().all(|&size| 10 * size < rows);
+        let is_used = rows == codes.len() && rows <= MOST_ROWS_EACH * units && is_even;
         let repeats = 20 * (rows - units) >= rows;
         (is_identifier && repeats && units >= FEWEST_UNITS).then(|| Self { name: name.to_owned(), units, is_used })
     }
