@@ -192,7 +192,7 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(seeded(30))]
+    #![proptest_config(seeded(40))]
 
     #[test]
     fn every_search_agrees_with_brute_force_on_wide_tables_and_long_lists(seed: u64, monotone in 5..=7_usize) {

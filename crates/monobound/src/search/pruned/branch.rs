@@ -87,10 +87,11 @@ impl Tree {
         Self { stack: Vec::new(), spare: Vec::new(), relaxation: Relaxation::new(width) }
     }
 
-    /// Whether the relaxation of the whole table leaves room for a better witness.
+    /// Whether any mixture of each block's candidates could be a better witness, as far as the relaxation shows.
     #[inline(always)]
     pub fn root_is_open<S: Simd>(&mut self, simd: S, table: &BlockTable<'_>, evaluator: &mut Evaluator<'_>) -> bool {
         let mut root = self.root(table);
+        self.relaxation.knapsack.allows_mixtures = true;
         let is_open = self.relaxation.bound(simd, table, &mut root, evaluator).is_some();
         self.spare.push(root);
         is_open
@@ -114,6 +115,7 @@ impl Tree {
     ) -> bool {
         let root = self.root(table);
         let Self { stack, spare, relaxation } = self;
+        relaxation.knapsack.allows_mixtures = false;
         stack.push(root);
         let (work, mut closed) = (evaluator.state.evaluations_left(), 0.0);
         while let Some(mut node) = stack.pop() {

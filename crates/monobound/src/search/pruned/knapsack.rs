@@ -23,6 +23,9 @@ pub(super) struct Knapsack {
     /// One for each place in the node, and then padding, so that sixteen can be loaded from any of them.
     pub gains: Vec<f32>,
     pub costs: Vec<f32>,
+    /// Whether a block may also take a mixture of its candidates. Then none is ruled out, as one that is of no use
+    /// alone may be part of a mixture that is.
+    pub allows_mixtures: bool,
     /// The solution mixes a cheap pick that falls short of the gain with a costly one that reaches it.
     cheap: Pick,
     costly: Pick,
@@ -110,6 +113,9 @@ impl Knapsack {
     /// Rules out the candidates that are worth more than `slack` less than the trial's. Returns whether there is slack.
     #[inline(always)]
     fn keep_within<S: Simd>(&mut self, simd: S, blocks: &[Range<usize>], slack: f32, prices: Prices) -> bool {
+        if self.allows_mixtures {
+            return slack >= 0.0;
+        }
         for (places, &best) in blocks.iter().zip(&self.trial.places) {
             let least = prices[0] * self.gains[best] - prices[1] * self.costs[best] - slack;
             for start in places.clone().step_by(LANES) {
@@ -177,6 +183,22 @@ mod tests {
                 assert_eq!(knapsack.is_open(place), is_used, "seed {seed}");
             }
         }
+    }
+
+    #[test]
+    fn a_mixture_may_be_feasible_where_no_candidate_is() {
+        // One candidate gains too little and the other costs too much, but half of each meets both limits.
+        let padded = |values: [f32; 2]| values.into_iter().chain([0.0; LANES]).collect::<Vec<f32>>();
+        let is_feasible = |allows_mixtures, affordable| {
+            let (gains, costs, block) = (padded([0.0, 1.0]), padded([0.0, 1.0]), 0..2);
+            let mut knapsack = Knapsack { gains, costs, allows_mixtures, ..Knapsack::default() };
+            let blocks = std::slice::from_ref(&block);
+            dispatch!(Level::new(), simd => {
+                knapsack.require_gain(simd, blocks, 0.4) && knapsack.require_cost(simd, blocks, 0.4, affordable)
+            })
+        };
+        assert!(is_feasible(true, 0.6));
+        assert!(!is_feasible(true, 0.3) && !is_feasible(false, 0.6));
     }
 
     #[test]
