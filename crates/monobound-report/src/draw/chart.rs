@@ -10,6 +10,9 @@ use super::{
     width_of, wrap,
 };
 
+/// From the frame down to its labels, which then clear the lowest label beside it.
+const DROP: f64 = LINE + 4.0;
+
 /// A title, and labels at places from 0 to 1.
 #[derive(Clone, Debug)]
 pub struct Axis {
@@ -101,7 +104,7 @@ impl Chart {
         let (across, bottom) = (Ticks::across(&self.x, self.size[0]), HEADING + self.size[1]);
         let depth = if across.is_slanted { 0.75 * across.width() } else { LINE * (across.lines() - 1) as f64 };
         let x_title = if self.x.title.is_empty() { Vec::new() } else { wrap(&self.x.title, 36) };
-        let title_top = bottom + LINE + depth;
+        let title_top = bottom + DROP + depth;
         let y_title = Some(&self.y.title).filter(|title| width_of(title) <= self.size[1]);
         let long_title = y_title.is_none().then(|| format!("Up the side: {}", self.y.title));
         let notes = across.notes.iter().chain(&long_title).chain(&self.beside.notes);
@@ -124,7 +127,7 @@ impl Chart {
                         (paragraph([0.0, 0.0], "end", MUTED, lines))
                     }
                 } @else {
-                    (paragraph([x, bottom + LINE], "middle", MUTED, lines))
+                    (paragraph([x, bottom + DROP], "middle", MUTED, lines))
                 }
             }
             (paragraph([middle[0], title_top + LINE], "middle", INK, &x_title))
