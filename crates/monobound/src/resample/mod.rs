@@ -185,6 +185,8 @@ impl Resampler {
                 let mean = (rows.map(|row| weight(row) * f64::from(targets[row])).sum::<f64>() / evidence) as f32;
                 let without_features = self.variance_if_independent(|row| gradient(row, mean))
                     / (evidence * f64::from(family.curvature(mean, 1.0)));
+                // That is all but zero when one row has nearly all the weight. A standardised normal target's is 1.
+                let without_features = without_features.max(if family == Family::Normal { 1.0 } else { 1e-9 });
                 let squares = self.cases * self.variance_if_independent(|row| gradients[row]) / curvature;
                 // One more residual, as large as with no features, keeps a few rows that fit exactly from looking sure.
                 let estimate = (squares + without_features) / ((self.cases - spent).max(0.0) + 1.0);

@@ -108,7 +108,12 @@ impl Case {
                 (None, false) => f64::from(noisy > 0.0),
             }
         };
-        let table = Table::of_rows(&rows).with("y", rows.iter().map(outcome));
+        let mut outcomes: Vec<f64> = rows.iter().map(outcome).collect();
+        if family.is_none() && !regression && outcomes.iter().all(|&outcome| outcome == outcomes[0]) {
+            // A classifier needs both labels.
+            outcomes[0] = 1.0 - outcomes[0];
+        }
+        let table = Table::of_rows(&rows).with("y", outcomes);
         let members = Some([2, 5, 10, 16, 37][random.random_range(0..5)]);
         // The paper recipe refuses a large grove, and the log link.
         let by_paper = family.is_none() && seed.is_multiple_of(4) && (monotone < 4 || spec.groves().is_empty());

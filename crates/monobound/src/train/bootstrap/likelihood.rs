@@ -33,7 +33,8 @@ pub(super) struct Derivatives {
 impl<'a> Likelihood<'a> {
     pub fn new(target: &Target, resampler: &'a Resampler, output: &Output) -> Self {
         let (offset, scale) = output.offset_and_scale();
-        let targets = target.values.iter().map(|value| ((value - offset) / scale) as f32).collect();
+        // A row of next to no weight can lie any number of standard deviations out, and must not overflow.
+        let targets = target.values.iter().map(|value| ((value - offset) / scale).clamp(-1e9, 1e9) as f32).collect();
         Self { family: output.family(), targets, resampler, dispersion: 1.0 }
     }
 
