@@ -204,7 +204,7 @@ def test_in_print_nothing_is_wider_than_the_paper_and_a_case_fits_a_page(chromiu
     assert page.evaluate(FLAWS) == []
     assert page.evaluate("[...document.querySelectorAll('.scroll')].every(box => box.scrollWidth <= box.clientWidth)")
     assert page.evaluate("Math.max(...[...document.querySelectorAll('article')].map(one => one.offsetHeight))") < 1000
-    assert 5 <= len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 20
+    assert 5 <= len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 25
 
 
 def test_the_report_on_gmsc_is_under_three_megabytes(run, data_folder, tmp_path):

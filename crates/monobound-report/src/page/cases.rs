@@ -46,7 +46,7 @@ impl Report<'_> {
             @if cases.is_empty() {
                 p { "Every row is confident, so none needed a witness." }
             } @else {
-                p { "One real row of each kind, chosen as more uncertain than nine in ten of that kind." }
+                p.before { "One real row of each kind, chosen as more uncertain than nine in ten of that kind." }
             }
             @for (kind, row) in cases { (self.case(kind, &self.explain(row)?)?) }
             @for case in asked { (case) }
