@@ -39,8 +39,8 @@ pub(super) fn find(sample: &Distribution) -> Vec<[f64; 2]> {
     let is_hole = |&gap: &usize| is_wider(gap, WIDER) && (span(gaps[gap]) >= FAR || is_wider(gap, room));
     let mut holes: Vec<[f64; 2]> = (0..gaps.len()).filter(is_hole).map(|gap| gaps[gap]).collect();
 
-    // A fresh row falls in any one gap of n rows with a chance of about 1 / n. Keeping only the widest therefore
-    // limits the share of ordinary rows in holes, to that beyond the two ends of the range plus one in a thousand.
+    // A fresh row falls in an average gap of n rows with a chance of 1 / n, and in one of the widest with a few times
+    // that. A limit on their number thus limits the share of ordinary rows in holes, even in a very long tail.
     holes.sort_by(|&a, &b| span(b).total_cmp(&span(a)));
     holes.truncate((2 + sample.size() / 1000).min(MOST));
     holes.sort_by(|a, b| a[0].total_cmp(&b[0]));

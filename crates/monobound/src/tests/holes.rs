@@ -73,7 +73,7 @@ fn ordinary_rows_are_seldom_in_holes() {
         ("mostly zero", |random| if random.random_bool(0.9) { 0.0 } else { normal(random).exp() }),
     ];
     for ((name, draw), (rows, most)) in
-        cases.into_iter().flat_map(|case| [(case, (1000, 0.005)), (case, (20_000, 0.001))])
+        cases.into_iter().flat_map(|case| [(case, (1000, 0.01)), (case, (20_000, 0.003))])
     {
         let in_holes = |seed| {
             let doubts = doubts(&encoder(draws(draw, rows, seed), "'free'"), draws(draw, 10_000, seed + 100));

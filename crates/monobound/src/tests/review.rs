@@ -55,7 +55,11 @@ proptest! {
                 assert_eq!((bound.bound, bound.exact), (prediction.bound(side), prediction.is_exact(side)));
                 let mut rebuilt = table.clone();
                 for change in &bound.changes {
-                    let Decoded::Number(to) = change.to else { panic!("only numbers move") };
+                    let to = match change.to {
+                        Decoded::Number(number) => number,
+                        Decoded::Missing => f64::NAN,
+                        Decoded::Text(text) => panic!("{text} is no value of a numeric feature"),
+                    };
                     rebuilt.0.iter_mut().find(|(name, _)| name == change.feature).unwrap().1[row] = to;
                     assert!(!change.rules.is_empty() && Some(change.rows_alike) >= bound.rows_alike, "{}", case.text);
                 }
