@@ -124,8 +124,9 @@ impl Dialect {
         });
         let (first, second, results) = (source.name, constants.name, select(results));
         match self {
+            // Unless the constants are materialised, planning a `GROUP BY` over the view takes many seconds.
             Self::DuckDb => {
-                let mut query = format!("WITH {first} AS (\n{rows}\n), {second} AS (\n{model}\n)");
+                let mut query = format!("WITH {first} AS (\n{rows}\n), {second} AS MATERIALIZED (\n{model}\n)");
                 let mut last = format!("{first} CROSS JOIN {second}");
                 for (name, purpose, columns) in parts {
                     _ = write!(query, ", {name} AS (\n  -- {purpose}\n  SELECT *,{columns}\n  FROM {last}\n)");
