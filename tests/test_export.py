@@ -1,0 +1,238 @@
+"""The SQL view on real databases, and the scorecard, against `predict`."""
+
+import io
+import json
+import shlex
+import subprocess
+import tomllib
+
+import numpy as np
+import pandas as pd
+import pytest
+from common import Dataset
+from databases import Agreement, DuckDb, postgres, postgres_programs
+from support import ROOT, examples, loan_book, skip_outside_ci
+from warehouse import EXAMPLES, score, two_thresholds
+
+NAME = 'it\'s "x"; -- \\ é'
+LABELS = ["o'k'); DROP TABLE t; --", "back\\slash\\", "Émile", "two  words", "038", "NA"]
+AWKWARD = f"""
+target = "y"
+strong = [["late_90", "late_30"]]
+weak = [["now", "before"]]
+groves = [["late_90", "age"], ["income", "kind"]]
+
+[features]
+late_90 = {{ shape = "increasing", special = [98] }}
+late_30 = {{ shape = "increasing", special = [98] }}
+now = "increasing"
+before = "increasing"
+income = {{ shape = "decreasing", cap = 90, missing = "smallest", special = {{ refused = "apart", "-7" = "largest" }} }}
+rate = {{ shape = "decreasing", bins = [0, 0.7] }}
+grade = {{ shape = "increasing", order = ["A", "B", "C"] }}
+age = "free"
+kind = {{ shape = "categorical", labels = "exact" }}
+{json.dumps(NAME, ensure_ascii=False)} = {{ shape = "categorical", labels = "loose" }}
+"""
+
+
+def awkward_rows(rows, seed):
+    (X, y), random = loan_book(rows, seed), np.random.default_rng(seed)
+    X.loc[random.random(rows) < 0.03, ["late_90", "late_30"]] = 98
+    codes = random.choice(["", "refused", "-7"], rows, p=[0.9, 0.05, 0.05])
+    return X.drop(columns="purpose").assign(
+        y=y,
+        now=random.poisson(1, rows),
+        before=random.poisson(1, rows),
+        income=np.where(codes == "", X.income.map(str, na_action="ignore"), codes),
+        rate=random.choice([-0.5, 0, 0.3, 0.7, 0.9], rows).astype(np.float32),
+        grade=random.choice(["A", "B", "C"], rows),
+        age=X.age + 1000 * (X.age > 70),
+        kind=random.choice(["a", "A", "b"], rows),
+        **{NAME: random.choice(LABELS, rows)},
+    )
+
+
+@pytest.fixture(scope="module", autouse=True)
+def bench_command(command):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MONOBOUND", command)
+        yield
+
+
+@pytest.fixture(scope="module")
+def databases():
+    with postgres(postgres_programs() or skip_outside_ci("PostgreSQL is not installed")) as server:
+        yield [DuckDb(), server]
+
+
+@pytest.fixture(scope="module")
+def fit(run, tmp_path_factory):
+    def fit(rows, spec, *options):
+        folder = tmp_path_factory.mktemp("model")
+        rows.to_parquet(folder / "rows.parquet")
+        (folder / "spec.toml").write_text(spec)
+        run("fit", folder / "rows.parquet", "--spec", folder / "spec.toml", "-o", folder / "model.json", *options)
+        return folder / "model.json"
+
+    return fit
+
+
+@pytest.fixture(scope="module")
+def awkward(fit):
+    return fit(awkward_rows(1500, 0), AWKWARD, "--members", 24)
+
+
+@pytest.fixture
+def compare(databases, predict, tmp_path):
+    """Each database's view and its agreement, which is never bolder nor further than 1e-5."""
+
+    def compare(model, rows, *policy):
+        rows.to_parquet(tmp_path / "rows.parquet")
+        predicted = predict(model, tmp_path / "rows.parquet", *policy, "--budget", 1, "--on-error", "refer")
+        views = [score(database, model, rows, *policy, table=NAME)[0] for database in databases]
+        agreements = [Agreement.of(view, predicted) for view in views]
+        assert all(agreement.error < 1e-5 and agreement.bolder == 0 for agreement in agreements), agreements
+        return views, max(agreement.warier for agreement in agreements)
+
+    return compare
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_the_view_gives_predicts_answers_for_every_example(name, data_folder, fit, compare):
+    dataset = Dataset.load(data_folder, name)
+    train, test = (
+        rows.sample(min(len(rows), most), random_state=0)
+        for rows, most in zip(dataset.split(), [1500, 200], strict=True)
+    )
+    model = fit(train, dataset.spec_path.read_text(), "--members", 20)
+    views, warier = compare(model, test, *two_thresholds(model, test))
+    assert warier <= 1 and all(view.confident.mean() > 0.5 for view in views)
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        "--threshold 0.1,0.25",
+        "--threshold 0.15 --rule paper --epsilon 0.003",
+        "--threshold 0.2 --level 0.99 --measure logit-variance",
+    ],
+)
+def test_awkward_names_codes_bins_and_gaps_are_read_as_predict_reads_them(awkward, compare, policy):
+    rows = awkward_rows(300, 1)
+    for row, (column, cell) in enumerate(
+        [
+            (NAME, " 38.0 "),
+            (NAME, "TWO WORDS"),
+            (NAME, "new"),
+            (NAME, None),
+            ("kind", "B"),
+            ("grade", "b"),
+            ("age", 500),
+            ("late_90", 40),
+            ("income", "REFUSED"),
+            ("income", "1e3"),
+        ]
+    ):
+        rows.loc[row, column] = cell
+    views, warier = compare(awkward, rows, *policy.split())
+    assert warier == 0
+    assert all(view.decision.nunique() >= 3 and not view.confident[[2, 3, 4, 6, 7]].any() for view in views)
+
+
+@pytest.mark.parametrize("keys", ['family = "normal"', 'family = "poisson"'])
+def test_a_regression_is_exported_under_either_link(fit, compare, keys):
+    rows = awkward_rows(800, 0).assign(y=lambda rows: 100 * (rows.y + rows.now))
+    model = fit(rows, f'task = "regression"\n{keys}\n{AWKWARD}', "--members", 8)
+    views, warier = compare(model, rows[:200], "--threshold", "80,150")
+    assert warier == 0 and all(view.decision.nunique() == 4 for view in views)
+
+
+@pytest.mark.parametrize("name", ["model", "paper"])
+def test_a_model_of_format_1_is_exported(compare, name):
+    folder = ROOT / "crates/monobound-cli/tests/fixtures/format-1"
+    assert compare(folder / f"{name}.json", pd.read_csv(folder / "rows.csv"), "--threshold", 0.2)[1] == 0
+
+
+def test_a_cell_that_cannot_be_read_is_referred_without_a_mean(awkward, compare):
+    rows = awkward_rows(5, 2)
+    rows.loc[0, "grade"], rows.loc[1, "income"], rows.loc[2, "income"] = "D", "plenty", "1e999"
+    for view in compare(awkward, rows, "--threshold", 0.2)[0]:
+        assert view["mean"].isna().tolist() == [True, True, True, False, False]
+
+
+def test_a_row_right_on_an_edge_is_referred(awkward, compare, predict, tmp_path):
+    rows = awkward_rows(20, 3)
+    rows.to_parquet(tmp_path / "edge.parquet")
+    for place, row in predict(awkward, tmp_path / "edge.parquet", "--budget", 1).query("confident")[:2].iterrows():
+        lower, variance = np.nextafter(row.lower, 1), row.variance
+        for policy in [["--threshold", lower, "--tolerance", 0], ["--threshold", 0.99, "--epsilon", variance]]:
+            assert all(view.decision[place] == "refer" for view in compare(awkward, rows, *policy)[0])
+
+
+def test_a_name_that_would_clash_or_be_cut_short_is_refused(command, awkward):
+    for options, problem in [(["--table", "t", "--keep", "Mean"], "two columns"), (["--table", "t" * 60], "63 bytes")]:
+        arguments = [command, "export", awkward, "--format", "sql", "--dialect", "postgres", *options]
+        done = subprocess.run(arguments, capture_output=True, text=True, check=False)
+        assert done.returncode == 2 and problem in done.stderr
+
+
+def test_the_manuals_query_runs(run, databases, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run("demo", "--out", ".")
+    page = ROOT / "docs/deploy.md"
+    [line] = [line for text in examples(page, "sh") for line in text.splitlines() if "--format sql" in line]
+    for database in databases:
+        database.load("applicants", pd.read_csv("applicants.csv")[:100])
+        run(*shlex.split(line.replace("duckdb", database.dialect))[1:])
+        database.execute((tmp_path / "score.sql").read_text())
+        assert database.query(examples(page, "sql")[0].strip().rstrip(";")).iloc[:, 1].sum() == 100
+
+
+def read_card(card, row):
+    """A row's total, as a person with a spreadsheet would look it up: for a card of curves, bins and levels."""
+    total = card.loc[0, ["effect", "points"]].astype(float)
+    for _, lines in card[1:].groupby("term"):
+        value, numbers = row[lines.feature.iloc[0]], lines[lines.label.isna()]
+        named = lines[lines.label == ("(missing)" if pd.isna(value) else str(value))]
+        inside = numbers[~(numbers["from"] > value) & ~(numbers["to"] <= value)] if named.empty else named
+        if named.empty and (numbers["from"] == numbers["to"]).all():
+            total += [np.interp(value, numbers["from"], numbers[name]) for name in total.index]
+        else:
+            [found] = inside[total.index].to_numpy()
+            total += found
+    return total
+
+
+def test_a_scorecard_adds_up_to_the_members_mean_log_odds(run, fit, tmp_path):
+    features = ["income", "rate", "grade", "age", "kind"]
+    spec = 'target = "y"\n[features]\nincome = "decreasing"\n' + "\n".join(
+        line for line in AWKWARD.splitlines() if line.split(" ")[0] in features[1:]
+    )
+    rows = awkward_rows(1000, 0).assign(income=loan_book(1000)[0].income, kind=lambda rows: "=" + rows.kind)
+    rows = rows.astype({"rate": str}).astype({"rate": float})
+    model = fit(rows, spec, "--members", 2)
+    assert list(tomllib.loads(spec)["features"]) == features
+    options = ["--format", "scorecard", "--base-score", 500, "--base-odds", 10, "--points-to-double", 40]
+    assert ",'=a," in run("export", model, *options)
+    run("export", model, *options, "-o", tmp_path / "card.parquet")
+    card = pd.read_parquet(tmp_path / "card.parquet").astype({"feature": object, "label": object})
+    assert ((card.lower <= card.effect) & (card.effect <= card.upper) & (card.points_lower <= card.points)).all()
+
+    rows[:40].to_parquet(tmp_path / "rows.parquet")
+    predicted = pd.read_csv(io.StringIO(run("predict", model, tmp_path / "rows.parquet", "--no-bounds")))
+    # Two members lie this far to either side of their mean.
+    members = [predicted["mean"] + sign * np.sqrt(predicted.variance / 2) for sign in [-1, 1]]
+    log_odds = np.mean([np.log(member / (1 - member)) for member in members], axis=0)
+    totals = rows[:40].apply(lambda row: read_card(card, row), axis=1)
+    np.testing.assert_allclose(totals.effect, log_odds, atol=1e-4)
+    np.testing.assert_allclose(totals.points, 500 + 40 * np.log2(np.exp(-log_odds) / 10), atol=0.05)
+
+
+def test_a_scorecard_has_every_list_surface_and_code(run, awkward):
+    card = pd.read_csv(io.StringIO(run("export", awkward, "--format", "scorecard")))
+    names = {name.split(" (a missing")[0] for name in card.feature}
+    assert {"late_90 + late_30", "2 × late_90 + late_30", "number 2 from the highest of now, before", NAME} <= names
+    assert set(card.label[card.feature == "income"].dropna()) == {"(missing)", "-7", "refused"}
+    assert set(card.label_2[(card.feature == "income") & (card.feature_2 == "kind")]) == {"a", "A", "b"}
+    assert card[["from", "to"]].abs().max(axis=None) < 2000

@@ -1,0 +1,141 @@
+"""`monobound serve`, on loopback."""
+
+import json
+import signal
+import socket
+import subprocess
+
+import pytest
+from clients import OVERSIZED, crowd, records, serving
+from support import ROOT, examples
+
+POLICY = ["--threshold", "0.1,0.3"]
+
+
+@pytest.fixture(scope="module")
+def folder(model, applicants, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("service")
+    model.save(folder / "model.json")
+    applicants.to_csv(folder / "rows.csv", index=False)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def service(command, folder):
+    with serving(command, folder / "model.json", *POLICY) as service:
+        yield service
+
+
+@pytest.fixture(scope="module")
+def rows(applicants):
+    return records(applicants)
+
+
+@pytest.fixture(scope="module")
+def expected(predict, run, folder):
+    """The answers of `predict` with some options, as the service gives them."""
+    named = {"fingerprint": json.loads(run("inspect", folder / "model.json", "--json"))["fingerprint"]}
+
+    def expected(*options):
+        scored = predict(folder / "model.json", folder / "rows.csv", *POLICY, *options).replace("", None)
+        return [answer | named for answer in records(scored)]
+
+    return expected
+
+
+def test_the_answers_are_those_of_predict_to_the_bit(service, rows, expected):
+    assert service.ask("/predict", rows) == (200, expected())
+    assert service.ask("/predict?witness=true&reasons=3", rows) == (200, expected("--witness", "--reasons", 3))
+    assert service.ask("/predict", []) == (200, [])
+
+
+def test_a_bad_row_gets_its_own_error_and_the_others_their_answers(service, rows, expected):
+    absent = {name: value for name, value in rows[3].items() if name != "income"}
+    bad = [rows[3] | {"age": "old"}, rows[3] | {"age": 1e200}, rows[3] | {"purpose": ["car"]}, absent, 7]
+    status, answers = service.ask("/predict", [rows[0], *bad, rows[3] | {"id": 1, "age": str(rows[3]["age"])}])
+    assert (status, answers[0], answers[-1]) == (200, expected()[0], expected()[3])
+    causes = ["not a number", "too large", "purpose", "income: it is absent", "must be an object"]
+    for answer, cause in zip(answers[1:-1], causes, strict=True):
+        assert cause in answer["error"] and (answer["decision"], answer["mean"], answer["confident"]) == (
+            "refer",
+            None,
+            False,
+        )
+
+
+def test_explain_gives_the_commands_explanation(service, rows, run, folder):
+    told = json.loads(run("explain", folder / "model.json", folder / "rows.csv", "--row", 1, "--json", *POLICY))
+    status, answer = service.ask("/explain", rows[0])
+    assert status == 200 and all(answer[key] == told[key] for key in ["mean", "decision", "reason_codes", "shapley"])
+    _, [first, second] = service.ask("/explain", [rows[0], rows[0] | {"age": "old"}])
+    assert first == answer and "age" in second["error"]
+
+
+def test_a_request_past_a_limit_is_refused_and_cannot_raise_it(service, rows):
+    limits = service.ask("/model")[1]["limits"]
+    refusals = [
+        (413, "/predict", OVERSIZED),
+        (413, "/predict", iter([OVERSIZED])),
+        (413, "/predict", [{}] * (limits["rows"] + 1)),
+        (413, "/predict", rows[:1] * (limits["unsure_rows"] + 1)),
+        (413, "/explain", rows[: limits["explained_rows"] + 1]),
+        (400, "/predict?budget=1000000000", rows[:1]),
+        (400, "/predict", rows[0]),
+        (400, "/predict", b"[" * 10_000),
+        (400, "/predict", b"\xff"),
+        (405, "/predict", None),
+        (404, "/", None),
+    ]
+    for status, path, body in refusals:
+        found, answer = service.ask(path, body)
+        assert (found, list(answer)) == (status, ["error"]), path
+    assert service.ask("/predict", rows * 4)[0] == 200
+
+
+def test_the_description_covers_every_path_and_column(service, rows):
+    description = service.ask("/openapi.json")[1]
+    for path, methods in description["paths"].items():
+        assert service.ask(path, rows[:1] if "post" in methods else None)[0] == 200
+    schemas = description["components"]["schemas"]
+    assert schemas["Row"]["required"] == list(rows[0])
+    assert service.ask("/predict", [{}])[1][0].keys() == schemas["Answer"]["properties"].keys()
+
+
+def test_a_crowd_with_bad_requests_loses_no_answer(service, rows, expected):
+    assert crowd(service, rows, expected(), 8) == 0
+
+
+def test_a_token_is_required_once_it_is_set_and_a_local_name_otherwise(command, folder, service):
+    token = "a-token-for-this-test"
+    assert service.ask("/model", Host="elsewhere.example")[0] == 403
+    with serving(command, folder / "model.json", token=token) as guarded:
+        statuses = [guarded.ask("/model", Authorization=f"Bearer {given}")[0] for given in [token, token[:-1], ""]]
+        assert [*statuses, guarded.ask("/predict", [])[0], guarded.ask("/health")[0]] == [200, 401, 401, 401, 200]
+
+
+def test_sigterm_lets_a_request_finish_and_nothing_of_it_is_logged(command, folder, rows, expected):
+    body = json.dumps([rows[0], rows[0] | {"age": "a secret"}]).encode()
+    head = f"POST /predict HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: {len(body)}\r\n\r\n"
+    with (
+        serving(command, folder / "model.json", *POLICY) as service,
+        socket.create_connection(("127.0.0.1", service.port), timeout=60) as client,
+    ):
+        client.sendall(head.encode())
+        assert client.recv(100).startswith(b"HTTP/1.1 100")
+        service.process.send_signal(signal.SIGTERM)
+        with pytest.raises(subprocess.TimeoutExpired):
+            service.process.wait(0.3)
+        client.sendall(body)
+        assert json.loads(client.makefile("rb").read().split(b"\r\n\r\n")[-1])[0] == expected()[0]
+        assert (service.process.wait(20), service.process.stdout.read()) == (0, "Stopped.\n")
+
+
+def test_the_manuals_request_is_answered(command, run, tmp_path):
+    run("demo", "--out", tmp_path)
+    [(start, request)] = [text.split("\n", 1) for text in examples(ROOT / "docs/deploy.md", "sh") if "serve" in text]
+    _, _, model, *options = start.removesuffix(" &").split()
+    with serving(command, tmp_path / model, *options) as service:
+        request = request.replace("127.0.0.1:8000", f"127.0.0.1:{service.port}").replace("curl", "curl --noproxy '*'")
+        [answer] = json.loads(subprocess.check_output(request, shell=True, timeout=60))
+    [shown] = json.loads(examples(ROOT / "docs/deploy.md", "json")[0])
+    assert answer.keys() == shown.keys() and answer["decision"] == shown["decision"]
