@@ -125,7 +125,7 @@ impl<'a> Report<'a> {
     }
 
     pub(crate) fn is_probability(&self) -> bool {
-        self.spec().task() == Task::Classification
+        self.spec().declared().task == Task::Classification
     }
 
     pub(crate) fn variance_name(&self) -> &'static str {

@@ -46,12 +46,12 @@ struct Slices {
 
 impl Cohorts {
     /// The rows to make them from.
-    pub fn sample(Sample { rows, target }: &Sample) -> Rows {
+    pub(crate) fn sample(Sample { rows, target }: &Sample) -> Rows {
         Rows::gather(rows.width, target.sample_cases(SAMPLE).into_iter().map(|row| rows.row(row)))
     }
 
     /// For at least one row, with the prediction of each.
-    pub fn new(rows: &Rows, predictions: impl Iterator<Item = f64>) -> Self {
+    pub(crate) fn new(rows: &Rows, predictions: impl Iterator<Item = f64>) -> Self {
         let mut ranked: Vec<(f64, &[Value])> = predictions.zip(rows).collect();
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
         let least = LEAST_ROWS.min(ranked.len().div_ceil(8));
@@ -63,13 +63,13 @@ impl Cohorts {
     }
 
     /// The highest band that lies wholly under a threshold, or else the lowest. Without a threshold, all the rows.
-    pub fn just_under(&self, threshold: Option<f64>) -> &Cohort {
+    pub(crate) fn just_under(&self, threshold: Option<f64>) -> &Cohort {
         let passed = |threshold| self.bands.partition_point(|band| band.predictions[1] < threshold);
         threshold.and_then(|threshold| self.bands.get(passed(threshold).saturating_sub(1))).unwrap_or(&self.all)
     }
 
     /// Whether every cohort has its slices of each feature.
-    pub fn suit(&self, profiles: &[Profile]) -> bool {
+    pub(crate) fn suit(&self, profiles: &[Profile]) -> bool {
         self.bands.iter().chain([&self.all]).all(|cohort| {
             let fits = |(feature, profile): (usize, &Profile)| {
                 let is_known =
@@ -104,19 +104,19 @@ impl Cohort {
     }
 
     /// A feature's distinct values, each with its number of slices.
-    pub fn values(&self, feature: usize) -> impl Iterator<Item = (Value, usize)> {
+    pub(crate) fn values(&self, feature: usize) -> impl Iterator<Item = (Value, usize)> {
         let Slices { heights, levels } = &self.features[feature];
         let heights = heights.iter().map(|&(height, slices)| (Value::from_height(height), slices.into()));
         heights.chain(levels.iter().map(|&(level, slices)| (Value::from_level(level as usize), slices.into())))
     }
 
     /// A feature's value in each slice.
-    pub fn slices(&self, feature: usize) -> impl Iterator<Item = Value> {
+    pub(crate) fn slices(&self, feature: usize) -> impl Iterator<Item = Value> {
         self.values(feature).flat_map(|(value, slices)| std::iter::repeat_n(value, slices))
     }
 
     /// The median of a feature's quantities, or its commonest value where it has none.
-    pub fn typical(&self, feature: usize) -> Value {
+    pub(crate) fn typical(&self, feature: usize) -> Value {
         let quantities: Vec<Value> = self.slices(feature).filter(|value| value.is_quantity()).collect();
         let commonest =
             || self.values(feature).max_by_key(|&(_, slices)| slices).map_or(Value::MISSING, |(value, _)| value);

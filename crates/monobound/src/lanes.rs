@@ -17,12 +17,12 @@ pub struct Lanes(pub [f32; LANES]);
 
 impl Lanes {
     /// Lays one number for each member across vectors.
-    pub fn pack(members: &[f32]) -> impl Iterator<Item = Self> {
+    pub(crate) fn pack(members: &[f32]) -> impl Iterator<Item = Self> {
         members.chunks(LANES).map(|chunk| Self(std::array::from_fn(|lane| chunk.get(lane).copied().unwrap_or(0.0))))
     }
 
     /// The first `members` numbers of these vectors.
-    pub fn unpack(vectors: &[Self], members: usize) -> impl Iterator<Item = f32> {
+    pub(crate) fn unpack(vectors: &[Self], members: usize) -> impl Iterator<Item = f32> {
         vectors.iter().flat_map(|vector| vector.0).take(members)
     }
 

@@ -37,12 +37,12 @@ pub(crate) struct Meter<'a> {
 }
 
 impl<'a> Meter<'a> {
-    pub fn new(progress: &'a dyn Progress, total: usize) -> Self {
+    pub(crate) fn new(progress: &'a dyn Progress, total: usize) -> Self {
         Self { progress, done: AtomicUsize::new(0), total: total.max(1) }
     }
 
     /// With zero steps, this only asks whether to go on.
-    pub fn advance(&self, steps: usize) -> Result<()> {
+    pub(crate) fn advance(&self, steps: usize) -> Result<()> {
         let done = self.done.fetch_add(steps, Ordering::Relaxed) + steps;
         match self.progress.report(done as f64 / self.total as f64) {
             ControlFlow::Continue(()) => Ok(()),

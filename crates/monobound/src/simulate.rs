@@ -39,7 +39,14 @@ purpose = "categorical"
     }
 
     /// The true probability of default. An applicant who gave no income (NaN) is like one who earns 35,000.
-    pub fn true_risk(late_90: f64, late_30: f64, utilisation: f64, income: f64, age: f64, purpose: usize) -> f64 {
+    pub(crate) fn true_risk(
+        late_90: f64,
+        late_30: f64,
+        utilisation: f64,
+        income: f64,
+        age: f64,
+        purpose: usize,
+    ) -> f64 {
         let income = if income.is_nan() { 35_000.0 } else { income };
         let log_odds = -3.4 + 0.8 * late_90.ln_1p() + 0.9 * (late_90 + late_30).ln_1p() + 1.4 * utilisation.min(1.2)
             - 0.6 * (income / 45_000.0).ln()

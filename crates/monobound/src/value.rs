@@ -10,7 +10,7 @@ pub const BEYOND: f64 = 1e150;
 
 /// Whether a number or a height lies past every quantity, and every sum of them.
 #[inline(always)]
-pub fn is_beyond(number: f64) -> bool {
+pub(crate) fn is_beyond(number: f64) -> bool {
     number.abs() >= BEYOND / 2.0
 }
 
@@ -49,7 +49,7 @@ impl Value {
 
     /// The height of a number; `stand_in` for a level.
     #[inline(always)]
-    pub fn height_or(self, stand_in: f64) -> f64 {
+    pub(crate) fn height_or(self, stand_in: f64) -> f64 {
         if self.height().is_nan() { stand_in } else { self.height() }
     }
 
@@ -93,7 +93,7 @@ impl Rows {
     }
 
     /// Just this row.
-    pub fn one(row: &[Value]) -> Self {
+    pub(crate) fn one(row: &[Value]) -> Self {
         Self { values: row.to_vec(), width: row.len() }
     }
 
@@ -148,7 +148,7 @@ impl Rows {
     }
 
     /// Drops the rows and keeps their memory.
-    pub fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         self.values.clear();
     }
 

@@ -40,7 +40,9 @@ fn a_referral_names_its_cause_and_says_whether_the_search_finished() {
         &told,
         &["Decision: refer", "The search proved", "purpose is yacht: beyond what training covers. No rule"],
     );
-    let told = scratch.run("explain model.json unusual.csv --row 1 --threshold 0.3 --budget 1 --search march").out;
+    let told = scratch
+        .run("explain model.json unusual.csv --row 1 --threshold 0.3 --budget 1 --search march --epsilon 1e-9")
+        .out;
     assert_holds(&told, &["Decision: refer", "The search spent its budget"]);
 }
 

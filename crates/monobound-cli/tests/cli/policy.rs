@@ -75,7 +75,7 @@ fn the_reason_says_why_a_row_is_referred() {
         "unusual with no witness that settles it (value not seen in training: purpose)"
     );
     assert_eq!(
-        reason("40,0,0.5,30000,40,car", "--threshold 0.3 --budget 1 --search march"),
+        reason("40,0,0.5,30000,40,car", "--threshold 0.3 --budget 1 --search march --epsilon 1e-9"),
         "unusual and the search stopped early (outside the training range: late_90)"
     );
 }

@@ -47,7 +47,9 @@ impl Report<'_> {
     fn by_bounds(&self) -> Result<Vec<Stage>> {
         let predictions = self.bounded()?;
         let unsure: Vec<Prediction<'_>> = predictions.iter().filter(|row| !row.is_confident()).collect();
-        let with = |bounds: usize| unsure.iter().filter(move |row| row.bounds().iter().flatten().count() == bounds);
+        let with = |bounds: usize| {
+            unsure.iter().filter(move |row| Side::ALL.iter().filter_map(|&side| row.bound(side)).count() == bounds)
+        };
         let proven = with(0).filter(|row| Side::ALL.iter().all(|&side| row.is_exact(side))).count();
         let first = vec![("Confident", BLUE, predictions.len() - unsure.len()), ("Unsure", ORANGE, unsure.len())];
         let second = vec![

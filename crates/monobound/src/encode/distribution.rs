@@ -32,19 +32,19 @@ impl Scale {
     ///
     /// With p the middle rank as a share of all rows, it is (p − ½) / 4 + 0.15 (p^¼ − (1 − p)^¼). Plain ranks would
     /// leave little room for the tails, where the unsure rows are; the second part widens them, as normal scores do.
-    pub fn of_ranks(&self, from: usize, to: usize) -> f64 {
+    pub(crate) fn of_ranks(&self, from: usize, to: usize) -> f64 {
         let share = (from + to) as f64 / (2 * self.size) as f64;
         0.25 * (share - 0.5) + 0.15 * (share.sqrt().sqrt() - (1.0 - share).sqrt().sqrt())
     }
 
     /// Grows with the logarithm of the distance from the median. Values far apart may differ in their effect however
     /// few rows lie between them, and by ranks alone the members would agree across such a gap.
-    pub fn of_size(&self, value: f64) -> f64 {
+    pub(crate) fn of_size(&self, value: f64) -> f64 {
         0.2 * self.log_distance(value)
     }
 
     /// ln(1 + d) with the sign of d, where d is the distance from the median in interquartile ranges.
-    pub fn log_distance(&self, value: f64) -> f64 {
+    pub(crate) fn log_distance(&self, value: f64) -> f64 {
         if is_beyond(value) {
             return self.log_distance(self.ends[usize::from(value > 0.0)]) + STEP_BEYOND.copysign(value);
         }
@@ -55,14 +55,14 @@ impl Scale {
 
 impl Distribution {
     /// NaNs are left out.
-    pub fn new(sample: impl Iterator<Item = f64>) -> Self {
+    pub(crate) fn new(sample: impl Iterator<Item = f64>) -> Self {
         let mut keys: Vec<i64> = sample.filter(|number| !number.is_nan()).map(sort_key).collect();
         keys.sort_unstable();
         Self::of_runs(keys.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())))
     }
 
     /// A sample in which each number stands for a count of cases. NaNs and counts of zero are left out.
-    pub fn counted(sample: impl Iterator<Item = (f64, usize)>) -> Self {
+    pub(crate) fn counted(sample: impl Iterator<Item = (f64, usize)>) -> Self {
         let cases = sample.filter(|&(number, count)| !number.is_nan() && count > 0);
         let mut keys: Vec<(i64, usize)> = cases.map(|(number, count)| (sort_key(number), count)).collect();
         keys.sort_unstable_by_key(|&(key, _)| key);
@@ -80,7 +80,7 @@ impl Distribution {
     }
 
     /// The part of the sample between two ends, both included.
-    pub fn between(&self, [low, high]: [f64; 2]) -> Self {
+    pub(crate) fn between(&self, [low, high]: [f64; 2]) -> Self {
         let from = self.values.partition_point(|&value| value < low);
         let to = self.values.partition_point(|&value| value <= high);
         let below = self.below[from..=to].iter().map(|below| below - self.below[from]).collect();
@@ -88,7 +88,7 @@ impl Distribution {
     }
 
     /// The sample without the missing values and codes that lie beyond its ends.
-    pub fn quantities(&self) -> Cow<'_, Self> {
+    pub(crate) fn quantities(&self) -> Cow<'_, Self> {
         match self.beyond().next() {
             None => Cow::Borrowed(self),
             Some(_) => Cow::Owned(self.between([-BEYOND / 2.0, BEYOND / 2.0])),
@@ -96,24 +96,24 @@ impl Distribution {
     }
 
     /// Those of its values that lie beyond an end, ascending.
-    pub fn beyond(&self) -> impl Iterator<Item = f64> {
+    pub(crate) fn beyond(&self) -> impl Iterator<Item = f64> {
         let is_held = |end: &f64| self.values.first() == Some(end) || self.values.last() == Some(end);
         [-BEYOND, BEYOND].into_iter().filter(is_held)
     }
 
-    pub fn values(&self) -> &[f64] {
+    pub(crate) fn values(&self) -> &[f64] {
         &self.values
     }
 
-    pub fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         self.below[self.values.len()]
     }
 
-    pub fn range(&self) -> Option<[f64; 2]> {
+    pub(crate) fn range(&self) -> Option<[f64; 2]> {
         Some([*self.values.first()?, *self.values.last()?])
     }
 
-    pub fn quantile(&self, share: f64) -> Option<f64> {
+    pub(crate) fn quantile(&self, share: f64) -> Option<f64> {
         self.at_rank((share * self.size() as f64) as usize)
     }
 
@@ -123,12 +123,12 @@ impl Distribution {
     }
 
     /// How many values lie below `value`.
-    pub fn count_below(&self, value: f64) -> usize {
+    pub(crate) fn count_below(&self, value: f64) -> usize {
         self.below[self.values.partition_point(|&other| other < value)]
     }
 
     /// The scale on which the sample is about even.
-    pub fn scale(&self) -> Scale {
+    pub(crate) fn scale(&self) -> Scale {
         if let Cow::Owned(quantities) = self.quantities() {
             return Scale { size: self.size(), ..quantities.scale() };
         }
@@ -146,7 +146,7 @@ impl Distribution {
 
     /// `count` of the distinct values, evenly spread over the scale, with both ends; or all, if there are no more.
     /// The values beyond the ends are among them, and so are the least and greatest quantity.
-    pub fn spread(&self, count: usize) -> Vec<f64> {
+    pub(crate) fn spread(&self, count: usize) -> Vec<f64> {
         if self.values.len() <= count {
             return self.values.clone();
         }

@@ -19,7 +19,7 @@ pub struct Labels {
 
 impl Labels {
     /// Reads a column of any form.
-    pub fn read(column: Column<'_>) -> Self {
+    pub(crate) fn read(column: Column<'_>) -> Self {
         let is_label = |text: &str| matches!(column, Column::Text { .. }) || !is_missing(text);
         Self::read_by(column, |text| is_label(text).then(|| label_key(text)))
     }
@@ -86,7 +86,7 @@ impl Labels {
     ///
     /// # Errors
     /// The problem that `convert` finds with a label, placed at the first row that holds it.
-    pub fn map<T: Copy>(
+    pub(crate) fn map<T: Copy>(
         &self,
         column: &str,
         missing: T,
@@ -110,7 +110,7 @@ impl Labels {
 ///
 /// # Errors
 /// When a cell holds text that is not a number, or a number that is infinite or too large.
-pub fn read_numbers<'a>(name: &str, column: Column<'a>) -> Result<Cow<'a, [f64]>> {
+pub(crate) fn read_numbers<'a>(name: &str, column: Column<'a>) -> Result<Cow<'a, [f64]>> {
     match column {
         Column::Numbers(numbers) => {
             // The fold has no early exit, so it runs in vector lanes.

@@ -16,7 +16,7 @@ pub(super) struct Lexicon {
 }
 
 impl Lexicon {
-    pub fn new(feature: &Feature, profile: &Profile) -> Self {
+    pub(crate) fn new(feature: &Feature, profile: &Profile) -> Self {
         let named = profile.categories.iter().chain(&feature.order).map(String::as_str);
         let labels: Vec<&str> = named.chain(feature.special.iter().filter_map(Code::text)).collect();
         let mut lexicon = Self { by_key: HashMap::default(), by_spelling: HashMap::default() };
@@ -30,11 +30,11 @@ impl Lexicon {
         lexicon
     }
 
-    pub fn position(&self, label: &str) -> Option<usize> {
+    pub(crate) fn position(&self, label: &str) -> Option<usize> {
         self.by_key.get(&label_key(label))?.or_else(|| self.by_spelling.get(&spelling(label)).copied())
     }
 
-    pub fn matching(&self, label: &str) -> Matching {
+    pub(crate) fn matching(&self, label: &str) -> Matching {
         if self.by_spelling.contains_key(&spelling(label)) { Matching::Exact } else { Matching::Loose }
     }
 }

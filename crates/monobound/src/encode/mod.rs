@@ -30,7 +30,8 @@ pub use source::Source;
 pub use support::{Doubt, SumRange};
 pub use target::Target;
 
-pub use crate::value::{BEYOND, Rows, Value, is_beyond};
+pub(crate) use crate::value::is_beyond;
+pub use crate::value::{Rows, Value};
 
 use crate::data::Batch;
 pub use crate::label::{event, label_key};
@@ -67,7 +68,7 @@ impl Encoder {
     ///
     /// # Errors
     /// [`Error::Data`] when a column is absent, or holds values that do not suit it.
-    pub fn fit(spec: &Spec, batch: &Batch<'_>) -> Result<(Self, Sample)> {
+    pub(crate) fn fit(spec: &Spec, batch: &Batch<'_>) -> Result<(Self, Sample)> {
         Self::fit_to(spec, batch, Target::read(spec, batch, None)?)
     }
 
@@ -154,7 +155,7 @@ impl Encoder {
     }
 
     /// The training ranges of the strong groups' sums.
-    pub fn sum_ranges(&self) -> &[SumRange] {
+    pub(crate) fn sum_ranges(&self) -> &[SumRange] {
         &self.sum_ranges
     }
 
@@ -168,12 +169,12 @@ impl Encoder {
 
     /// How a cell is matched against the category at this position: by its spelling where the fit kept it apart from a
     /// similar one, or the spec asks for that.
-    pub fn matching(&self, feature: usize, category: usize) -> Matching {
+    pub(crate) fn matching(&self, feature: usize, category: usize) -> Matching {
         self.lexicons[feature].matching(&self.profiles[feature].categories[category])
     }
 
     /// Coordinates of a group such that any function that rises in each obeys the group's constraints.
-    pub fn embedding(&self, group: &Group) -> Vec<Coordinate> {
+    pub(crate) fn embedding(&self, group: &Group) -> Vec<Coordinate> {
         group.principal_sets().flat_map(|set| Coordinate::of_set(group, set, self.stand_in(group))).collect()
     }
 

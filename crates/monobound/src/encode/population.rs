@@ -42,7 +42,7 @@ pub(crate) struct PopulationSample {
 }
 
 impl PopulationSample {
-    pub fn new(Sample { rows, target }: &Sample) -> Self {
+    pub(crate) fn new(Sample { rows, target }: &Sample) -> Self {
         let (chosen, factors) = (target.sample_cases(CASES), target.odds_factors(target.shift_to_population()));
         let groups = target.groups.as_ref().map(|groups| BTreeSet::from_iter(chosen.iter().map(|&row| groups[row])));
         Self {
@@ -53,7 +53,7 @@ impl PopulationSample {
     }
 
     /// With the prediction for each of its rows.
-    pub fn summary(&self, encoder: &Encoder, means: impl Iterator<Item = f64>) -> Population {
+    pub(crate) fn summary(&self, encoder: &Encoder, means: impl Iterator<Item = f64>) -> Population {
         let column = |position: usize| self.rows.iter().map(|row| row[position]).collect();
         Population::new(encoder, column, means, (&self.weights, self.cases), None)
     }
@@ -61,7 +61,7 @@ impl PopulationSample {
 
 impl Population {
     /// Whether one that was read from a file can stand for this many features.
-    pub fn suits(&self, features: usize) -> bool {
+    pub(crate) fn suits(&self, features: usize) -> bool {
         let is_count = |count: &f64| (0.0..=CASES as f64).contains(count);
         let is_filled = |of: &Histogram| of.weights.iter().all(is_count) && of.weights.iter().sum::<f64>() > 0.0;
         (1.0..=CASES as f64).contains(&self.cases)
@@ -71,7 +71,7 @@ impl Population {
 
     /// Of rows with these `means` and `weights`, whose values of a feature are its `column`. The bins are those of
     /// `like`, or else the rows' own deciles.
-    pub fn new(
+    pub(crate) fn new(
         encoder: &Encoder,
         column: impl Fn(usize) -> Vec<Value> + Sync,
         means: impl Iterator<Item = f64>,

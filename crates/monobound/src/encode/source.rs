@@ -77,12 +77,12 @@ impl<'a> Source<'a> {
     }
 
     /// The number of rows.
-    pub fn rows(&self) -> usize {
+    pub(crate) fn rows(&self) -> usize {
         self.rows
     }
 
     /// Replaces the contents of `rows` with these rows of the batch.
-    pub fn encode_into(&self, range: Range<usize>, rows: &mut Rows) {
+    pub(crate) fn encode_into(&self, range: Range<usize>, rows: &mut Rows) {
         rows.width = self.features.len();
         rows.values.resize(range.len() * rows.width, Value::MISSING);
         self.fill(range.start, &mut rows.values);
@@ -120,14 +120,6 @@ impl<'a> Source<'a> {
         Distribution::new(numbers).spread(count.max(2))
     }
 
-    /// A numeric feature's value as the batch has it, before any cap; NaN for other features.
-    pub fn raw_number(&self, row: usize, feature: usize) -> f64 {
-        match &self.columns[feature] {
-            Prepared::Numbers(numbers) => numbers[row],
-            Prepared::Labels { .. } => f64::NAN,
-        }
-    }
-
     /// One row's value of one feature.
     pub(super) fn value(&self, row: usize, feature: usize) -> Value {
         match &self.columns[feature] {
@@ -137,7 +129,7 @@ impl<'a> Source<'a> {
     }
 
     /// A value as the batch has it: before any cap, and in its own spelling.
-    pub fn as_written(&self, row: usize, feature: usize) -> Decoded<'a> {
+    pub(crate) fn as_written(&self, row: usize, feature: usize) -> Decoded<'a> {
         let declared = &self.features[feature];
         match self.columns[feature] {
             Prepared::Numbers(ref numbers) if numbers[row].is_nan() => Decoded::Missing,
@@ -178,7 +170,7 @@ impl<'a> Source<'a> {
 impl Value {
     /// A number in the user's units: missing values and special codes are recognised first, then comes the cap.
     #[inline]
-    pub fn of_number(feature: &Feature, number: f64) -> Self {
+    pub(crate) fn of_number(feature: &Feature, number: f64) -> Self {
         let mut value = [Self::MISSING];
         encode_numbers(feature, &[number], &mut value);
         value[0]

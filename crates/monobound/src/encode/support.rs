@@ -62,7 +62,7 @@ pub(super) struct Coverage {
 }
 
 impl Coverage {
-    pub fn new(feature: &Feature, profile: &Profile) -> Self {
+    pub(crate) fn new(feature: &Feature, profile: &Profile) -> Self {
         // The quantities and the values beyond each end are runs of their own, with nothing between them.
         let beyond = |end: usize, number: f64| (profile.beyond_rows[end] > 0).then_some([number; 2]);
         let runs: Vec<[f64; 2]> =
@@ -86,7 +86,7 @@ pub(super) struct Screen {
 }
 
 impl Screen {
-    pub fn new(coverage: &[Coverage], profiles: &[Profile]) -> Self {
+    pub(crate) fn new(coverage: &[Coverage], profiles: &[Profile]) -> Self {
         let first_run = |profile: &Profile| {
             let start = profile.level_rows.iter().take_while(|&&rows| rows == 0).count();
             let end = start + profile.level_rows[start..].iter().take_while(|&&rows| rows > 0).count();

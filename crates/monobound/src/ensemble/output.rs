@@ -20,30 +20,30 @@ pub struct Output {
 
 impl Output {
     /// For at least two members. `offset` and `scale` undo the standardising of the target.
-    pub fn new(family: Family, (offset, scale): (f64, f64), members: usize) -> Self {
+    pub(crate) fn new(family: Family, (offset, scale): (f64, f64), members: usize) -> Self {
         Self { family, offset, scale, members, mask: Lanes::pack(&vec![1.0; members]).collect() }
     }
 
-    pub fn family(&self) -> Family {
+    pub(crate) fn family(&self) -> Family {
         self.family
     }
 
-    pub fn offset_and_scale(&self) -> (f64, f64) {
+    pub(crate) fn offset_and_scale(&self) -> (f64, f64) {
         (self.offset, self.scale)
     }
 
     /// The sum that predicts this mean: the best for a member that knows no feature.
-    pub fn constant_sum(&self, mean: f64) -> f64 {
+    pub(crate) fn constant_sum(&self, mean: f64) -> f64 {
         self.family.link((mean - self.offset) / self.scale).clamp(-20.0, 20.0)
     }
 
     /// The number of members.
-    pub fn members(&self) -> usize {
+    pub(crate) fn members(&self) -> usize {
         self.members
     }
 
     /// How many vectors hold one number for each member.
-    pub fn width(&self) -> usize {
+    pub(crate) fn width(&self) -> usize {
         self.members.div_ceil(LANES)
     }
 

@@ -71,12 +71,12 @@ pub(crate) struct PolicySample {
 }
 
 impl PolicySample {
-    pub fn new(Sample { rows, target }: &Sample) -> Self {
+    pub(crate) fn new(Sample { rows, target }: &Sample) -> Self {
         let chosen = target.sample_cases(FITTED_ROWS).into_iter().map(|row| rows.row(row));
         Self { rows: Rows::gather(rows.width, chosen), target_spread: robust_spread(target) }
     }
 
-    pub fn without_target(rows: &Rows) -> Self {
+    pub(crate) fn without_target(rows: &Rows) -> Self {
         let chosen = sample(rows.len(), FITTED_ROWS, 0).into_iter().map(|row| rows.row(row));
         Self { rows: Rows::gather(rows.width, chosen), target_spread: None }
     }

@@ -19,7 +19,7 @@ pub(crate) struct Envelope {
 impl Envelope {
     /// Around η itself.
     #[inline(always)]
-    pub fn of_identity<S: Simd>(mask: f32x16<S>) -> Self {
+    pub(crate) fn of_identity<S: Simd>(mask: f32x16<S>) -> Self {
         let mut envelope = Self::default();
         envelope.slope.store(mask);
         envelope.error.store(mask * MARGIN);

@@ -75,7 +75,7 @@ impl Family {
     }
 
     /// The link g, which takes a prediction to the scale on which terms add up.
-    pub fn link(self, mean: f64) -> f64 {
+    pub(crate) fn link(self, mean: f64) -> f64 {
         match self.link_kind() {
             Link::Logit => libm::log(mean / (1.0 - mean)),
             Link::Identity => mean,
@@ -84,7 +84,7 @@ impl Family {
     }
 
     /// The inverse of the link.
-    pub fn inverse(self, eta: f64) -> f64 {
+    pub(crate) fn inverse(self, eta: f64) -> f64 {
         match self.link_kind() {
             Link::Logit => 1.0 / (1.0 + libm::exp(-eta)),
             Link::Identity => eta,
@@ -102,7 +102,7 @@ impl Family {
     }
 
     /// The variance function V in Var(y) = φ V(μ).
-    pub fn variance(self, mean: f64) -> f64 {
+    pub(crate) fn variance(self, mean: f64) -> f64 {
         match self {
             Self::Bernoulli => mean * (1.0 - mean),
             Self::Normal => 1.0,
@@ -113,7 +113,7 @@ impl Family {
     }
 
     /// The unit deviance: twice the log likelihood that is lost by predicting `mean` rather than `target` itself.
-    pub fn deviance(self, mean: f64, target: f64) -> f64 {
+    pub(crate) fn deviance(self, mean: f64, target: f64) -> f64 {
         // y ln(y / μ), which tends to zero with y.
         let entropy = |y: f64, mu: f64| if y == 0.0 { 0.0 } else { y * libm::log(y / mu) };
         match self {

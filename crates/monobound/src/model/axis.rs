@@ -27,7 +27,7 @@ pub struct Axis {
 
 impl Axis {
     /// The number of positions.
-    pub fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         self.knots.len().saturating_add(self.slots)
     }
 

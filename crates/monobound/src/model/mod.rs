@@ -123,7 +123,7 @@ impl Model {
     }
 
     /// The terms whose sum each member predicts from.
-    pub fn terms(&self) -> &[Term] {
+    pub(crate) fn terms(&self) -> &[Term] {
         &self.terms
     }
 
@@ -133,7 +133,7 @@ impl Model {
     }
 
     /// Each member's sum of some of the terms, point by point: log odds, or the standardised target.
-    pub fn member_sums(&self, terms: impl IntoIterator<Item = usize>, points: &Rows) -> Vec<Lanes> {
+    pub(crate) fn member_sums(&self, terms: impl IntoIterator<Item = usize>, points: &Rows) -> Vec<Lanes> {
         let mut sums = vec![Lanes::default(); points.len() * self.output.width()];
         self.add_terms(Vec::from_iter(terms).iter().copied(), points, 0, &mut sums);
         sums

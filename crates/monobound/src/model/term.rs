@@ -74,7 +74,7 @@ pub(crate) fn lines_along(axes: &[Axis], axis: usize) -> (impl Iterator<Item = u
 
 impl Term {
     /// The features that it reads.
-    pub fn features(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn features(&self) -> impl Iterator<Item = usize> {
         self.axes.iter().flat_map(|axis| axis.coordinate.features()).copied()
     }
 
@@ -149,7 +149,7 @@ fn add_lines<S: Simd>(
 
 impl Tap {
     #[inline(always)]
-    pub fn on_curve(cell: u32, fraction: f32) -> Self {
+    pub(crate) fn on_curve(cell: u32, fraction: f32) -> Self {
         Self { cell, weights: [1.0 - fraction, fraction] }
     }
 

@@ -35,7 +35,7 @@ enum Test {
 
 impl<'a> Cone<'a> {
     /// The cone of `row` on this side.
-    pub fn new(group: &'a Group, features: &[Feature], row: &[Value], side: Side, pairs: Pairs) -> Self {
+    pub(crate) fn new(group: &'a Group, features: &[Feature], row: &[Value], side: Side, pairs: Pairs) -> Self {
         let can_move = |&position: &usize| {
             let feature = group.features()[position];
             features[feature].can_move(row[feature].height())
@@ -56,7 +56,7 @@ impl<'a> Cone<'a> {
     }
 
     /// Whether the moves reach the point's movable values. Its other values are not looked at.
-    pub fn contains(&self, point: &[Value]) -> bool {
+    pub(crate) fn contains(&self, point: &[Value]) -> bool {
         let heights = self.heights(point);
         let under = |low: &Heights, high: &Heights| low.iter().zip(high).all(|(low, high)| low <= high);
         match &self.test {

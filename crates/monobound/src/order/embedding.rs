@@ -42,7 +42,7 @@ pub enum Coordinate {
 
 impl Coordinate {
     /// The coordinates that one closed set of a group gives.
-    pub fn of_set(group: &Group, features: Vec<usize>, stand_in: f64) -> Vec<Self> {
+    pub(crate) fn of_set(group: &Group, features: Vec<usize>, stand_in: f64) -> Vec<Self> {
         match group.relation() {
             Relation::Alone => vec![Self::Feature(features[0])],
             Relation::Strong => vec![Self::Sum { features, stand_in }],
@@ -63,7 +63,7 @@ impl Coordinate {
     }
 
     /// The features that it reads.
-    pub fn features(&self) -> &[usize] {
+    pub(crate) fn features(&self) -> &[usize] {
         match self {
             Self::Feature(feature) => std::slice::from_ref(feature),
             Self::Sum { features, .. } | Self::Blend { features, .. } | Self::Ranked { features, .. } => features,
@@ -85,7 +85,7 @@ impl Coordinate {
 
     /// Its value in a row. Only a [`Feature`](Self::Feature) can be a level.
     #[inline(always)]
-    pub fn read(&self, row: &[Value]) -> Value {
+    pub(crate) fn read(&self, row: &[Value]) -> Value {
         self.read_each(|feature| [row[feature]])[0]
     }
 

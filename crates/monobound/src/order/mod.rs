@@ -40,20 +40,15 @@ choice! {
 
 impl Side {
     /// 1 or −1. Heights and means times this sign make either side a lower one, where greater is tighter.
-    pub fn sign(self) -> f64 {
+    pub(crate) fn sign(self) -> f64 {
         match self {
             Self::Lower => 1.0,
             Self::Upper => -1.0,
         }
     }
 
-    /// The only side that can decide a row with this mean, as no bound passes the mean.
-    pub fn deciding(mean: f64, threshold: f64) -> Self {
-        if Self::Lower.settles(mean, threshold) { Self::Lower } else { Self::Upper }
-    }
-
     /// Whether a bound on this side decides a row: a lower one at or above the threshold, or an upper one below it.
-    pub fn settles(self, bound: f64, threshold: f64) -> bool {
+    pub(crate) fn settles(self, bound: f64, threshold: f64) -> bool {
         match self {
             Self::Lower => bound >= threshold,
             Self::Upper => bound < threshold,

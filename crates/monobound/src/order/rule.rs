@@ -33,7 +33,7 @@ impl<'a> Rule<'a> {
     }
 
     /// The reason that the spec gives for the feature, or for the more important of a pair.
-    pub fn why(&self) -> Option<&'a str> {
+    pub(crate) fn why(&self) -> Option<&'a str> {
         self.spec.features()[self.feature].why.as_deref()
     }
 

@@ -23,7 +23,7 @@ pub(super) struct Advice {
 }
 
 impl Advice {
-    pub fn add(&mut self, predictions: &Predictions<'_>) {
+    pub(crate) fn add(&mut self, predictions: &Predictions<'_>) {
         self.task = predictions.ensemble.encoder().spec().task();
         for row in predictions.iter().filter(|row| row.doubt == Some(Doubt::Disagreement)) {
             *self.doubts.entry(rung_above(row.score.uncertainty)).or_default() += 1;
@@ -42,7 +42,7 @@ impl Advice {
     }
 
     /// Sentences on an ε that does not suit the threshold or the data, each naming one that would.
-    pub fn sentences(&self, policy: &Policy, rows: usize, mut confident: usize) -> Vec<String> {
+    pub(crate) fn sentences(&self, policy: &Policy, rows: usize, mut confident: usize) -> Vec<String> {
         let mut advice = Vec::new();
         let is_probability = self.task == Task::Classification && policy.measure == Measure::Variance;
         let mut thresholds = policy.thresholds.map_or(Vec::new(), |thresholds| thresholds.ends().into());

@@ -72,7 +72,7 @@ impl Decider {
     }
 
     /// The band that a mean lies in.
-    pub fn band(&self, mean: f64) -> Decision {
+    pub(crate) fn band(&self, mean: f64) -> Decision {
         match self.thresholds {
             [_, high] if mean >= high => Decision::Above,
             [low, _] if mean < low => Decision::Below,
@@ -90,7 +90,7 @@ impl Decider {
     }
 
     /// What a band's lower bound must reach, or its upper bound stay under. `None` when that side does not matter.
-    pub fn limit(&self, band: Decision, side: Side) -> Option<f64> {
+    pub(crate) fn limit(&self, band: Decision, side: Side) -> Option<f64> {
         Self::edge(band, side).map(|edge| self.limits[side as usize][edge])
     }
 
@@ -100,7 +100,7 @@ impl Decider {
     }
 
     /// The decision for a mean with a lower and an upper bound.
-    pub fn decide(&self, mean: f64, [lower, upper]: [Option<f64>; 2]) -> Decision {
+    pub(crate) fn decide(&self, mean: f64, [lower, upper]: [Option<f64>; 2]) -> Decision {
         let fails = self.fails(mean, Side::Lower, lower) || self.fails(mean, Side::Upper, upper);
         if fails { Decision::Refer } else { self.band(mean) }
     }
@@ -118,12 +118,12 @@ impl Decider {
 
 impl Policy {
     /// How it decides an ensemble's rows, if it has thresholds.
-    pub fn decider(&self, ensemble: &dyn Ensemble) -> Option<Decider> {
+    pub(crate) fn decider(&self, ensemble: &dyn Ensemble) -> Option<Decider> {
         Some(Decider::new(ensemble.family(), self.tolerance, self.thresholds?))
     }
 
     /// What a decision promises, as a sentence. The paper's rule promises nothing.
-    pub fn promise(&self, ensemble: &dyn Ensemble) -> Option<String> {
+    pub(crate) fn promise(&self, ensemble: &dyn Ensemble) -> Option<String> {
         let (decider, level) = (self.decider(ensemble)?, self.level?);
         let limit = |band, side| decider.limit(band, side).map(|limit| fixed(limit, ensemble.unit()));
         let (ceiling, floor) = (limit(Decision::Below, Side::Upper)?, limit(Decision::Above, Side::Lower)?);

@@ -52,7 +52,7 @@ pub struct Prediction<'a> {
 
 impl Scored {
     /// Whether its own interval would fail on some side. That is monotone, so every witness's then fails too.
-    pub fn is_beyond_witnesses(&self, decider: &Decider) -> bool {
+    pub(crate) fn is_beyond_witnesses(&self, decider: &Decider) -> bool {
         decider.decide(self.score.mean, self.interval.map(Some)) == Decision::Refer
     }
 }
@@ -145,7 +145,7 @@ impl<'a> Prediction<'a> {
     }
 
     /// The lower and the upper [`bound`](Self::bound).
-    pub fn bounds(&self) -> [Option<f64>; 2] {
+    pub(crate) fn bounds(&self) -> [Option<f64>; 2] {
         if self.is_confident() { self.own_interval.map(Some) } else { self.searched.map_or([None; 2], |at| at.bounds) }
     }
 

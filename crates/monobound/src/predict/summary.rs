@@ -81,12 +81,12 @@ impl Summary {
     }
 
     /// Rows that were read, and are not confident.
-    pub fn unsure(&self) -> usize {
+    pub(crate) fn unsure(&self) -> usize {
         self.rows - self.unread - self.confident
     }
 
     /// Rows that need a person, when there is a threshold.
-    pub fn referred(&self) -> usize {
+    pub(crate) fn referred(&self) -> usize {
         self.decisions[Decision::Refer as usize]
     }
 

@@ -56,7 +56,7 @@ fn for_each_cell(axes: &[Axis], row: &[Value], mut each: impl FnMut(usize, f32))
 }
 
 impl<'a> Game<'a> {
-    pub fn new(model: &Model, term: &Term, cohort: &'a Cohort) -> Self {
+    pub(crate) fn new(model: &Model, term: &Term, cohort: &'a Cohort) -> Self {
         let is_lone = |&axis: &usize| match term.axes[axis].coordinate {
             Coordinate::Feature(feature) => term.features().filter(|&other| other == feature).count() == 1,
             _ => false,
@@ -88,17 +88,17 @@ impl<'a> Game<'a> {
         Self { cohort, list_axes, lone_axes, players: players.into_iter().collect(), table, weights }
     }
 
-    pub fn players(&self) -> &[usize] {
+    pub(crate) fn players(&self) -> &[usize] {
         &self.players
     }
 
     /// The features that a table is made for.
-    pub fn listed(&self) -> &[usize] {
+    pub(crate) fn listed(&self) -> &[usize] {
         &self.players[..self.players.len() - self.lone_axes.len()]
     }
 
     /// For each cell of the lone axes, each player's share in a row with these values of the listed features.
-    pub fn tabulate(&self, row: &[Value]) -> Vec<Share> {
+    pub(crate) fn tabulate(&self, row: &[Value]) -> Vec<Share> {
         let (count, listed, cells) = (self.players.len(), self.listed().len(), cell_count(&self.lone_axes));
         // The chance that a random order puts exactly these `size` others before a player.
         let mut chances = vec![1.0 / count as f64; count];
@@ -128,7 +128,7 @@ impl<'a> Game<'a> {
 
     /// Adds to `shares` those of the rows from `first` on. There are at most [`RUN`], each with its own of the `tables`.
     #[inline(always)]
-    pub fn add<S: Simd>(&self, simd: S, tables: &[&[Share]], rows: &Rows, first: usize, shares: &mut [Share]) {
+    pub(crate) fn add<S: Simd>(&self, simd: S, tables: &[&[Share]], rows: &Rows, first: usize, shares: &mut [Share]) {
         // For each corner around the rows, each row's cell and weight.
         let mut corners = Vec::with_capacity(1 << self.lone_axes.len());
         corners.push(([0; RUN], [1.0; RUN]));

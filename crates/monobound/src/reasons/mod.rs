@@ -51,7 +51,7 @@ pub(crate) struct Reason {
 }
 
 impl<'a> Reasons<'a> {
-    pub fn new(ensemble: &'a dyn Ensemble, thresholds: Option<Thresholds>) -> Result<Self> {
+    pub(crate) fn new(ensemble: &'a dyn Ensemble, thresholds: Option<Thresholds>) -> Result<Self> {
         let refuse = |why: &str| Error::Option(format!("{why}; or explain one row at a time, against a baseline"));
         let model = Model::behind(ensemble)
             .ok_or_else(|| refuse("reasons for a table need the terms of a native model; fit one"))?;
@@ -70,7 +70,7 @@ impl<'a> Reasons<'a> {
     }
 
     /// The rows that a row with this mean is measured against.
-    pub fn cohort(&self, mean: f64) -> &'a Cohort {
+    pub(crate) fn cohort(&self, mean: f64) -> &'a Cohort {
         self.against[self.side(mean)].cohort
     }
 
@@ -79,7 +79,7 @@ impl<'a> Reasons<'a> {
     }
 
     /// A row's reasons, the chief first.
-    pub fn of_row(&self, row: &[Value], mean: f64) -> Vec<Reason> {
+    pub(crate) fn of_row(&self, row: &[Value], mean: f64) -> Vec<Reason> {
         let mut shares = self.against[self.side(mean)].of(&Rows::one(row), &mut Memo::default());
         let (mut effects, mut codes) = (vec![0.0; self.codes.len()], vec![NO_LABEL; self.codes.len()]);
         self.rank(row, &mut shares, &mut effects, &mut codes);
@@ -92,7 +92,7 @@ impl<'a> Reasons<'a> {
     }
 
     /// The columns `reason_1` to `reason_N`.
-    pub fn columns(
+    pub(crate) fn columns(
         &self,
         predictions: &Predictions<'_>,
         count: usize,

@@ -23,7 +23,7 @@ pub(super) struct Shares<'a> {
 pub(super) type Memo = Vec<IndexMap<Vec<Value>, Vec<Vec<Share>>, RandomState>>;
 
 impl<'a> Shares<'a> {
-    pub fn new(model: &Model, cohort: &'a Cohort) -> Result<Self> {
+    pub(crate) fn new(model: &Model, cohort: &'a Cohort) -> Result<Self> {
         let mut parts: IndexMap<_, Vec<_>> = IndexMap::new();
         for term in model.terms().iter().filter(|term| !term.axes.is_empty()) {
             let game = Game::new(model, term, cohort);
@@ -47,7 +47,7 @@ impl<'a> Shares<'a> {
     }
 
     /// Each row's share of each feature, row after row. `memo` saves work and changes no result.
-    pub fn of(&self, rows: &Rows, memo: &mut Memo) -> Vec<Share> {
+    pub(crate) fn of(&self, rows: &Rows, memo: &mut Memo) -> Vec<Share> {
         let mut shares = vec![Share::default(); rows.values.len()];
         memo.resize_with(self.parts.len(), IndexMap::default);
         for (run, shares) in shares.chunks_mut(RUN * rows.width).enumerate() {

@@ -144,7 +144,7 @@ impl Resampler {
     }
 
     /// The sampling variance of Σ term(row), where each term has a mean of zero and includes its row's weight.
-    pub fn variance_of_sum(&self, term: impl Fn(usize) -> f64) -> f64 {
+    pub(crate) fn variance_of_sum(&self, term: impl Fn(usize) -> f64) -> f64 {
         let Some(units) = &self.units else { return self.variance_if_independent(term) };
         let mut sums = vec![0.0; units.count];
         units.of_row.iter().enumerate().for_each(|(row, &unit)| sums[unit as usize] += term(row));

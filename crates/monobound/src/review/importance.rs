@@ -1,4 +1,4 @@
-//! Shapley values over a table: for each of its rows, or as each feature's global importance.
+//! Shapley values over a table, as each feature's global importance.
 
 use std::fmt;
 
@@ -33,19 +33,11 @@ pub struct Importance<'a> {
 }
 
 impl<'a> Shapley<'a> {
-    /// The values of every row, on the current rayon thread pool.
-    ///
-    /// # Errors
-    /// [`Error::Cancelled`](crate::Error::Cancelled) when `progress` asks to stop, and those of
-    /// [`Self::attribute`].
-    pub fn attribute_all(&self, source: &Source<'_>, progress: &dyn Progress) -> Result<Vec<Attribution<'a>>> {
-        self.attribute_rows(source, &(0..source.rows()).collect::<Vec<_>>(), progress)
-    }
-
     /// Global importance, over a seeded sample of a thousand rows when the table has more.
     ///
     /// # Errors
-    /// [`Error::Data`](crate::Error::Data) when there are no rows, and those of [`Self::attribute_all`].
+    /// [`Error::Data`](crate::Error::Data) when there are no rows, [`Error::Cancelled`](crate::Error::Cancelled) when
+    /// `progress` asks to stop, and those of the ensemble.
     pub fn importance(&self, source: &Source<'_>, progress: &dyn Progress) -> Result<Importance<'a>> {
         let rows = require_rows(source.rows())?;
         let sampled = self.attribute_rows(source, &sample(rows, ROWS, self.options.seed), progress)?;

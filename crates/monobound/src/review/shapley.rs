@@ -110,7 +110,7 @@ impl<'a> Shapley<'a> {
     ///
     /// # Errors
     /// Those of [`Ensemble::score`].
-    pub fn attribute(&self, row: &[Value]) -> Result<Attribution<'a>> {
+    pub(crate) fn attribute(&self, row: &[Value]) -> Result<Attribution<'a>> {
         self.attribute_within(row, self.options.points.unwrap_or(1 << 16))
     }
 

@@ -24,7 +24,7 @@ pub(super) struct Ascent {
 }
 
 impl Ascent {
-    pub fn new(coordinates: usize, state: &SearchState<'_>) -> Self {
+    pub(crate) fn new(coordinates: usize, state: &SearchState<'_>) -> Self {
         let (sign, sd_limit) = (state.side.sign(), state.settings.epsilon.sqrt());
         Self {
             coordinates,
@@ -38,12 +38,12 @@ impl Ascent {
     }
 
     /// `None` once the point is confident and cannot be improved, or the penalty has risen in vain.
-    pub fn coordinate(&self) -> Option<usize> {
+    pub(crate) fn coordinate(&self) -> Option<usize> {
         (self.calm < self.coordinates && self.penalty < LAST_PENALTY).then(|| self.swept % self.coordinates)
     }
 
     /// The best of the coordinate's choices, given their scores with the other coordinates held.
-    pub fn choose(&mut self, current: usize, scores: &[Score]) -> usize {
+    pub(crate) fn choose(&mut self, current: usize, scores: &[Score]) -> usize {
         let excess = |score: &Score| (score.uncertainty.sqrt() - self.sd_limit).max(0.0);
         let worth = |score: &Score| self.sign * score.mean - self.penalty * self.gain_per_sd * excess(score);
         let keep_better =

@@ -39,7 +39,7 @@ struct List<'a> {
 pub(super) struct Grids(Vec<Vec<Value>>);
 
 impl Grids {
-    pub fn new(encoder: &Encoder) -> Self {
+    pub(crate) fn new(encoder: &Encoder) -> Self {
         let grid = |(position, (feature, profile)): (usize, (&Feature, &Profile))| {
             let values = profile.grid.iter().map(|&at| Value::from_height(feature.height(at)));
             let mut values: Vec<_> = values.filter(|&at| encoder.unsupported_value(position, at).is_none()).collect();
@@ -52,7 +52,7 @@ impl Grids {
 
 impl<'a> Domain<'a> {
     /// `None` when no supported point is ordered against the row.
-    pub fn new(encoder: &'a Encoder, grids: &Grids, row: &'a [Value], side: Side, pairs: Pairs) -> Option<Self> {
+    pub(crate) fn new(encoder: &'a Encoder, grids: &Grids, row: &'a [Value], side: Side, pairs: Pairs) -> Option<Self> {
         let (spec, sign) = (encoder.spec(), side.sign());
         let (mut lists, mut list_of) = (Vec::new(), vec![None; row.len()]);
         for group in spec.groups().iter().filter(|group| group.relation() != Relation::Alone) {
@@ -93,32 +93,32 @@ impl<'a> Domain<'a> {
         Some(domain)
     }
 
-    pub fn value(&self, position: usize) -> Value {
+    pub(crate) fn value(&self, position: usize) -> Value {
         self.values[position]
     }
 
     /// Where one of a feature's values is; for any other number, where the next looser is.
-    pub fn position(&self, feature: usize, value: Value) -> usize {
+    pub(crate) fn position(&self, feature: usize, value: Value) -> usize {
         self.whole[feature].start + tighter_than(value, &self.values[self.whole[feature].clone()], self.sign)
     }
 
     /// The region's tightest corner, which need not be under the ceiling.
-    pub fn top(&self, region: &Region) -> Vec<Value> {
+    pub(crate) fn top(&self, region: &Region) -> Vec<Value> {
         region.iter().map(|positions| self.values[positions.start]).collect()
     }
 
     /// The region's loosest corner, which need not be over the floor.
-    pub fn bottom(&self, region: &Region) -> Vec<Value> {
+    pub(crate) fn bottom(&self, region: &Region) -> Vec<Value> {
         region.iter().map(|positions| self.values[positions.end - 1]).collect()
     }
 
     /// Moves a point to the [`bottom`](Self::bottom).
-    pub fn set_to_bottom(&self, region: &Region, point: &mut [Value]) {
+    pub(crate) fn set_to_bottom(&self, region: &Region, point: &mut [Value]) {
         point.iter_mut().zip(region).for_each(|(value, positions)| *value = self.values[positions.end - 1]);
     }
 
     /// A point of the domain: the row itself as far as training covers it. `None` when no such point is at hand.
-    pub fn point_near_row(&self) -> Option<Vec<Value>> {
+    pub(crate) fn point_near_row(&self) -> Option<Vec<Value>> {
         let mut point = self.bottom(&self.whole);
         let mut features = 0..point.len();
         for feature in features.clone() {
@@ -137,7 +137,7 @@ impl<'a> Domain<'a> {
     }
 
     /// The region without the values that no point under the ceiling has; `None` when it clearly holds no point.
-    pub fn tightened(&self, mut region: Region) -> Option<Region> {
+    pub(crate) fn tightened(&self, mut region: Region) -> Option<Region> {
         if region.iter().any(Range::is_empty) {
             return None;
         }
@@ -158,26 +158,26 @@ impl<'a> Domain<'a> {
     }
 
     /// Whether the values of this feature's list are under the ceiling.
-    pub fn is_under(&self, feature: usize, point: &[Value]) -> bool {
+    pub(crate) fn is_under(&self, feature: usize, point: &[Value]) -> bool {
         self.list_of[feature].map(|list| &self.lists[list]).is_none_or(|list| {
             list.cone.contains(point) && list.sums.iter().all(|sum| !self.passes(sum, point, self.sign))
         })
     }
 
     /// Whether the values of this feature's list are over the floor.
-    pub fn is_over(&self, feature: usize, point: &[Value]) -> bool {
+    pub(crate) fn is_over(&self, feature: usize, point: &[Value]) -> bool {
         self.list_of[feature]
             .is_none_or(|list| self.lists[list].sums.iter().all(|sum| !self.passes(sum, point, -self.sign)))
     }
 
     /// Whether one of these features is in a strong list.
-    pub fn has_sums(&self, features: &[usize]) -> bool {
+    pub(crate) fn has_sums(&self, features: &[usize]) -> bool {
         features.iter().filter_map(|&feature| self.list_of[feature]).any(|list| !self.lists[list].sums.is_empty())
     }
 
     /// About how many ticks it takes to find the ends of one line through these features: one for each of their lists'
     /// features and sums.
-    pub fn line_work(&self, features: &[usize]) -> u64 {
+    pub(crate) fn line_work(&self, features: &[usize]) -> u64 {
         let lists = self.lists.iter().filter(|list| list.group.features().iter().any(|at| features.contains(at)));
         lists.map(|list| (list.group.features().len() + list.sums.len()) as u64).sum()
     }
@@ -188,7 +188,7 @@ impl<'a> Domain<'a> {
     }
 
     /// The positions that keep `point` in the domain when only this feature changes. It is left at any of its values.
-    pub fn line(&self, feature: usize, positions: Range<usize>, point: &mut [Value]) -> Range<usize> {
+    pub(crate) fn line(&self, feature: usize, positions: Range<usize>, point: &mut [Value]) -> Range<usize> {
         if self.list_of[feature].is_none() {
             return positions;
         }
@@ -219,7 +219,7 @@ impl<'a> Domain<'a> {
     /// point with all but the last of them set, and the positions open to the last, which may be none.
     ///
     /// `point` must start with these features at the region's bottom, and ends so.
-    pub fn for_each_line(
+    pub(crate) fn for_each_line(
         &self,
         features: &[usize],
         region: &Region,

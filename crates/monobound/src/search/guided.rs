@@ -25,7 +25,7 @@ struct Climb {
 }
 
 impl<'a> Guided<'a> {
-    pub fn new(mut march: March<'a>) -> Self {
+    pub(crate) fn new(mut march: March<'a>) -> Self {
         march.strides = true;
         let (sizes, budget) =
             (march.domain.whole.iter().map(|positions| positions.len() as u64), march.state.evaluations_left());

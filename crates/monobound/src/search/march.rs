@@ -57,7 +57,12 @@ enum Frontier {
 }
 
 impl<'a> March<'a> {
-    pub fn new(domain: Domain<'a>, state: SearchState<'a>, groups: &[Group], poll: &mut Poll<'_>) -> Result<Self> {
+    pub(crate) fn new(
+        domain: Domain<'a>,
+        state: SearchState<'a>,
+        groups: &[Group],
+        poll: &mut Poll<'_>,
+    ) -> Result<Self> {
         let moving = (0..domain.row.len()).filter(|&feature| domain.whole[feature].len() > 1).collect();
         let frontier = if state.settings.method == Method::March {
             Frontier::Scan(Vec::new())
@@ -151,7 +156,7 @@ impl<'a> March<'a> {
     }
 
     /// A point of the domain's boundary.
-    pub fn first_point(&mut self) -> Option<Vec<Value>> {
+    pub(crate) fn first_point(&mut self) -> Option<Vec<Value>> {
         (!self.met.is_empty()).then(|| {
             self.load(0);
             self.point.clone()

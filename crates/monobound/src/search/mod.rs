@@ -127,7 +127,7 @@ pub struct Bound {
 
 impl Bound {
     /// Whether it is proven that the domain holds no tighter witness.
-    pub fn is_exact(&self) -> bool {
+    pub(crate) fn is_exact(&self) -> bool {
         self.stop == Stop::Proven
     }
 }
@@ -182,7 +182,7 @@ impl<'a> Searcher<'a> {
     }
 
     /// Makes each search stop once it has settled the decision at this threshold, or shown that it cannot.
-    pub fn settling(mut self, threshold: f64) -> Self {
+    pub(crate) fn settling(mut self, threshold: f64) -> Self {
         self.settings.settle = Some(threshold);
         self
     }
@@ -199,7 +199,7 @@ impl<'a> Searcher<'a> {
     ///
     /// # Errors
     /// Those of [`Ensemble::score`].
-    pub fn trace(&self, row: &[Value], side: Side) -> Result<(Bound, Vec<Visit>)> {
+    pub(crate) fn trace(&self, row: &[Value], side: Side) -> Result<(Bound, Vec<Visit>)> {
         let Some(domain) = self.domain(row, side) else { return Ok((NO_DOMAIN, Vec::new())) };
         let meter = Meter::new(&Silent, 1);
         let mut march = self.march(domain, side, &meter)?;

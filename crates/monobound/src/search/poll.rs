@@ -12,12 +12,12 @@ pub(super) struct Poll<'a> {
 }
 
 impl<'a> Poll<'a> {
-    pub fn new(meter: &'a Meter<'a>) -> Self {
+    pub(crate) fn new(meter: &'a Meter<'a>) -> Self {
         Self { meter, unpolled: 0 }
     }
 
     /// Counts more evaluations, and now and then asks.
-    pub fn after(&mut self, evaluations: u64) -> Result<()> {
+    pub(crate) fn after(&mut self, evaluations: u64) -> Result<()> {
         self.unpolled += evaluations;
         if self.unpolled < INTERVAL {
             return Ok(());

@@ -19,28 +19,28 @@ pub(super) struct SearchState<'a> {
 }
 
 impl<'a> SearchState<'a> {
-    pub fn new(encoder: &'a Encoder, settings: &'a Settings, side: Side) -> Self {
+    pub(crate) fn new(encoder: &'a Encoder, settings: &'a Settings, side: Side) -> Self {
         Self { settings, side, iterations: 0, encoder, limit: settings.budget, incumbent: None, ticks: 0 }
     }
 
-    pub fn spend(&mut self, ticks: u64) {
+    pub(crate) fn spend(&mut self, ticks: u64) {
         self.ticks += ticks;
     }
 
-    pub fn evaluations(&self) -> u64 {
+    pub(crate) fn evaluations(&self) -> u64 {
         self.ticks.div_ceil(EVALUATION)
     }
 
-    pub fn evaluations_left(&self) -> u64 {
+    pub(crate) fn evaluations_left(&self) -> u64 {
         self.limit.saturating_sub(self.evaluations())
     }
 
-    pub fn give_up_after(&mut self, evaluations: u64) {
+    pub(crate) fn give_up_after(&mut self, evaluations: u64) {
         self.limit = self.limit.min(self.evaluations() + evaluations);
     }
 
     /// Whether the work is spent, or the decision that is all that was asked for is settled.
-    pub fn is_over(&self) -> bool {
+    pub(crate) fn is_over(&self) -> bool {
         self.evaluations_left() == 0 || self.is_settled()
     }
 
@@ -49,7 +49,7 @@ impl<'a> SearchState<'a> {
         self.settings.settle.is_some_and(settles)
     }
 
-    pub fn incumbent(&self) -> Option<&Witness> {
+    pub(crate) fn incumbent(&self) -> Option<&Witness> {
         self.incumbent.as_ref()
     }
 
@@ -63,7 +63,7 @@ impl<'a> SearchState<'a> {
     }
 
     /// Whether a witness with this mean would be tighter than the best so far, and settle what is to be settled.
-    pub fn could_use(&self, mean: f64) -> bool {
+    pub(crate) fn could_use(&self, mean: f64) -> bool {
         self.is_tighter(mean) && self.settings.settle.is_none_or(|threshold| self.side.settles(mean, threshold))
     }
 
@@ -72,12 +72,12 @@ impl<'a> SearchState<'a> {
     }
 
     /// Whether a point with this score, from plain scoring, would be the best witness so far if training covers it.
-    pub fn is_improved_by(&self, score: &Score) -> bool {
+    pub(crate) fn is_improved_by(&self, score: &Score) -> bool {
         score.uncertainty < self.settings.epsilon && self.is_tighter(score.mean)
     }
 
     /// Makes a point that is ordered against the row the incumbent, if it is the best witness so far.
-    pub fn offer(&mut self, point: &[Value], score: &Score) -> bool {
+    pub(crate) fn offer(&mut self, point: &[Value], score: &Score) -> bool {
         // The domain keeps to the ranges of a list's sums, but not out of their gaps.
         let is_better = self.is_improved_by(score) && self.encoder.unsupported(point).is_none();
         if is_better {
@@ -87,7 +87,7 @@ impl<'a> SearchState<'a> {
     }
 
     /// `exhausted` says that no point above the [`cutoff`](Self::cutoff) is left.
-    pub fn finish(self, exhausted: bool) -> Bound {
+    pub(crate) fn finish(self, exhausted: bool) -> Bound {
         let best = self.incumbent.as_ref().map_or(f64::NEG_INFINITY, |best| self.side.sign() * best.mean);
         let stop = match exhausted {
             true if best >= self.cutoff() => Stop::Proven,

@@ -25,7 +25,7 @@ impl Placement {
     pub const ENDS: [Self; 2] = [Self::Smallest, Self::Largest];
 
     /// The number that all values at this end are read as.
-    pub fn number(self) -> Option<f64> {
+    pub(crate) fn number(self) -> Option<f64> {
         match self {
             Self::Apart => None,
             Self::Largest => Some(BEYOND),
@@ -91,7 +91,7 @@ impl Code {
 
 impl Special {
     /// Whether it names no code.
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.listed().is_empty()
     }
 

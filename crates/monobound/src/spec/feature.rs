@@ -78,7 +78,7 @@ impl Feature {
     }
 
     /// What the code at this position of [`special`](Self::special) is encoded as.
-    pub fn code_value(&self, position: usize) -> Value {
+    pub(crate) fn code_value(&self, position: usize) -> Value {
         self.placed(self.special[position].placement).unwrap_or(Value::from_level(1 + position))
     }
 
@@ -107,7 +107,7 @@ impl Feature {
     }
 
     /// The lowest and highest heights of a range in the user's units.
-    pub fn heights(&self, [low, high]: [f64; 2]) -> [f64; 2] {
+    pub(crate) fn heights(&self, [low, high]: [f64; 2]) -> [f64; 2] {
         if self.shape == Shape::Decreasing { [-high, -low] } else { [low, high] }
     }
 

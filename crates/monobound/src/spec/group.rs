@@ -49,34 +49,34 @@ impl Group {
     }
 
     /// The features, ascending.
-    pub fn features(&self) -> &[usize] {
+    pub(crate) fn features(&self) -> &[usize] {
         &self.features
     }
 
     /// How they are related.
-    pub fn relation(&self) -> Relation {
+    pub(crate) fn relation(&self) -> Relation {
         self.relation
     }
 
     /// Every (more important, less important) pair of features, implied ones included.
-    pub fn pairs(&self) -> impl Iterator<Item = (usize, usize)> {
+    pub(crate) fn pairs(&self) -> impl Iterator<Item = (usize, usize)> {
         let above = |(&less, &above)| self.features_in(above).map(move |more| (more, less));
         self.features.iter().zip(&self.above).flat_map(above)
     }
 
     /// Whether every two features are ranked.
-    pub fn is_chain(&self) -> bool {
+    pub(crate) fn is_chain(&self) -> bool {
         let count = self.features.len();
         self.above.iter().map(|set| set.count_ones() as usize).sum::<usize>() == count * (count - 1) / 2
     }
 
     /// The sets of features that hold, with each member, all that outrank it. For a chain these are its prefixes.
-    pub fn closed_sets(&self) -> impl Iterator<Item = Vec<usize>> {
+    pub(crate) fn closed_sets(&self) -> impl Iterator<Item = Vec<usize>> {
         self.closed.iter().map(|&set| self.features_in(set).collect())
     }
 
     /// A few of the closed sets, enough for a model: each feature with all that outrank it, and the whole group.
-    pub fn principal_sets(&self) -> impl Iterator<Item = Vec<usize>> {
+    pub(crate) fn principal_sets(&self) -> impl Iterator<Item = Vec<usize>> {
         let whole = (1 << self.features.len()) - 1;
         let sets = self.above.iter().enumerate().map(|(position, above)| above | 1 << position).chain([whole]);
         sets.collect::<BTreeSet<Set>>().into_iter().map(|set| self.features_in(set).collect())

@@ -77,7 +77,7 @@ impl Spec {
     }
 
     /// What kind of target is predicted.
-    pub fn task(&self) -> Task {
+    pub(crate) fn task(&self) -> Task {
         self.declared.task
     }
 
@@ -99,17 +99,17 @@ impl Spec {
     }
 
     /// The monotone features, each in one group. The declared order is the product of the groups' orders.
-    pub fn groups(&self) -> &[Group] {
+    pub(crate) fn groups(&self) -> &[Group] {
         &self.groups
     }
 
     /// The group of a monotone feature.
-    pub fn group_of(&self, feature: usize) -> Option<&Group> {
+    pub(crate) fn group_of(&self, feature: usize) -> Option<&Group> {
         self.groups.iter().find(|group| group.features().contains(&feature))
     }
 
     /// Sets of features that may interact, each with the whole of every list that it touches.
-    pub fn groves(&self) -> &[Vec<usize>] {
+    pub(crate) fn groves(&self) -> &[Vec<usize>] {
         &self.groves
     }
 

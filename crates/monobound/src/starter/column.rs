@@ -27,7 +27,7 @@ pub(super) struct Finding {
 }
 
 impl Finding {
-    pub fn of(name: &str, column: Column<'_>, outcome: &Outcome) -> Self {
+    pub(crate) fn of(name: &str, column: Column<'_>, outcome: &Outcome) -> Self {
         match (read_numbers(name, column), column) {
             (Ok(numbers), _) => Self::of_numbers(name, &numbers, outcome),
             (Err(_), Column::Numbers(_)) => Self::left_out(FREE, "it holds a number that is infinite or too large"),
@@ -39,7 +39,7 @@ impl Finding {
         Self { notes, value: value.into(), is_used: true }
     }
 
-    pub fn left_out(value: &str, why: impl std::fmt::Display) -> Self {
+    pub(crate) fn left_out(value: &str, why: impl std::fmt::Display) -> Self {
         Self { notes: comment(&format!("Left out: {why}.")), value: value.into(), is_used: false }
     }
 

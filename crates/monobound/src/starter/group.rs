@@ -37,7 +37,7 @@ pub(super) struct Group {
 
 impl Group {
     /// The identifier that repeats; of several, the one with the fewest labels, as its units hold the others'.
-    pub fn find<'a>(columns: impl Iterator<Item = &'a (&'a str, Column<'a>)>) -> Option<Self> {
+    pub(crate) fn find<'a>(columns: impl Iterator<Item = &'a (&'a str, Column<'a>)>) -> Option<Self> {
         columns.filter_map(|&(name, column)| Self::of(name, column)).min_by_key(|group| (!group.is_used, group.units))
     }
 
@@ -64,7 +64,7 @@ impl Group {
     }
 
     /// The spec's lines on it.
-    pub fn declaration(&self) -> String {
+    pub(crate) fn declaration(&self) -> String {
         let why = format!(
             "{} looks like an identifier that repeats. With this key, the rows of each of its {} values count as one \
              piece of evidence.",

@@ -31,7 +31,7 @@ pub(super) struct Outcome {
 
 impl Outcome {
     /// Two labels make a classification, and more numbers a regression. Refuses what a fit would.
-    pub fn find(columns: &[(&str, Column<'_>)], name: &str) -> Result<Self> {
+    pub(crate) fn find(columns: &[(&str, Column<'_>)], name: &str) -> Result<Self> {
         let batch = &Batch::new(columns.iter().copied())?;
         let column = batch.column(name)?;
         let labels = Labels::read(column);
@@ -70,13 +70,13 @@ impl Outcome {
     }
 
     /// The key that takes this column, which is then no feature.
-    pub fn key_of(&self, column: &str) -> Option<&'static str> {
+    pub(crate) fn key_of(&self, column: &str) -> Option<&'static str> {
         let is_group = self.group.as_ref().is_some_and(|group| group.is_used && group.name == column);
         is_group.then_some("group").or((self.exposure.as_deref() == Some(column)).then_some("exposure"))
     }
 
     /// What a model would predict, as a phrase.
-    pub fn predicted(&self) -> String {
+    pub(crate) fn predicted(&self) -> String {
         match &self.target.labels {
             Some([_, event]) => format!("the probability that {} is {}", key(&self.name), sample(event)),
             None => format!("the expected {}", key(&self.name)),
@@ -84,7 +84,7 @@ impl Outcome {
     }
 
     /// The spec's lines on the target.
-    pub fn declaration(&self) -> String {
+    pub(crate) fn declaration(&self) -> String {
         let target = format!("target = {}\n", string(&self.name));
         let lines = match (&self.target.labels, &self.guessed) {
             (None, _) => target + "task = \"regression\"\n" + &self.family_lines(),

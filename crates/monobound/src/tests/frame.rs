@@ -10,19 +10,19 @@ use crate::{FitOptions, Model, Silent};
 pub struct Frame(pub Vec<(String, Series)>);
 
 impl Frame {
-    pub fn numbers(mut self, name: &str, numbers: impl IntoIterator<Item = f64>) -> Self {
+    pub(crate) fn numbers(mut self, name: &str, numbers: impl IntoIterator<Item = f64>) -> Self {
         self.0.push((name.into(), Series::Numbers(numbers.into_iter().collect())));
         self
     }
 
-    pub fn texts(mut self, name: &str, cells: impl IntoIterator<Item = impl ToString>) -> Self {
+    pub(crate) fn texts(mut self, name: &str, cells: impl IntoIterator<Item = impl ToString>) -> Self {
         let labels: Vec<String> = cells.into_iter().map(|cell| cell.to_string()).collect();
         self.0.push((name.into(), Series::Text { codes: (0..labels.len() as u32).collect(), labels }));
         self
     }
 
     /// Rows of numbers, drawn one at a time.
-    pub fn simulate<const N: usize>(
+    pub(crate) fn simulate<const N: usize>(
         names: [&str; N],
         rows: usize,
         seed: u64,
@@ -32,11 +32,11 @@ impl Frame {
         Self::of_rows(names, &(0..rows).map(|_| draw(&mut random)).collect::<Vec<_>>())
     }
 
-    pub fn of_rows<const N: usize>(names: [&str; N], rows: &[[f64; N]]) -> Self {
+    pub(crate) fn of_rows<const N: usize>(names: [&str; N], rows: &[[f64; N]]) -> Self {
         (0..N).fold(Self::default(), |frame, at| frame.numbers(names[at], rows.iter().map(|row| row[at])))
     }
 
-    pub fn columns(&self) -> Vec<(&str, Column<'_>)> {
+    pub(crate) fn columns(&self) -> Vec<(&str, Column<'_>)> {
         let columns = self.0.iter().map(|(name, series)| match series {
             Series::Numbers(numbers) => (name.as_str(), Column::Numbers(numbers)),
             Series::Text { codes, labels } => (name.as_str(), Column::Text { codes, labels }),
@@ -45,26 +45,26 @@ impl Frame {
         columns.collect()
     }
 
-    pub fn batch(&self) -> Batch<'_> {
+    pub(crate) fn batch(&self) -> Batch<'_> {
         Batch::new(self.columns()).unwrap()
     }
 
     #[track_caller]
-    pub fn fit(&self, spec: &str) -> Model {
+    pub(crate) fn fit(&self, spec: &str) -> Model {
         let options = FitOptions { members: Some(16), ..FitOptions::default() };
         Model::fit(&spec.parse().unwrap(), &self.batch(), &options, &Silent).unwrap()
     }
 
-    pub fn means(&self, model: &Model) -> Vec<f64> {
+    pub(crate) fn means(&self, model: &Model) -> Vec<f64> {
         crate::tests::support::means(model, &self.batch())
     }
 }
 
 /// 1 with the probability that these log odds give, and otherwise 0.
-pub fn event(random: &mut ChaCha8Rng, log_odds: f64) -> f64 {
+pub(crate) fn event(random: &mut ChaCha8Rng, log_odds: f64) -> f64 {
     f64::from(random.random_bool(1.0 / (1.0 + (-log_odds).exp())))
 }
 
-pub fn normal(random: &mut ChaCha8Rng) -> f64 {
+pub(crate) fn normal(random: &mut ChaCha8Rng) -> f64 {
     random.sample(rand_distr::StandardNormal)
 }

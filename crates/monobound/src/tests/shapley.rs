@@ -106,11 +106,13 @@ fn the_baseline_is_the_training_mean_or_commonest_category_and_can_be_set() {
     let importance = |settings: &[(&str, &str)]| {
         let baseline = settings.iter().map(|&(name, value)| (name.into(), value.into())).collect();
         let shapley = Shapley::new(&model, Measure::Variance, &ShapleyOptions { baseline, ..Default::default() })?;
-        Ok::<_, crate::Error>((shapley.importance(&source, &Silent)?, shapley.attribute_all(&source, &Silent)?))
+        let rows = source.encode().iter().map(|row| shapley.attribute(row)).collect::<crate::Result<Vec<_>>>()?;
+        Ok::<_, crate::Error>((shapley.importance(&source, &Silent)?, rows))
     };
 
     let (default, rows) = importance(&[]).unwrap();
-    let incomes: Vec<f64> = (0..1000).map(|row| source.raw_number(row, 3)).filter(|income| !income.is_nan()).collect();
+    let incomes: Vec<f64> =
+        source.column(3).iter().map(|income| -income.height()).filter(|income| !income.is_nan()).collect();
     let Decoded::Number(income) = default.features[3].baseline else { panic!("income is a number") };
     assert_close(income, incomes.iter().sum::<f64>() / incomes.len() as f64);
     let purposes: Vec<_> = source.encode().iter().map(|row| model.encoder().decode(5, row[5])).collect();

@@ -12,12 +12,12 @@ use crate::{FitOptions, Model, PredictOptions, Silent, Spec};
 /// The special code of every random spec.
 pub const CODE: f64 = 98.0;
 
-pub fn seeded(cases: u32) -> Config {
+pub(crate) fn seeded(cases: u32) -> Config {
     let cases = std::env::var("PROPTEST_CASES").map_or(cases, |cases| cases.parse().unwrap());
     Config { cases, rng_seed: RngSeed::Fixed(0), failure_persistence: None, max_shrink_iters: 0, ..Config::default() }
 }
 
-pub fn random(seed: u64) -> ChaCha8Rng {
+pub(crate) fn random(seed: u64) -> ChaCha8Rng {
     ChaCha8Rng::seed_from_u64(seed)
 }
 
@@ -26,31 +26,31 @@ pub fn random(seed: u64) -> ChaCha8Rng {
 pub struct Table(pub Vec<(String, Vec<f64>)>);
 
 impl Table {
-    pub fn of_rows(rows: &[Vec<f64>]) -> Self {
+    pub(crate) fn of_rows(rows: &[Vec<f64>]) -> Self {
         Self((0..rows[0].len()).map(|at| (format!("x{at}"), rows.iter().map(|row| row[at]).collect())).collect())
     }
 
-    pub fn with(mut self, name: &str, values: impl IntoIterator<Item = f64>) -> Self {
+    pub(crate) fn with(mut self, name: &str, values: impl IntoIterator<Item = f64>) -> Self {
         self.0.push((name.into(), values.into_iter().collect()));
         self
     }
 
-    pub fn batch(&self) -> Batch<'_> {
+    pub(crate) fn batch(&self) -> Batch<'_> {
         Batch::new(self.0.iter().map(|(name, values)| (name.as_str(), Column::Numbers(values)))).unwrap()
     }
 
-    pub fn fit(&self, spec: &str) -> Model {
+    pub(crate) fn fit(&self, spec: &str) -> Model {
         Model::fit(&spec.parse().unwrap(), &self.batch(), &FitOptions::default(), &Silent).unwrap()
     }
 }
 
-pub fn means(model: &Model, batch: &Batch<'_>) -> Vec<f64> {
+pub(crate) fn means(model: &Model, batch: &Batch<'_>) -> Vec<f64> {
     let options = PredictOptions { no_bounds: true, ..PredictOptions::default() };
     model.predict(batch, &options, &Silent).unwrap().iter().map(|row| row.score.mean).collect()
 }
 
 /// Random (more important, less important) pairs among these features, without a cycle.
-pub fn random_pairs(random: &mut ChaCha8Rng, features: std::ops::Range<usize>) -> Vec<(usize, usize)> {
+pub(crate) fn random_pairs(random: &mut ChaCha8Rng, features: std::ops::Range<usize>) -> Vec<(usize, usize)> {
     let mut ranked: Vec<usize> = features.collect();
     ranked.shuffle(random);
     let all = (0..ranked.len()).flat_map(|less| (0..less).map(move |more| (more, less)));
@@ -58,7 +58,7 @@ pub fn random_pairs(random: &mut ChaCha8Rng, features: std::ops::Range<usize>) -
     all.filter(|_| is_chain || random.random_bool(0.5)).map(|(more, less)| (ranked[more], ranked[less])).collect()
 }
 
-pub fn lists(pairs: &[(usize, usize)]) -> String {
+pub(crate) fn lists(pairs: &[(usize, usize)]) -> String {
     format!("{:?}", pairs.iter().map(|pair| [pair.0, pair.1].map(|at| format!("x{at}"))).collect::<Vec<_>>())
 }
 
@@ -74,12 +74,12 @@ pub struct Case {
 }
 
 impl Case {
-    pub fn new(seed: u64, monotone: usize, levels: u32) -> Self {
+    pub(crate) fn new(seed: u64, monotone: usize, levels: u32) -> Self {
         Self::of_family(seed, monotone, levels, None)
     }
 
     /// Under a log link, with predictions that span several decades.
-    pub fn multiplicative(seed: u64, monotone: usize, levels: u32) -> Self {
+    pub(crate) fn multiplicative(seed: u64, monotone: usize, levels: u32) -> Self {
         Self::of_family(seed, monotone, levels, Some(["poisson", "gamma", "tweedie"][(seed % 3) as usize]))
     }
 
@@ -123,7 +123,7 @@ impl Case {
     }
 
     /// A row that is now and then off the grid, out of range, missing or special.
-    pub fn row(&mut self) -> Vec<f64> {
+    pub(crate) fn row(&mut self) -> Vec<f64> {
         let mut value = |_| match self.random.random_range(0..30) {
             0 => f64::NAN,
             1 => CODE,
@@ -164,7 +164,7 @@ fn random_spec(random: &mut ChaCha8Rng, monotone: usize, regression: bool) -> St
 }
 
 /// Every combination of one value from each axis.
-pub fn product<T: Clone>(axes: &[Vec<T>]) -> Vec<Vec<T>> {
+pub(crate) fn product<T: Clone>(axes: &[Vec<T>]) -> Vec<Vec<T>> {
     axes.iter().fold(vec![Vec::new()], |points, axis| {
         points
             .iter()
@@ -174,7 +174,7 @@ pub fn product<T: Clone>(axes: &[Vec<T>]) -> Vec<Vec<T>> {
 }
 
 /// A model file, edited by someone who also recomputes the fingerprint as the format's documentation says how to.
-pub fn forged(text: &str, edit: impl FnOnce(&mut serde_json::Value)) -> String {
+pub(crate) fn forged(text: &str, edit: impl FnOnce(&mut serde_json::Value)) -> String {
     let mut file: serde_json::Value = serde_json::from_str(text).unwrap();
     let fields = file.as_object_mut().unwrap();
     let policy = ["policy", "policy_fingerprint"].map(|key| (key.to_owned(), fields.shift_remove(key).unwrap()));

@@ -27,12 +27,12 @@ pub(super) struct Layout {
 
 impl Layout {
     /// Whether a curve may jump after this knot.
-    pub fn is_step(&self, knot: usize) -> bool {
+    pub(crate) fn is_step(&self, knot: usize) -> bool {
         self.steps.iter().any(|&[from, to]| (from..to).contains(&self.axes[0].knots[knot]))
     }
 
     /// The same curve, with knots for these steps too.
-    pub fn with_steps(&self, steps: &[[f64; 2]]) -> Self {
+    pub(crate) fn with_steps(&self, steps: &[[f64; 2]]) -> Self {
         let mut layout = self.clone();
         if !steps.is_empty() {
             add_knots(&mut layout.axes[0], steps.as_flattened());
@@ -43,7 +43,7 @@ impl Layout {
     }
 
     /// Its table of `cells`, for the same term with more knots.
-    pub fn carry_over(&self, cells: &[f64], to: &Self) -> Vec<f64> {
+    pub(crate) fn carry_over(&self, cells: &[f64], to: &Self) -> Vec<f64> {
         if self.axes == to.axes {
             return cells.to_vec();
         }

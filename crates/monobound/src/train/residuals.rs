@@ -22,7 +22,7 @@ pub(super) struct Residuals<'a> {
 }
 
 impl<'a> Residuals<'a> {
-    pub fn new(model: &'a Model, batch: &Batch<'_>, mut target: Target) -> Result<Self> {
+    pub(crate) fn new(model: &'a Model, batch: &Batch<'_>, mut target: Target) -> Result<Self> {
         let mut rows = model.encoder().read(batch)?.encode();
         target.drop_weightless_rows(&mut rows);
         let mut means = vec![0.0; rows.len()];
@@ -37,7 +37,7 @@ impl<'a> Residuals<'a> {
     }
 
     /// For each row, the first derivative of its log likelihood in η, and minus the expected second.
-    pub fn scores_and_curvatures(&self) -> (Vec<f64>, Vec<f64>) {
+    pub(crate) fn scores_and_curvatures(&self) -> (Vec<f64>, Vec<f64>) {
         let (family, (offset, scale)) = (self.model.output().family(), self.model.output().offset_and_scale());
         let standard = |value: f64| ((value - offset) / scale) as f32;
         // Rows that were sampled by outcome have other odds than the population, which the model predicts for.

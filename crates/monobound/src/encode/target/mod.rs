@@ -41,7 +41,7 @@ impl Target {
     ///
     /// # Errors
     /// When a value is missing or out of its range, or the labels are not the two expected.
-    pub fn read(spec: &Spec, batch: &Batch<'_>, labels: Option<&[String; 2]>) -> Result<Self> {
+    pub(crate) fn read(spec: &Spec, batch: &Batch<'_>, labels: Option<&[String; 2]>) -> Result<Self> {
         Self::read_given(spec, batch, labels, [&spec.declared().count, &spec.declared().group])
     }
 
@@ -53,7 +53,7 @@ impl Target {
     ///
     /// # Errors
     /// Those of `read`.
-    pub fn for_review(
+    pub(crate) fn for_review(
         spec: &Spec,
         batch: &Batch<'_>,
         labels: Option<&[String; 2]>,
@@ -175,12 +175,12 @@ impl Target {
     }
 
     /// How many cases a row stands for.
-    pub fn count(&self, row: usize) -> f64 {
+    pub(crate) fn count(&self, row: usize) -> f64 {
         self.counts.as_ref().map_or(1.0, |counts| counts[row])
     }
 
     /// The exposure of each of a row's cases.
-    pub fn exposure(&self, row: usize) -> f64 {
+    pub(crate) fn exposure(&self, row: usize) -> f64 {
         self.exposures.as_ref().map_or(1.0, |exposures| exposures[row])
     }
 
@@ -213,7 +213,7 @@ impl Target {
     }
 
     /// The weighted mean and variance of the outcomes.
-    pub fn moments(&self) -> (f64, f64) {
+    pub(crate) fn moments(&self) -> (f64, f64) {
         let total: f64 = self.weights.iter().sum();
         let average = |of: &dyn Fn(f64) -> f64| {
             self.values.iter().zip(&self.weights).map(|(&value, weight)| weight * of(value)).sum::<f64>() / total

@@ -42,7 +42,7 @@ pub(super) struct Cells<'a> {
 
 impl<'a> Cells<'a> {
     /// Adds the features' columns to `source`. Returns the steps that follow, and each feature's condition of support.
-    pub fn read(encoder: &'a Encoder, dialect: Dialect, source: &mut Step) -> ([Step; 3], Vec<String>) {
+    pub(crate) fn read(encoder: &'a Encoder, dialect: Dialect, source: &mut Step) -> ([Step; 3], Vec<String>) {
         let mut cells = Self {
             encoder,
             dialect,

@@ -25,12 +25,12 @@ pub(super) struct Step {
 }
 
 impl Step {
-    pub fn new(name: &'static str, purpose: &'static str) -> Self {
+    pub(crate) fn new(name: &'static str, purpose: &'static str) -> Self {
         Self { name, purpose, columns: Vec::new() }
     }
 
     /// Adds a column, and returns its name.
-    pub fn add(&mut self, name: impl Into<String>, expression: impl AsRef<str>) -> String {
+    pub(crate) fn add(&mut self, name: impl Into<String>, expression: impl AsRef<str>) -> String {
         let name = name.into();
         self.columns.push(format!("{} AS {name}", expression.as_ref()));
         name

@@ -19,7 +19,7 @@ pub(super) struct Terms<'a> {
 }
 
 impl<'a> Terms<'a> {
-    pub fn new(dialect: Dialect) -> Self {
+    pub(crate) fn new(dialect: Dialect) -> Self {
         Self {
             dialect,
             coordinates: Vec::new(),
@@ -30,12 +30,12 @@ impl<'a> Terms<'a> {
         }
     }
 
-    pub fn steps(self) -> [Step; 3] {
+    pub(crate) fn steps(self) -> [Step; 3] {
         [self.reads, self.places, self.corners]
     }
 
     /// The sum of the terms for `member`. Their tables are added to `constants`.
-    pub fn sum(&mut self, model: &'a Model, constants: &mut Step) -> String {
+    pub(crate) fn sum(&mut self, model: &'a Model, constants: &mut Step) -> String {
         let members = model.members();
         let mut parts = Vec::new();
         for (term, count) in model.terms().iter().zip(1..) {
@@ -97,7 +97,7 @@ impl<'a> Terms<'a> {
     }
 
     /// The column that holds a coordinate's height.
-    pub fn height(&mut self, coordinate: &'a Coordinate) -> String {
+    pub(crate) fn height(&mut self, coordinate: &'a Coordinate) -> String {
         let heights = |stand_in: f64| {
             coordinate
                 .features()

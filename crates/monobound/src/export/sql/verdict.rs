@@ -20,7 +20,7 @@ pub(super) struct Verdict<'a> {
 }
 
 impl<'a> Verdict<'a> {
-    pub fn new(model: &'a Model, policy: &'a Policy, dialect: Dialect) -> Self {
+    pub(crate) fn new(model: &'a Model, policy: &'a Policy, dialect: Dialect) -> Self {
         let largest = |term: &Term| Lanes::unpack(&term.table, usize::MAX).map(f32::abs).fold(0.0, f32::max);
         // Each addition errs by up to half a unit in the last place of the greatest sum, and independently.
         let error = model.terms().iter().map(largest).sum::<f32>() * f32::EPSILON / 2.0;
@@ -30,7 +30,7 @@ impl<'a> Verdict<'a> {
 
     /// The steps from the array `sums`, and the flags `readable` and `covered`, to `mean`, `variance`, `confident`,
     /// `low` and `high`.
-    pub fn steps(&self, constants: &mut Step) -> [Step; 3] {
+    pub(crate) fn steps(&self, constants: &mut Step) -> [Step; 3] {
         let (dialect, members) = (self.dialect, self.model.members());
         let mut each = Step::new("members", "Each member's prediction, and the sums in order for the interval.");
         each.add("predictions", dialect.for_each_member(members, &self.prediction("sums[member]")));
@@ -74,7 +74,7 @@ impl<'a> Verdict<'a> {
     }
 
     /// A band takes a row whose mean and bounds clear its edges by more than rounding.
-    pub fn decision(&self) -> String {
+    pub(crate) fn decision(&self) -> String {
         let (Some(thresholds), Some(decider)) = (self.policy.thresholds, self.policy.decider(self.model)) else {
             return "CAST(NULL AS TEXT)".into();
         };

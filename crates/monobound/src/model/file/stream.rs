@@ -139,7 +139,7 @@ pub(super) struct Fields {
 
 impl Fields {
     /// The keys that the fingerprint covers.
-    pub fn head<T: DeserializeOwned>(self) -> serde_json::Result<T> {
+    pub(crate) fn head<T: DeserializeOwned>(self) -> serde_json::Result<T> {
         serde_json::from_str(&format!("{{{}}}", self.signed.join(",")))
     }
 

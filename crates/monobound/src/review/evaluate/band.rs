@@ -78,7 +78,7 @@ pub(super) struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(ensemble: &dyn Ensemble, evidence: &'a Evidence, cases: &[Case]) -> Self {
+    pub(crate) fn new(ensemble: &dyn Ensemble, evidence: &'a Evidence, cases: &[Case]) -> Self {
         // What matters is the interval rule's default tolerance, whatever the policy in force makes of it.
         let (policy, family) = (Policy::of(ensemble), ensemble.family());
         let measure = policy.measure;
@@ -106,7 +106,7 @@ impl<'a> Judge<'a> {
         self.dispersion * self.evidence.variance(cases.iter().map(term))
     }
 
-    pub fn band(&self, cases: &[Case], Standard { tests, share, side }: Standard) -> Option<Band> {
+    pub(crate) fn band(&self, cases: &[Case], Standard { tests, share, side }: Standard) -> Option<Band> {
         let predictions = || cases.iter().map(|case| case.predicted);
         let (from, to) = (predictions().reduce(f64::min)?, predictions().reduce(f64::max)?);
         let (predicted, observed) = (average(cases, |case| case.predicted), average(cases, |case| case.outcome));

@@ -37,14 +37,14 @@ pub(super) struct Evidence {
 
 impl Evidence {
     /// A batch that has no target column, or an empty one, has no outcomes.
-    pub fn read(ensemble: &dyn Ensemble, spec: &Spec, batch: &Batch<'_>, source: &Source<'_>) -> Result<Self> {
+    pub(crate) fn read(ensemble: &dyn Ensemble, spec: &Spec, batch: &Batch<'_>, source: &Source<'_>) -> Result<Self> {
         if !Target::is_in(spec, batch) {
             return Self::without_outcomes(spec, batch, source);
         }
         Ok(Self::new(Target::for_review(spec, batch, ensemble.labels(), ensemble.target_mean())?, true, source))
     }
 
-    pub fn without_outcomes(spec: &Spec, batch: &Batch<'_>, source: &Source<'_>) -> Result<Self> {
+    pub(crate) fn without_outcomes(spec: &Spec, batch: &Batch<'_>, source: &Source<'_>) -> Result<Self> {
         Ok(Self::new(Target::without_outcomes(spec, batch)?, false, source))
     }
 
@@ -56,7 +56,7 @@ impl Evidence {
     }
 
     /// Those of these rows that have an outcome, a weight and a prediction.
-    pub fn cases(&self, rows: &[usize], predicted: impl Fn(usize) -> Option<f64>) -> Vec<Case> {
+    pub(crate) fn cases(&self, rows: &[usize], predicted: impl Fn(usize) -> Option<f64>) -> Vec<Case> {
         let Target { values, weights, .. } = &self.target;
         let case =
             |&row: &usize| Some(Case { row, predicted: predicted(row)?, outcome: values[row], weight: weights[row] });
@@ -64,7 +64,7 @@ impl Evidence {
     }
 
     /// How many cases of equal weight these are worth, were they independent (Kish's effective sample size).
-    pub fn size<'a>(&self, cases: impl IntoIterator<Item = &'a Case>) -> f64 {
+    pub(crate) fn size<'a>(&self, cases: impl IntoIterator<Item = &'a Case>) -> f64 {
         let add = |(sum, squares): (f64, f64), case: &Case| {
             (sum + case.weight, squares + case.weight.powi(2) / self.target.count(case.row))
         };
@@ -73,12 +73,12 @@ impl Evidence {
     }
 
     /// The variance of a sum of rows' terms, each of mean zero, if all cases are independent.
-    pub fn variance(&self, terms: impl Iterator<Item = (usize, f64)>) -> f64 {
+    pub(crate) fn variance(&self, terms: impl Iterator<Item = (usize, f64)>) -> f64 {
         terms.map(|(row, term)| term * term / self.target.count(row)).sum()
     }
 
     /// The factor by which that variance grows because rows share units. It is never under 1.
-    pub fn design_effect(&self, terms: impl Iterator<Item = (usize, f64)> + Clone) -> f64 {
+    pub(crate) fn design_effect(&self, terms: impl Iterator<Item = (usize, f64)> + Clone) -> f64 {
         let Some(units) = &self.units else { return 1.0 };
         let mut by_unit: Vec<(u32, f64)> = terms.clone().map(|(row, term)| (units[row], term)).collect();
         by_unit.sort_by_key(|&(unit, _)| unit);
@@ -87,12 +87,12 @@ impl Evidence {
     }
 
     /// The standard error of such a sum.
-    pub fn error(&self, terms: impl Iterator<Item = (usize, f64)> + Clone) -> f64 {
+    pub(crate) fn error(&self, terms: impl Iterator<Item = (usize, f64)> + Clone) -> f64 {
         (self.variance(terms.clone()) * self.design_effect(terms)).sqrt()
     }
 
     /// The share of these rows' cases that pass a test, and the effective number of cases behind it.
-    pub fn share(&self, rows: &[usize], passes: impl Fn(usize) -> bool) -> (f64, f64) {
+    pub(crate) fn share(&self, rows: &[usize], passes: impl Fn(usize) -> bool) -> (f64, f64) {
         let count = |&row: &usize| self.target.count(row);
         let cases = rows.iter().map(count).sum::<f64>().max(f64::MIN_POSITIVE);
         let share = rows.iter().filter(|&&row| passes(row)).map(count).fold(0.0, |sum, count| sum + count) / cases;
@@ -101,7 +101,7 @@ impl Evidence {
     }
 
     /// The histograms of these rows, in the bins of `like`.
-    pub fn population(&self, rows: &Predictions<'_>, like: Option<&Population>) -> Population {
+    pub(crate) fn population(&self, rows: &Predictions<'_>, like: Option<&Population>) -> Population {
         let counts: Vec<f64> = (0..rows.len()).map(|row| self.target.count(row)).collect();
         let weights = if self.target.is_reweighted { &self.target.weights } else { &counts };
         // The rows of a unit may have all their features in common.

@@ -136,17 +136,17 @@ pub(super) struct Tally<'a> {
 }
 
 impl<'a> Tally<'a> {
-    pub fn new(predictions: &'a Predictions<'a>, judge: Judge<'a>) -> Self {
+    pub(crate) fn new(predictions: &'a Predictions<'a>, judge: Judge<'a>) -> Self {
         let (rows, decisions) = (predictions.iter().collect(), predictions.decisions());
         Self { judge, predictions, rows, decisions, thresholds: predictions.thresholds() }
     }
 
-    pub fn means(&self, rows: &[usize]) -> Vec<Case> {
+    pub(crate) fn means(&self, rows: &[usize]) -> Vec<Case> {
         self.judge.evidence.cases(rows, |row| Some(self.rows[row].score.mean))
     }
 
     /// The mean of all these rows is held to the `overall` standard.
-    pub fn figures(&self, rows: &[usize], overall: Standard) -> Figures {
+    pub(crate) fn figures(&self, rows: &[usize], overall: Standard) -> Figures {
         let Self { judge, predictions, .. } = self;
         let unsure: Vec<usize> = rows.iter().copied().filter(|&row| !self.rows[row].is_confident()).collect();
         let mut cases = self.means(rows);

@@ -21,7 +21,7 @@ pub(super) struct Groups {
 
 impl Groups {
     /// One group for each value of a column; for more than 50 numbers, five bands of about equal size.
-    pub fn read(batch: &Batch<'_>, column: &str) -> Result<Self> {
+    pub(crate) fn read(batch: &Batch<'_>, column: &str) -> Result<Self> {
         let Labels { codes, names } = Labels::read(batch.column(column)?);
         let numbers: Option<Vec<f64>> =
             names.iter().map(|name| name.parse().ok().filter(|number: &f64| number.is_finite())).collect();

@@ -93,7 +93,7 @@ impl Metrics {
     }
 
     /// The chief figures, each with its usual name.
-    pub fn named(&self) -> Vec<(&'static str, Option<f64>)> {
+    pub(crate) fn named(&self) -> Vec<(&'static str, Option<f64>)> {
         match *self {
             Self::Classification { auc, gini, ks, log_loss, brier } => {
                 vec![("AUC", auc), ("Gini", gini), ("KS", ks), ("log loss", Some(log_loss)), ("Brier", Some(brier))]

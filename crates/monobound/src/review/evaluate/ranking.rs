@@ -41,7 +41,7 @@ pub(super) struct Gini {
 
 impl Gini {
     /// `None` when all outcomes are equal.
-    pub fn new(cases: &[Case]) -> Option<Self> {
+    pub(crate) fn new(cases: &[Case]) -> Option<Self> {
         cases.iter().find(|case| case.outcome != cases[0].outcome)?;
         let ordered = pair_sums(cases, |case| case.predicted, |case| case.outcome);
         let all = pair_sums(cases, |case| case.outcome, |case| case.outcome);
@@ -73,12 +73,12 @@ fn pair_sums(cases: &[Case], key: fn(&Case) -> f64, value: fn(&Case) -> f64) -> 
 
 impl Judge<'_> {
     /// The name of the measure, and its value for a Gini coefficient.
-    pub fn measure(&self) -> (&'static str, fn(f64) -> f64) {
+    pub(crate) fn measure(&self) -> (&'static str, fn(f64) -> f64) {
         if self.family == Family::Bernoulli { ("AUC", |gini| (1.0 + gini) / 2.0) } else { ("Gini", |gini| gini) }
     }
 
     /// Whether enough cases differ in their outcomes for a standard error to be trusted.
-    pub fn can_rank(&self, cases: &[Case]) -> bool {
+    pub(crate) fn can_rank(&self, cases: &[Case]) -> bool {
         let has_others = |extreme: fn(f64, f64) -> f64| {
             let end = cases.iter().map(|case| case.outcome).reduce(extreme);
             self.evidence.size(cases.iter().filter(|case| Some(case.outcome) != end)) >= FEWEST_OF_A_KIND
@@ -86,7 +86,7 @@ impl Judge<'_> {
         self.evidence.size(cases) >= FEWEST_CASES && has_others(f64::min) && has_others(f64::max)
     }
 
-    pub fn ranking(&self, cases: &[Case]) -> Option<Ranking> {
+    pub(crate) fn ranking(&self, cases: &[Case]) -> Option<Ranking> {
         let Gini { value, influence, spread } = Gini::new(cases)?;
         let error = self.evidence.error(cases.iter().map(|case| case.row).zip(influence.iter().copied()));
         // A change in the outcomes' level is the concern of calibration, and should not move this.

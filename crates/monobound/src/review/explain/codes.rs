@@ -39,7 +39,7 @@ pub(super) struct Row<'a, 'b> {
 
 impl<'a> Row<'a, '_> {
     /// The reasons, and the range of predictions of the rows that they are measured against, if they are.
-    pub fn reasons(
+    pub(crate) fn reasons(
         &self,
         policy: &Policy,
         options: &ShapleyOptions,

@@ -97,7 +97,7 @@ pub(super) struct Case<'a, 'b> {
 }
 
 impl<'a> Case<'a, '_> {
-    pub fn bound(&self, side: Side, trace: Option<Trace<'a>>) -> ExplainedBound<'a> {
+    pub(crate) fn bound(&self, side: Side, trace: Option<Trace<'a>>) -> ExplainedBound<'a> {
         let Self { encoder, own, prediction, .. } = *self;
         let witness = prediction.search(side).and_then(|search| search.witness.as_ref());
         let moved = witness.map_or(own, |witness| &witness.values);

@@ -57,7 +57,7 @@ impl Words {
 }
 
 impl<'a> Claims<'a> {
-    pub fn read(verifier: &'a Verifier<'a>, data: &Batch<'a>, scored: &Batch<'a>) -> Result<Self> {
+    pub(crate) fn read(verifier: &'a Verifier<'a>, data: &Batch<'a>, scored: &Batch<'a>) -> Result<Self> {
         let encoder = verifier.ensemble.encoder();
         let numbers = |name: &str| read_numbers(name, scored.column(name)?);
         let side = |side: Side| {
@@ -98,7 +98,7 @@ impl<'a> Claims<'a> {
         })
     }
 
-    pub fn check(&self, own: &Predictions<'_>, found: &mut Verification) -> Result<()> {
+    pub(crate) fn check(&self, own: &Predictions<'_>, found: &mut Verification) -> Result<()> {
         let rows = own.source().encode();
         self.check_figures(own, found);
         // The bounds that hold, by this check's own scoring.

@@ -83,13 +83,18 @@ pub(super) struct Tree {
 }
 
 impl Tree {
-    pub fn new(width: usize) -> Self {
+    pub(crate) fn new(width: usize) -> Self {
         Self { stack: Vec::new(), spare: Vec::new(), relaxation: Relaxation::new(width) }
     }
 
     /// Whether any mixture of each block's candidates could be a better witness, as far as the relaxation shows.
     #[inline(always)]
-    pub fn root_is_open<S: Simd>(&mut self, simd: S, table: &BlockTable<'_>, evaluator: &mut Evaluator<'_>) -> bool {
+    pub(crate) fn root_is_open<S: Simd>(
+        &mut self,
+        simd: S,
+        table: &BlockTable<'_>,
+        evaluator: &mut Evaluator<'_>,
+    ) -> bool {
         let mut root = self.root(table);
         self.relaxation.knapsack.allows_mixtures = true;
         let is_open = self.relaxation.bound(simd, table, &mut root, evaluator).is_some();
@@ -106,7 +111,7 @@ impl Tree {
 
     /// Searches the table, and says whether it got through all of it.
     #[inline(always)]
-    pub fn search<S: Simd>(
+    pub(crate) fn search<S: Simd>(
         &mut self,
         simd: S,
         table: &BlockTable<'_>,

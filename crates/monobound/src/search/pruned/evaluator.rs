@@ -42,7 +42,12 @@ pub(super) struct Evaluator<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(ensemble: &'a dyn Ensemble, output: &'a Output, state: SearchState<'a>, meter: &'a Meter<'a>) -> Self {
+    pub(crate) fn new(
+        ensemble: &'a dyn Ensemble,
+        output: &'a Output,
+        state: SearchState<'a>,
+        meter: &'a Meter<'a>,
+    ) -> Self {
         let sd_unit = match state.settings.measure {
             Measure::Variance => output.offset_and_scale().1,
             Measure::LogitVariance => output.link_unit(),
@@ -68,7 +73,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// When only a decision is wanted, raises the cutoff to the threshold. That waits until after the climb.
-    pub fn aim_at_decision(&mut self) {
+    pub(crate) fn aim_at_decision(&mut self) {
         // A threshold may be met exactly, so it gets a margin downward, where an incumbent's mean gets one upward.
         if let Some(threshold) = self.state.settings.settle {
             self.cutoff = self.cutoff.max(self.sign * threshold - ROUNDING * self.size(threshold));
@@ -83,7 +88,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Whether to stop. Every loop of the search asks, so this is also where it hears of a cancellation.
-    pub fn is_over(&mut self) -> bool {
+    pub(crate) fn is_over(&mut self) -> bool {
         let evaluations = self.state.evaluations();
         if let Err(failure) = self.poll.after(evaluations - std::mem::replace(&mut self.counted, evaluations)) {
             self.failure = Some(failure);
@@ -92,19 +97,19 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Whether only a decision is wanted, and no point that would settle it has come anywhere near confidence.
-    pub fn is_far_from_settling(&self) -> bool {
+    pub(crate) fn is_far_from_settling(&self) -> bool {
         self.state.settings.settle.is_some() && self.least_uncertainty.sqrt() > 1.12 * self.sd_limit
     }
 
     /// The cutoff in the units of a member's prediction: a probability, or the standardised target.
-    pub fn standard_cutoff(&self) -> f64 {
+    pub(crate) fn standard_cutoff(&self) -> f64 {
         let (offset, scale) = self.output.offset_and_scale();
         (self.cutoff - self.sign * offset) / scale
     }
 
     /// The score of the point whose members' sums are `rest` plus `last`.
     #[inline(always)]
-    pub fn estimate<S: Simd>(&mut self, simd: S, rest: &[Lanes], last: &[Lanes]) -> Score {
+    pub(crate) fn estimate<S: Simd>(&mut self, simd: S, rest: &[Lanes], last: &[Lanes]) -> Score {
         self.state.spend(EVALUATION);
         for (sum, (rest, last)) in self.sums.iter_mut().zip(rest.iter().zip(last)) {
             sum.store(rest.load(simd) + last.load(simd));
@@ -114,7 +119,7 @@ impl<'a> Evaluator<'a> {
 
     /// The score of the point whose members have these sums.
     #[inline(always)]
-    pub fn estimate_sums<S: Simd>(&mut self, simd: S, sums: &[Lanes]) -> Score {
+    pub(crate) fn estimate_sums<S: Simd>(&mut self, simd: S, sums: &[Lanes]) -> Score {
         self.state.spend(EVALUATION);
         self.sums.copy_from_slice(sums);
         self.output.score(simd, &mut self.sums, self.state.settings.measure)
@@ -123,7 +128,7 @@ impl<'a> Evaluator<'a> {
     /// One bit for each neighbour of a point with this `score` that looks promising, going only by the `rises` in its
     /// signed mean and the relative `growths` in the variance of its sums.
     #[inline(always)]
-    pub fn hopeful<S: Simd>(&self, score: &Score, rises: f32x16<S>, growths: f32x16<S>) -> u64 {
+    pub(crate) fn hopeful<S: Simd>(&self, score: &Score, rises: f32x16<S>, growths: f32x16<S>) -> u64 {
         let room = (self.sd_limit * self.sd_limit / score.uncertainty) as f32;
         let (offset, scale) = self.output.offset_and_scale();
         let (slope, growth) = self.output.family().slope(((score.mean - offset) / scale) as f32);
@@ -137,7 +142,7 @@ impl<'a> Evaluator<'a> {
 
     /// Keeps these candidates if they are the best witness so far, and says whether they are.
     #[inline(always)]
-    pub fn offer(&mut self, table: &BlockTable<'_>, candidates: &[Candidate], estimate: &Score) -> bool {
+    pub(crate) fn offer(&mut self, table: &BlockTable<'_>, candidates: &[Candidate], estimate: &Score) -> bool {
         if estimate.uncertainty < self.least_uncertainty && self.state.could_use(estimate.mean) {
             self.least_uncertainty = estimate.uncertainty;
         }
@@ -164,7 +169,7 @@ impl<'a> Evaluator<'a> {
         true
     }
 
-    pub fn finish(self, exhausted: bool) -> Result<Bound> {
+    pub(crate) fn finish(self, exhausted: bool) -> Result<Bound> {
         self.failure.map_or_else(|| Ok(self.state.finish(exhausted)), Err)
     }
 }

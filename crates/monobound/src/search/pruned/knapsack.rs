@@ -42,13 +42,13 @@ struct Pick {
 }
 
 impl Knapsack {
-    pub fn is_open(&self, place: usize) -> bool {
+    pub(crate) fn is_open(&self, place: usize) -> bool {
         self.gains[place] > f32::NEG_INFINITY
     }
 
     /// Rules out the candidates with which the gain cannot be reached. Returns whether it can be at all.
     #[inline(always)]
-    pub fn require_gain<S: Simd>(&mut self, simd: S, blocks: &[Range<usize>], needed: f32) -> bool {
+    pub(crate) fn require_gain<S: Simd>(&mut self, simd: S, blocks: &[Range<usize>], needed: f32) -> bool {
         self.costs.resize(self.gains.len(), 0.0);
         self.pick_at(simd, blocks, MOST_GAIN);
         self.keep_within(simd, blocks, self.trial.gain - needed, MOST_GAIN)
@@ -56,7 +56,13 @@ impl Knapsack {
 
     /// Rules out the candidates with which the gain cannot be reached affordably. Returns whether it can at all.
     #[inline(always)]
-    pub fn require_cost<S: Simd>(&mut self, simd: S, blocks: &[Range<usize>], needed: f32, affordable: f32) -> bool {
+    pub(crate) fn require_cost<S: Simd>(
+        &mut self,
+        simd: S,
+        blocks: &[Range<usize>],
+        needed: f32,
+        affordable: f32,
+    ) -> bool {
         self.costly_share = 0.0;
         self.pick_at(simd, blocks, LEAST_COST);
         self.cheap.copy(&self.trial);
@@ -85,7 +91,7 @@ impl Knapsack {
     }
 
     /// The places of the last solution, each with its share.
-    pub fn solution(&self) -> impl Iterator<Item = (usize, f32)> {
+    pub(crate) fn solution(&self) -> impl Iterator<Item = (usize, f32)> {
         let picks = [(&self.cheap, 1.0 - self.costly_share), (&self.costly, self.costly_share)];
         let used = picks.into_iter().filter(|(_, share)| *share > 0.0);
         used.flat_map(|(pick, share)| pick.places.iter().map(move |&place| (place, share)))

@@ -36,11 +36,11 @@ pub(super) struct Workspace {
 }
 
 impl Workspace {
-    pub fn new(additive: &dyn Additive, features: usize) -> Self {
+    pub(crate) fn new(additive: &dyn Additive, features: usize) -> Self {
         Self { table: Buffers::new(additive, features), tree: Tree::new(additive.output().width()) }
     }
 
-    pub fn search<'a>(
+    pub(crate) fn search<'a>(
         &'a mut self,
         ensemble: &'a dyn Ensemble,
         additive: &'a dyn Additive,

@@ -33,7 +33,7 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn new(domain: &Domain<'_>, groups: &[Group], blocks: &[Vec<usize>], is_thorough: bool) -> Self {
+    pub(crate) fn new(domain: &Domain<'_>, groups: &[Group], blocks: &[Vec<usize>], is_thorough: bool) -> Self {
         let size = |features: &[usize]| combinations(features, &domain.whole);
         let sizes = blocks.iter().map(|block| size(block));
         let points = sizes.clone().fold(1, usize::saturating_mul);

@@ -37,7 +37,7 @@ pub(super) struct Relaxation {
 }
 
 impl Relaxation {
-    pub fn new(width: usize) -> Self {
+    pub(crate) fn new(width: usize) -> Self {
         let (vectors, bands) = (vec![Lanes::default(); width], vec![Envelope::default(); width]);
         Self {
             free_gain: 0.0,
@@ -54,7 +54,7 @@ impl Relaxation {
 
     /// `None` when the node holds nothing of use; otherwise the block that is best split.
     #[inline(always)]
-    pub fn bound<S: Simd>(
+    pub(crate) fn bound<S: Simd>(
         &mut self,
         simd: S,
         table: &BlockTable<'_>,
@@ -117,7 +117,7 @@ impl Relaxation {
     }
 
     /// The gain that a point's candidates need to pass the cutoff as it now stands.
-    pub fn needed(&self, evaluator: &Evaluator<'_>) -> f32 {
+    pub(crate) fn needed(&self, evaluator: &Evaluator<'_>) -> f32 {
         evaluator.standard_cutoff() as f32 - self.free_gain
     }
 

@@ -51,7 +51,7 @@ fn hash(block: usize, values: impl Iterator<Item = Value>) -> u64 {
 }
 
 impl Store {
-    pub fn new(additive: &dyn Additive, features: usize) -> Self {
+    pub(crate) fn new(additive: &dyn Additive, features: usize) -> Self {
         let inputs = |(block, own): (usize, &Vec<usize>)| [&own[..], &additive.partners(block)].concat();
         Self {
             width: additive.output().width(),
@@ -65,19 +65,19 @@ impl Store {
     }
 
     #[inline(always)]
-    pub fn vector(&self, candidate: Candidate) -> &[Lanes] {
+    pub(crate) fn vector(&self, candidate: Candidate) -> &[Lanes] {
         &self.vectors[candidate as usize * self.width..][..self.width]
     }
 
     /// The mean of a candidate's vector, and its variance.
     #[inline(always)]
-    pub fn moments(&self, candidate: Candidate) -> (f32, f32) {
+    pub(crate) fn moments(&self, candidate: Candidate) -> (f32, f32) {
         let entry = &self.entries[candidate as usize];
         (entry.mean, entry.variance)
     }
 
     /// Gives a point the candidate's values of its block's `features`.
-    pub fn apply(&self, candidate: Candidate, features: &[usize], point: &mut [Value]) {
+    pub(crate) fn apply(&self, candidate: Candidate, features: &[usize], point: &mut [Value]) {
         let values = &self.values[self.entries[candidate as usize].first_value as usize..];
         for (&feature, &value) in features.iter().zip(values) {
             point[feature] = value;
@@ -85,7 +85,7 @@ impl Store {
     }
 
     /// Forgets every candidate if there are too many.
-    pub fn make_room(&mut self) {
+    pub(crate) fn make_room(&mut self) {
         if size_of_val(&self.vectors[..]) > MOST_BYTES {
             self.vectors.clear();
             self.entries.clear();
@@ -96,7 +96,7 @@ impl Store {
 
     /// A block's candidate at a point. Call [`complete`](Self::complete) before reading it, or turning to another block.
     #[inline]
-    pub fn find(&mut self, additive: &dyn Additive, block: usize, point: &[Value]) -> Candidate {
+    pub(crate) fn find(&mut self, additive: &dyn Additive, block: usize, point: &[Value]) -> Candidate {
         let inputs = &self.inputs[block];
         let key = hash(block, inputs.iter().map(|&feature| point[feature]));
         let is_same = |&candidate: &Candidate| {
@@ -127,7 +127,7 @@ impl Store {
     }
 
     /// Works out the vectors of the block's new candidates.
-    pub fn complete(&mut self, additive: &dyn Additive, block: usize) {
+    pub(crate) fn complete(&mut self, additive: &dyn Additive, block: usize) {
         if self.waiting.is_empty() {
             return;
         }
@@ -146,7 +146,7 @@ impl Store {
     }
 
     /// The vectors, for appending some that belong to no candidate. Those last until the next call of this or `find`.
-    pub fn scratch(&mut self) -> &mut Vec<Lanes> {
+    pub(crate) fn scratch(&mut self) -> &mut Vec<Lanes> {
         self.vectors.truncate(self.entries.len() * self.width);
         &mut self.vectors
     }

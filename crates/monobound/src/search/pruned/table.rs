@@ -38,7 +38,7 @@ pub(super) struct Buffers {
 }
 
 impl Buffers {
-    pub fn new(additive: &dyn Additive, features: usize) -> Self {
+    pub(crate) fn new(additive: &dyn Additive, features: usize) -> Self {
         let (candidates, spans, kinds, base) = Default::default();
         Self { store: Store::new(additive, features), candidates, spans, kinds, base, point: Rows::new(features) }
     }
@@ -53,7 +53,7 @@ pub(super) struct BlockTable<'a> {
 }
 
 impl<'a> BlockTable<'a> {
-    pub fn new(additive: &'a dyn Additive, domain: &'a Domain<'a>, side: Side, own: &'a mut Buffers) -> Self {
+    pub(crate) fn new(additive: &'a dyn Additive, domain: &'a Domain<'a>, side: Side, own: &'a mut Buffers) -> Self {
         own.point.clear();
         own.point.push(domain.row);
         own.base.clear();
@@ -63,50 +63,50 @@ impl<'a> BlockTable<'a> {
     }
 
     /// The features of each block.
-    pub fn blocks(&self) -> &'a [Vec<usize>] {
+    pub(crate) fn blocks(&self) -> &'a [Vec<usize>] {
         self.additive.blocks()
     }
 
     /// What the features that never move add.
     #[inline(always)]
-    pub fn base(&self) -> &[Lanes] {
+    pub(crate) fn base(&self) -> &[Lanes] {
         &self.own.base
     }
 
     /// The candidates, block after block, and each block's part of them.
-    pub fn listed(&self) -> (&[Candidate], &[Range<usize>]) {
+    pub(crate) fn listed(&self) -> (&[Candidate], &[Range<usize>]) {
         (&self.own.candidates, &self.own.spans)
     }
 
-    pub fn candidates(&self, block: usize) -> &[Candidate] {
+    pub(crate) fn candidates(&self, block: usize) -> &[Candidate] {
         &self.own.candidates[self.own.spans[block].clone()]
     }
 
     #[inline(always)]
-    pub fn kind(&self, block: usize) -> Kind {
+    pub(crate) fn kind(&self, block: usize) -> Kind {
         self.own.kinds[block]
     }
 
     #[inline(always)]
-    pub fn vector(&self, candidate: Candidate) -> &[Lanes] {
+    pub(crate) fn vector(&self, candidate: Candidate) -> &[Lanes] {
         self.own.store.vector(candidate)
     }
 
     /// The mean of a candidate's vector, times the side's sign.
     #[inline(always)]
-    pub fn signed_mean(&self, candidate: Candidate) -> f32 {
+    pub(crate) fn signed_mean(&self, candidate: Candidate) -> f32 {
         self.sign * self.own.store.moments(candidate).0
     }
 
     /// The variance of a candidate's vector.
     #[inline(always)]
-    pub fn variance(&self, candidate: Candidate) -> f32 {
+    pub(crate) fn variance(&self, candidate: Candidate) -> f32 {
         self.own.store.moments(candidate).1
     }
 
     /// The least and the greatest signed mean of these candidates.
     #[inline(always)]
-    pub fn signed_mean_range(&self, candidates: &[Candidate]) -> [f32; 2] {
+    pub(crate) fn signed_mean_range(&self, candidates: &[Candidate]) -> [f32; 2] {
         let widen = |[low, high]: [f32; 2], mean: f32| {
             [if mean < low { mean } else { low }, if mean > high { mean } else { high }]
         };
@@ -115,7 +115,7 @@ impl<'a> BlockTable<'a> {
 
     /// Lane i is the product of `weights` with the vector of candidate i.
     #[inline(always)]
-    pub fn dots<S: Simd>(&self, simd: S, candidates: &[Candidate], weights: &[Lanes]) -> f32x16<S> {
+    pub(crate) fn dots<S: Simd>(&self, simd: S, candidates: &[Candidate], weights: &[Lanes]) -> f32x16<S> {
         let mut products = [f32x16::splat(simd, 0.0); LANES];
         for (product, &candidate) in products.iter_mut().zip(candidates) {
             let mut sum = f32x16::splat(simd, 0.0);
@@ -128,12 +128,12 @@ impl<'a> BlockTable<'a> {
     }
 
     /// Whether so many blocks can move that branch and bound alone would be slow to find a good witness.
-    pub fn is_wide(&self) -> bool {
+    pub(crate) fn is_wide(&self) -> bool {
         self.own.spans.iter().filter(|span| span.len() > 1).count() > super::plan::NARROW
     }
 
     /// The point that has one candidate from each block.
-    pub fn point(&self, candidates: &[Candidate]) -> Rows {
+    pub(crate) fn point(&self, candidates: &[Candidate]) -> Rows {
         let mut point = Rows::one(self.domain.row);
         for (&candidate, features) in candidates.iter().zip(self.blocks()) {
             self.own.store.apply(candidate, features, &mut point.values);
@@ -142,7 +142,7 @@ impl<'a> BlockTable<'a> {
     }
 
     /// Lists the blocks that have at most `most` combinations in a region. Returns whether each has a candidate.
-    pub fn list(&mut self, region: &Region, most: usize, state: &mut SearchState<'_>) -> bool {
+    pub(crate) fn list(&mut self, region: &Region, most: usize, state: &mut SearchState<'_>) -> bool {
         let Buffers { store, candidates, spans, kinds, point, .. } = &mut *self.own;
         let (additive, domain, point) = (self.additive, self.domain, &mut point.values);
         store.make_room();
@@ -182,7 +182,7 @@ impl<'a> BlockTable<'a> {
     }
 
     /// Gives an unlisted block just its candidates at these points.
-    pub fn list_points(&mut self, block: usize, points: &[&[Value]]) {
+    pub(crate) fn list_points(&mut self, block: usize, points: &[&[Value]]) {
         let Buffers { store, candidates, spans, .. } = &mut *self.own;
         let start = candidates.len();
         candidates.extend(points.iter().map(|point| store.find(self.additive, block, point)));
@@ -192,7 +192,7 @@ impl<'a> BlockTable<'a> {
 
     /// Sets `line` to `own` and some candidates that differ from it in one feature, tightest first: those 1, 3, 9, …
     /// values away, and the furthest in the domain.
-    pub fn list_line(
+    pub(crate) fn list_line(
         &mut self,
         (block, feature): (usize, usize),
         own: Candidate,
@@ -223,7 +223,7 @@ impl<'a> BlockTable<'a> {
     /// Puts in place of each unlisted block one block for each of its terms, whose candidates span the term's values
     /// over the region. A bound on that table holds for the region, though its points are not the region's. Returns
     /// `false` when there would be more such candidates than combinations.
-    pub fn relax_unlisted(&mut self, region: &Region, state: &mut SearchState<'_>) -> bool {
+    pub(crate) fn relax_unlisted(&mut self, region: &Region, state: &mut SearchState<'_>) -> bool {
         let Buffers { store, candidates, spans, kinds, base, .. } = &mut *self.own;
         // No point of the domain passes the row in any coordinate, though the top corner of a list may.
         let (top, bottom) = (self.domain.top(region), self.domain.bottom(region));
@@ -250,7 +250,7 @@ impl<'a> BlockTable<'a> {
     }
 
     /// The members' sums at any point.
-    pub fn sums_at(&mut self, point: &[Value]) -> Vec<Lanes> {
+    pub(crate) fn sums_at(&mut self, point: &[Value]) -> Vec<Lanes> {
         let (store, mut sums) = (&mut self.own.store, self.own.base.clone());
         for block in 0..self.additive.blocks().len() {
             let candidate = store.find(self.additive, block, point);

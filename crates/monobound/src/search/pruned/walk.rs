@@ -47,7 +47,7 @@ struct Shortlist {
 impl<'a, 'b, S: Simd> Walk<'a, 'b, S> {
     /// Starts with each block at the top of its shortlist.
     #[inline(always)]
-    pub fn from_top(simd: S, table: &'a mut BlockTable<'b>, evaluator: &mut Evaluator<'_>) -> Self {
+    pub(crate) fn from_top(simd: S, table: &'a mut BlockTable<'b>, evaluator: &mut Evaluator<'_>) -> Self {
         let zeros = vec![Lanes::default(); table.base().len()];
         let blocks = table.blocks().len();
         let mut walk = Self {
@@ -71,7 +71,7 @@ impl<'a, 'b, S: Simd> Walk<'a, 'b, S> {
     }
 
     /// Every move that can change the point.
-    pub fn moves(&self) -> Vec<Move> {
+    pub(crate) fn moves(&self) -> Vec<Move> {
         let mut moves = Vec::new();
         for (block, features) in self.table.blocks().iter().enumerate() {
             if self.table.kind(block) == Kind::Unlisted {
@@ -85,7 +85,7 @@ impl<'a, 'b, S: Simd> Walk<'a, 'b, S> {
     }
 
     /// The least and the greatest signed mean that the shortlists reach.
-    pub fn signed_means(&self) -> [f32; 2] {
+    pub(crate) fn signed_means(&self) -> [f32; 2] {
         let end = |place: fn(&Shortlist) -> usize| {
             self.signed_mean
                 + self
@@ -98,7 +98,7 @@ impl<'a, 'b, S: Simd> Walk<'a, 'b, S> {
     }
 
     /// The loosest candidate of each block.
-    pub fn loosest(&self) -> Vec<Candidate> {
+    pub(crate) fn loosest(&self) -> Vec<Candidate> {
         let last = |(block, shortlist): (usize, &Shortlist)| match self.table.kind(block) {
             Kind::Unlisted => self.table.candidates(block).last().copied(),
             _ => shortlist.candidates.last().copied(),
@@ -107,13 +107,13 @@ impl<'a, 'b, S: Simd> Walk<'a, 'b, S> {
     }
 
     /// By what share the standard deviation is too large to be confident.
-    pub fn excess(&self, evaluator: &Evaluator<'_>) -> f32 {
+    pub(crate) fn excess(&self, evaluator: &Evaluator<'_>) -> f32 {
         (self.score.uncertainty.sqrt() / evaluator.sd_limit) as f32 - 1.0
     }
 
     /// Moves to any point, and draws up the shortlists that suit it.
     #[inline(always)]
-    pub fn jump(&mut self, evaluator: &mut Evaluator<'_>, candidates: Vec<Candidate>) {
+    pub(crate) fn jump(&mut self, evaluator: &mut Evaluator<'_>, candidates: Vec<Candidate>) {
         self.candidates = candidates;
         self.add_up(evaluator);
         for block in 0..self.shortlists.len() {
@@ -128,7 +128,7 @@ impl<'a, 'b, S: Simd> Walk<'a, 'b, S> {
 
     /// Moves one block to the nearby candidate with the least variance, plus a penalty for missing the `aim`.
     #[inline(always)]
-    pub fn step(&mut self, evaluator: &mut Evaluator<'_>, (block, feature): Move, aim: f32, penalty: f32) {
+    pub(crate) fn step(&mut self, evaluator: &mut Evaluator<'_>, (block, feature): Move, aim: f32, penalty: f32) {
         self.leave_out(evaluator, block);
         let (simd, shortlist) = (self.simd, &mut self.shortlists[block]);
         if let Some(feature) = feature {

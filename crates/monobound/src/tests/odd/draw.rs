@@ -8,12 +8,12 @@ use crate::tests::frame::{Frame, normal};
 
 pub const GRADES: [&str; 4] = ["a", "b", "c", "d"];
 
-pub fn pick<T: Copy>(random: &mut ChaCha8Rng, options: &[T]) -> T {
+pub(crate) fn pick<T: Copy>(random: &mut ChaCha8Rng, options: &[T]) -> T {
     options[random.random_range(0..options.len())]
 }
 
 /// A spec that is usually valid, and a table for it with the columns `x0`, `x1`, …, `w` and `y`.
-pub fn problem(random: &mut ChaCha8Rng) -> (String, Frame) {
+pub(crate) fn problem(random: &mut ChaCha8Rng) -> (String, Frame) {
     let (rows, count) = (pick(random, &[1, 2, 3, 8, 40, 40, 200, 200]), random.random_range(1..=5));
     let list = pick(random, &["", "strong", "weak"]);
     let listed = if list.is_empty() || count < 2 { 0 } else { random.random_range(2..=count) };

@@ -30,7 +30,7 @@ fn expect_refusal(refusal: &Error, origin: Origin, reasons: &[&str]) {
     assert!(origin == Origin::Edited && matches!(refusal, Error::Data { .. }) && has_reason, "{origin:?}: {refusal}");
 }
 
-pub fn exercise(model: &Model, origin: Origin, frame: &Frame, random: &mut ChaCha8Rng) {
+pub(crate) fn exercise(model: &Model, origin: Origin, frame: &Frame, random: &mut ChaCha8Rng) {
     assert!(model.overview().to_string().contains("members"));
     let source = match model.encoder().read(&frame.batch()) {
         Ok(source) => source,

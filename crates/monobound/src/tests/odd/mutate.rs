@@ -8,7 +8,7 @@ use super::draw::pick;
 use crate::tests::support::forged;
 
 /// Replaces a word or a sign.
-pub fn text(text: &str, random: &mut ChaCha8Rng) -> String {
+pub(crate) fn text(text: &str, random: &mut ChaCha8Rng) -> String {
     let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"-._".contains(byte);
     let mut words: Vec<&[u8]> = text.as_bytes().chunk_by(|a, b| is_word(a) && is_word(b)).collect();
     let numbers: Vec<usize> = (0..words.len()).filter(|&at| words[at][0].is_ascii_digit()).collect();
@@ -24,7 +24,7 @@ pub fn text(text: &str, random: &mut ChaCha8Rng) -> String {
 }
 
 /// Changes a value or two, and signs the result as a fit would.
-pub fn model_file(text: &str, random: &mut ChaCha8Rng) -> String {
+pub(crate) fn model_file(text: &str, random: &mut ChaCha8Rng) -> String {
     forged(text, |file| {
         for _ in 0..random.random_range(1..=2) {
             let key = pick(random, &["terms", "terms", "terms", "features", "features", "spec", "sums", "link", ""]);

@@ -39,7 +39,7 @@ pub(super) struct Curves<'a> {
 
 impl<'a> Curves<'a> {
     /// A first fit, at the usual smoothness.
-    pub fn start(
+    pub(crate) fn start(
         encoder: &Encoder,
         rows: &Rows,
         target: &Target,
@@ -79,7 +79,7 @@ impl<'a> Curves<'a> {
     }
 
     /// Gives knots to the steps that the residuals show.
-    pub fn add_steps(&mut self, encoder: &Encoder, rows: &Rows) -> Result<()> {
+    pub(crate) fn add_steps(&mut self, encoder: &Encoder, rows: &Rows) -> Result<()> {
         for _ in 0..STEP_SEARCHES {
             let Some(layouts) = steps::refine(encoder, rows, self) else { break };
             let cells = |(term, new): (usize, &Layout)| self.layouts[term].carry_over(&self.cells(term), new);
@@ -91,13 +91,13 @@ impl<'a> Curves<'a> {
         Ok(())
     }
 
-    pub fn choose_smoothness(&mut self) -> Result<()> {
+    pub(crate) fn choose_smoothness(&mut self) -> Result<()> {
         self.adapt()?;
         self.adapt()
     }
 
     /// Chooses the smoothness again, now beside the pairs, and solves to the end.
-    pub fn finish(&mut self) -> Result<()> {
+    pub(crate) fn finish(&mut self) -> Result<()> {
         self.adapt()?;
         self.prior.adapt(&self.design, &self.fit.point, &self.metric.covariance);
         let precision = precision(&self.curvature, &self.likelihood, &self.prior);
@@ -129,12 +129,12 @@ impl<'a> Curves<'a> {
     }
 
     /// Their degrees of freedom.
-    pub fn spent(&self) -> f64 {
+    pub(crate) fn spent(&self) -> f64 {
         (self.design.unknowns as f64 - self.prior.determined(&self.metric.covariance)).max(0.0)
     }
 
     /// Follows a change of the offsets and the floors.
-    pub fn refit_beside_pairs(&mut self) -> Result<()> {
+    pub(crate) fn refit_beside_pairs(&mut self) -> Result<()> {
         self.refit()?;
         if !self.likelihood.resampler.has_fixed_dispersion(self.likelihood.family) {
             self.refresh(false)?;
@@ -154,7 +154,7 @@ impl<'a> Curves<'a> {
     }
 
     /// That of the whole objective.
-    pub fn gradient(&self, point: &[Column]) -> Result<Vec<Column>> {
+    pub(crate) fn gradient(&self, point: &[Column]) -> Result<Vec<Column>> {
         self.meter.advance(0)?;
         let mut gradient =
             self.design.gradient(Loss::Exact { likelihood: &self.likelihood, offsets: &self.offsets }, point);
@@ -163,18 +163,18 @@ impl<'a> Curves<'a> {
     }
 
     /// Each row's sum of all terms.
-    pub fn etas(&self) -> Vec<f32> {
+    pub(crate) fn etas(&self) -> Vec<f32> {
         let mut etas = self.offsets.clone();
         self.design.add_values(&self.fit.point, 0, &mut etas);
         etas
     }
 
-    pub fn derivatives(&self) -> Derivatives {
+    pub(crate) fn derivatives(&self) -> Derivatives {
         self.likelihood.derivatives(&self.etas())
     }
 
     /// One term's table.
-    pub fn cells(&self, term: usize) -> Vec<f64> {
+    pub(crate) fn cells(&self, term: usize) -> Vec<f64> {
         self.design.terms[term].unknowns.iter().map(|&unknown| self.fit.point[unknown][0]).collect()
     }
 }

@@ -32,7 +32,7 @@ pub(super) enum Stop {
 
 impl Stop {
     /// A fit that stops short is still near its start, and would look confident.
-    pub fn require_convergence(self) -> Result<()> {
+    pub(crate) fn require_convergence(self) -> Result<()> {
         match self {
             Self::Converged | Self::Close => Ok(()),
             Self::StepLimit => Err(Error::in_table("the fit did not converge; look for extreme values or weights")),
@@ -51,7 +51,7 @@ pub(super) struct Descent {
 }
 
 impl Descent {
-    pub fn new(unknowns: usize, pairs: usize) -> Self {
+    pub(crate) fn new(unknowns: usize, pairs: usize) -> Self {
         Self {
             point: vec![[0.0; LANES]; unknowns],
             floors: vec![[0.0; LANES]; pairs],
@@ -63,7 +63,7 @@ impl Descent {
     ///
     /// The move is made in full even if the multipliers have not quite settled. What is then left of a fall is levelled
     /// when the tables are made, so the lanes never end short of their spread.
-    pub fn solve(&mut self, metric: &Metric, gradient: &[Column]) -> Vec<Column> {
+    pub(crate) fn solve(&mut self, metric: &Metric, gradient: &[Column]) -> Vec<Column> {
         let mut step = || metric.step(&self.point, gradient, [1.0; LANES], &self.floors, &mut self.multipliers);
         let mut last = step();
         for _ in 0..MORE_SWEEPS {
@@ -80,7 +80,7 @@ impl Descent {
     ///
     /// The true curvature differs from the metric's, mostly where rows are few. Each lane's rate follows the
     /// ratio of the two along its last step (Barzilai and Borwein), and a step that overshot is taken back.
-    pub fn run(
+    pub(crate) fn run(
         &mut self,
         metric: &Metric,
         Effort { steps, tolerance }: Effort,

@@ -43,7 +43,7 @@ pub(super) struct Placed {
 }
 
 impl Design {
-    pub fn new(encoder: &Encoder, layouts: &[Layout], rows: &Rows) -> Result<Self> {
+    pub(crate) fn new(encoder: &Encoder, layouts: &[Layout], rows: &Rows) -> Result<Self> {
         let is_coupled = coupled_cells(encoder, layouts);
         let coupled = is_coupled.iter().flatten().filter(|&&coupled| coupled).count();
         if coupled > limits::PARAMETERS {
@@ -93,7 +93,7 @@ impl Design {
         Ok(Self { terms, coupled, unknowns: next[0], has_rare_levels, rising, taps, taps_per_row })
     }
 
-    pub fn rows(&self) -> usize {
+    pub(crate) fn rows(&self) -> usize {
         self.taps.len() / self.taps_per_row
     }
 }

@@ -41,7 +41,7 @@ struct Data {
 }
 
 impl Levels {
-    pub fn new(unknowns: &[usize], level_rows: &[usize]) -> Self {
+    pub(crate) fn new(unknowns: &[usize], level_rows: &[usize]) -> Self {
         let mut classes: [Vec<Level>; CLASSES] = Default::default();
         for (&unknown, &rows) in unknowns.iter().zip(level_rows) {
             let class = (CLASSES - 1).saturating_sub(rows.max(1).ilog(CLASS_RATIO) as usize);
@@ -51,11 +51,11 @@ impl Levels {
     }
 
     /// Each level's unknown, with its λ.
-    pub fn lambdas(&self) -> impl Iterator<Item = (usize, f64)> {
+    pub(crate) fn lambdas(&self) -> impl Iterator<Item = (usize, f64)> {
         self.classes.iter().flatten().map(|level| (level.unknown, level.lambda))
     }
 
-    pub fn adapt(&mut self, point: &[Column], posterior: &Covariance) {
+    pub(crate) fn adapt(&mut self, point: &[Column], posterior: &Covariance) {
         let mut usual = USUAL_SPREAD;
         for (rank, class) in self.classes.iter_mut().enumerate().filter(|(_, class)| !class.is_empty()) {
             let without_prior = |level: &Level| {

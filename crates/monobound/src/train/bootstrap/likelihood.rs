@@ -31,14 +31,14 @@ pub(super) struct Derivatives {
 }
 
 impl<'a> Likelihood<'a> {
-    pub fn new(target: &Target, resampler: &'a Resampler, output: &Output) -> Self {
+    pub(crate) fn new(target: &Target, resampler: &'a Resampler, output: &Output) -> Self {
         let (offset, scale) = output.offset_and_scale();
         // A row of next to no weight can lie any number of standard deviations out, and must not overflow.
         let targets = target.values.iter().map(|value| ((value - offset) / scale).clamp(-1e9, 1e9) as f32).collect();
         Self { family: output.family(), targets, resampler, dispersion: 1.0 }
     }
 
-    pub fn derivatives(&self, etas: &[f32]) -> Derivatives {
+    pub(crate) fn derivatives(&self, etas: &[f32]) -> Derivatives {
         let (family, scale) = (self.family, self.dispersion.recip() as f32);
         let (mut gradients, mut curvatures) = (etas.to_vec(), vec![0.0; etas.len()]);
         let chunks = gradients.par_chunks_mut(CHUNK).zip(curvatures.par_chunks_mut(CHUNK));
@@ -57,7 +57,7 @@ impl<'a> Likelihood<'a> {
     }
 
     /// Estimates φ from a fit with `spent` degrees of freedom.
-    pub fn estimate_dispersion(&mut self, mut etas: Vec<f32>, spent: f64) {
+    pub(crate) fn estimate_dispersion(&mut self, mut etas: Vec<f32>, spent: f64) {
         self.to_means(&mut etas);
         self.dispersion = self.resampler.dispersion(self.family, &etas, &self.targets, spent);
     }
@@ -75,7 +75,7 @@ impl<'a> Likelihood<'a> {
     }
 
     /// For each row, lane k holds the share of it that lies in fold k.
-    pub fn fold_shares(&self, folds: usize, seed: u64) -> Vec<Lanes> {
+    pub(crate) fn fold_shares(&self, folds: usize, seed: u64) -> Vec<Lanes> {
         let mut lanes = vec![Lanes::default(); self.targets.len()];
         let shares = self.resampler.folds(folds, seed);
         for (row, lanes) in lanes.iter_mut().enumerate() {
@@ -85,7 +85,7 @@ impl<'a> Likelihood<'a> {
     }
 
     /// Turns each row's weight in each lane into its gradient there.
-    pub fn reweigh(&self, derivatives: &Derivatives, mut weights: Vec<Lanes>) -> Vec<Lanes> {
+    pub(crate) fn reweigh(&self, derivatives: &Derivatives, mut weights: Vec<Lanes>) -> Vec<Lanes> {
         for ((lanes, gradient), own) in weights.iter_mut().zip(&derivatives.gradients).zip(self.resampler.weights()) {
             let per_weight = gradient / own.max(f32::MIN_POSITIVE);
             lanes.0 = lanes.0.map(|weight| weight * per_weight);
@@ -96,7 +96,7 @@ impl<'a> Likelihood<'a> {
 
 impl Derivatives {
     /// The total curvature: one over the sampling variance of a shift in every row's η.
-    pub fn information(&self) -> f64 {
+    pub(crate) fn information(&self) -> f64 {
         self.curvatures.iter().copied().map(f64::from).sum()
     }
 }

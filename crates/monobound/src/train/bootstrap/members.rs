@@ -44,7 +44,7 @@ pub(super) struct Perturbed {
 }
 
 impl<'a> Pooled<'a> {
-    pub fn new(curves: &'a Curves<'a>, pairs: &'a Pairs, target: &Target) -> Self {
+    pub(crate) fn new(curves: &'a Curves<'a>, pairs: &'a Pairs, target: &Target) -> Self {
         // Reweighting moves a cell only as far as its residuals are large. Where a few rows happen to agree, as in a
         // level with no event, that is far less than the curvature implies, and noise makes up the difference.
         let derivatives = curves.derivatives();
@@ -61,7 +61,7 @@ impl<'a> Pooled<'a> {
     }
 
     /// The tables of sixteen members, term by term.
-    pub fn members(&self, seed: u64, vector: usize) -> Result<Vec<Vec<Lanes>>> {
+    pub(crate) fn members(&self, seed: u64, vector: usize) -> Result<Vec<Vec<Lanes>>> {
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         random.set_stream(vector as u64);
         let weights = self.curves.likelihood.resampler.draw(seed, vector);
@@ -76,7 +76,7 @@ impl<'a> Pooled<'a> {
     }
 
     /// The fits for these row weights, and with `random` for as many draws from the prior.
-    pub fn perturb(&self, weights: Vec<Lanes>, mut random: Option<&mut ChaCha8Rng>) -> Result<Perturbed> {
+    pub(crate) fn perturb(&self, weights: Vec<Lanes>, mut random: Option<&mut ChaCha8Rng>) -> Result<Perturbed> {
         let Curves { design, prior, metric, fit, likelihood, meter, .. } = self.curves;
         let curvatures = &self.derivatives.curvatures[..];
         let (mut gradients, mut curves) = (likelihood.reweigh(&self.derivatives, weights), fit.clone());
@@ -115,7 +115,7 @@ impl<'a> Pooled<'a> {
     }
 
     /// The model's terms, with tables of zeros.
-    pub fn empty_terms(&self, width: usize) -> Vec<Term> {
+    pub(crate) fn empty_terms(&self, width: usize) -> Vec<Term> {
         let axes = self.curves.layouts.iter().map(|layout| layout.axes.clone()).chain(self.pairs.axes());
         axes.map(|axes| Term { table: vec![Lanes::default(); cell_count(&axes) * width], axes }).collect()
     }

@@ -35,7 +35,7 @@ pub(super) struct Step {
 }
 
 impl Metric {
-    pub fn new(covariance: Covariance, rising: &[[usize; 2]]) -> Self {
+    pub(crate) fn new(covariance: Covariance, rising: &[[usize; 2]]) -> Self {
         let between = |&[a, b]: &[usize; 2], &[c, d]: &[usize; 2]| {
             covariance.get(d, b) - covariance.get(c, b) - covariance.get(d, a) + covariance.get(c, a)
         };
@@ -51,7 +51,7 @@ impl Metric {
     }
 
     /// The step from `point` at each lane's `rate`, after which no rise is below its floor. It starts from the last step's `multipliers`, and updates them.
-    pub fn step(
+    pub(crate) fn step(
         &self,
         point: &[Column],
         gradient: &[Column],

@@ -29,7 +29,7 @@ struct Block([f64; 4]);
 
 impl Design {
     /// Each lane's gradient at `point`.
-    pub fn gradient(&self, loss: Loss<'_>, point: &[Column]) -> Vec<Column> {
+    pub(crate) fn gradient(&self, loss: Loss<'_>, point: &[Column]) -> Vec<Column> {
         let table = narrow(point);
         // The rows are cut into the same chunks at any number of threads, and their sums are added in order. Each chunk
         // has sums of its own, so there are fewer where there are very many unknowns.
@@ -93,7 +93,7 @@ impl Design {
     }
 
     /// Adds one lane's value for each row to `etas`.
-    pub fn add_values(&self, point: &[Column], lane: usize, etas: &mut [f32]) {
+    pub(crate) fn add_values(&self, point: &[Column], lane: usize, etas: &mut [f32]) {
         let table: Vec<f32> = point.iter().map(|column| column[lane] as f32).chain([0.0]).collect();
         etas.par_chunks_mut(CHUNK).zip(self.taps.par_chunks(CHUNK * self.taps_per_row)).for_each(|(etas, taps)| {
             for (eta, taps) in etas.iter_mut().zip(taps.chunks_exact(self.taps_per_row)) {
@@ -107,7 +107,7 @@ impl Design {
     }
 
     /// For each unknown, the sum of `values` over the rows, each by its weight there.
-    pub fn totals(&self, values: &[f32]) -> Vec<f64> {
+    pub(crate) fn totals(&self, values: &[f32]) -> Vec<f64> {
         let mut totals = vec![0.0; self.unknowns + 1];
         for (taps, value) in self.taps.chunks_exact(self.taps_per_row).zip(values) {
             for tap in taps {
@@ -120,7 +120,7 @@ impl Design {
     }
 
     /// The second derivatives over the unknowns, given each row's own.
-    pub fn curvature(&self, row_curvatures: &[f32]) -> Precision {
+    pub(crate) fn curvature(&self, row_curvatures: &[f32]) -> Precision {
         let strip_of = |term| dispatch!(Level::new(), simd => self.strip(simd, term, row_curvatures));
         // Later terms meet more of the others, so the threads start on them.
         let strips: Vec<_> = self.terms.par_iter().rev().with_max_len(1).map(strip_of).collect();

@@ -22,16 +22,16 @@ pub(super) struct Covariance {
 }
 
 impl Precision {
-    pub fn zeros(coupled: usize, unknowns: usize) -> Self {
+    pub(crate) fn zeros(coupled: usize, unknowns: usize) -> Self {
         Self { full: Mat::zeros(coupled, coupled), diagonal: vec![0.0; unknowns - coupled] }
     }
 
-    pub fn dense(full: Mat<f64>) -> Self {
+    pub(crate) fn dense(full: Mat<f64>) -> Self {
         Self { full, diagonal: Vec::new() }
     }
 
     /// Entries above the diagonal are ignored, as their mirror images stand for them.
-    pub fn add(&mut self, row: usize, column: usize, value: f64) {
+    pub(crate) fn add(&mut self, row: usize, column: usize, value: f64) {
         match row.checked_sub(self.full.nrows()) {
             None if row >= column => self.full[(row, column)] += value,
             Some(uncoupled) if row == column => self.diagonal[uncoupled] += value,
@@ -40,22 +40,22 @@ impl Precision {
     }
 
     /// The part over some of the first unknowns.
-    pub fn block(&self, first: usize, size: usize) -> Self {
+    pub(crate) fn block(&self, first: usize, size: usize) -> Self {
         Self::dense(self.full.submatrix(first, first, size, size).to_owned())
     }
 
     /// For the matrix A over the first unknowns and a vector θ of as many: θᵀAθ, and ln det A.
-    pub fn square_and_log_determinant(&self, vector: &[f64]) -> Option<(f64, f64)> {
+    pub(crate) fn square_and_log_determinant(&self, vector: &[f64]) -> Option<(f64, f64)> {
         let factors = self.full.llt(Side::Lower).ok()?;
         Some(((factors.L().transpose() * ColRef::from_slice(vector)).squared_norm_l2(), log_determinant(factors.L())))
     }
 
-    pub fn scaled(&self, factor: f64) -> Self {
+    pub(crate) fn scaled(&self, factor: f64) -> Self {
         Self { full: &self.full * factor, diagonal: self.diagonal.iter().map(|value| value * factor).collect() }
     }
 
     /// `None` when rounding has left the matrix short of positive definite.
-    pub fn invert(&self) -> Option<Covariance> {
+    pub(crate) fn invert(&self) -> Option<Covariance> {
         let full = inverse(self.full.llt(Side::Lower).ok()?.L());
         Some(Covariance { full, diagonal: self.diagonal.iter().map(|value| value.recip()).collect() })
     }
@@ -88,7 +88,7 @@ fn inverse(lower: MatRef<'_, f64>) -> Mat<f64> {
 }
 
 impl Covariance {
-    pub fn get(&self, row: usize, column: usize) -> f64 {
+    pub(crate) fn get(&self, row: usize, column: usize) -> f64 {
         let coupled = self.full.nrows();
         match row.max(column).checked_sub(coupled) {
             None => self.full[(row, column)],
@@ -98,7 +98,7 @@ impl Covariance {
     }
 
     /// This matrix times each lane of `vector`.
-    pub fn times(&self, vector: &[Column]) -> Vec<Column> {
+    pub(crate) fn times(&self, vector: &[Column]) -> Vec<Column> {
         let coupled = self.full.nrows();
         let mut product = times(&self.full, &vector[..coupled]);
         product.extend(vector[coupled..].iter().zip(&self.diagonal).map(|(column, factor)| column.map(|x| x * factor)));

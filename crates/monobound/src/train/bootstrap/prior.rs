@@ -39,7 +39,7 @@ pub(super) struct Prior {
 }
 
 impl Prior {
-    pub fn new(encoder: &Encoder, layouts: &[Layout], design: &Design) -> Self {
+    pub(crate) fn new(encoder: &Encoder, layouts: &[Layout], design: &Design) -> Self {
         let terms = || layouts.iter().zip(&design.terms);
         let levels = terms().filter_map(|(layout, term)| match &layout.axes[..] {
             [axis] => {
@@ -63,23 +63,23 @@ impl Prior {
     }
 
     #[cfg(test)]
-    pub fn penalty(&self, cells: &[f64]) -> f64 {
+    pub(crate) fn penalty(&self, cells: &[f64]) -> f64 {
         let value = |contrast: Contrast| contrast.0.iter().map(|&(cell, weight)| weight * cells[cell]).sum::<f64>();
         self.contrasts().map(|(contrast, lambda)| lambda * value(contrast).powi(2) / 2.0).sum()
     }
 
-    pub fn add_curvature(&self, precision: &mut Precision) {
+    pub(crate) fn add_curvature(&self, precision: &mut Precision) {
         self.contrasts().for_each(|(contrast, lambda)| contrast.add_curvature(lambda, precision));
     }
 
-    pub fn add_gradient(&self, point: &[Column], gradient: &mut [Column]) {
+    pub(crate) fn add_gradient(&self, point: &[Column], gradient: &mut [Column]) {
         for (contrast, lambda) in self.contrasts() {
             contrast.add_scaled(contrast.value(point).map(|value| lambda * value), gradient);
         }
     }
 
     /// Adds the part of each lane's gradient that comes from a random z.
-    pub fn add_draw(&self, design: &Design, random: &mut impl Rng, gradient: &mut [Column]) {
+    pub(crate) fn add_draw(&self, design: &Design, random: &mut impl Rng, gradient: &mut [Column]) {
         let rising: HashSet<[usize; 2]> = design.rising.iter().copied().collect();
         for (contrast, lambda) in self.contrasts() {
             // A monotone curve can follow random bends only by rising, so where the truth is flat all members would
@@ -94,13 +94,13 @@ impl Prior {
     }
 
     /// How many unknowns the prior, rather than the data, determines.
-    pub fn determined(&self, posterior: &Covariance) -> f64 {
+    pub(crate) fn determined(&self, posterior: &Covariance) -> f64 {
         self.contrasts().map(|(contrast, lambda)| lambda * contrast.variance(posterior)).sum()
     }
 
     /// Moves each λ toward the one that makes the data likeliest, by the update of Wood and Fasiolo (2017). The first
     /// lane of `point` is the pooled fit.
-    pub fn adapt(&mut self, design: &Design, point: &[Column], posterior: &Covariance) {
+    pub(crate) fn adapt(&mut self, design: &Design, point: &[Column], posterior: &Covariance) {
         self.levels.par_iter_mut().for_each(|levels| levels.adapt(point, posterior));
         self.penalties.par_iter_mut().zip(&design.terms).for_each(|(penalties, term)| {
             let Some(prior) = own_precision(penalties, term).invert() else { return };
@@ -121,7 +121,7 @@ impl Prior {
     /// only upward, so where there are many their errors would otherwise add up.
     ///
     /// Each is judged with the others held fixed, so that of two features that say the same, both are not dropped.
-    pub fn shrink_idle_curves(&mut self, design: &Design, point: &[Column], posterior: &Precision) {
+    pub(crate) fn shrink_idle_curves(&mut self, design: &Design, point: &[Column], posterior: &Precision) {
         // The Savage–Dickey ratio: the prior's density at zero over the posterior's.
         let bayes_factor = |penalties: &[Penalty], term: &Placed| {
             let cells: Vec<f64> =

@@ -32,7 +32,7 @@ struct Curve<'a> {
 }
 
 impl<'a> Basis<'a> {
-    pub fn new(encoder: &'a Encoder, rows: &Rows) -> Self {
+    pub(crate) fn new(encoder: &'a Encoder, rows: &Rows) -> Self {
         let features = encoder.spec().features();
         let share = (ALL_KNOTS / features.len()).clamp(2, MOST_KNOTS);
         let curve = |(position, feature): (usize, &'a Feature)| {
@@ -51,21 +51,21 @@ impl<'a> Basis<'a> {
         Self { curves, unknowns }
     }
 
-    pub fn knots(&self, feature: usize) -> &[f64] {
+    pub(crate) fn knots(&self, feature: usize) -> &[f64] {
         &self.curves[feature].knots
     }
 
     /// Every lower and higher knot of a feature.
-    pub fn pairs(&self, feature: usize) -> impl Iterator<Item = [usize; 2]> + use<> {
+    pub(crate) fn pairs(&self, feature: usize) -> impl Iterator<Item = [usize; 2]> + use<> {
         (0..self.knots(feature).len()).flat_map(|high| (0..high).map(move |low| [low, high]))
     }
 
-    pub fn unknown(&self, feature: usize, knot: usize) -> usize {
+    pub(crate) fn unknown(&self, feature: usize, knot: usize) -> usize {
         self.curves[feature].first + knot
     }
 
     /// Replaces `entries` with a row's, in ascending order of their unknowns.
-    pub fn read(&self, row: &[Value], entries: &mut Vec<Entry>) {
+    pub(crate) fn read(&self, row: &[Value], entries: &mut Vec<Entry>) {
         entries.clear();
         entries.push((0, 1.0));
         for (&Curve { feature, ref knots, slots, first }, value) in self.curves.iter().zip(row) {

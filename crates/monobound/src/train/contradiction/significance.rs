@@ -33,7 +33,7 @@ pub(super) struct DirectionTests<'a> {
 impl DirectionTests<'_> {
     /// There are two kinds of test: of each pair of knots, which finds a dip, and of the whole curve's trend, which
     /// finds a reversed direction in far fewer rows.
-    pub fn falls(&self) -> Vec<Fall> {
+    pub(crate) fn falls(&self) -> Vec<Fall> {
         let features = self.model.spec().features();
         let tested = (0..features.len()).filter(|&at| features[at].is_monotone() && self.basis.knots(at).len() > 1);
         let pairs = tested.clone().map(|feature| self.basis.pairs(feature).count()).sum();

@@ -32,7 +32,11 @@ pub(super) struct UnconstrainedStep<'a> {
 
 impl<'a> UnconstrainedStep<'a> {
     /// `None` when the fit is so close to perfect that the step cannot be solved for.
-    pub fn new(basis: &'a Basis<'a>, residuals: &'a Residuals<'a>, progress: &dyn Progress) -> Result<Option<Self>> {
+    pub(crate) fn new(
+        basis: &'a Basis<'a>,
+        residuals: &'a Residuals<'a>,
+        progress: &dyn Progress,
+    ) -> Result<Option<Self>> {
         let rows = &residuals.rows;
         let meter = Meter::new(progress, rows.len().div_ceil(CHUNK));
         let (scores, curvatures) = residuals.scores_and_curvatures();
@@ -67,12 +71,12 @@ impl<'a> UnconstrainedStep<'a> {
     }
 
     /// What the step adds to a weighted sum of unknowns.
-    pub fn change(&self, contrast: &[Entry]) -> f64 {
+    pub(crate) fn change(&self, contrast: &[Entry]) -> f64 {
         contrast.iter().map(|&(unknown, weight)| weight * self.step[unknown]).sum()
     }
 
     /// The standard error of that, if the noise is as the model assumes.
-    pub fn standard_error(&self, contrast: &[Entry]) -> f64 {
+    pub(crate) fn standard_error(&self, contrast: &[Entry]) -> f64 {
         contrast.iter().map(|&(unknown, weight)| weight * self.covariance_with(unknown, contrast)).sum::<f64>().sqrt()
     }
 
@@ -82,7 +86,7 @@ impl<'a> UnconstrainedStep<'a> {
 
     /// The sandwich standard error, which stays right under uneven noise, uneven weights and rows that are not
     /// independent. It takes a pass over the rows.
-    pub fn sandwich_error(&self, contrast: &[Entry]) -> f64 {
+    pub(crate) fn sandwich_error(&self, contrast: &[Entry]) -> f64 {
         let sensitivity: Vec<f64> =
             (0..self.basis.unknowns).map(|unknown| self.covariance_with(unknown, contrast)).collect();
         let influence = |entries: &mut Vec<Entry>, (row, score): (usize, &f64)| {

@@ -23,14 +23,14 @@ pub(super) struct Constraint {
 
 impl Constraint {
     /// By how much each member breaks it; negative when there is room to spare.
-    pub fn shortfall(&self, cells: &[Lanes]) -> [f32; LANES] {
+    pub(crate) fn shortfall(&self, cells: &[Lanes]) -> [f32; LANES] {
         let rise = |[low, high]: [usize; 2]| std::array::from_fn(|lane| cells[high].0[lane] - cells[low].0[lane]);
         let (step, least): ([f32; LANES], _) = (rise(self.step), self.at_least.map_or([0.0; LANES], rise));
         std::array::from_fn(|lane| least[lane] - step[lane])
     }
 
     /// Adds `amount` times the shortfall's gradient.
-    pub fn add_gradient(&self, amount: [f32; LANES], cells: &mut [Lanes]) {
+    pub(crate) fn add_gradient(&self, amount: [f32; LANES], cells: &mut [Lanes]) {
         let of_least = self.at_least.into_iter().flat_map(|[low, high]| [(low, -1.0), (high, 1.0)]);
         for (cell, sign) in [(self.step[0], 1.0), (self.step[1], -1.0)].into_iter().chain(of_least) {
             cells[cell].0.iter_mut().zip(amount).for_each(|(value, amount)| *value += sign * amount);
@@ -38,7 +38,7 @@ impl Constraint {
     }
 
     /// The number of cells that it reads, which is also the squared length of its gradient.
-    pub fn cells(&self) -> f32 {
+    pub(crate) fn cells(&self) -> f32 {
         if self.at_least.is_some() { 4.0 } else { 2.0 }
     }
 }

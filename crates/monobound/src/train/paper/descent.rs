@@ -60,7 +60,7 @@ pub(super) struct Problem<'a> {
 }
 
 impl<'a> Problem<'a> {
-    pub fn new(plan: &'a Plan, Sample { rows: encoded, target }: Sample, output: &Output) -> Result<Self> {
+    pub(crate) fn new(plan: &'a Plan, Sample { rows: encoded, target }: Sample, output: &Output) -> Result<Self> {
         let loss = match output.family().link_kind() {
             Link::Logit => Loss::CrossEntropy,
             Link::Identity => Loss::SquaredError,
@@ -120,7 +120,7 @@ impl<'a> Problem<'a> {
     }
 
     /// The gradient of the mean loss. The rows are cut and summed in the same way at any number of threads.
-    pub fn full_gradient(&self, weights: &[Lanes]) -> Vec<Lanes> {
+    pub(crate) fn full_gradient(&self, weights: &[Lanes]) -> Vec<Lanes> {
         let rows = self.rows.len();
         let chunk = rows.div_ceil(16).max(1024);
         let of_chunk = |first: usize| {
@@ -147,7 +147,7 @@ pub(super) struct Descent<'a> {
 
 impl<'a> Descent<'a> {
     /// Each weight starts uniform within 1 / √(the inputs of its layer).
-    pub fn new(problem: &'a Problem<'a>, seed: u64, members: Range<usize>) -> Self {
+    pub(crate) fn new(problem: &'a Problem<'a>, seed: u64, members: Range<usize>) -> Self {
         let mut weights = vec![Lanes::default(); problem.plan.weights];
         let start = |(lane, member): (usize, usize)| {
             let mut random = ChaCha8Rng::seed_from_u64(seed);
@@ -166,7 +166,7 @@ impl<'a> Descent<'a> {
     }
 
     /// Step 1: minibatches with no constraint, until the loss stops falling. Returns each member's epochs.
-    pub fn pretrain(&mut self, meter: &Meter<'_>) -> Result<Vec<usize>> {
+    pub(crate) fn pretrain(&mut self, meter: &Meter<'_>) -> Result<Vec<usize>> {
         let (members, rows) = (self.randoms.len(), self.problem.rows.len());
         let mut adam = Adam::new(self.weights.len(), members);
         let mut orders = vec![(0..rows as u32).collect::<Vec<_>>(); members];
@@ -210,7 +210,7 @@ impl<'a> Descent<'a> {
     }
 
     /// Step 2: whole batches under rising penalties. Returns the epoch at which each member had none left.
-    pub fn penalise(&mut self, tables: &Tables<'_>, meter: &Meter<'_>) -> Result<Vec<Option<usize>>> {
+    pub(crate) fn penalise(&mut self, tables: &Tables<'_>, meter: &Meter<'_>) -> Result<Vec<Option<usize>>> {
         let members = self.randoms.len();
         let mut adam = Adam::new(self.weights.len(), members);
         let mut factors = [Lanes([FIRST_FACTOR; LANES]); KINDS];

@@ -39,13 +39,13 @@ struct OneHot {
 
 impl<'a> Points<'a> {
     /// No points yet. Each will carry this many extra numbers.
-    pub fn new(networks: &'a [Network], extras: usize) -> Self {
+    pub(crate) fn new(networks: &'a [Network], extras: usize) -> Self {
         let width = networks.iter().map(|network| network.inputs.len()).sum::<usize>() + extras;
         Self { networks, numbers: Vec::new(), width, levels: Vec::new(), level_starts: vec![0] }
     }
 
     /// `locate` gets each axis with its position in its network, and gives the point's place on it.
-    pub fn push(&mut self, locate: impl Fn(usize, &Axis) -> (usize, f32), extras: &[f32]) {
+    pub(crate) fn push(&mut self, locate: impl Fn(usize, &Axis) -> (usize, f32), extras: &[f32]) {
         for (index, network) in self.networks.iter().enumerate() {
             for (position, input) in network.inputs.iter().enumerate() {
                 self.numbers.push(input.at(locate(position, &input.axis)).unwrap_or_else(|slot| {
@@ -59,7 +59,7 @@ impl<'a> Points<'a> {
         self.level_starts.push(self.levels.len());
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.level_starts.len() - 1
     }
 
@@ -84,13 +84,13 @@ pub(super) struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    pub fn new(points: &'a Points<'a>) -> Self {
+    pub(crate) fn new(points: &'a Points<'a>) -> Self {
         let hidden = vec![ZEROS; points.networks.len() * NEURONS];
         Self { points, numbers: vec![ZEROS; points.width], levels: Vec::new(), hidden, cpu: Level::new() }
     }
 
     /// Takes the same points in every lane. Places left over hold zeros.
-    pub fn load_shared(&mut self, points: Range<usize>) {
+    pub(crate) fn load_shared(&mut self, points: Range<usize>) {
         self.clear();
         for (place, point) in points.enumerate() {
             let (numbers, levels) = self.points.get(point);
@@ -102,7 +102,7 @@ impl<'a> Pass<'a> {
     }
 
     /// Takes these lanes' own points. Places and lanes left over hold zeros.
-    pub fn load_each<'b>(&mut self, lanes: impl Iterator<Item = (usize, &'b [u32])>) {
+    pub(crate) fn load_each<'b>(&mut self, lanes: impl Iterator<Item = (usize, &'b [u32])>) {
         self.clear();
         for (lane, points) in lanes {
             let mask = Lanes(std::array::from_fn(|other| f32::from(other == lane)));
@@ -122,17 +122,17 @@ impl<'a> Pass<'a> {
     }
 
     /// The last `N` numbers of each point.
-    pub fn extras<const N: usize>(&self) -> &[Strip; N] {
+    pub(crate) fn extras<const N: usize>(&self) -> &[Strip; N] {
         self.numbers.last_chunk().expect("the points have these extras")
     }
 
     /// The sum of the networks at each point.
-    pub fn forward(&mut self, weights: &[Lanes]) -> Strip {
+    pub(crate) fn forward(&mut self, weights: &[Lanes]) -> Strip {
         dispatch!(self.cpu, simd => self.forward_with(simd, weights))
     }
 
     /// After [`forward`](Self::forward), adds the gradient of Σ slope × sum.
-    pub fn backward(&mut self, weights: &[Lanes], slopes: &Strip, gradient: &mut [Lanes]) {
+    pub(crate) fn backward(&mut self, weights: &[Lanes], slopes: &Strip, gradient: &mut [Lanes]) {
         dispatch!(self.cpu, simd => self.backward_with(simd, weights, slopes, gradient));
     }
 

@@ -36,7 +36,7 @@ pub(super) struct Plan {
 impl Plan {
     /// A network for each feature outside the strong lists, and one for each strong group. Beyond the paper, there is
     /// also one for each grove, and one for the levels of each listed feature.
-    pub fn new(encoder: &Encoder, rows: &Rows) -> Result<Self> {
+    pub(crate) fn new(encoder: &Encoder, rows: &Rows) -> Result<Self> {
         check_categories(encoder)?;
         let spec = encoder.spec();
         let mut layers = Vec::new();

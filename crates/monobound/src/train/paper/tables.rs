@@ -31,7 +31,7 @@ struct Table<'a> {
 }
 
 impl<'a> Tables<'a> {
-    pub fn new(encoder: &Encoder, plan: &'a Plan) -> Self {
+    pub(crate) fn new(encoder: &Encoder, plan: &'a Plan) -> Self {
         let mut all = Self { tables: Vec::new(), is_reachable: Vec::new(), constraints: Vec::new() };
         for network in &plan.networks {
             let (axes, first) = (network.axes(), all.is_reachable.len());
@@ -58,7 +58,7 @@ impl<'a> Tables<'a> {
         table.expect("each feature of a weak list has a network")
     }
 
-    pub fn tabulate(&self, weights: &[Lanes]) -> Vec<Lanes> {
+    pub(crate) fn tabulate(&self, weights: &[Lanes]) -> Vec<Lanes> {
         let mut cells = Vec::with_capacity(self.is_reachable.len());
         for table in &self.tables {
             let mut pass = Pass::new(&table.points);
@@ -71,7 +71,7 @@ impl<'a> Tables<'a> {
     }
 
     /// Adds the gradient of Σ factor × max(0, shortfall). Returns whether each member breaks each kind of constraint.
-    pub fn add_penalty_gradient(
+    pub(crate) fn add_penalty_gradient(
         &self,
         weights: &[Lanes],
         factors: &[Lanes; KINDS],
@@ -104,7 +104,7 @@ impl<'a> Tables<'a> {
 
     /// Moves the reachable cells to the nearest values that obey the constraints, and gives each of the others the least
     /// value that does. Returns the most that a reachable cell moved in each member.
-    pub fn project(&self, spec: &Spec, cells: &mut [Lanes]) -> [f32; LANES] {
+    pub(crate) fn project(&self, spec: &Spec, cells: &mut [Lanes]) -> [f32; LANES] {
         let before = cells.to_vec();
         isotonic(&self.constraints, cells);
         for table in &self.tables {
@@ -128,7 +128,7 @@ impl<'a> Tables<'a> {
     }
 
     /// The model's terms, from the projected cells of each vector of members.
-    pub fn terms(&self, encoder: &Encoder, vectors: &[Vec<Lanes>]) -> Vec<Term> {
+    pub(crate) fn terms(&self, encoder: &Encoder, vectors: &[Vec<Lanes>]) -> Vec<Term> {
         let term = |table: &Table<'_>| {
             let cells = table.cells.clone().flat_map(|cell| vectors.iter().map(move |cells| cells[cell]));
             Term { axes: table.network.axes(), table: cells.collect() }

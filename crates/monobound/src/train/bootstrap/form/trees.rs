@@ -40,7 +40,7 @@ struct Split {
 }
 
 impl Binned {
-    pub fn new(inputs: &[Input], rows: &Rows) -> Self {
+    pub(crate) fn new(inputs: &[Input], rows: &Rows) -> Self {
         let column = |input: &Input| {
             let margin = input.margin(KNOTS, rows);
             Column { bins: margin.bins(0).collect(), ordered: margin.axis.knots.len() }
@@ -50,7 +50,7 @@ impl Binned {
 
     /// The change of η that trees grown on the `learned` rows guess for each of the `tested` ones. Each row comes with
     /// its gradient and curvature.
-    pub fn boost(
+    pub(crate) fn boost(
         &self,
         learned: &[(usize, [f32; 2])],
         tested: &[(usize, [f32; 2])],

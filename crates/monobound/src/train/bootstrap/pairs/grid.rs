@@ -54,7 +54,7 @@ impl Places<'_> {
 }
 
 impl Grid {
-    pub fn new(margins: [Arc<Margin>; 2]) -> Self {
+    pub(crate) fn new(margins: [Arc<Margin>; 2]) -> Self {
         let mut grid = Self { margins, rising: Vec::new(), rungs: Vec::new() };
         for side in 0..2 {
             for interval in 0..grid.margins[side].parts.len() {
@@ -69,7 +69,7 @@ impl Grid {
         grid
     }
 
-    pub fn cells(&self) -> usize {
+    pub(crate) fn cells(&self) -> usize {
         self.margins[0].axis.size() * self.stride()
     }
 
@@ -78,7 +78,7 @@ impl Grid {
     }
 
     /// The cells at one position of one margin.
-    pub fn line(&self, side: usize, position: usize) -> impl Iterator<Item = usize> + use<> {
+    pub(crate) fn line(&self, side: usize, position: usize) -> impl Iterator<Item = usize> + use<> {
         let strides = [self.stride(), 1];
         (0..self.margins[1 - side].axis.size()).map(move |other| position * strides[side] + other * strides[1 - side])
     }
@@ -100,7 +100,7 @@ impl Grid {
         }
     }
 
-    pub fn expand(&self, Derivatives { gradients, curvatures }: &Derivatives) -> Expansion {
+    pub(crate) fn expand(&self, Derivatives { gradients, curvatures }: &Derivatives) -> Expansion {
         let chunk_rows = gradients.len().div_ceil(8).max(CHUNK);
         // For each first cell: the products of each corner's weight with all four, and then the gradient.
         let of_chunk = |(chunk, (gradients, curvatures)): (usize, (&[f32], &[f32]))| {
@@ -133,7 +133,7 @@ impl Grid {
     }
 
     /// Each lane's gradient over the cells, given each row's `gradients` times its `factor`.
-    pub fn scatter(&self, gradients: &[Lanes], factor: impl Fn(usize) -> f32) -> Vec<Column> {
+    pub(crate) fn scatter(&self, gradients: &[Lanes], factor: impl Fn(usize) -> f32) -> Vec<Column> {
         let (mut totals, stride) = (vec![[0.0; LANES]; self.cells()], self.stride());
         // Single precision is kept only over a chunk.
         for (chunk, gradients) in gradients.chunks(CHUNK).enumerate() {
@@ -155,7 +155,7 @@ impl Grid {
     }
 
     /// Updates each row's gradient in each lane for a `change` of the cells.
-    pub fn add_to_gradients(&self, change: &[Column], curvatures: &[f32], gradients: &mut [Lanes]) {
+    pub(crate) fn add_to_gradients(&self, change: &[Column], curvatures: &[f32], gradients: &mut [Lanes]) {
         let mut table: Vec<Lanes> = change.iter().map(|column| Lanes(column.map(|value| value as f32))).collect();
         table.resize(self.padded_cells(), Lanes::default());
         let (stride, places) = (self.stride(), self.places(0, gradients.len()));
@@ -169,7 +169,7 @@ impl Grid {
     }
 
     /// Adds one lane's value for each row to `etas`.
-    pub fn add_values(&self, cells: &[Column], lane: usize, etas: &mut [f32]) {
+    pub(crate) fn add_values(&self, cells: &[Column], lane: usize, etas: &mut [f32]) {
         let value = |cell: usize| cells.get(cell).map_or(0.0, |column| column[lane] as f32);
         let table: Vec<[f32; 4]> =
             (0..self.cells()).map(|cell| self.corners().map(|corner| value(cell + corner))).collect();

@@ -68,7 +68,7 @@ pub(in super::super) struct Part {
 
 impl Input {
     /// One for each curve, in order.
-    pub fn all(encoder: &Encoder, curves: &Curves<'_>, curvatures: &[f32]) -> Vec<Self> {
+    pub(crate) fn all(encoder: &Encoder, curves: &Curves<'_>, curvatures: &[f32]) -> Vec<Self> {
         let masses = curves.design.totals(curvatures);
         let of_term = |term: usize| {
             let (mut axis, placed) = (curves.layouts[term].axes[0].clone(), &curves.design.terms[term]);
@@ -101,7 +101,7 @@ impl Input {
     }
 
     /// At most this many, whose curves matter most.
-    pub fn foremost(most: usize, encoder: &Encoder, curves: &Curves<'_>, curvatures: &[f32]) -> Vec<Self> {
+    pub(crate) fn foremost(most: usize, encoder: &Encoder, curves: &Curves<'_>, curvatures: &[f32]) -> Vec<Self> {
         let mut inputs = Self::all(encoder, curves, curvatures);
         inputs.sort_by(|a, b| b.importance.total_cmp(&a.importance));
         inputs.truncate(most);
@@ -109,18 +109,18 @@ impl Input {
     }
 
     /// The same input with all numbers alike, if it has any levels to tell from them.
-    pub fn levels_only(&self, encoder: &Encoder) -> Option<Self> {
+    pub(crate) fn levels_only(&self, encoder: &Encoder) -> Option<Self> {
         let level_rows = &encoder.profiles()[self.features()[0]].level_rows;
         let has_levels = level_rows.iter().take(self.axis.slots).any(|&rows| rows > 0);
         (self.moves && has_levels).then(|| Self { reads_numbers: false, moves: false, ..self.clone() })
     }
 
-    pub fn features(&self) -> &[usize] {
+    pub(crate) fn features(&self) -> &[usize] {
         self.axis.coordinate.features()
     }
 
     /// With at most `side` knots, or three more categories.
-    pub fn margin(&self, side: usize, rows: &Rows) -> Margin {
+    pub(crate) fn margin(&self, side: usize, rows: &Rows) -> Margin {
         let Axis { knots, binned, slots, coordinate } = &self.axis;
         let chosen = if self.reads_numbers { self.choose_knots(side) } else { vec![0] };
         let slots = (*slots).min(if knots.is_empty() { side + 3 } else { 4 });
@@ -204,7 +204,7 @@ fn lengths(cells: &[f64], masses: &[f64]) -> Vec<f64> {
 
 impl Margin {
     /// The nearest position of each row from `first` on.
-    pub fn bins(&self, first: usize) -> impl Iterator<Item = u8> {
+    pub(crate) fn bins(&self, first: usize) -> impl Iterator<Item = u8> {
         self.positions[first..]
             .iter()
             .zip(&self.fractions[first..])
@@ -212,14 +212,14 @@ impl Margin {
     }
 
     /// The weights m of a line's mean m·θ: that of its knots, or without any that of its levels.
-    pub fn mean(&self) -> Mat<f64> {
+    pub(crate) fn mean(&self) -> Mat<f64> {
         let count = if self.axis.knots.is_empty() { self.axis.slots } else { self.axis.knots.len() };
         Mat::from_fn(self.axis.size(), 1, |at, _| f64::from(at < count) / count as f64)
     }
 
     /// Contrasts, one to a column, that are all zero only along a constant line: slopes and bends between evenly spaced
     /// knots over a length of 1, and each level's distance from the mean.
-    pub fn contrasts(&self, texture: Texture) -> Mat<f64> {
+    pub(crate) fn contrasts(&self, texture: Texture) -> Mat<f64> {
         let smooth = if texture == Texture::Rough && self.is_free { 0 } else { self.axis.knots.len() };
         let (slopes, bends, mean) = (smooth.saturating_sub(1), smooth.saturating_sub(2), self.mean());
         let density = slopes as f64;

@@ -41,7 +41,7 @@ pub(super) struct Pairs {
 
 impl Pairs {
     /// Fits the pairs that the spec asks for, and the curves again beside them.
-    pub fn fit(encoder: &Encoder, rows: &Rows, curves: &mut Curves<'_>, seed: u64) -> Result<Self> {
+    pub(crate) fn fit(encoder: &Encoder, rows: &Rows, curves: &mut Curves<'_>, seed: u64) -> Result<Self> {
         let (mut pairs, additive_dispersion) = (Self::default(), curves.likelihood.dispersion);
         match encoder.spec().pairs() {
             None => pairs.add_found(encoder, rows, curves, seed)?,
@@ -61,7 +61,7 @@ impl Pairs {
     }
 
     /// The axes of each surface.
-    pub fn axes(&self) -> impl Iterator<Item = Vec<Axis>> {
+    pub(crate) fn axes(&self) -> impl Iterator<Item = Vec<Axis>> {
         self.grids().map(|(grid, _)| grid.margins.iter().map(|margin| margin.axis.clone()).collect())
     }
 
@@ -97,7 +97,7 @@ impl Pairs {
     }
 
     /// One more step for each surface. It leaves them with the curvature of the present fit and dispersion.
-    pub fn sweep(&mut self, curves: &mut Curves<'_>) -> Result<()> {
+    pub(crate) fn sweep(&mut self, curves: &mut Curves<'_>) -> Result<()> {
         self.hand_to(curves);
         let (mut etas, mut rises) = (curves.etas(), Rises::new(&curves.design, self.grids()));
         for (Surface { candidate, .. }, fit) in std::mem::take(&mut self.surfaces).into_iter().zip(&mut self.fits) {
@@ -121,12 +121,12 @@ impl Pairs {
     }
 
     /// Adds what one lane of these fits gives each row to `etas`.
-    pub fn add_values(&self, fits: &[Descent], lane: usize, etas: &mut [f32]) {
+    pub(crate) fn add_values(&self, fits: &[Descent], lane: usize, etas: &mut [f32]) {
         self.grids().zip(fits).for_each(|((grid, _), fit)| grid.add_values(&fit.point, lane, etas));
     }
 
     /// Refits each surface in turn for each lane's own row `gradients`, and sets the floors of the `curves` to suit.
-    pub fn perturb(
+    pub(crate) fn perturb(
         &self,
         design: &Design,
         curves: &mut Descent,
@@ -145,7 +145,7 @@ impl Pairs {
     }
 
     /// Moves slope between the curves and the surfaces so that each rises by itself, as their sum already does.
-    pub fn make_each_monotone(&self, curves: &mut [Column], fits: &mut [Descent]) {
+    pub(crate) fn make_each_monotone(&self, curves: &mut [Column], fits: &mut [Descent]) {
         self.grids().zip(fits).for_each(|((grid, _), fit)| rises::hand_over(grid, &mut fit.point, curves));
     }
 }

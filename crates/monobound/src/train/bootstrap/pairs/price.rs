@@ -21,7 +21,7 @@ pub(super) struct Blocks<'a> {
 }
 
 impl<'a> Blocks<'a> {
-    pub fn new(encoder: &'a Encoder) -> Self {
+    pub(crate) fn new(encoder: &'a Encoder) -> Self {
         let spec = encoder.spec();
         let monotone =
             |grove: &Vec<usize>| grove.iter().copied().filter(|&at| spec.features()[at].is_monotone()).collect();
@@ -34,13 +34,13 @@ impl<'a> Blocks<'a> {
 
     /// The least root mean square, on the link's scale, that a pair must add to be worth having. `None` when it would
     /// make too large a block.
-    pub fn least_effect(&self, pair: [&Input; 2]) -> Option<f64> {
+    pub(crate) fn least_effect(&self, pair: [&Input; 2]) -> Option<f64> {
         let grid = |&feature: &usize| self.encoder.profiles()[feature].grid.len().max(1) as f64;
         let combinations = self.joined(pair).map_or(0.0, |block| block.iter().map(grid).product());
         (combinations <= MOST_COMBINATIONS).then(|| LEAST_EFFECT * (1.0 + combinations / USUAL_COMBINATIONS).sqrt())
     }
 
-    pub fn join(&mut self, pair: [&Input; 2]) {
+    pub(crate) fn join(&mut self, pair: [&Input; 2]) {
         let joined = self.joined(pair);
         self.blocks = merge_overlapping(std::mem::take(&mut self.blocks).into_iter().chain(joined));
     }

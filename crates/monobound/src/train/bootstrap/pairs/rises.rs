@@ -17,13 +17,13 @@ const SLACK: f64 = 1e-4;
 pub(super) struct Rises(Vec<Column>);
 
 impl Rises {
-    pub fn new<'a>(design: &Design, surfaces: impl Iterator<Item = (&'a Grid, &'a Descent)>) -> Self {
+    pub(crate) fn new<'a>(design: &Design, surfaces: impl Iterator<Item = (&'a Grid, &'a Descent)>) -> Self {
         let mut rises = Self(vec![[0.0; LANES]; design.coupled]);
         surfaces.for_each(|(grid, fit)| rises.count(grid, fit));
         rises
     }
 
-    pub fn count(&mut self, grid: &Grid, fit: &Descent) {
+    pub(crate) fn count(&mut self, grid: &Grid, fit: &Descent) {
         self.add(grid, fit, 1.0);
     }
 
@@ -37,13 +37,13 @@ impl Rises {
     }
 
     /// Readies a surface for a new fit: sets its floors, and takes it out of the count.
-    pub fn release(&mut self, grid: &Grid, curves: &[Column], fit: &mut Descent) {
+    pub(crate) fn release(&mut self, grid: &Grid, curves: &[Column], fit: &mut Descent) {
         self.set_floors(grid, curves, fit);
         self.add(grid, fit, -1.0);
     }
 
     /// Lets each of a surface's rises go as low as keeps the sum from falling.
-    pub fn set_floors(&self, grid: &Grid, curves: &[Column], fit: &mut Descent) {
+    pub(crate) fn set_floors(&self, grid: &Grid, curves: &[Column], fit: &mut Descent) {
         for rung in &grid.rungs {
             let (least, parts) = (least_rise(grid, rung, &fit.point), &grid.margins[rung.side].parts[rung.interval]);
             let floor = |lane: usize| {
@@ -59,7 +59,7 @@ impl Rises {
     }
 
     /// Has the curves make up for the surfaces' falls.
-    pub fn set_curve_floors(&self, design: &Design, curves: &mut Descent) {
+    pub(crate) fn set_curve_floors(&self, design: &Design, curves: &mut Descent) {
         curves.floors = design.rising.iter().map(|&[low, _]| self.0[low].map(|rise| -rise)).collect();
     }
 }

@@ -29,7 +29,7 @@ pub(super) struct Score {
 }
 
 impl Screen {
-    pub fn new(margins: Vec<Arc<Margin>>) -> Self {
+    pub(crate) fn new(margins: Vec<Arc<Margin>>) -> Self {
         let mut bins = vec![0; margins[0].positions.len() * margins.len()];
         bins.par_chunks_mut(CHUNK * margins.len()).enumerate().for_each(|(chunk, bins)| {
             for (input, margin) in margins.iter().enumerate() {
@@ -43,7 +43,7 @@ impl Screen {
         Self { bins, margins }
     }
 
-    pub fn scores(&self, Derivatives { gradients, curvatures }: &Derivatives) -> Vec<Score> {
+    pub(crate) fn scores(&self, Derivatives { gradients, curvatures }: &Derivatives) -> Vec<Score> {
         let with_earlier = |second: usize| {
             let mut tables = vec![Table::default(); second];
             for (bins, (&gradient, &curvature)) in

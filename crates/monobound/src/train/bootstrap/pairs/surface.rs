@@ -55,7 +55,7 @@ pub(in super::super) struct Surface {
 }
 
 impl Candidate {
-    pub fn new(margins: [Arc<Margin>; 2], texture: Texture, lambda: f64) -> Self {
+    pub(crate) fn new(margins: [Arc<Margin>; 2], texture: Texture, lambda: f64) -> Self {
         let square = |factor: Mat<f64>| &factor * factor.transpose();
         let roughness = |texture| margins.each_ref().map(|margin| square(margin.contrasts(texture)));
         let [first_mean, second_mean] = margins.each_ref().map(|margin| square(margin.mean()));
@@ -87,7 +87,7 @@ impl Candidate {
     }
 
     /// Chooses λ, from its present value, and returns the log Bayes factor against a surface that is additive.
-    pub fn weigh(&mut self, expansion: &Expansion) -> Option<f64> {
+    pub(crate) fn weigh(&mut self, expansion: &Expansion) -> Option<f64> {
         const RATIO: f64 = 4.0;
         // The log marginal likelihood, less a constant.
         let evidence = |lambda: f64| {
@@ -119,7 +119,7 @@ impl Candidate {
 
     /// How much more it lowers the loss of rows that it was not fitted to than an additive surface does. Each of the
     /// first `folds` lanes of `tested` has one fold's gradient.
-    pub fn cross_validate(
+    pub(crate) fn cross_validate(
         &self,
         start: &Descent,
         expansion: &Expansion,
@@ -142,7 +142,7 @@ impl Candidate {
 
     /// Takes a Newton step for the pooled fit, and adds the move to each row's η. Then moves λ toward the one
     /// that makes the data likeliest, for the next step.
-    pub fn step(mut self, fit: &mut Descent, expansion: &Expansion, etas: &mut [f32]) -> Option<Surface> {
+    pub(crate) fn step(mut self, fit: &mut Descent, expansion: &Expansion, etas: &mut [f32]) -> Option<Surface> {
         let metric = self.metric(expansion, self.lambda)?;
         let mut gradient = times(&self.penalty(self.lambda), &fit.point);
         add(&mut gradient, &expansion.gradient.col(0).iter().map(|&slope| [slope; LANES]).collect::<Vec<_>>());
