@@ -65,9 +65,17 @@ class Contest:
 
     def monobound(self, threads: int = THREADS) -> Predict:
         """Scored with the variance, the confidence and the interval, which the peers are spared, and the least search."""
-        estimator = MonotoneRegressor if self.regression else MonotoneClassifier
-        model = estimator(spec=self.dataset.spec_path, n_jobs=threads).fit(self.raw, self.labels)
+        model = self.fitted(threads)
         return lambda: model.predict_bounds(self.test_raw, budget=1)["mean"]
+
+    def whole_job(self) -> Predict:
+        """With both bounds of every row, and a decision."""
+        model, threshold = self.fitted(THREADS), float(np.median(self.y)) if self.regression else 0.3
+        return lambda: model.predict_bounds(self.test_raw, threshold=threshold)["mean"]
+
+    def fitted(self, threads: int) -> MonotoneClassifier | MonotoneRegressor:
+        estimator = MonotoneRegressor if self.regression else MonotoneClassifier
+        return estimator(spec=self.dataset.spec_path, n_jobs=threads).fit(self.raw, self.labels)
 
     def variants(self) -> dict[str, Callable[[], Predict]]:
         return {"default": self.monobound, "alone": lambda: self.monobound(1)}
@@ -122,10 +130,11 @@ def fitting(contest: Contest) -> list[str]:
 
 def scoring(contest: Contest) -> list[str]:
     """Against hessboost, the fastest peer that scores ten members, and EBM, which averages them beforehand."""
-    fits = contest.variants() | {"hessboost": contest.hessboost, "EBM": contest.ebm}
-    times = side_by_side({name: fit() for name, fit in fits.items()}, 15)
+    fits = contest.variants() | {"hessboost": contest.hessboost, "EBM": contest.ebm, "whole": contest.whole_job}
+    times = side_by_side({name: fit() for name, fit in fits.items()}, 7)
     peers = [f"{1e3 * times['hessboost']:.1f}", f"{1e3 * times['EBM']:.2f} ({times['EBM'] / times['default']:.1f}×)"]
-    return [contest.dataset.name, peers[0], *ours(times, "hessboost"), peers[1]]
+    whole = f"{1e3 * times['whole']:.3g} ({times['hessboost'] / times['whole']:.2g}×)"
+    return [contest.dataset.name, peers[0], *ours(times, "hessboost"), peers[1], whole]
 
 
 def memory(dataset: Dataset) -> Iterator[list[str]]:
@@ -163,7 +172,7 @@ def main() -> None:
         header = ["Data", "hessboost, ms", "monobound, ms", "Two threads against one"]
         large = [contest for contest in contests if contest.dataset.name in LARGE]
         print_table("Fitting", header, map(fitting, large))
-        print_table("Scoring", [*header, "EBM, ms"], map(scoring, large))
+        print_table("Scoring", [*header, "EBM, ms", "With bounds and a decision, ms"], map(scoring, large))
         print_table(
             "The command line on all of gmsc",
             ["Command", "Seconds", "Peak MB"],

@@ -97,7 +97,9 @@ impl Judge<'_> {
             Link::Identity => spread,
         };
         let claimed: f64 = pair_sums(cases, |case| case.predicted, |case| case.predicted).iter().sum();
-        let (expected, (measure, scaled)) = ((claimed / expected_spread).max(0.0).min(1.0), self.measure());
+        // Where nothing varies the ratio is NaN, which this makes zero.
+        let claimed = (claimed / expected_spread).max(0.0);
+        let (expected, (measure, scaled)) = (claimed.min(1.0), self.measure());
         Some(Ranking {
             measure,
             value: scaled(value),
