@@ -115,7 +115,7 @@ def test_the_view_gives_predicts_answers_for_every_example(name, data_folder, fi
     [
         "--threshold 0.1,0.25",
         "--threshold 0.15 --rule paper --epsilon 0.003",
-        "--threshold 0.2 --level 0.99 --measure logit-variance",
+        "--threshold 0.2 --level 0.99 --tolerance 0.8 --measure logit-variance",
     ],
 )
 def test_awkward_names_codes_bins_and_gaps_are_read_as_predict_reads_them(awkward, compare, policy):
