@@ -21,7 +21,7 @@ pub enum Doubt {
     Unseen(u32),
     /// This feature is missing, which it never was in training.
     NeverMissing(u32),
-    /// This one of the [`Encoder::sum_ranges`] lies outside its training range.
+    /// This one of the ranges of dominance sums lies outside its training range.
     SumOutOfRange(u32),
     /// This one of them lies in one of its holes.
     SumInHole(u32),

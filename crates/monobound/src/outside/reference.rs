@@ -36,7 +36,7 @@ impl Reference {
     /// Learns from a batch that holds the spec's target, and encodes it.
     ///
     /// # Errors
-    /// Those of [`Encoder::fit`].
+    /// When the table does not suit the spec.
     pub fn new(spec: &Spec, batch: &Batch<'_>) -> Result<(Self, Sample)> {
         let (encoder, sample) = Encoder::fit(spec, batch)?;
         let (labels, (mean, target_variance)) = (sample.target.labels.clone(), sample.target.moments());
@@ -46,7 +46,7 @@ impl Reference {
     /// Learns from features alone. For regression, the variance of the predictions stands in for the target's.
     ///
     /// # Errors
-    /// Those of [`Encoder::fit`], and of the members.
+    /// When the table does not suit the spec, or a member fails.
     pub fn without_target(spec: &Spec, batch: &Batch<'_>, members: impl Members) -> Result<(Self, Sample)> {
         let rows = batch.rows();
         if rows == 0 {
