@@ -20,7 +20,7 @@ def measure(dataset: Dataset, folder: Path) -> list[str]:
     report = seconds(lambda: run("report", model, data, "-o", page, "--reference", data, *threshold))
     run("predict", model, data, "-o", scored, "--witness", *threshold)
     verify = seconds(lambda: run("verify", model, data, scored, *threshold))
-    times = [f"{time:.2f}" for time in (predict, report, 3 * predict + 1, verify)]
+    times = [f"{time:.2f}" for time in (predict, report, verify)]
     return [dataset.name, f"{len(rows):,}", *times, f"{page.stat().st_size / 1e6:.2f}"]
 
 
@@ -28,7 +28,7 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("names", nargs="*", default=list(THRESHOLDS), help="the datasets to use [default: all]")
     options = arguments.parse_args()
-    header = ["Dataset", "Rows", "`predict`, s", "`report`, s", "3 × `predict` + 1, s", "`verify`, s", "Report, MB"]
+    header = ["Dataset", "Rows", "`predict`, s", "`report`, s", "`verify`, s", "Report, MB"]
     with tempfile.TemporaryDirectory() as folder:
         rows = (measure(Dataset.load(options.data, name), Path(folder)) for name in options.names)
         print_table("Time and size", header, rows)
