@@ -7,6 +7,11 @@ use crate::{Error, Result};
 
 /// How often a quadratic problem's multipliers are swept again while they have not settled.
 const MORE_SWEEPS: usize = 4;
+/// Unsettled multipliers usually catch up in the next steps. After this many they may be what keeps a descent going, as
+/// on a long table whose curves have hundreds of close knots.
+const HASTY_STEPS: usize = 10;
+/// How often they are then swept again in each step.
+const PATIENT_SWEEPS: usize = 50;
 
 /// When to stop.
 #[derive(Clone, Copy)]
@@ -64,16 +69,22 @@ impl Descent {
     /// The move is made in full even if the multipliers have not quite settled. What is then left of a fall is levelled
     /// when the tables are made, so the lanes never end short of their spread.
     pub(crate) fn solve(&mut self, metric: &Metric, gradient: &[Column]) -> Vec<Column> {
-        let mut step = || metric.step(&self.point, gradient, [1.0; LANES], &self.floors, &mut self.multipliers);
+        let Step { change, .. } = self.propose(metric, gradient, [1.0; LANES], MORE_SWEEPS);
+        super::add(&mut self.point, &change);
+        change
+    }
+
+    /// The metric's step, worked out up to `repeats` times more while its multipliers have not settled.
+    fn propose(&mut self, metric: &Metric, gradient: &[Column], rate: Column, repeats: usize) -> Step {
+        let mut step = || metric.step(&self.point, gradient, rate, &self.floors, &mut self.multipliers);
         let mut last = step();
-        for _ in 0..MORE_SWEEPS {
+        for _ in 0..repeats {
             if last.is_settled {
                 break;
             }
             last = step();
         }
-        super::add(&mut self.point, &last.change);
-        last.change
+        last
     }
 
     /// Descends until every lane has converged, or the steps are spent.
@@ -88,9 +99,9 @@ impl Descent {
     ) -> Result<Stop> {
         let mut gradient = gradient_at(&self.point)?;
         let (mut rate, mut stop) = ([1.0; LANES], Stop::StepLimit);
-        for _ in 0..steps {
-            let Step { change, length, is_settled } =
-                metric.step(&self.point, &gradient, rate, &self.floors, &mut self.multipliers);
+        for taken in 0..steps {
+            let repeats = if taken < HASTY_STEPS { 0 } else { PATIENT_SWEEPS };
+            let Step { change, length, is_settled } = self.propose(metric, &gradient, rate, repeats);
             let trial = combine(&self.point, &change, |_, at, change| at + change);
             let is_within =
                 |tolerance: f64| (0..LANES).all(|lane| length[lane] < tolerance * rate[lane].min(1.0).powi(2));
