@@ -56,7 +56,8 @@ def bounding(data: Dataset, rows: int) -> Iterator[list[str]]:
     first.predict_proba = lambda matrix: (calls.append(matrix), type(first).predict_proba(first, matrix))[1]
     marched = model.predict_bounds(test, search="fast-march", stats=True)
     points = np.concatenate(calls)
-    assert len(points) == len(test) + marched.lower_evaluations.sum() + marched.upper_evaluations.sum()
+    witnesses = marched[~marched.confident][["lower", "upper"]].count().sum()  # each is scored again for its interval
+    assert len(points) == len(test) + marched.lower_evaluations.sum() + marched.upper_evaluations.sum() + witnesses
     calls.clear()
     scored = model.predict_bounds(test)
     del first.predict_proba
