@@ -180,7 +180,7 @@ impl Family {
 
     /// The derivative in η of a row's loss, which is half its unit deviance: (μ − y) × dμ/dη / V(μ).
     #[inline(always)]
-    pub(crate) fn gradient<S: Simd>(self, simd: S, eta: f32x16<S>, target: f32) -> f32x16<S> {
+    pub(crate) fn gradient<S: Simd>(self, simd: S, eta: f32x16<S>, target: f32x16<S>) -> f32x16<S> {
         match self {
             Self::Bernoulli | Self::Normal | Self::Poisson => self.inverse_each(simd, eta) - target,
             Self::Gamma => exp(simd, -eta) * -target + 1.0,

@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16, i32x16, u32x16};
 use rand::rngs::ChaCha8Rng;
 use rand::{Rng, SeedableRng};
-use rand_distr::{Distribution, Gamma};
+use rand_distr::{Binomial, Distribution, Gamma};
 use rayon::prelude::*;
 
 use super::Resampler;
@@ -22,6 +22,21 @@ impl Resampler {
         let mut drawn = vec![Lanes::default(); self.weights.len()];
         drawn.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, drawn)| self.draw_chunk(seed, vector, chunk, drawn));
         drawn
+    }
+
+    /// Each row's weight in sixteen random halves of the units, each counted twice. A counted row's cases are dealt out
+    /// one by one.
+    pub(crate) fn halves(&self, random: &mut ChaCha8Rng) -> Vec<Lanes> {
+        let coins: Vec<u32> = (0..self.unit_count()).map(|_| random.next_u32()).collect();
+        let of_row = |(row, weight): (usize, &f32)| {
+            let shares = match self.draws_in(row) {
+                1.0 => std::array::from_fn(|lane| (coins[self.unit(row)] >> lane & 1) as f32),
+                count => Binomial::new(count as u64, 0.5)
+                    .map_or([0.5; LANES], |law| std::array::from_fn(|_| (law.sample(random) as f64 / count) as f32)),
+            };
+            Lanes(shares.map(|share| 2.0 * share * weight))
+        };
+        self.weights.iter().enumerate().map(of_row).collect()
     }
 
     /// One member's part of the [`draw`](Self::draw), on the calling thread.

@@ -4,7 +4,6 @@ use super::descent::{Descent, Effort, Stop};
 use super::design::Design;
 use super::likelihood::{Derivatives, Likelihood};
 use super::metric::Metric;
-use super::passes::Loss;
 use super::precision::Precision;
 use super::prior::Prior;
 use super::{Column, lost_precision, steps};
@@ -18,7 +17,7 @@ use crate::train::layout::{self, Layout};
 const ROUND: Effort = Effort { steps: 4, tolerance: 30.0 };
 /// The last usually takes one or two steps, and the members take one more from it.
 const LAST_ROUND: Effort = Effort { steps: 100, tolerance: 4.0 };
-/// How often the residuals are searched for steps. Each search finds at most one between two knots.
+/// How often the residuals are searched for steps. Each search finds at most one in two neighbouring intervals.
 const STEP_SEARCHES: usize = 2;
 
 pub(super) struct Curves<'a> {
@@ -72,7 +71,7 @@ impl<'a> Curves<'a> {
         }
         let (prior, offsets) = (Prior::new(encoder, &layouts, &design), vec![0.0; rows.len()]);
         let mut etas = offsets.clone();
-        design.add_values(&fit.point, 0, &mut etas);
+        design.add_values(&fit.point, &mut etas);
         let curvature = curvature(&design, &likelihood, &etas);
         let metric = metric(&design, &curvature, &likelihood, &prior)?;
         Ok(Self { likelihood, layouts, design, prior, fit, offsets, spent_elsewhere: 0.0, curvature, metric, meter })
@@ -153,11 +152,10 @@ impl<'a> Curves<'a> {
         stop
     }
 
-    /// That of the whole objective.
+    /// That of the whole objective, at a point whose lanes are all alike.
     pub(crate) fn gradient(&self, point: &[Column]) -> Result<Vec<Column>> {
         self.meter.advance(0)?;
-        let mut gradient =
-            self.design.gradient(Loss::Exact { likelihood: &self.likelihood, offsets: &self.offsets }, point);
+        let mut gradient = self.design.pooled_gradient(&self.likelihood, &self.offsets, point);
         self.prior.add_gradient(point, &mut gradient);
         Ok(gradient)
     }
@@ -165,7 +163,7 @@ impl<'a> Curves<'a> {
     /// Each row's sum of all terms.
     pub(crate) fn etas(&self) -> Vec<f32> {
         let mut etas = self.offsets.clone();
-        self.design.add_values(&self.fit.point, 0, &mut etas);
+        self.design.add_values(&self.fit.point, &mut etas);
         etas
     }
 

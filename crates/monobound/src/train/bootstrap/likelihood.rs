@@ -56,6 +56,14 @@ impl<'a> Likelihood<'a> {
         Derivatives { gradients, curvatures }
     }
 
+    /// The gradients of sixteen rows from `first` on. Past the last row they are zero.
+    #[inline(always)]
+    pub(crate) fn gradients<S: Simd>(&self, simd: S, first: usize, etas: [f32; LANES]) -> [f32; LANES] {
+        let of_rows = |values: &[f32]| f32x16::from_fn(simd, |lane| values.get(first + lane).copied().unwrap_or(0.0));
+        let gradients = self.family.gradient(simd, f32x16::load_array(simd, etas), of_rows(&self.targets));
+        (gradients * of_rows(self.resampler.weights()) / self.dispersion as f32).to_array()
+    }
+
     /// Estimates φ from a fit with `spent` degrees of freedom.
     pub(crate) fn estimate_dispersion(&mut self, mut etas: Vec<f32>, spent: f64) {
         self.to_means(&mut etas);

@@ -38,9 +38,11 @@ pub(super) struct Pooled<'a> {
 }
 
 /// Sixteen fits.
-pub(super) struct Perturbed {
-    pub curves: Descent,
-    pub surfaces: Vec<Descent>,
+struct Perturbed {
+    curves: Descent,
+    surfaces: Vec<Descent>,
+    /// Each row's gradient once the surfaces have moved, but not yet the curves.
+    gradients: Vec<Lanes>,
 }
 
 impl<'a> Pooled<'a> {
@@ -65,7 +67,7 @@ impl<'a> Pooled<'a> {
         let mut random = ChaCha8Rng::seed_from_u64(seed);
         random.set_stream(vector as u64);
         let weights = self.curves.likelihood.resampler.draw(seed, vector);
-        let Perturbed { mut curves, mut surfaces } = self.perturb(weights, Some(&mut random))?;
+        let Perturbed { mut curves, mut surfaces, .. } = self.perturb(weights, &mut random)?;
         self.pairs.make_each_monotone(&mut curves.point, &mut surfaces);
         let narrow = |column: &Column| Lanes(column.map(|value| value as f32));
         let terms = self.curves.design.terms.iter();
@@ -75,43 +77,51 @@ impl<'a> Pooled<'a> {
         Ok(tables)
     }
 
-    /// The fits for these row weights, and with `random` for as many draws from the prior.
-    pub(crate) fn perturb(&self, weights: Vec<Lanes>, mut random: Option<&mut ChaCha8Rng>) -> Result<Perturbed> {
+    /// Sixteen sets of the rows' gradients as chance would leave them if the model's form were right. Each unit's is its
+    /// own with a random sign, less what a refit takes up.
+    pub(crate) fn residuals_by_chance(&self, random: &mut ChaCha8Rng) -> Result<Vec<Lanes>> {
+        let Curves { design, fit, likelihood, .. } = self.curves;
+        let Perturbed { curves, mut gradients, .. } = self.perturb(likelihood.resampler.halves(random), random)?;
+        design.add_to_gradients(&moved(fit, &curves.point), &self.derivatives.curvatures, &mut gradients);
+        for (lanes, own) in gradients.iter_mut().zip(&self.derivatives.gradients) {
+            lanes.0 = lanes.0.map(|gradient| gradient - own);
+        }
+        Ok(gradients)
+    }
+
+    /// The fits for these row weights, and for as many draws from the prior.
+    fn perturb(&self, weights: Vec<Lanes>, random: &mut ChaCha8Rng) -> Result<Perturbed> {
         let Curves { design, prior, metric, fit, likelihood, meter, .. } = self.curves;
         let curvatures = &self.derivatives.curvatures[..];
         let (mut gradients, mut curves) = (likelihood.reweigh(&self.derivatives, weights), fit.clone());
-        let surfaces = self.pairs.perturb(design, &mut curves, &mut gradients, curvatures, random.as_deref_mut());
+        let surfaces = self.pairs.perturb(design, &mut curves, &mut gradients, curvatures, random);
 
         let mut of_prior = vec![[0.0; LANES]; design.unknowns];
-        if let Some(random) = random {
-            prior.add_draw(design, random, &mut of_prior);
-            for (column, &shortfall) in
-                of_prior.iter_mut().zip(&self.shortfalls).filter(|(_, shortfall)| **shortfall > 0.0)
-            {
-                column
-                    .iter_mut()
-                    .for_each(|slope| *slope += shortfall * Distribution::<f64>::sample(&StandardNormal, random));
-            }
+        prior.add_draw(design, random, &mut of_prior);
+        for (column, &shortfall) in of_prior.iter_mut().zip(&self.shortfalls).filter(|(_, shortfall)| **shortfall > 0.0)
+        {
+            column
+                .iter_mut()
+                .for_each(|slope| *slope += shortfall * Distribution::<f64>::sample(&StandardNormal, random));
         }
         let gradient = |loss: Loss<'_>, point: &[Column]| {
             meter.advance(0)?;
-            let moved =
-                point.iter().zip(&fit.point).map(|(now, start)| std::array::from_fn(|lane| now[lane] - start[lane]));
-            let mut gradient = design.gradient(loss, &moved.collect::<Vec<_>>());
+            let mut gradient = design.gradient(loss, &moved(fit, point));
             prior.add_gradient(point, &mut gradient);
             add(&mut gradient, &of_prior);
             Ok(gradient)
         };
-        let gradients = &gradients[..];
         if design.has_rare_levels {
             // The metric does not know how they are correlated with the rest, so one step is not enough.
             curves
-                .run(metric, RARE_LEVELS, |point| gradient(Loss::Quadratic { gradients, curvatures }, point))?
+                .run(metric, RARE_LEVELS, |point| {
+                    gradient(Loss::Quadratic { gradients: &gradients, curvatures }, point)
+                })?
                 .require_convergence()?;
         } else {
-            curves.solve(metric, &gradient(Loss::Linear { gradients }, &fit.point)?);
+            curves.solve(metric, &gradient(Loss::Linear { gradients: &gradients }, &fit.point)?);
         }
-        Ok(Perturbed { curves, surfaces })
+        Ok(Perturbed { curves, surfaces, gradients })
     }
 
     /// The model's terms, with tables of zeros.
@@ -119,6 +129,11 @@ impl<'a> Pooled<'a> {
         let axes = self.curves.layouts.iter().map(|layout| layout.axes.clone()).chain(self.pairs.axes());
         axes.map(|axes| Term { table: vec![Lanes::default(); cell_count(&axes) * width], axes }).collect()
     }
+}
+
+/// How far each unknown has moved from the pooled fit.
+fn moved(fit: &Descent, point: &[Column]) -> Vec<Column> {
+    point.iter().zip(&fit.point).map(|(now, start)| std::array::from_fn(|lane| now[lane] - start[lane])).collect()
 }
 
 /// Puts one vector's tables in their place among all members'. Its spare lanes stay zero.

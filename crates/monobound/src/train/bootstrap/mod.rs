@@ -87,7 +87,7 @@ pub(super) fn fit(
         terms.iter_mut().for_each(|term| term.level_up(encoder.spec()));
         Ok::<_, Error>(terms)
     };
-    let (terms, form_error) = rayon::join(all_members, || form::error(encoder, &rows, &pooled, seed));
+    let (terms, form_error) = rayon::join(all_members, || form::error(encoder, &pooled));
     Ok((terms?, form_error?))
 }
 

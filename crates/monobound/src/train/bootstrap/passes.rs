@@ -1,4 +1,4 @@
-//! Passes over the rows of a design: a gather and a scatter for sixteen lanes at once, and the curvature.
+//! Passes over the rows of a design: gathers and scatters, for the pooled fit or for sixteen lanes, and the curvature.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16, f64x4};
@@ -11,14 +11,12 @@ use super::precision::Precision;
 use crate::lanes::{LANES, Lanes};
 use crate::model::term::Tap;
 
-/// A loss, as a function of the design's part of each row's η.
+/// The likelihood, expanded around the pooled fit, as a function of the design's part of each row's η.
 #[derive(Clone, Copy)]
 pub(super) enum Loss<'a> {
-    /// The likelihood itself, with the rest of each η.
-    Exact { likelihood: &'a Likelihood<'a>, offsets: &'a [f32] },
-    /// Its expansion to second order, with each row's gradient in each lane where the design's part is zero.
+    /// To second order, with each row's gradient in each lane where the design's part is zero.
     Quadratic { gradients: &'a [Lanes], curvatures: &'a [f32] },
-    /// Its expansion to first order.
+    /// To first order.
     Linear { gradients: &'a [Lanes] },
 }
 
@@ -28,12 +26,49 @@ pub(super) enum Loss<'a> {
 struct Block([f64; 4]);
 
 impl Design {
+    /// The rows are cut into the same chunks at any number of threads, and their sums are added in order. Each chunk has
+    /// sums of its own, so there are fewer where there are very many unknowns.
+    fn chunk_rows(&self) -> usize {
+        self.rows().div_ceil(((1 << 20) / (self.unknowns + 1)).clamp(1, 16)).max(1024)
+    }
+
+    /// The likelihood's own gradient at the first lane of `point`, where `offsets` is the rest of each η.
+    pub(crate) fn pooled_gradient(
+        &self,
+        likelihood: &Likelihood<'_>,
+        offsets: &[f32],
+        point: &[Column],
+    ) -> Vec<Column> {
+        let (table, chunk_rows) = (neighbours(point), self.chunk_rows());
+        let of_chunk = |(chunk, taps): (usize, &[Tap])| {
+            let mut sums = vec![[0.0; 2]; table.len()];
+            dispatch!(Level::new(), simd => for (run, taps) in taps.chunks(LANES * self.taps_per_row).enumerate() {
+                let (first, rows) = (chunk * chunk_rows + run * LANES, taps.chunks_exact(self.taps_per_row));
+                let mut etas = [0.0; LANES];
+                for ((eta, taps), offset) in etas.iter_mut().zip(rows.clone()).zip(&offsets[first..]) {
+                    *eta = offset + value(&table, taps);
+                }
+                for (gradient, taps) in likelihood.gradients(simd, first, etas).into_iter().zip(rows) {
+                    for tap in taps {
+                        let sum = &mut sums[tap.cell as usize];
+                        *sum = [sum[0] + gradient * tap.weights[0], sum[1] + gradient * tap.weights[1]];
+                    }
+                }
+            });
+            sums
+        };
+        let chunks: Vec<_> = self.taps.par_chunks(chunk_rows * self.taps_per_row).enumerate().map(of_chunk).collect();
+        let total = |unknown: usize| {
+            let of_chunk =
+                |sums: &Vec<[f32; 2]>| sums[unknown][0] + unknown.checked_sub(1).map_or(0.0, |at| sums[at][1]);
+            [chunks.iter().map(of_chunk).map(f64::from).sum(); LANES]
+        };
+        (0..point.len()).map(total).collect()
+    }
+
     /// Each lane's gradient at `point`.
     pub(crate) fn gradient(&self, loss: Loss<'_>, point: &[Column]) -> Vec<Column> {
-        let table = narrow(point);
-        // The rows are cut into the same chunks at any number of threads, and their sums are added in order. Each chunk
-        // has sums of its own, so there are fewer where there are very many unknowns.
-        let chunk_rows = self.rows().div_ceil(((1 << 20) / table.len()).clamp(1, 16)).max(1024);
+        let (table, chunk_rows) = (narrow(point), self.chunk_rows());
         let of_chunk = |(chunk, taps): (usize, &[Tap])| {
             let mut sums = vec![Lanes::default(); table.len()];
             dispatch!(Level::new(), simd => self.scatter(simd, loss, &table, chunk * chunk_rows, taps, &mut sums));
@@ -59,7 +94,7 @@ impl Design {
         taps: &[Tap],
         sums: &mut [Lanes],
     ) {
-        // A row's gather, link and scatter form one long chain. Taking a few rows through each stage in turn lets
+        // A row's gather and scatter form one long chain. Taking a few rows through each stage in turn lets
         // the CPU overlap them.
         const ROWS: usize = 32;
         let mut residuals = [f32x16::splat(simd, 0.0); ROWS];
@@ -72,10 +107,6 @@ impl Design {
             for (residual, row) in residuals[..taps.len() / self.taps_per_row].iter_mut().zip(first_row + run * ROWS..)
             {
                 *residual = match loss {
-                    Loss::Exact { likelihood, offsets } => {
-                        let weight = likelihood.resampler.weights()[row] / likelihood.dispersion as f32;
-                        likelihood.family.gradient(simd, *residual + offsets[row], likelihood.targets[row]) * weight
-                    }
                     Loss::Quadratic { gradients, curvatures } => {
                         residual.mul_add(curvatures[row], gradients[row].load(simd))
                     }
@@ -92,16 +123,26 @@ impl Design {
         }
     }
 
-    /// Adds one lane's value for each row to `etas`.
-    pub(crate) fn add_values(&self, point: &[Column], lane: usize, etas: &mut [f32]) {
-        let table: Vec<f32> = point.iter().map(|column| column[lane] as f32).chain([0.0]).collect();
+    /// Updates each row's gradient in each lane for a `change` of the unknowns.
+    pub(crate) fn add_to_gradients(&self, change: &[Column], curvatures: &[f32], gradients: &mut [Lanes]) {
+        let (table, rows) = (narrow(change), self.taps.chunks_exact(self.taps_per_row).zip(curvatures));
+        dispatch!(Level::new(), simd => for (gradient, (taps, &curvature)) in gradients.iter_mut().zip(rows) {
+            gradient.store(gather(simd, &table, taps).mul_add(curvature, gradient.load(simd)));
+        });
+    }
+
+    /// Each row's place along a curve: its cell, plus how far it is toward the next.
+    pub(crate) fn places(&self, term: usize) -> Vec<f32> {
+        let taps = self.taps[self.terms[term].taps.start..].iter().step_by(self.taps_per_row);
+        taps.map(|tap| tap.cell as f32 + tap.weights[1]).collect()
+    }
+
+    /// Adds the first lane's value for each row to `etas`.
+    pub(crate) fn add_values(&self, point: &[Column], etas: &mut [f32]) {
+        let table = neighbours(point);
         etas.par_chunks_mut(CHUNK).zip(self.taps.par_chunks(CHUNK * self.taps_per_row)).for_each(|(etas, taps)| {
             for (eta, taps) in etas.iter_mut().zip(taps.chunks_exact(self.taps_per_row)) {
-                let value = |tap: &Tap| {
-                    let cells = &table[tap.cell as usize..][..2];
-                    cells[0] * tap.weights[0] + cells[1] * tap.weights[1]
-                };
-                *eta += taps.iter().map(value).sum::<f32>();
+                *eta += value(&table, taps);
             }
         });
     }
@@ -167,6 +208,21 @@ impl Design {
         }
         (strip, uncoupled)
     }
+}
+
+/// The first lane of each unknown, with that of the next.
+fn neighbours(point: &[Column]) -> Vec<[f32; 2]> {
+    (0..point.len()).map(|at| [at, at + 1].map(|at| point.get(at).map_or(0.0, |column| column[0] as f32))).collect()
+}
+
+#[inline(always)]
+fn value(neighbours: &[[f32; 2]], taps: &[Tap]) -> f32 {
+    let mut sums = [0.0; 2];
+    for tap in taps {
+        let cells = neighbours[tap.cell as usize];
+        sums = [sums[0] + cells[0] * tap.weights[0], sums[1] + cells[1] * tap.weights[1]];
+    }
+    sums[0] + sums[1]
 }
 
 #[inline(always)]

@@ -83,7 +83,7 @@ fn the_gradient_is_that_of_the_stated_objective() {
     for_each_problem(|problem, descent, _| {
         let mut random = ChaCha8Rng::seed_from_u64(1);
         let point: Vec<Column> =
-            descent.point.iter().map(|at| at.map(|at| at + random.random_range(-0.3..0.3))).collect();
+            descent.point.iter().map(|at| [at[0] + random.random_range(-0.3..0.3); LANES]).collect();
         let ours = problem.gradient(&point).unwrap();
         for at in [0, 7, 15] {
             let numerical = numerical_gradient(|cells| objective(problem, cells), &lane(&point, at));

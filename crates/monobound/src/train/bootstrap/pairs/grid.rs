@@ -168,9 +168,9 @@ impl Grid {
         });
     }
 
-    /// Adds one lane's value for each row to `etas`.
-    pub(crate) fn add_values(&self, cells: &[Column], lane: usize, etas: &mut [f32]) {
-        let value = |cell: usize| cells.get(cell).map_or(0.0, |column| column[lane] as f32);
+    /// Adds the first lane's value for each row to `etas`.
+    pub(crate) fn add_values(&self, cells: &[Column], etas: &mut [f32]) {
+        let value = |cell: usize| cells.get(cell).map_or(0.0, |column| column[0] as f32);
         let table: Vec<[f32; 4]> =
             (0..self.cells()).map(|cell| self.corners().map(|corner| value(cell + corner))).collect();
         etas.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, etas)| {

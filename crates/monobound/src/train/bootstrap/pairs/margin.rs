@@ -26,7 +26,7 @@ pub(in super::super) struct Input {
     /// Whether the search moves what it reads.
     pub moves: bool,
     /// How much its curve varies over the rows.
-    importance: f64,
+    pub importance: f64,
     /// For each interval between the curve's knots: how much resolution it deserves, and whether it must rise.
     lengths: Vec<f64>,
     must_rise: Vec<bool>,

@@ -115,14 +115,9 @@ impl Pairs {
     /// Tells the curves what the surfaces add to each row, and how far they fall.
     fn hand_to(&self, curves: &mut Curves<'_>) {
         curves.offsets.fill(0.0);
-        self.add_values(&self.fits, 0, &mut curves.offsets);
+        self.grids().for_each(|(grid, fit)| grid.add_values(&fit.point, &mut curves.offsets));
         curves.spent_elsewhere = self.surfaces.iter().map(|surface| surface.spent).sum();
         Rises::new(&curves.design, self.grids()).set_curve_floors(&curves.design, &mut curves.fit);
-    }
-
-    /// Adds what one lane of these fits gives each row to `etas`.
-    pub(crate) fn add_values(&self, fits: &[Descent], lane: usize, etas: &mut [f32]) {
-        self.grids().zip(fits).for_each(|((grid, _), fit)| grid.add_values(&fit.point, lane, etas));
     }
 
     /// Refits each surface in turn for each lane's own row `gradients`, and sets the floors of the `curves` to suit.
@@ -132,12 +127,12 @@ impl Pairs {
         curves: &mut Descent,
         gradients: &mut [Lanes],
         curvatures: &[f32],
-        mut random: Option<&mut ChaCha8Rng>,
+        random: &mut ChaCha8Rng,
     ) -> Vec<Descent> {
         let (mut fits, mut rises) = (self.fits.clone(), Rises::new(design, self.grids()));
         for (surface, fit) in self.surfaces.iter().zip(&mut fits) {
             rises.release(&surface.candidate.grid, &curves.point, fit);
-            surface.perturb(fit, gradients, curvatures, random.as_deref_mut());
+            surface.perturb(fit, gradients, curvatures, random);
             rises.count(&surface.candidate.grid, fit);
         }
         rises.set_curve_floors(design, curves);

@@ -152,7 +152,7 @@ impl Candidate {
             *cell -= (1.0 - kept) * *change;
             *change *= kept;
         }
-        self.grid.add_values(&change, 0, etas);
+        self.grid.add_values(&change, etas);
 
         let trace = |matrix: &Mat<f64>| {
             let row = |row| {
@@ -180,21 +180,19 @@ impl Surface {
         fit: &mut Descent,
         gradients: &mut [Lanes],
         curvatures: &[f32],
-        random: Option<&mut impl Rng>,
+        random: &mut impl Rng,
     ) {
         let grid = &self.candidate.grid;
         let mut gradient = times(&self.candidate.penalty(self.lambda), &fit.point);
         add(&mut gradient, &grid.scatter(gradients, |_| 1.0));
-        if let Some(random) = random {
-            // C₁ZC₂ᵀ has the covariance Q₁⊗Q₂ when Z is standard normal.
-            let [first, second] = grid.margins.each_ref().map(|margin| margin.contrasts(self.candidate.texture));
-            let spread = self.lambda.sqrt();
-            for lane in 0..LANES {
-                let normals = Mat::<f64>::from_fn(first.ncols(), second.ncols(), |_, _| StandardNormal.sample(random));
-                let drawn = &first * normals * second.transpose();
-                for (cell, gradient) in gradient.iter_mut().enumerate() {
-                    gradient[lane] += spread * drawn[(cell / second.nrows(), cell % second.nrows())];
-                }
+        // C₁ZC₂ᵀ has the covariance Q₁⊗Q₂ when Z is standard normal.
+        let [first, second] = grid.margins.each_ref().map(|margin| margin.contrasts(self.candidate.texture));
+        let spread = self.lambda.sqrt();
+        for lane in 0..LANES {
+            let normals = Mat::<f64>::from_fn(first.ncols(), second.ncols(), |_, _| StandardNormal.sample(random));
+            let drawn = &first * normals * second.transpose();
+            for (cell, gradient) in gradient.iter_mut().enumerate() {
+                gradient[lane] += spread * drawn[(cell / second.nrows(), cell % second.nrows())];
             }
         }
         grid.add_to_gradients(&fit.solve(&self.metric, &gradient), curvatures, gradients);

@@ -1,0 +1,170 @@
+//! The form error: what the model's form misses, and all members therefore miss together.
+//!
+//! Where the model misses something, neighbouring rows err the same way. So the rows are cut into small cells at random,
+//! many times over. With G and H a cell's sums of the rows' gradients and curvatures,
+//!
+//! ```text
+//! Σ (G² − G₀²) / (H + 1)  ÷  Σ H² / (H + 1)
+//! ```
+//!
+//! estimates the mean square of the error that a cell's rows share. G₀ is what chance would leave of G.
+//!
+//! Cells show only part of an error, and a small table shows that part faintly. So the form error is a posterior mean,
+//! under a prior that allows both for none and for what boosted trees find in real tables. The constants come from
+//! simulations like those of `bench/intervals.py`.
+
+use fearless_simd::{Level, dispatch};
+use rand::distr::weighted::WeightedIndex;
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
+use rayon::prelude::*;
+
+use super::members::Pooled;
+use super::pairs::Input;
+use crate::Result;
+use crate::encode::Encoder;
+use crate::lanes::{LANES, Lanes};
+
+/// Cuts run only along this many inputs, whose curves matter most.
+const MOST_INPUTS: usize = 32;
+/// The cuts of one partition. Each runs across all the rows.
+const CUTS: usize = 12;
+/// The share of the cuts that run along the fitted sum itself.
+const ALONG_THE_FIT: f64 = 0.2;
+/// A row's vector holds gradients that chance would leave in its first lanes, then its real one, and last its curvature.
+const CHANCES: usize = LANES - 2;
+
+/// The prior probability that the form is right.
+const RIGHT_FORM: f64 = 0.15;
+/// Otherwise the error's mean square is about this many times the curves' standard error, give or take this much in its
+/// logarithm.
+const USUAL: f64 = 0.28;
+const LOG_SPREAD: f64 = 0.4;
+/// The share that the cells show is known to within about this part of itself.
+const SHOWN_SPREAD: f64 = 0.25;
+
+/// On the scale of a member's sum of terms.
+pub(super) fn error(encoder: &Encoder, pooled: &Pooled<'_>) -> Result<f64> {
+    let Pooled { curves, derivatives, .. } = pooled;
+    let inputs = Input::foremost(MOST_INPUTS, encoder, curves, &derivatives.curvatures);
+    let Some(cutter) = Cutter::new(pooled, &inputs)? else { return Ok(0.0) };
+    // On a long table fewer partitions do, as each says more.
+    let partitions = ((1 << 20) / cutter.vectors.len()).clamp(16, 64);
+    // Errors mostly go with the inputs that matter most. One among inputs that have no effect alone needs other cuts.
+    let likely = cutter.shared_error(inputs.iter().map(|input| input.importance.max(1e-12).sqrt()), partitions);
+    let anywhere = cutter.shared_error(inputs.iter().map(|_| 1.0), partitions / 2);
+
+    let information = derivatives.information().max(1e-100);
+    // The more the rows say, the more of a coarse error the fit takes up, and the finer is what it leaves.
+    let shown = (information.clamp(1e2, 2e5) / 1e3).sqrt().sqrt().recip() / 4.0;
+    let expected = likely.posterior_mean(shown, USUAL * (curves.spent() / information).sqrt());
+    let found = (anywhere.estimate - 2.0 * anywhere.standard_error) / shown;
+    // It cannot exceed the whole of the residuals.
+    Ok(expected.max(found).min(curves.likelihood.resampler.evidence() / information).sqrt())
+}
+
+/// The mean square of the error that a cell's rows share.
+struct SharedError {
+    estimate: f64,
+    standard_error: f64,
+}
+
+impl SharedError {
+    /// That of the whole error's mean square, of which the cells show this share.
+    fn posterior_mean(&self, shown: f64, usual: f64) -> f64 {
+        const STEP: f64 = 0.2;
+        // Each value with its log prior probability. The grid reaches far up, for an error that is plain to see.
+        let density = libm::log((1.0 - RIGHT_FORM) * STEP / std::f64::consts::TAU.sqrt());
+        let grid = (-25..100).map(|step| f64::from(step) * STEP);
+        let prior = grid.map(|z| (usual * libm::exp(LOG_SPREAD * z), density - z * z / 2.0));
+        let update = |(square, log): (f64, f64)| {
+            let variance = self.standard_error.powi(2) + (SHOWN_SPREAD * shown * square).powi(2) + 1e-200;
+            (square, log - ((self.estimate - shown * square).powi(2) / variance + libm::log(variance)) / 2.0)
+        };
+        let posterior: Vec<_> = prior.chain([(0.0, libm::log(RIGHT_FORM))]).map(update).collect();
+        let most = posterior.iter().map(|point| point.1).fold(f64::NEG_INFINITY, f64::max);
+        let moment =
+            |power| posterior.iter().map(|(square, log)| square.powi(power) * libm::exp(log - most)).sum::<f64>();
+        moment(1) / moment(0)
+    }
+}
+
+/// Makes random partitions of the rows.
+struct Cutter {
+    /// Each row's place along each input, and last its fitted sum.
+    columns: Vec<Vec<f32>>,
+    /// Draws a row by its curvature.
+    rows: WeightedIndex<f64>,
+    vectors: Vec<Lanes>,
+}
+
+impl Cutter {
+    /// `None` when no row has any curvature.
+    fn new(pooled: &Pooled<'_>, inputs: &[Input]) -> Result<Option<Self>> {
+        let Pooled { curves, derivatives, .. } = pooled;
+        let mut vectors = pooled.residuals_by_chance(&mut stream(0))?;
+        for (vector, (&gradient, &curvature)) in
+            vectors.iter_mut().zip(derivatives.gradients.iter().zip(&derivatives.curvatures))
+        {
+            vector.0[CHANCES..].copy_from_slice(&[gradient, curvature]);
+        }
+        let mut columns: Vec<_> = inputs.par_iter().map(|input| curves.design.places(input.term)).collect();
+        columns.push(curves.etas());
+        let rows = WeightedIndex::new(derivatives.curvatures.iter().copied().map(f64::from));
+        Ok(rows.ok().map(|rows| Self { columns, rows, vectors }))
+    }
+
+    /// Over so many partitions, whose cuts run along each input in proportion to its weight.
+    fn shared_error(&self, weights: impl Iterator<Item = f64>, partitions: usize) -> SharedError {
+        let mut weights: Vec<f64> = weights.collect();
+        weights.push(weights.iter().sum::<f64>() * ALONG_THE_FIT);
+        let inputs = WeightedIndex::new(weights).expect("the weights are positive");
+        let squares = |partition: usize| {
+            let mut random = stream(1 + partition);
+            dispatch!(Level::new(), _ => self.squares(&self.partition(&inputs, &mut random)))
+        };
+        let each: Vec<_> = (0..partitions).into_par_iter().map(squares).collect();
+        let totals: [f64; LANES] = std::array::from_fn(|lane| each.iter().map(|own| f64::from(own.0[lane])).sum());
+        let [chances @ .., real, size] = totals;
+        let mean = chances.iter().sum::<f64>() / CHANCES as f64;
+        let variance = chances.iter().map(|chance| (chance - mean).powi(2)).sum::<f64>() / (CHANCES - 1) as f64;
+        SharedError { estimate: (real - mean) / size.max(1e-100), standard_error: variance.sqrt() / size.max(1e-100) }
+    }
+
+    /// Each row's cell: one bit for its side of each cut, which lies between two random rows.
+    #[inline(always)]
+    fn partition(&self, inputs: &WeightedIndex<f64>, random: &mut ChaCha8Rng) -> Vec<u16> {
+        const TRIES: usize = 20;
+        let mut cells = vec![0; self.vectors.len()];
+        for _ in 0..CUTS {
+            let column = &self.columns[random.sample(inputs)];
+            let mut place = || column[random.sample(&self.rows)];
+            let first = place();
+            let cut = first.midpoint((0..TRIES).map(|_| place()).find(|&second| second != first).unwrap_or(first));
+            for (cell, &place) in cells.iter_mut().zip(column) {
+                *cell = *cell << 1 | u16::from(place > cut);
+            }
+        }
+        cells
+    }
+
+    /// Each lane's Σ sum² / (H + 1) over the cells.
+    #[inline(always)]
+    fn squares(&self, cells: &[u16]) -> Lanes {
+        let mut sums = vec![Lanes::default(); 1 << CUTS];
+        for (&cell, vector) in cells.iter().zip(&self.vectors) {
+            sums[usize::from(cell)].0.iter_mut().zip(vector.0).for_each(|(sum, value)| *sum += value);
+        }
+        let mut totals = Lanes::default();
+        for Lanes(sums) in &sums {
+            let weight = (sums[LANES - 1] + 1.0).recip();
+            totals.0.iter_mut().zip(sums).for_each(|(total, sum)| *total += weight * sum * sum);
+        }
+        totals
+    }
+}
+
+/// The form error is a property of the table, so it does not draw on the members' seed.
+fn stream(part: usize) -> ChaCha8Rng {
+    ChaCha8Rng::seed_from_u64(part as u64)
+}
