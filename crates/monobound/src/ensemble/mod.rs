@@ -178,12 +178,18 @@ pub trait Additive: Sync {
     /// The monotone features, in sets that no summand spans. Each is a union of the spec's groups.
     fn blocks(&self) -> &[Vec<usize>];
 
-    /// Adds each member's summand for a block to `sums`, point by point; with `None`, the summand of all that reads
-    /// no monotone feature.
-    fn add_block(&self, block: Option<usize>, points: &Rows, sums: &mut [Lanes]);
-
     /// The features outside a block that its summand reads. No move of theirs changes it.
     fn partners(&self, block: usize) -> Vec<usize>;
+
+    /// The summands, for points that a search can reach from this row.
+    fn around<'a>(&'a self, row: &'a [Value]) -> Box<dyn Summands + 'a>;
+}
+
+/// What each block of an [`Additive`] ensemble adds to the members' sums.
+pub trait Summands {
+    /// Adds each member's summand for a block to `sums`, point by point; with `None`, the summand of all that reads
+    /// no monotone feature.
+    fn add(&self, block: Option<usize>, points: &Rows, sums: &mut [Lanes]);
 
     /// For each term of a block, appends vectors whose convex hull holds its values between the corners, and their count.
     /// Every member is lowest at the first and highest at the last. Gives up with `false` past `most` vectors in all.

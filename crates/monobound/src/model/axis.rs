@@ -34,7 +34,13 @@ impl Axis {
     /// The position at or below the row, and how far the row is toward the next: zero unless there is a next knot.
     #[inline(always)]
     pub(crate) fn locate(&self, row: &[Value]) -> (usize, f32) {
-        let (ruler, value) = (self.ruler(), self.coordinate.read(row));
+        self.locate_value(self.coordinate.read(row))
+    }
+
+    /// As [`locate`](Self::locate), for a value of the coordinate.
+    #[inline(always)]
+    pub(super) fn locate_value(&self, value: Value) -> (usize, f32) {
+        let ruler = self.ruler();
         let passed = ruler.passed(value);
         (ruler.position(value, passed) as usize, if ruler.linear { fraction(value, ruler.span(passed)) } else { 0.0 })
     }

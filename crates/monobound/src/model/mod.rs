@@ -1,5 +1,6 @@
 //! The fitted ensemble: a sum of tabulated terms under a link, for every member at once.
 
+mod around;
 mod axis;
 pub(crate) mod certificate;
 mod file;
@@ -13,14 +14,15 @@ use std::any::Any;
 use fearless_simd::{Level, dispatch};
 use indexmap::IndexSet;
 
+use around::Around;
 pub(crate) use axis::Axis;
 pub(crate) use file::FORMAT;
 pub(crate) use term::Term;
 
 use crate::Result;
 use crate::cohorts::Cohorts;
-use crate::encode::{Encoder, Population, Rows};
-use crate::ensemble::{Additive, Certified, Corners, Ensemble, Measure, Output, Policy, Quantiles, Score, Training};
+use crate::encode::{Encoder, Population, Rows, Value};
+use crate::ensemble::{Additive, Certified, Ensemble, Measure, Output, Policy, Quantiles, Score, Summands, Training};
 use crate::lanes::Lanes;
 use crate::spec::{Spec, Task, merge_overlapping};
 
@@ -44,6 +46,8 @@ pub struct Model {
     blocks: Vec<Vec<usize>>,
     /// The terms that read each block; and last, those that read none.
     block_terms: Vec<Vec<usize>>,
+    /// The blocks whose terms are worth folding for a search [around](Around) a row.
+    foldable: Vec<usize>,
     simd: Level,
 }
 
@@ -65,6 +69,9 @@ impl Model {
             term.certify(&encoder, output.width()).map_err(|problem| format!("term {position}: {problem}"))?;
         }
         let (blocks, block_terms) = blocks(encoder.spec(), &terms);
+        let is_foldable =
+            |&block: &usize| around::is_foldable(&blocks[block], block_terms[block].iter().map(|&term| &terms[term]));
+        let foldable = (0..blocks.len()).filter(is_foldable).collect();
         Ok(Self {
             encoder,
             output,
@@ -75,6 +82,7 @@ impl Model {
             population: None,
             blocks,
             block_terms,
+            foldable,
             simd: Level::new(),
         })
     }
@@ -156,16 +164,11 @@ impl Model {
 
     /// Adds these terms for as many points, from `first` on, as there are `sums` for.
     fn add_terms(&self, terms: impl Iterator<Item = usize> + Clone, points: &Rows, first: usize, sums: &mut [Lanes]) {
-        let width = self.output.width();
-        dispatch!(self.simd, simd => for (run, sums) in sums.chunks_mut(RUN * width).enumerate() {
-            for term in terms.clone() {
-                // With the width known to be one, the loops over it vanish.
-                match width {
-                    1 => self.terms[term].add(simd, points, first + run * RUN, 1, sums),
-                    _ => self.terms[term].add(simd, points, first + run * RUN, width, sums),
-                }
-            }
-        });
+        term::add_terms(self.simd, terms.map(|term| &self.terms[term]), (points, first), self.output.width(), sums);
+    }
+
+    fn terms_of(&self, block: Option<usize>) -> impl Iterator<Item = &Term> + Clone {
+        self.block_terms[block.unwrap_or(self.blocks.len())].iter().map(|&term| &self.terms[term])
     }
 }
 
@@ -266,32 +269,13 @@ impl Additive for Model {
         &self.blocks
     }
 
-    fn add_block(&self, block: Option<usize>, points: &Rows, sums: &mut [Lanes]) {
-        self.add_terms(self.block_terms[block.unwrap_or(self.blocks.len())].iter().copied(), points, 0, sums);
-    }
-
     fn partners(&self, block: usize) -> Vec<usize> {
-        let read = self.block_terms[block].iter().flat_map(|&term| self.terms[term].features());
+        let read = self.terms_of(Some(block)).flat_map(Term::features);
         Vec::from_iter(BTreeSet::from_iter(read.filter(|feature| !self.blocks[block].contains(feature))))
     }
 
-    fn hulls(
-        &self,
-        block: usize,
-        corners: Corners<'_>,
-        most: usize,
-        out: &mut Vec<Lanes>,
-        counts: &mut Vec<usize>,
-    ) -> bool {
-        let (width, end) = (self.output.width(), out.len() + most * self.output.width());
-        for &term in &self.block_terms[block] {
-            let start = out.len();
-            if !dispatch!(self.simd, simd => self.terms[term].hull(simd, corners, width, end, out)) {
-                return false;
-            }
-            counts.push((out.len() - start) / width);
-        }
-        true
+    fn around<'a>(&'a self, row: &'a [Value]) -> Box<dyn Summands + 'a> {
+        Box::new(Around::new(self, row))
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::slice::ChunksExactMut;
 
-use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x16};
 
 use super::{Axis, RUN};
 use crate::encode::{Rows, Value};
@@ -72,36 +72,82 @@ pub(crate) fn lines_along(axes: &[Axis], axis: usize) -> (impl Iterator<Item = u
     ((0..cell_count(axes)).filter(move |cell| (cell / stride).is_multiple_of(size)), stride)
 }
 
+/// Adds each member's sum of these terms for as many points, from `first` on, as there are `sums` for.
+pub(super) fn add_terms<'a>(
+    level: Level,
+    terms: impl Iterator<Item = &'a Term> + Clone,
+    (rows, first): (&'a Rows, usize),
+    width: usize,
+    sums: &mut [Lanes],
+) {
+    let mut run = Run { level, rows, first, count: 0, located: Vec::new() };
+    for sums in sums.chunks_mut(RUN * width) {
+        (run.first, run.count) = (run.first + run.count, sums.len() / width);
+        run.located.clear();
+        terms.clone().for_each(|term| run.add(term, width, sums));
+    }
+}
+
+/// At most [`RUN`] rows.
+struct Run<'a> {
+    level: Level,
+    rows: &'a Rows,
+    first: usize,
+    count: usize,
+    /// Where they lie on the axes of the surfaces so far. Most of those share an axis with another.
+    located: Vec<(&'a Axis, ([u32; RUN], [f32; RUN]))>,
+}
+
+impl<'a> Run<'a> {
+    fn add(&mut self, term: &'a Term, width: usize, sums: &mut [Lanes]) {
+        // With the width of either recipe's default known, the loops over it vanish.
+        dispatch!(self.level, simd => match width {
+            1 => term.add(simd, self, 1, sums),
+            6 => term.add(simd, self, 6, sums),
+            _ => term.add(simd, self, width, sums),
+        });
+    }
+
+    fn locate_once(&self, axis: &Axis) -> ([u32; RUN], [f32; RUN]) {
+        dispatch!(self.level, simd => axis.locate_run(simd, self.rows, self.first, self.count))
+    }
+
+    /// Returns the axis's place in `located`.
+    fn locate(&mut self, axis: &'a Axis) -> usize {
+        self.located.iter().position(|(other, _)| *other == axis).unwrap_or_else(|| {
+            self.located.push((axis, self.locate_once(axis)));
+            self.located.len() - 1
+        })
+    }
+}
+
 impl Term {
     /// The features that it reads.
     pub(crate) fn features(&self) -> impl Iterator<Item = usize> {
         self.axes.iter().flat_map(|axis| axis.coordinate.features()).copied()
     }
 
-    /// Adds each member's value for at most [`RUN`] rows from `first` on. Each has `width` vectors of `sums`.
+    /// Adds each member's value for a run of rows. Each has `width` vectors of `sums`.
     #[inline(always)]
-    pub(super) fn add<S: Simd>(&self, simd: S, rows: &Rows, first: usize, width: usize, sums: &mut [Lanes]) {
-        let (table, count) = (&self.table[..], sums.len() / width);
+    fn add<'a, S: Simd>(&'a self, simd: S, run: &mut Run<'a>, width: usize, sums: &mut [Lanes]) {
+        let (table, &mut Run { rows, first, count, .. }) = (&self.table[..], &mut *run);
         let each_row = sums.chunks_exact_mut(width);
         match &self.axes[..] {
             [axis] if count > FEW_ROWS => {
-                let (cells, fractions) = axis.locate_run(simd, rows, first, count);
+                let (cells, fractions) = run.locate_once(axis);
                 add_lines(simd, table, each_row, cells, &fractions);
             }
             [down, across] if count > FEW_ROWS => {
-                let ((lines, downs), (positions, acrosses)) =
-                    (down.locate_run(simd, rows, first, count), across.locate_run(simd, rows, first, count));
+                let places = [run.locate(down), run.locate(across)];
+                let [(_, (lines, downs)), (_, (positions, acrosses))] = places.map(|place| &run.located[place]);
                 let stride = across.size() as u32;
                 let cells: [u32; RUN] = std::array::from_fn(|at| lines[at] * stride + positions[at]);
                 // A tap of weight zero adds nothing, so leaving it out keeps every bit.
-                if are_zero(&downs) {
-                    return add_lines(simd, table, each_row, cells, &acrosses);
+                if are_zero(downs) {
+                    return add_lines(simd, table, each_row, cells, acrosses);
                 }
                 for (at, sums) in each_row.enumerate().take(RUN) {
-                    let (down, across) = (downs[at], acrosses[at]);
-                    let near = Tap::on_line(cells[at], 1.0 - down, across);
-                    let far = Tap::on_line(cells[at] + stride * u32::from(down > 0.0), down, across);
-                    Tap::add_both([near, far], simd, table, sums);
+                    Tap::add_both(Tap::on_surface(cells[at], stride, downs[at], acrosses[at]), simd, table, sums);
                 }
             }
             axes => {
@@ -153,6 +199,12 @@ impl Tap {
         Self { cell, weights: [1.0 - fraction, fraction] }
     }
 
+    /// On a surface with lines of `stride` cells: so far from a cell toward the next line, and along its own.
+    #[inline(always)]
+    pub(super) fn on_surface(cell: u32, stride: u32, down: f32, across: f32) -> [Self; 2] {
+        [Self::on_line(cell, 1.0 - down, across), Self::on_line(cell + stride * u32::from(down > 0.0), down, across)]
+    }
+
     /// On a line of a table that has this weight.
     #[inline(always)]
     fn on_line(cell: u32, weight: f32, fraction: f32) -> Self {
@@ -182,7 +234,7 @@ impl Tap {
 
     /// Adds one and then the other, with one pass over the sums.
     #[inline(always)]
-    fn add_both<S: Simd>([near, far]: [Self; 2], simd: S, table: &[Lanes], sums: &mut [Lanes]) {
+    pub(super) fn add_both<S: Simd>([near, far]: [Self; 2], simd: S, table: &[Lanes], sums: &mut [Lanes]) {
         let (near_cells, far_cells) = (near.cells(table, sums.len()), far.cells(table, sums.len()));
         for (vector, sum) in sums.iter_mut().enumerate() {
             sum.store(sum.load(simd) + near.value(simd, near_cells, vector) + far.value(simd, far_cells, vector));

@@ -20,7 +20,7 @@ use fearless_simd::{Level, dispatch};
 
 use super::Bound;
 use super::domain::{Domain, Region, combinations};
-use super::state::SearchState;
+use super::state::{EVALUATION, SearchState};
 use crate::Result;
 use crate::ensemble::{Additive, Ensemble};
 use crate::progress::Meter;
@@ -69,6 +69,11 @@ struct Search<'a> {
 impl Search<'_> {
     /// Says whether it got through the whole domain.
     fn run(&mut self) -> bool {
+        // The table's base is the first evaluation.
+        self.evaluator.state.spend(EVALUATION);
+        if self.evaluator.is_over() {
+            return false;
+        }
         let (whole, most) = (&self.table.domain.whole, self.plan.climb_lists);
         let is_large = |features: &Vec<usize>| features.len() > 1 && combinations(features, whole) > most;
         let has_large_block = self.table.blocks().iter().any(is_large);

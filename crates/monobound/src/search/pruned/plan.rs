@@ -45,7 +45,7 @@ impl Plan {
         if is_thorough || is_narrow || (is_medium && sizes.clone().all(|size| size <= MOST_LISTED)) {
             // Each region repeats the proof for all the other blocks, so where those are many, regions are few.
             let has_many_blocks = sizes.filter(|&size| size > 1).count() > NARROW;
-            let proof_lists = if has_many_blocks { MOST_LISTED } else { QUICKLY_LISTED };
+            let proof_lists = if has_many_blocks { MOST_LISTED } else { 2 * QUICKLY_LISTED };
             let rounds = if is_narrow { 3 } else { 6 };
             return Self { is_small, is_narrow, climb_lists: MOST_LISTED, rounds, proof_lists, allowance: None };
         }

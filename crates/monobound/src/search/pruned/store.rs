@@ -10,7 +10,7 @@ use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
 use crate::encode::{Rows, Value};
-use crate::ensemble::Additive;
+use crate::ensemble::{Additive, Output, Summands};
 use crate::lanes::{LANES, Lanes};
 
 /// Points whose vectors are worked out together.
@@ -22,6 +22,7 @@ const MOST_BYTES: usize = 4 << 20;
 pub(super) type Candidate = u32;
 
 pub(super) struct Store {
+    output: Output,
     /// Vectors to a candidate.
     width: usize,
     /// For each block, its own features and then the others that its summand reads.
@@ -54,6 +55,7 @@ impl Store {
     pub(crate) fn new(additive: &dyn Additive, features: usize) -> Self {
         let inputs = |(block, own): (usize, &Vec<usize>)| [&own[..], &additive.partners(block)].concat();
         Self {
+            output: additive.output().clone(),
             width: additive.output().width(),
             inputs: additive.blocks().iter().enumerate().map(inputs).collect(),
             vectors: Vec::new(),
@@ -96,7 +98,7 @@ impl Store {
 
     /// A block's candidate at a point. Call [`complete`](Self::complete) before reading it, or turning to another block.
     #[inline]
-    pub(crate) fn find(&mut self, additive: &dyn Additive, block: usize, point: &[Value]) -> Candidate {
+    pub(crate) fn find(&mut self, summands: &dyn Summands, block: usize, point: &[Value]) -> Candidate {
         let inputs = &self.inputs[block];
         let key = hash(block, inputs.iter().map(|&feature| point[feature]));
         let is_same = |&candidate: &Candidate| {
@@ -106,11 +108,11 @@ impl Store {
         };
         match self.index.find(key, is_same) {
             Some(&candidate) => candidate,
-            None => self.insert(additive, block, point, key),
+            None => self.insert(summands, block, point, key),
         }
     }
 
-    fn insert(&mut self, additive: &dyn Additive, block: usize, point: &[Value], key: u64) -> Candidate {
+    fn insert(&mut self, summands: &dyn Summands, block: usize, point: &[Value], key: u64) -> Candidate {
         let (candidate, first_value) = (self.entries.len() as Candidate, self.values.len() as u32);
         self.entries.push(Entry { mean: 0.0, variance: 0.0, block: block as u32, first_value });
         self.values.extend(self.inputs[block].iter().map(|&feature| point[feature]));
@@ -121,21 +123,21 @@ impl Store {
         });
         self.waiting.push(point);
         if self.waiting.len() == BATCH {
-            self.complete(additive, block);
+            self.complete(summands, block);
         }
         candidate
     }
 
     /// Works out the vectors of the block's new candidates.
-    pub(crate) fn complete(&mut self, additive: &dyn Additive, block: usize) {
+    pub(crate) fn complete(&mut self, summands: &dyn Summands, block: usize) {
         if self.waiting.is_empty() {
             return;
         }
-        let (first, width, output) = (self.entries.len() - self.waiting.len(), self.width, additive.output());
+        let (first, width, output) = (self.entries.len() - self.waiting.len(), self.width, &self.output);
         self.vectors.truncate(first * width);
         self.vectors.resize(self.entries.len() * width, Lanes::default());
         let vectors = &mut self.vectors[first * width..];
-        additive.add_block(Some(block), &self.waiting, vectors);
+        summands.add(Some(block), &self.waiting, vectors);
         for (entries, vectors) in self.entries[first..].chunks_mut(LANES).zip(vectors.chunks(LANES * width)) {
             let (means, variances) = dispatch!(Level::new(), simd => output.moments_each(simd, vectors));
             for (lane, entry) in entries.iter_mut().enumerate() {

@@ -9,7 +9,7 @@ use fearless_simd::prelude::*;
 pub(super) use super::store::Candidate;
 use super::store::Store;
 use crate::encode::{Rows, Value};
-use crate::ensemble::{Additive, Corners};
+use crate::ensemble::{Additive, Corners, Summands};
 use crate::lanes::{LANES, Lanes, sum_each};
 use crate::order::Side;
 use crate::search::domain::{Domain, Region, combinations};
@@ -46,6 +46,7 @@ impl Buffers {
 
 pub(super) struct BlockTable<'a> {
     additive: &'a dyn Additive,
+    summands: Box<dyn Summands + 'a>,
     pub domain: &'a Domain<'a>,
     side: Side,
     sign: f32,
@@ -58,8 +59,9 @@ impl<'a> BlockTable<'a> {
         own.point.push(domain.row);
         own.base.clear();
         own.base.resize(additive.output().width(), Lanes::default());
-        additive.add_block(None, &own.point, &mut own.base);
-        Self { additive, domain, side, sign: side.sign() as f32, own }
+        let summands = additive.around(domain.row);
+        summands.add(None, &own.point, &mut own.base);
+        Self { additive, summands, domain, side, sign: side.sign() as f32, own }
     }
 
     /// The features of each block.
@@ -144,13 +146,13 @@ impl<'a> BlockTable<'a> {
     /// Lists the blocks that have at most `most` combinations in a region. Returns whether each has a candidate.
     pub(crate) fn list(&mut self, region: &Region, most: usize, state: &mut SearchState<'_>) -> bool {
         let Buffers { store, candidates, spans, kinds, point, .. } = &mut *self.own;
-        let (additive, domain, point) = (self.additive, self.domain, &mut point.values);
+        let (summands, domain, point) = (&*self.summands, self.domain, &mut point.values);
         store.make_room();
         candidates.clear();
         spans.clear();
         kinds.clear();
         domain.set_to_bottom(region, point);
-        for (block, features) in additive.blocks().iter().enumerate() {
+        for (block, features) in self.additive.blocks().iter().enumerate() {
             let start = candidates.len();
             if features.len() > 1 && combinations(features, region) > most {
                 spans.push(start..start);
@@ -162,11 +164,11 @@ impl<'a> BlockTable<'a> {
                 state.spend(line_work);
                 candidates.extend(open.map(|position| {
                     point[last] = domain.value(position);
-                    store.find(additive, block, point)
+                    store.find(summands, block, point)
                 }));
                 ControlFlow::Continue(())
             });
-            store.complete(additive, block);
+            store.complete(summands, block);
             // A candidate whose sum lies in a gap of the training data could not stand for its equals.
             if !domain.has_sums(features) {
                 drop_repeats(store, candidates, start);
@@ -185,8 +187,8 @@ impl<'a> BlockTable<'a> {
     pub(crate) fn list_points(&mut self, block: usize, points: &[&[Value]]) {
         let Buffers { store, candidates, spans, .. } = &mut *self.own;
         let start = candidates.len();
-        candidates.extend(points.iter().map(|point| store.find(self.additive, block, point)));
-        store.complete(self.additive, block);
+        candidates.extend(points.iter().map(|point| store.find(&*self.summands, block, point)));
+        store.complete(&*self.summands, block);
         spans[block] = start..candidates.len();
     }
 
@@ -199,9 +201,9 @@ impl<'a> BlockTable<'a> {
         line: &mut Vec<Candidate>,
         state: &mut SearchState<'_>,
     ) {
-        let (additive, domain) = (self.additive, self.domain);
+        let (summands, domain) = (&*self.summands, self.domain);
         let (store, point) = (&mut self.own.store, &mut self.own.point.values);
-        store.apply(own, &additive.blocks()[block], point);
+        store.apply(own, &self.additive.blocks()[block], point);
         let here = domain.position(feature, point[feature]);
         let open = domain.line(feature, domain.whole[feature].clone(), point);
         let distances = |room: usize| {
@@ -209,14 +211,14 @@ impl<'a> BlockTable<'a> {
         };
         let mut at = |position| {
             point[feature] = domain.value(position);
-            store.find(additive, block, point)
+            store.find(summands, block, point)
         };
         line.clear();
         line.extend(distances(here.saturating_sub(open.start)).map(|away| at(here - away)));
         line.reverse();
         line.push(own);
         line.extend(distances(open.end.saturating_sub(here + 1)).map(|away| at(here + away)));
-        store.complete(additive, block);
+        store.complete(summands, block);
         state.spend(line.len() as u64 * EVALUATION + domain.line_work(&[feature]));
     }
 
@@ -236,7 +238,7 @@ impl<'a> BlockTable<'a> {
         let (first, start) = (vertices.len() / base.len(), candidates.len());
         for (block, features) in self.additive.blocks().iter().enumerate() {
             let most = combinations(features, region).min(super::plan::MOST_LISTED);
-            if kinds[block] == Kind::Unlisted && !self.additive.hulls(block, corners, most, vertices, &mut counts) {
+            if kinds[block] == Kind::Unlisted && !self.summands.hulls(block, corners, most, vertices, &mut counts) {
                 return false;
             }
         }
@@ -253,8 +255,8 @@ impl<'a> BlockTable<'a> {
     pub(crate) fn sums_at(&mut self, point: &[Value]) -> Vec<Lanes> {
         let (store, mut sums) = (&mut self.own.store, self.own.base.clone());
         for block in 0..self.additive.blocks().len() {
-            let candidate = store.find(self.additive, block, point);
-            store.complete(self.additive, block);
+            let candidate = store.find(&*self.summands, block, point);
+            store.complete(&*self.summands, block);
             for (sum, value) in sums.iter_mut().zip(store.vector(candidate)) {
                 sum.0.iter_mut().zip(value.0).for_each(|(sum, value)| *sum += value);
             }

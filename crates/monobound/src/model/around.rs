@@ -1,0 +1,112 @@
+//! The model as a search around one row sees it.
+//!
+//! A surface over a block's input and something that cannot move is then just a curve. Folding it into that input's own
+//! curve makes a candidate quicker to work out, and a bound on a region tighter.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+
+use fearless_simd::dispatch;
+
+use super::term::{Tap, add_terms};
+use super::{Axis, Model, Term};
+use crate::encode::{Rows, Value};
+use crate::ensemble::{Corners, Summands};
+use crate::lanes::Lanes;
+
+pub(super) struct Around<'a> {
+    model: &'a Model,
+    row: &'a [Value],
+    /// The terms of each of its foldable blocks, once they are needed.
+    folded: Vec<OnceCell<Vec<Cow<'a, Term>>>>,
+}
+
+/// Only a block of several features has so many candidates that folding pays.
+pub(super) fn is_foldable<'a>(features: &[usize], mut terms: impl Iterator<Item = &'a Term>) -> bool {
+    features.len() > 1 && terms.any(|term| moving_side(term, features).is_some())
+}
+
+/// For a surface of which just one axis moves with these features, that one's position.
+fn moving_side(term: &Term, features: &[usize]) -> Option<usize> {
+    let moves = |axis: &Axis| axis.knots.len() > 1 && features.contains(&axis.coordinate.features()[0]);
+    match &term.axes[..] {
+        [first, second] if moves(first) != moves(second) => Some(usize::from(moves(second))),
+        _ => None,
+    }
+}
+
+/// Whether a curve over `axis` can hold one over `other` exactly.
+fn refines(axis: &Axis, other: &Axis) -> bool {
+    let mut knots = axis.knots.iter();
+    (&axis.coordinate, axis.binned) == (&other.coordinate, other.binned)
+        && axis.slots >= other.slots
+        && other.knots.iter().all(|knot| knots.any(|own| own == knot))
+}
+
+impl<'a> Around<'a> {
+    pub(super) fn new(model: &'a Model, row: &'a [Value]) -> Self {
+        Self { model, row, folded: vec![OnceCell::new(); model.foldable.len()] }
+    }
+
+    fn fold(&self, block: usize) -> Vec<Cow<'a, Term>> {
+        let mut terms: Vec<Cow<'a, Term>> = Vec::new();
+        for term in self.model.terms_of(Some(block)) {
+            let curve = moving_side(term, &self.model.blocks[block]).and_then(|side| {
+                let holds = |axes: &[Axis]| matches!(axes, [axis] if refines(axis, &term.axes[side]));
+                Some((side, terms.iter_mut().find(|curve| holds(&curve.axes))?))
+            });
+            match curve {
+                Some((side, curve)) => add_slice(self.model, term, side, self.row, curve.to_mut()),
+                None => terms.push(Cow::Borrowed(term)),
+            }
+        }
+        terms
+    }
+
+    fn terms_of(&self, block: Option<usize>) -> impl Iterator<Item = &Term> + Clone {
+        let place = self.model.foldable.iter().position(|&own| Some(own) == block);
+        let folded = place.map(|at| self.folded[at].get_or_init(|| self.fold(self.model.foldable[at])));
+        let plain = folded.is_none().then(|| self.model.terms_of(block));
+        folded.into_iter().flatten().map(|term| &**term).chain(plain.into_iter().flatten())
+    }
+}
+
+/// Adds to a curve the line of a surface that runs along its `side` and through the row.
+fn add_slice(model: &Model, surface: &Term, side: usize, row: &[Value], Term { axes, table }: &mut Term) {
+    let (width, along) = (model.output.width(), &surface.axes[side]);
+    let mut places = [surface.axes[1 - side].locate(row); 2];
+    let knots = axes[0].knots.iter().copied().map(Value::from_height);
+    let values = knots.chain((0..axes[0].slots).map(Value::from_level));
+    dispatch!(model.simd, simd => for (sums, value) in table.chunks_exact_mut(width).zip(values) {
+        places[side] = along.locate_value(value);
+        let [(line, down), (position, across)] = places;
+        let stride = surface.axes[1].size();
+        Tap::add_both(Tap::on_surface((line * stride + position) as u32, stride as u32, down, across), simd, &surface.table, sums);
+    });
+}
+
+impl Summands for Around<'_> {
+    fn add(&self, block: Option<usize>, points: &Rows, sums: &mut [Lanes]) {
+        add_terms(self.model.simd, self.terms_of(block), (points, 0), self.model.output.width(), sums);
+    }
+
+    fn hulls(
+        &self,
+        block: usize,
+        corners: Corners<'_>,
+        most: usize,
+        out: &mut Vec<Lanes>,
+        counts: &mut Vec<usize>,
+    ) -> bool {
+        let width = self.model.output.width();
+        let end = out.len() + most * width;
+        for term in self.terms_of(Some(block)) {
+            let start = out.len();
+            if !dispatch!(self.model.simd, simd => term.hull(simd, corners, width, end, out)) {
+                return false;
+            }
+            counts.push((out.len() - start) / width);
+        }
+        true
+    }
+}
