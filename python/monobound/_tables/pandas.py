@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from monobound import _core
 from monobound._tables import cells
 from monobound._tables.arrow import ordered_dictionary
 from monobound._tables.frame import NARROW, Coded, Column, Frame, Table, floats, labelled, unnamed
@@ -48,6 +49,15 @@ class Pandas(Frame):
             series = type(series)(_floats(series))
         codes, values = series.factorize()
         return codes, _values(values)
+
+    def labelled(self, name: str) -> Coded:
+        array = self.series(name).array
+        if getattr(array.dtype, "storage", None) != "pyarrow" or array.dtype.type is not str:
+            return super().labelled(name)
+        import pyarrow as pa
+
+        # Text that is kept in Arrow's layout is read several times as fast from there.
+        return _core.arrow_labels(pa.table([array.__arrow_array__()], [name])) or super().labelled(name)
 
     def categories(self, name: str) -> list[Any] | None:
         dtype = self.series(name).dtype
