@@ -124,9 +124,10 @@ fn amounts<'a>(series: &'a Series, column: &Wanted, style: &Style) -> Cow<'a, [f
 /// The cells of a sheet's column that show something but hold no value of their own.
 fn valueless(records: &Records, rows: &[Row], column: &Wanted) -> Problems {
     let problem = |(index, &row): (usize, &Row)| match records.raw(row, column.position) {
-        UNCALCULATED => {
-            Some((index, "has a formula with no saved result; open the workbook in a spreadsheet and save it"))
-        }
+        UNCALCULATED => Some((
+            index,
+            "has a formula with no saved result; open the workbook in a spreadsheet, recalculate it and save it",
+        )),
         MERGED if !matches!(column.role, Role::Keep | Role::Survey) => {
             Some((index, "is merged with the cell on its left; unmerge them, and give each its own value"))
         }

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use monobound_table::{Decimal, ReadOptions, Reader};
-use rust_xlsxwriter::{ExcelDateTime, Format, Formula, Workbook, Worksheet, XlsxError};
+use rust_xlsxwriter::{CalculationMode, ExcelDateTime, Format, Formula, Workbook, Worksheet, XlsxError};
 use tempfile::TempDir;
 
 use crate::support::*;
@@ -60,6 +60,27 @@ fn a_formula_without_a_result_is_not_a_missing_value() {
     let path = PathBuf::from("tests/fixtures/formula.xlsx");
     assert_eq!(read_file(&path, &["#x"]).unwrap(), ["1"]);
     assert_refused(read_file(&path, &["#y"]), &["row 2, column \"y\"", "formula"]);
+}
+
+#[test]
+fn the_zero_that_a_library_saves_for_a_formula_is_no_result() {
+    let fill = |_, sheet: &mut Worksheet| {
+        let sum = || Formula::new("=0.5+0.6");
+        sheet.write_row(0, 0, ["typed", "given", "zero"])?.write(1, 0, 0)?;
+        sheet.write(1, 1, sum().set_result("1.1"))?.write(1, 2, sum()).map(drop)
+    };
+    let (_folder, path) = workbook(1, fill);
+    assert_eq!(read_file(&path, &["#typed", "#given"]).unwrap(), ["0|1.1"]);
+    assert_refused(read_file(&path, &["#zero"]), &["row 2, column \"zero\"", "formula", "recalculate"]);
+
+    let (_folder, blank) = workbook(1, |at, sheet| fill(at, sheet.set_formula_result_default("")));
+    assert_refused(read_file(&blank, &["#zero"]), &["formula"]);
+
+    // Without the request to calculate on opening, a zero is a result like any other.
+    let mut book = Workbook::new();
+    fill(0, book.set_calculation_mode(CalculationMode::Manual).add_worksheet()).unwrap();
+    book.save(&path).unwrap();
+    assert_eq!(read_file(&path, &["#zero"]).unwrap(), ["0"]);
 }
 
 #[test]
