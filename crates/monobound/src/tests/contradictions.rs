@@ -77,3 +77,54 @@ fn the_warning_speaks_in_the_users_terms() {
         "{warning}"
     );
 }
+
+/// x and z are independent.
+fn found_under(spec: &str, seed: u64, log_odds: impl Fn(f64, f64) -> f64) -> Vec<Contradiction> {
+    let frame = Frame::simulate(["x", "z", "y"], 8000, seed, |random| {
+        let (x, z) = (normal(random), normal(random));
+        [x, z, event(random, log_odds(x, z))]
+    });
+    frame.fit(&format!("target = 'y'\n{spec}")).contradictions(&frame.batch(), &Silent).unwrap()
+}
+
+#[test]
+fn a_pairs_rise_in_some_rows_does_not_hide_a_fall_in_the_others() {
+    let spec = "features = { x = 'increasing', z = 'free' }";
+    for seed in 0..3 {
+        let wrong = found_under(spec, seed, |x, z| x * if z > 0.0 { 1.2 } else { -0.8 });
+        assert!(wrong[0].to_string().contains(r#""x" being increasing in some rows"#), "{wrong:?}");
+        assert_eq!(found_under(spec, seed, |x, z| x * if z > 0.0 { 1.2 } else { 0.0 }), []);
+    }
+}
+
+#[test]
+fn a_true_direction_raises_no_alarm_where_pairs_cannot_fit_the_truth() {
+    for (seed, correlation, has_v) in
+        [(0, 0.0, true), (1, 0.8, true), (2, -0.8, true), (3, 0.8, false), (4, 0.8, false)]
+    {
+        let frame = Frame::simulate(["x", "z", "v", "y"], 10_000, seed, |random| {
+            let (x, v) = (normal(random), normal(random));
+            let z = correlation * x + f64::sqrt(1.0 - correlation * correlation) * normal(random);
+            [x, z, v, 3.0 * f64::from(x > 0.3 && z > 0.0 && (v > 0.0 || !has_v)) + 0.3 * normal(random)]
+        });
+        let model =
+            frame.fit("target = 'y'\ntask = 'regression'\nfeatures = { x = 'increasing', z = 'free', v = 'free' }");
+        assert_eq!(model.contradictions(&frame.batch(), &Silent).unwrap(), []);
+    }
+}
+
+#[test]
+fn a_reversed_list_is_named_and_a_true_or_tied_one_is_not() {
+    for (list, shape, sign) in [("strong", "increasing", 1.0), ("weak", "decreasing", -1.0)] {
+        let spec = format!("{list} = [['x', 'z']]\nfeatures = {{ x = '{shape}', z = '{shape}' }}");
+        let wrong = found_under(&spec, 0, |x, z| sign * (0.1 * x + z));
+        let [Contradiction { between, change, .. }] = &wrong[..] else { panic!("{wrong:?}") };
+        let [from, to] = between.each_ref().map(|value| value.parse::<f64>().unwrap());
+        assert!((change / (to - from) + 0.9 * sign).abs() < 0.25, "{wrong:?}");
+        assert!(wrong[0].to_string().contains(r#""x" outranking "z""#), "{wrong:?}");
+        for seed in 0..3 {
+            assert_eq!(found_under(&spec, seed, |x, z| sign * (x + 0.1 * z)), []);
+            assert_eq!(found_under(&spec, seed, |x, z| sign * (x + z)), []);
+        }
+    }
+}

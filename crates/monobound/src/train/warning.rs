@@ -23,7 +23,7 @@ const SHOWN: usize = 5;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Warning {
-    /// The data go against a declared direction.
+    /// The data go against a declared direction, or the order of a list.
     Contradiction(Contradiction),
     /// A few values of a regression's target lie far from all the others.
     WildTarget {

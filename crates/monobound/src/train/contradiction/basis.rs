@@ -64,11 +64,22 @@ impl<'a> Basis<'a> {
         self.curves[feature].first + knot
     }
 
+    /// The entries of a height, on a curve that has at least two knots.
+    #[inline]
+    pub(crate) fn on_curve(&self, feature: usize, height: f64) -> impl Iterator<Item = Entry> + use<> {
+        let Curve { ref knots, first, .. } = self.curves[feature];
+        let knot = knots[1..knots.len() - 1].iter().filter(|&&knot| knot <= height).count();
+        let toward_next = ((height - knots[knot]) / (knots[knot + 1] - knots[knot])).clamp(0.0, 1.0);
+        let both = [(first + knot, 1.0 - toward_next), (first + knot + 1, toward_next)];
+        both.into_iter().filter(|(_, weight)| *weight > 0.0)
+    }
+
     /// Replaces `entries` with a row's, in ascending order of their unknowns.
     pub(crate) fn read(&self, row: &[Value], entries: &mut Vec<Entry>) {
         entries.clear();
         entries.push((0, 1.0));
-        for (&Curve { feature, ref knots, slots, first }, value) in self.curves.iter().zip(row) {
+        for (position, (&Curve { feature, ref knots, slots, first }, value)) in self.curves.iter().zip(row).enumerate()
+        {
             let (height, [low, high]) = (value.height(), feature.heights(feature.within));
             let slot = match value.level() {
                 Some(level) => Some(outside_slots(feature) + level),
@@ -76,12 +87,7 @@ impl<'a> Basis<'a> {
             };
             match (slot, knots.len()) {
                 (Some(slot), _) if slots > 0 => entries.push((first + knots.len() + slot.min(slots - 1), 1.0)),
-                (None, count @ 2..) => {
-                    let knot = knots[1..count - 1].iter().filter(|&&knot| knot <= height).count();
-                    let toward_next = ((height - knots[knot]) / (knots[knot + 1] - knots[knot])).clamp(0.0, 1.0);
-                    let both = [(first + knot, 1.0 - toward_next), (first + knot + 1, toward_next)];
-                    entries.extend(both.into_iter().filter(|(_, weight)| *weight > 0.0));
-                }
+                (None, 2..) => entries.extend(self.on_curve(position, height)),
                 _ => {}
             }
         }

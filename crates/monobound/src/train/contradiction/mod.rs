@@ -1,4 +1,4 @@
-//! Where the data clearly contradict a declared direction.
+//! Where the data clearly contradict a declared direction, or the order of a list.
 //!
 //! A constrained fit goes flat where the data would take it the wrong way, and leaves the difference in its residuals.
 //! One unconstrained Newton step from the fit, over all features at once, shows what each curve would do if it were
@@ -23,9 +23,9 @@ use crate::{Model, Progress, Result};
 use basis::Basis;
 use monobound_support::words::{digits, rounded};
 use significance::{DirectionTests, Fall};
-use step::UnconstrainedStep;
 
-/// A stretch of a feature's range over which the data go against its declared direction. It displays as a warning.
+/// A stretch of a feature's range over which the data go against its declared direction, or its place in a list. It
+/// displays as a warning.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Contradiction {
@@ -33,12 +33,18 @@ pub struct Contradiction {
     pub feature: String,
     /// What the spec declares.
     pub shape: Shape,
+    /// The feature that a list puts below it, when that is what the data contradict. The two then exchange the values
+    /// `between`: that one goes from the larger to the smaller.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outranked: Option<String>,
     /// The smaller and the larger value between which the evidence is strongest, as the user would write them.
     pub between: [String; 2],
     /// The estimated change from the smaller to the larger, all else equal, on the scale of the link.
     pub change: f64,
     /// The strength of the evidence against the direction, in standard errors.
     pub z: f64,
+    /// Whether the change is only for some values of the other features.
+    pub is_partial: bool,
     /// What changes, as a phrase.
     #[serde(skip)]
     subject: String,
@@ -47,8 +53,8 @@ pub struct Contradiction {
 }
 
 impl Model {
-    /// The declared directions that this data clearly contradicts, given the other features. The model obeys them all
-    /// the same. `batch` is the training data, or other rows with their targets.
+    /// The declared directions and lists that this data clearly contradicts, given the other features. The model obeys
+    /// them all the same. `batch` is the training data, or other rows with their targets.
     ///
     /// # Errors
     /// [`Error::Data`](crate::Error::Data) when the batch does not suit the spec, and
@@ -58,7 +64,7 @@ impl Model {
         Residuals::new(self, batch, target)?.contradictions(progress)
     }
 
-    fn contradiction(&self, Fall { feature, heights, size, z }: Fall) -> Contradiction {
+    fn contradiction(&self, Fall { feature, outranked, heights, size, is_partial, z }: Fall) -> Contradiction {
         let declared = &self.spec().features()[feature];
         let mut between = heights.map(|height| match self.encoder().decode(feature, Value::from_height(height)) {
             Decoded::Number(number) => digits(number, 4),
@@ -74,7 +80,8 @@ impl Model {
         };
         let change = -declared.sign() * size * self.output().link_unit();
         let (feature, shape, link) = (declared.name.clone(), declared.shape, self.spec().family().link_kind());
-        Contradiction { feature, shape, between, change, z, subject, link }
+        let outranked = outranked.map(|less| self.spec().features()[less].name.clone());
+        Contradiction { feature, shape, outranked, between, change, z, is_partial, subject, link }
     }
 }
 
@@ -85,15 +92,16 @@ impl Residuals<'_> {
             return Ok(Vec::new());
         }
         let basis = Basis::new(model.encoder(), rows);
-        let Some(step) = UnconstrainedStep::new(&basis, self, progress)? else { return Ok(Vec::new()) };
-        let tests = DirectionTests { model, basis: &basis, step: &step, rows };
-        Ok(tests.falls().into_iter().map(|fall| model.contradiction(fall)).collect())
+        let Some(tests) = DirectionTests::new(self, &basis, |_| true, progress)? else { return Ok(Vec::new()) };
+        // The work is done as far as a bar can show, but may still be cancelled.
+        let falls = tests.falls(&|_| progress.report(1.0))?;
+        Ok(falls.into_iter().map(|fall| model.contradiction(fall)).collect())
     }
 }
 
 impl fmt::Display for Contradiction {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { feature, shape, between: [from, to], change, z, subject, link } = self;
+        let Self { feature, shape, outranked, between: [from, to], change, z, is_partial, subject, link } = self;
         let movement = if *change < 0.0 { "fall" } else { "rise" };
         let (ending, size, unit) = match link {
             Link::Logit => ("", *change, " in log odds"),
@@ -101,11 +109,22 @@ impl fmt::Display for Contradiction {
             Link::Log => ("s", 100.0 * change.exp_m1(), "%"),
         };
         let size = digits(rounded(size.abs(), 2), 2);
+        let (claim, beside, remedy) = match outranked {
+            None => {
+                (format!("being {shape}"), String::new(), "direction, limit it with `within`, or make the feature free")
+            }
+            Some(less) => (
+                format!("outranking {less:?}"),
+                format!(" and {less:?} from {to} to {from}"),
+                "order of the list, or take one of the two out of it",
+            ),
+        };
+        let rows = if *is_partial { " in some rows" } else { "" };
         write!(
             formatter,
-            "the data contradict {feature:?} being {shape}: as it goes from {from} to {to}, all else equal, {subject} \
-             {movement}{ending} by about {size}{unit} (z = {z:.1}). The model obeys the spec all the same. Check \
-             the direction, limit it with `within`, or make the feature free."
+            "the data contradict {feature:?} {claim}{rows}: as it goes from {from} to {to}{beside}, all else equal, \
+             {subject} {movement}{ending} by about {size}{unit} (z = {z:.1}). The model obeys the spec all the same. \
+             Check the {remedy}."
         )
     }
 }

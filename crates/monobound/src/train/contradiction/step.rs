@@ -31,15 +31,17 @@ pub(super) struct UnconstrainedStep<'a> {
 }
 
 impl<'a> UnconstrainedStep<'a> {
-    /// `None` when the fit is so close to perfect that the step cannot be solved for.
+    /// The step for the rows that are `is_used`. `None` when the fit is so close to perfect that it cannot be solved for.
     pub(crate) fn new(
         basis: &'a Basis<'a>,
         residuals: &'a Residuals<'a>,
+        is_used: impl Fn(usize) -> bool + Sync,
         progress: &dyn Progress,
     ) -> Result<Option<Self>> {
         let rows = &residuals.rows;
         let meter = Meter::new(progress, rows.len().div_ceil(CHUNK));
-        let (scores, curvatures) = residuals.scores_and_curvatures();
+        let (mut scores, curvatures) = residuals.scores_and_curvatures();
+        (0..rows.len()).filter(|&row| !is_used(row)).for_each(|row| scores[row] = 0.0);
         let (unknowns, part_rows) = (basis.unknowns, rows.len().div_ceil(PARTS));
         let sum_part = |part: usize| {
             let (mut gradient, mut curvature) = (vec![0.0; unknowns], vec![0.0; unknowns * unknowns]);
@@ -47,6 +49,9 @@ impl<'a> UnconstrainedStep<'a> {
             for row in part * part_rows..rows.len().min((part + 1) * part_rows) {
                 if row.is_multiple_of(CHUNK) {
                     meter.advance(1)?;
+                }
+                if !is_used(row) {
+                    continue;
                 }
                 basis.read(rows.row(row), &mut entries);
                 for (position, &(unknown, weight)) in entries.iter().enumerate() {
