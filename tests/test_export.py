@@ -6,9 +6,11 @@ import shlex
 import subprocess
 import tomllib
 
+import monobound
 import numpy as np
 import pandas as pd
 import pytest
+from clients import records, serving
 from common import Dataset
 from databases import Agreement, DuckDb, postgres, postgres_programs
 from support import ROOT, examples, loan_book, skip_outside_ci
@@ -96,6 +98,21 @@ def compare(databases, predict, tmp_path):
         return views, max(agreement.warier for agreement in agreements)
 
     return compare
+
+
+def test_the_cells_that_the_fit_took_as_missing_are_missing_on_every_route(fit, compare, command):
+    X, y = loan_book(1500)
+    X.loc[::9, "purpose"] = None
+    coded = X.fillna({"income": -999, "purpose": "Unknown"})
+    spec = 'target = "y"\nfeatures = { income = "decreasing", purpose = "categorical" }'
+    path = fit(coded.assign(y=y), spec, "--members", 20, "--missing", "-999,unknown")
+    model, worded = monobound.load(path), coded.assign(income=X.income.astype(str).where(X.income.notna(), "UNKNOWN"))
+    due = model.predict_proba(X[:200])[:, 1]
+    with serving(command, path) as service:
+        for rows in (coded[:200], worded[:200]):
+            assert np.array_equal(model.predict_proba(rows)[:, 1], due)
+            assert [answer["mean"] for answer in service.ask("/predict", records(rows))[1]] == pytest.approx(due)
+            assert all(np.allclose(view["mean"], due, atol=1e-5) for view in compare(path, rows, "--threshold", 0.2)[0])
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

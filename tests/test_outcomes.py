@@ -142,6 +142,9 @@ def test_a_base_rate_undoes_sampling_by_outcome(name):
     kept = (y == 1) | (X.index % 5 == 0)
     model = CLASSIFIERS[name](base_rate=y.mean()).fit(X[kept], y[kept])
     assert y[kept].mean() > 0.4 and model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.015)
+    for sampled in (False, True):
+        warnings = model.evaluate(X[kept][:1000], y[kept][:1000], sampled=sampled, budget=1)["warnings"]
+        assert any(warning["kind"] == "calibration" for warning in warnings) != sampled
 
 
 @pytest.mark.parametrize(

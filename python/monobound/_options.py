@@ -72,7 +72,7 @@ CHECKS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(["level", "tolerance", "epsilon", "refer"], number),
     **dict.fromkeys(["budget", "reasons", "seed", "row"], count),
     **dict.fromkeys(["rule", "measure", "search", "pairs", "kind", "on_error"], word),
-    **dict.fromkeys(["witness", "bounds", "decide_only", "stats", "trace", "summary"], flag),
+    **dict.fromkeys(["witness", "bounds", "decide_only", "stats", "trace", "summary", "sampled"], flag),
     **dict.fromkeys(["baseline", "by", "features", "spec"], as_given),
 }
 DEFAULTS: Options = {name: False if check is flag else None for name, check in CHECKS.items()} | {"bounds": True}

@@ -158,6 +158,7 @@ class Reviewable(Bounded):
         by: Any = None,
         reference: Any = None,
         against: Bounded | None = None,
+        sampled: bool = False,
         **settings: Unpack[Settings],
     ) -> Findings:
         """Judge the model on a table: its ranking, calibration, intervals, groups and drift.
@@ -178,6 +179,8 @@ class Reviewable(Bounded):
             The rows to measure drift from; by default the model's own summary of its training data.
         against : fitted estimator, optional
             Another model of the same target, to compare with on these rows.
+        sampled : bool, default=False
+            The rows were sampled by outcome as the training rows were, and are weighted back to the `base_rate`.
         **settings
             The options of the policy and of the search, as for `predict_bounds`.
 
@@ -191,7 +194,7 @@ class Reviewable(Bounded):
         columns = Outcomes(y, sample_weight, exposure, count).for_review(declared, frame)
         grouping = self._grouping(frame, by)
         options = self._options(
-            settings, spec=_spec.to_json(declared), threshold=threshold, by=next(iter(grouping), None)
+            settings, spec=_spec.to_json(declared), threshold=threshold, by=next(iter(grouping), None), sampled=sampled
         )
         table, comparands = joined(table, grouping | columns), self._comparands(X, reference, against)
         return Findings(*self._ask("Scoring", _core.evaluate, subject, table, comparands, options))
@@ -235,6 +238,7 @@ class Reviewable(Bounded):
         by: Any = None,
         reference: Any = None,
         against: Bounded | None = None,
+        sampled: bool = False,
         pair: Sequence[Name] | None = None,
         baseline: Baseline = None,
         seed: int = 0,
@@ -252,7 +256,7 @@ class Reviewable(Bounded):
             Where to write the page.
         threshold : float or (float, float), optional
             Report on decisions at this threshold.
-        by, reference, against
+        by, reference, against, sampled
             As for `evaluate`.
         pair : two features, optional
             Those of the heat map.
@@ -270,7 +274,9 @@ class Reviewable(Bounded):
         if names is not None and len(names) != 2:
             raise ValueError(f"pair must be two features; got {pair!r}")
         frame = self._frame(X)
-        options = self._options(settings, threshold=threshold, features=names, **self._shapley(baseline, seed))
+        options = self._options(
+            settings, threshold=threshold, features=names, sampled=sampled, **self._shapley(baseline, seed)
+        )
         report = Report(self._draw(frame, y, by, self._comparands(X, reference, against), options))
         if path is not None:
             report.save(path)
@@ -286,6 +292,7 @@ class Reviewable(Bounded):
         row: int | None = None,
         threshold: Threshold = None,
         reference: Any = None,
+        sampled: bool = False,
         baseline: Baseline = None,
         seed: int = 0,
         **settings: Unpack[Settings],
@@ -298,7 +305,7 @@ class Reviewable(Bounded):
             "curve" or "variance", with a `feature`; "pair", with two; "case", "shapley" or "variance-shapley", with a
             `row`; "calibration", with `y`; or "stability", "importance", "variance-importance", "flow", "thresholds"
             or "epsilons".
-        X, y, threshold, reference, baseline, seed, **settings
+        X, y, threshold, reference, sampled, baseline, seed, **settings
             As for `report`.
         feature : name or two names, optional
             What to plot against.
@@ -317,6 +324,7 @@ class Reviewable(Bounded):
             features=self._names("feature", feature),
             row=None if row is None else _position(row, frame),
             threshold=threshold,
+            sampled=sampled,
             **self._shapley(baseline, seed),
         )
         return Plot(self._draw(frame, y, None, self._comparands(X, reference, None), options))

@@ -7,7 +7,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use monobound::order::Pairs;
 use monobound::search::{DEFAULT_BUDGET, Measure, Method};
-use monobound::{DecisionRule, PredictOptions, Thresholds};
+use monobound::{DecisionRule, Model, PredictOptions, Thresholds};
 use monobound_table::{EmptyRows, ReadOptions, Reader};
 
 /// A table to read.
@@ -21,19 +21,19 @@ pub struct Data {
 }
 
 impl Data {
-    pub fn open(&self) -> Result<Reader, monobound_table::Error> {
+    /// For a model to score, and so in the notation of its training table.
+    pub fn open(&self, model: &Model) -> Result<Reader, monobound_table::Error> {
         // What is piped in comes from a program, which has no left-over rows and expects an answer for each.
-        self.open_with((self.path == Path::new("-")).then_some(EmptyRows::Keep))
+        self.open_with(self.options.for_model(model), (self.path == Path::new("-")).then_some(EmptyRows::Keep))
     }
 
     /// For learning from. A row of empty cells has no target, so it can only be spacing.
     pub fn open_labelled(&self) -> Result<Reader, monobound_table::Error> {
-        self.open_with(Some(EmptyRows::Skip))
+        self.open_with(self.options.clone(), Some(EmptyRows::Skip))
     }
 
-    fn open_with(&self, empty_rows: Option<EmptyRows>) -> Result<Reader, monobound_table::Error> {
-        let empty_rows = self.options.empty_rows.or(empty_rows);
-        Reader::open(&self.path, &ReadOptions { empty_rows, ..self.options.clone() })
+    fn open_with(&self, options: ReadOptions, empty_rows: Option<EmptyRows>) -> Result<Reader, monobound_table::Error> {
+        Reader::open(&self.path, &ReadOptions { empty_rows: options.empty_rows.or(empty_rows), ..options })
     }
 }
 

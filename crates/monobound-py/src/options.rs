@@ -42,6 +42,7 @@ pub struct Options {
     /// As JSON. It says where the target and the weights are, which need not be where they were in training.
     pub spec: Option<String>,
     pub by: Option<String>,
+    pub sampled: bool,
     /// A plot's name.
     pub kind: Option<String>,
     /// Those of a plot, or of the report's heat map.

@@ -28,6 +28,7 @@ pub fn draw(
         let plot = options.kind.as_ref().map(|kind| plot(kind, features, options.row)).transpose()?;
         let options = ReportOptions {
             by: options.by.clone(),
+            sampled: options.sampled,
             pair: features.to_vec().try_into().ok(),
             predict: options.predict(case.ensemble)?,
             shapley: options.shapley(),

@@ -50,6 +50,7 @@ pub fn evaluate(
     subject.compare(&table, &comparands, &job, |case, reference, other| {
         let mut asked = EvaluateOptions::default();
         (asked.predict, asked.by, asked.spec) = (options.predict(case.ensemble)?, options.by.clone(), spec);
+        asked.sampled = options.sampled;
         let evaluator = Evaluator::new(case.ensemble, case.batch, &asked)?;
         let evaluator = reference.into_iter().try_fold(evaluator, Evaluator::with_reference)?;
         let evaluator = other.iter().try_fold(evaluator, |own, other| own.against(other.ensemble, other.batch))?;

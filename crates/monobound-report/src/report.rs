@@ -30,6 +30,8 @@ pub struct ReportOptions {
     pub predict: PredictOptions,
     /// The baseline for Shapley values, curves and the heat map.
     pub shapley: ShapleyOptions,
+    /// As [`EvaluateOptions::sampled`].
+    pub sampled: bool,
 }
 
 /// A model and a table, ready for [`html`](Self::html) or any number of [`svg`](Self::svg) plots.
@@ -77,7 +79,7 @@ impl<'a> Report<'a> {
             )));
         }
         let mut asked = EvaluateOptions::default();
-        (asked.predict, asked.by) = (options.prediction(), options.by.clone());
+        (asked.predict, asked.by, asked.sampled) = (options.prediction(), options.by.clone(), options.sampled);
         let report = Self {
             ensemble,
             model: ensemble.certified(),

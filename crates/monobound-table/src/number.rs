@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use calamine::CellErrorType;
-use monobound::data::{NO_LABEL, Series, is_missing};
+use monobound::data::{NO_LABEL, Notation, Series, is_missing};
 
 use crate::currency::Currency;
 use crate::error::quote;
@@ -24,9 +24,7 @@ pub(crate) enum Mark {
 #[derive(Clone, Debug)]
 pub(crate) struct Style {
     mark: Mark,
-    percent_points: bool,
-    /// The user's own spellings of a missing value.
-    named_missing: Arc<[String]>,
+    notation: Arc<Notation>,
     /// In a style for one column, the currency that its first amounts are in.
     currency: Option<Currency>,
 }
@@ -76,8 +74,7 @@ impl Style {
     /// The user's mark, or else the detected one.
     pub fn new(options: &ReadOptions, detect: impl FnOnce() -> Mark) -> Self {
         let mark = options.decimal.map_or_else(detect, Mark::Known);
-        let named_missing = options.missing.iter().map(|cell| cell.trim().to_owned()).collect();
-        Self { mark, percent_points: options.percent_points, named_missing, currency: None }
+        Self { mark, notation: options.notation().into(), currency: None }
     }
 
     /// The style of a column that starts with these cells.
@@ -87,23 +84,16 @@ impl Style {
         Self { currency, ..self.clone() }
     }
 
-    /// Whether the user named a cell as missing: by its text, or by the number that it spells.
-    fn is_named_missing(&self, cell: &str) -> bool {
-        let cell = cell.trim();
-        let is_equal = |named: &String| named.parse::<f64>().is_ok_and(|number| cell.parse() == Ok(number));
-        self.named_missing.iter().any(|named| named.eq_ignore_ascii_case(cell) || is_equal(named))
-    }
-
     /// Makes missing the values that the user named so.
     pub fn blank_named(&self, series: &mut Series) {
         match series {
             Series::Numbers(numbers) => {
-                for named in self.named_missing.iter().filter_map(|named| named.parse::<f64>().ok()) {
+                for named in self.notation.missing_numbers() {
                     numbers.iter_mut().filter(|number| **number == named).for_each(|number| *number = f64::NAN);
                 }
             }
-            Series::Text { codes, labels } if !self.named_missing.is_empty() => {
-                let is_named: Vec<_> = labels.iter().map(|label| self.is_named_missing(label)).collect();
+            Series::Text { codes, labels } if !self.notation.missing.is_empty() => {
+                let is_named: Vec<_> = labels.iter().map(|label| self.notation.names_missing(label)).collect();
                 let named = codes.iter_mut().filter(|code| is_named.get(**code as usize) == Some(&true));
                 named.for_each(|code| *code = NO_LABEL);
             }
@@ -142,7 +132,7 @@ impl Style {
         if let Some(number) = self.plain(cell.trim().as_bytes()) {
             return Ok(number);
         }
-        if is_missing(cell) || is_missing_number(cell) || self.is_named_missing(cell) {
+        if is_missing(cell) || is_missing_number(cell) || self.notation.names_missing(cell) {
             return Ok(f64::NAN);
         }
         if let Some(flag) = flag(cell) {
@@ -159,7 +149,7 @@ impl Style {
         if written.currency.is_some() && written.digits.is_empty() && cell.contains(['-', '−', '–']) {
             return Ok(0.0);
         }
-        let places = if written.percent && !self.percent_points { -2 } else { 0 };
+        let places = if written.percent && !self.notation.percent_points { -2 } else { 0 };
         let number = shift_point(&self.reading(&written)?, places).ok_or(Refusal::Text)?;
         if number.is_finite() { Ok(number) } else { Err(Refusal::Infinite) }
     }
@@ -167,7 +157,7 @@ impl Style {
     /// A label as a clean file would have it: `1,5` becomes `1.5` where the comma is the decimal mark. Bands such as
     /// `10%` or `$5` are names, and stay as they are.
     pub fn label(&self, cell: &str) -> Result<String, Refusal> {
-        if is_missing(cell) || self.is_named_missing(cell) {
+        if is_missing(cell) || self.notation.names_missing(cell) {
             return Ok(cell.to_owned());
         }
         if cell.starts_with('#') && cell.trim().parse::<CellErrorType>().is_ok() {

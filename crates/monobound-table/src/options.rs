@@ -1,5 +1,9 @@
 //! The options that settle what a file leaves open.
 
+use monobound::Model;
+use monobound::data::Notation;
+use monobound::search::Ensemble;
+
 /// How to read a table. The defaults work it out from the file, and refuse what could be read in two ways.
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "clap", derive(clap::Args), command(about = None, long_about = None))]
@@ -22,13 +26,13 @@ pub struct ReadOptions {
     /// What to do with rows whose cells are all empty, such as ",,,"
     #[cfg_attr(feature = "clap", arg(long, value_name = "ACTION", help_heading = HEADING))]
     pub empty_rows: Option<EmptyRows>,
-    /// More cells that stand for a missing value, such as -999,unknown
+    /// More cells that stand for a missing value, such as -999,unknown. A model keeps those of its fit
     #[cfg_attr(
         feature = "clap",
         arg(long, value_name = "A,B", value_delimiter = ',', allow_hyphen_values = true, help_heading = HEADING)
     )]
     pub missing: Vec<String>,
-    /// Read 12% as 12 rather than 0.12
+    /// Read 12% as 12 rather than 0.12. A model keeps this from its fit
     #[cfg_attr(feature = "clap", arg(long, help_heading = HEADING))]
     pub percent_points: bool,
     /// Read quotation marks as ordinary characters
@@ -48,6 +52,19 @@ impl ReadOptions {
             empty_rows: Some(EmptyRows::Keep),
             ..Self::default()
         }
+    }
+
+    /// The options that change what a cell means, for [`Model::with_notation`].
+    pub fn notation(&self) -> Notation {
+        Notation::new(&self.missing, self.percent_points)
+    }
+
+    /// These options, and those that a model's training table was read with.
+    #[must_use]
+    pub fn for_model(&self, model: &Model) -> Self {
+        let kept = model.encoder().notation();
+        let missing = [&self.missing[..], &kept.missing].concat();
+        Self { missing, percent_points: self.percent_points || kept.percent_points, ..self.clone() }
     }
 
     pub(crate) fn chunk_rows(&self) -> usize {

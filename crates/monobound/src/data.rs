@@ -1,5 +1,7 @@
 //! Tables as the library sees them: borrowed columns in, owned columns out.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Error, Result};
 
 /// The code of a missing value in a text column.
@@ -127,4 +129,43 @@ pub fn is_missing(text: &str) -> bool {
     let text = text.trim();
     // Nat is a name.
     text == "NaT" || MISSING_WORDS.iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
+/// What a table's cells mean, where the table itself cannot show it. A model [keeps](crate::Model::with_notation) that
+/// of its training table.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Notation {
+    /// More cells that stand for a missing value, such as `-999`.
+    pub missing: Vec<String>,
+    /// Whether `12%` is 12 rather than 0.12. Only a file's reader takes such a cell as a number.
+    pub percent_points: bool,
+}
+
+impl Notation {
+    /// The order of the `missing` cells and the spaces around them do not count.
+    pub fn new(missing: &[String], percent_points: bool) -> Self {
+        let mut missing = Vec::from_iter(missing.iter().map(|cell| cell.trim().to_owned()));
+        missing.sort();
+        missing.dedup();
+        Self { missing, percent_points }
+    }
+
+    /// Whether it adds nothing to the usual reading.
+    pub fn is_plain(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Whether a cell is one of the `missing`: by its text in any letter case, or by the number that it spells.
+    pub fn names_missing(&self, cell: &str) -> bool {
+        let cell = cell.trim();
+        self.missing.iter().any(|named| named.eq_ignore_ascii_case(cell))
+            || self.missing_numbers().any(|number| cell.parse() == Ok(number))
+    }
+
+    /// Those of the `missing` that are numbers.
+    pub fn missing_numbers(&self) -> impl Iterator<Item = f64> {
+        self.missing.iter().filter_map(|named| named.parse().ok())
+    }
 }

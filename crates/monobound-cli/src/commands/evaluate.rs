@@ -26,15 +26,15 @@ pub struct Evaluate {
 
 impl Evaluate {
     pub fn run(self) -> Result<()> {
-        let Opened { model, table, by, reference, other } = self.subject.open()?;
+        let Opened { model, table, by, reference, other, sampled } = self.subject.open()?;
         let (batch, mut options) = (table.batch(), EvaluateOptions::default());
-        (options.predict, options.by) = (self.search.options(), by);
+        (options.predict, options.by, options.sampled) = (self.search.options(), by, sampled);
         let mut evaluator = Evaluator::new(&model, &batch, &options).map_err(|error| table.locate(error))?;
         if let Some(reference) = &reference {
             evaluator = evaluator.with_reference(&reference.batch()).map_err(|error| reference.locate(error))?;
         }
-        if let Some(other) = &other {
-            evaluator = evaluator.against(other, &batch)?;
+        if let Some((other, own)) = &other {
+            evaluator = evaluator.against(other, &own.as_ref().unwrap_or(&table).batch())?;
         }
         let evaluation = evaluator.run(&Bar::new("Scoring").between(0.0, 1.0)).map_err(|error| table.locate(error))?;
         // A reader that stops early, as `head` does, must not turn a failed check into a pass.

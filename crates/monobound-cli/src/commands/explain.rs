@@ -42,7 +42,7 @@ impl Explain {
     pub fn run(self) -> Result<()> {
         let model = files::read_model(&self.model)?;
         let table =
-            self.data.open()?.read_all(&Request { columns: model.spec().feature_columns(), keep: Vec::new() })?;
+            self.data.open(&model)?.read_all(&Request { columns: model.spec().feature_columns(), keep: Vec::new() })?;
         let (batch, locate) = (table.batch(), |error| table.locate(error));
         let mut options = ExplainOptions::default();
         (options.predict, options.shapley, options.trace) =

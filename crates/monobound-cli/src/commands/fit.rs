@@ -45,7 +45,7 @@ impl Fit {
         let mut options = FitOptions::default();
         (options.members, options.seed, options.recipe) = (self.members, self.seed, self.recipe);
         let model = Model::fit(&spec, &table.batch(), &options, &Bar::new("Fitting").between(0.0, 1.0));
-        let model = model.map_err(|error| table.locate(error))?;
+        let model = model.map_err(|error| table.locate(error))?.with_notation(self.data.options.notation());
 
         let mut summary = Summary::default();
         let mut scores_only = PredictOptions::default();

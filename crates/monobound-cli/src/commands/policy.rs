@@ -37,7 +37,7 @@ impl SetPolicy {
         self.output.iter().try_for_each(|output| files::keep_inputs(output, &[&self.data.path]))?;
         let model = files::read_model(&self.model)?;
         let output = self.output.as_deref().map(Output::create).transpose()?;
-        let data = self.data.open()?.expecting(&model.spec().feature_columns())?;
+        let data = self.data.open(&model)?.expecting(&model.spec().feature_columns())?;
         let columns = super::subject::columns_of(&model, &data);
         let table = data.read_all(&Request { columns, keep: Vec::new() })?;
         let strategy =

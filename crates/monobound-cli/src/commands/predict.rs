@@ -55,7 +55,7 @@ impl Predict {
         (wanted.reasons, wanted.on_error) = (self.reasons, self.on_error);
         let scorer = Scorer::new(&model, &options)?;
         let mut chunks =
-            self.data.open()?.chunks(&Request { columns: model.spec().feature_columns(), keep: self.keep })?;
+            self.data.open(&model)?.chunks(&Request { columns: model.spec().feature_columns(), keep: self.keep })?;
         if self.on_error == OnError::Refer {
             chunks = chunks.tolerant();
         }

@@ -41,16 +41,20 @@ impl Report {
         let pair = self.pair.clone().map(<[String; 2]>::try_from).transpose();
         let pair = pair.map_err(|names| anyhow!("--pair takes two features, as A,B; got {names:?}"))?;
         let output = (self.output != stream).then(|| Output::create(&self.output)).transpose()?;
-        let Opened { model, table, by, reference, other } = self.subject.open()?;
+        let Opened { model, table, by, reference, other, sampled } = self.subject.open()?;
 
         // The folder is left out: the page is passed around.
         let data_name = self.subject.data.path.file_name().filter(|name| *name != stream);
         let data_name = data_name.map(|name| name.display().to_string());
         let (predict, shapley) = (self.search.options(), self.baseline.options());
-        let options = ReportOptions { threshold: None, by, pair, rows: self.row, data_name, predict, shapley };
+        let options = ReportOptions { threshold: None, by, pair, rows: self.row, data_name, predict, shapley, sampled };
         let (bar, batch, reference) = (Bar::new("Reporting"), table.batch(), reference.as_ref().map(Table::batch));
         let page = monobound_report::Report::new(&model, &batch, reference.as_ref(), &options, &bar.between(0.0, 1.0))
-            .and_then(|report| other.iter().try_fold(report, |report, other| report.against(other, &batch)))
+            .and_then(|report| {
+                other.iter().try_fold(report, |report, (other, own)| {
+                    report.against(other, &own.as_ref().unwrap_or(&table).batch())
+                })
+            })
             .and_then(|report| report.html())
             .map_err(|error| table.locate(error))?;
         drop(bar);

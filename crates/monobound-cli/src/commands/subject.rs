@@ -27,6 +27,9 @@ pub struct Subject {
     /// Another model file, such as the one in use, to compare with on the same rows
     #[arg(long, value_name = "OTHER_MODEL", help_heading = "Options")]
     against: Option<PathBuf>,
+    /// The rows were sampled by outcome as the training rows were; weight them back to the spec's base_rate
+    #[arg(long, help_heading = "Options")]
+    sampled: bool,
 }
 
 /// A subject's files, read.
@@ -36,7 +39,9 @@ pub struct Opened {
     /// The name that the column to group by has in the table.
     pub by: Option<String>,
     pub reference: Option<Table>,
-    pub other: Option<Model>,
+    /// The model to compare with, and its own reading of the table if it has another notation.
+    pub other: Option<(Model, Option<Table>)>,
+    pub sampled: bool,
 }
 
 impl Subject {
@@ -53,9 +58,18 @@ impl Subject {
         );
         let (model, other) =
             (files::read_model(&self.model)?, self.against.as_deref().map(files::read_model).transpose()?);
-        let data = self.data.open()?;
+        let notation = |model| self.data.options.for_model(model).notation();
+        let is_pipe =
+            self.data.path == stream || self.data.path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
+        let reads_apart = other.as_ref().is_some_and(|other| notation(other) != notation(&model));
+        ensure!(
+            !(reads_apart && is_pipe),
+            "the two models were fitted with different --missing or --percent-points, so each must read the \
+             table; give it as a file"
+        );
+        let data = self.data.open(&model)?;
         let mut columns = columns_of(&model, &data);
-        for (name, kind) in other.iter().flat_map(|other| other.spec().feature_columns()) {
+        for (name, kind) in other.iter().filter(|_| !reads_apart).flat_map(|other| other.spec().feature_columns()) {
             if columns.iter().all(|(known, _)| *known != name) {
                 columns.push((name, kind));
             }
@@ -63,12 +77,17 @@ impl Subject {
         let by = self.by.clone().map(|by| add_grouping(&mut columns, by));
         let table = data.read_all(&Request { columns, keep: Vec::new() })?;
         let reference = self.reference.as_ref().map(|path| self.read_reference(path, &model)).transpose()?;
-        Ok(Opened { model, table, by, reference, other })
+        let with_table = |other: Model| {
+            let request = Request { columns: other.spec().feature_columns(), keep: Vec::new() };
+            let table = reads_apart.then(|| self.data.open(&other)?.read_all(&request)).transpose()?;
+            anyhow::Ok((other, table))
+        };
+        Ok(Opened { model, table, by, reference, other: other.map(with_table).transpose()?, sampled: self.sampled })
     }
 
     /// Checked here, so that an error names this file and not the data's.
     fn read_reference(&self, path: &Path, model: &Model) -> Result<Table> {
-        let reader = Reader::open(path, &self.data.options)?;
+        let reader = Reader::open(path, &self.data.options.for_model(model))?;
         let request = Request { columns: columns_of(model, &reader), keep: Vec::new() };
         let table = reader.read_all(&request)?;
         ensure!(table.rows() > 0, "{}: there are no rows to compare with", path.display());

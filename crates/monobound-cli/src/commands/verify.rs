@@ -37,7 +37,7 @@ impl Verify {
         // `predict` wrote the scored file, so the data's dialect says nothing of it.
         let scored_options = ReadOptions { empty_rows: self.data.options.empty_rows, ..ReadOptions::default() };
         let (data, scored) = (
-            self.data.open()?.expecting(&model.spec().feature_columns())?,
+            self.data.open(&model)?.expecting(&model.spec().feature_columns())?,
             Reader::open(&self.scored, &scored_options)?,
         );
         let request = scored_request(&verifier, &data, &scored).with_context(|| self.scored.display().to_string())?;

@@ -1,4 +1,4 @@
-use crate::support::{Scratch, assert_holds};
+use crate::support::{Scratch, assert_holds, column};
 
 #[test]
 fn every_figure_is_given_for_each_group() {
@@ -68,4 +68,24 @@ fn a_new_model_is_decided_at_the_thresholds_of_the_one_in_use() {
         let told = scratch.run(&format!("{command} new.json applicants.csv --against lender.json")).out;
         assert_holds(&told, &["decided between", "below in both", "in: below by this model alone"]);
     }
+}
+
+#[test]
+fn a_rise_in_the_rate_is_a_warning_unless_the_rows_are_declared_sampled() {
+    let scratch = Scratch::with_demo();
+    // All the events and half of the other rows, which is also what doubled odds look like.
+    for file in ["loans.csv", "applicants.csv"] {
+        let csv = scratch.read(file);
+        let is_kept =
+            column(&csv, "default").into_iter().enumerate().map(|(at, outcome)| outcome == "1" || at % 2 == 0);
+        let kept = csv.split_inclusive('\n').zip([true].into_iter().chain(is_kept)).filter(|(_, is_kept)| *is_kept);
+        scratch.write(file, &kept.map(|(line, _)| line).collect::<String>());
+    }
+    scratch.refuses("evaluate model.json applicants.csv --sampled", &["base_rate"]);
+    scratch.write("spec.toml", &format!("base_rate = 0.12\n{}", scratch.read("spec.toml")));
+    scratch.run("fit loans.csv --spec spec.toml --members 16 -o model.json");
+    let told = scratch.expect(1, "evaluate model.json applicants.csv --check", "").out;
+    assert_holds(&told, &["Predictions and outcomes differ.", "--sampled"]);
+    let told = scratch.run("evaluate model.json applicants.csv --check --sampled").out;
+    assert_holds(&told, &["Predictions are in line with outcomes.", "taken as sampled"]);
 }

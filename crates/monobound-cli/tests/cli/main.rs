@@ -8,6 +8,7 @@ mod evaluate;
 mod explain;
 mod init;
 mod limits;
+mod notation;
 mod odd_input;
 mod peers;
 mod policy;

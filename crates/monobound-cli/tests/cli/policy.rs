@@ -44,6 +44,17 @@ fn a_budget_needs_no_outcomes_and_is_refused_when_too_many_rows_lack_a_witness()
 }
 
 #[test]
+fn a_budget_buys_no_level_that_the_members_do_not_reach() {
+    let scratch = Scratch::with_demo();
+    scratch.run("fit loans.csv --spec spec.toml --members 24 -o few.json");
+    for (model, level) in [("model.json", 0.975), ("few.json", 0.9)] {
+        let command = format!("policy {model} applicants.csv --threshold 0.3 --refer 20%");
+        assert_eq!(json(&scratch, &command)["policy"]["level"], level);
+        assert_holds(&scratch.run(&command).out, &["The budget of 20.0% is not used up"]);
+    }
+}
+
+#[test]
 fn a_format_1_model_takes_the_interval_rule_with_an_epsilon_from_the_rows() {
     let scratch = Scratch::with_demo();
     scratch.write("old.json", include_str!("../fixtures/format-1/paper.json"));

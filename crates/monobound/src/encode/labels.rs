@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use crate::data::{Column, NO_LABEL, is_missing};
+use crate::data::{Column, NO_LABEL, Notation, is_missing};
 use crate::label::label_key;
 use crate::{Error, Result, limits};
 
@@ -111,20 +111,28 @@ impl Labels {
 /// # Errors
 /// When a cell holds text that is not a number, or a number that is infinite or too large.
 pub(crate) fn read_numbers<'a>(name: &str, column: Column<'a>) -> Result<Cow<'a, [f64]>> {
-    match column {
-        Column::Numbers(numbers) => {
-            // The fold has no early exit, so it runs in vector lanes.
-            if numbers.iter().fold(false, |any, &number| any | is_too_large(number)) {
-                let row = numbers.iter().position(|&number| is_too_large(number)).unwrap_or(0);
-                return Err(Error::in_cell(row, name, too_large(numbers[row])));
-            }
-            Ok(numbers.into())
-        }
+    read_numbers_in(&Notation::default(), name, column)
+}
+
+/// As [`read_numbers`], with the notation's missing values too.
+pub(super) fn read_numbers_in<'a>(notation: &Notation, name: &str, column: Column<'a>) -> Result<Cow<'a, [f64]>> {
+    let Column::Numbers(numbers) = column else {
         // Among numbers, `NA` can only be a missing value.
-        Column::Text { codes, labels } | Column::Cells { codes, labels } => {
-            Ok(Labels::read(Column::Cells { codes, labels }).map(name, f64::NAN, parse_number)?.into())
+        let identity = |text: &str| (!is_missing(text) && !notation.names_missing(text)).then(|| label_key(text));
+        return Ok(Labels::read_by(column, identity).map(name, f64::NAN, parse_number)?.into());
+    };
+    let mut numbers = Cow::from(numbers);
+    for named in notation.missing_numbers() {
+        if numbers.contains(&named) {
+            numbers.to_mut().iter_mut().filter(|number| **number == named).for_each(|number| *number = f64::NAN);
         }
     }
+    // The fold has no early exit, so it runs in vector lanes.
+    if numbers.iter().fold(false, |any, &number| any | is_too_large(number)) {
+        let row = numbers.iter().position(|&number| is_too_large(number)).unwrap_or(0);
+        return Err(Error::in_cell(row, name, too_large(numbers[row])));
+    }
+    Ok(numbers)
 }
 
 /// The quantity that a cell spells, or what is wrong with it.

@@ -33,7 +33,7 @@ pub use target::Target;
 pub(crate) use crate::value::is_beyond;
 pub use crate::value::{Rows, Value};
 
-use crate::data::Batch;
+use crate::data::{Batch, Notation};
 pub use crate::label::{event, label_key};
 use crate::order::Coordinate;
 use crate::spec::{Feature, Group, Matching, Placement, Relation, Shape, Spec};
@@ -51,6 +51,7 @@ pub struct Encoder {
     coverage: Vec<Coverage>,
     screen: Screen,
     lexicons: Vec<Lexicon>,
+    notation: Notation,
 }
 
 /// Training data, encoded, without its rows of weight zero.
@@ -96,7 +97,8 @@ impl Encoder {
             _ => Ok(Profile::default()),
         };
         let mut profiles = features.iter().map(with_categories).collect::<Result<Vec<_>>>()?;
-        let mut rows = Source::new(features, &profiles, &lexicons(features, &profiles), batch)?.encode();
+        let mut rows =
+            Source::new(features, &profiles, &lexicons(features, &profiles), &Notation::default(), batch)?.encode();
         target.drop_weightless_rows(&mut rows);
         profiles.par_iter_mut().zip(features).enumerate().for_each(|(position, (profile, feature))| {
             profile.observe(feature, position, &rows, &target);
@@ -133,7 +135,11 @@ impl Encoder {
                 profile.level_rows.resize(profile.level_count(feature), 0);
             }
         }
-        Ok(Self::assemble(self.spec.clone(), profiles, self.sum_ranges.clone()))
+        Ok(Self::assemble(self.spec.clone(), profiles, self.sum_ranges.clone()).with_notation(self.notation.clone()))
+    }
+
+    pub(crate) fn with_notation(self, notation: Notation) -> Self {
+        Self { notation, ..self }
     }
 
     fn assemble(spec: Spec, profiles: Vec<Profile>, sum_ranges: Vec<SumRange>) -> Self {
@@ -141,7 +147,7 @@ impl Encoder {
         let coverage: Vec<_> = spec.features().iter().zip(&profiles).map(covered).collect();
         let lexicons = lexicons(spec.features(), &profiles);
         let screen = Screen::new(&coverage, &profiles);
-        Self { spec, profiles, sum_ranges, coverage, screen, lexicons }
+        Self { spec, profiles, sum_ranges, coverage, screen, lexicons, notation: Notation::default() }
     }
 
     /// The spec.
@@ -154,6 +160,11 @@ impl Encoder {
         &self.profiles
     }
 
+    /// How the training table was written. [`read`](Self::read) takes the same cells as missing.
+    pub fn notation(&self) -> &Notation {
+        &self.notation
+    }
+
     /// The training ranges of the strong groups' sums.
     pub(crate) fn sum_ranges(&self) -> &[SumRange] {
         &self.sum_ranges
@@ -164,7 +175,7 @@ impl Encoder {
     /// # Errors
     /// [`Error::Data`](crate::Error::Data) when a column is absent, or holds values that do not suit it.
     pub fn read<'a>(&'a self, batch: &Batch<'a>) -> Result<Source<'a>> {
-        Source::new(self.spec.features(), &self.profiles, &self.lexicons, batch)
+        Source::new(self.spec.features(), &self.profiles, &self.lexicons, &self.notation, batch)
     }
 
     /// How a cell is matched against the category at this position: by its spelling where the fit kept it apart from a
@@ -204,23 +215,25 @@ struct Stored {
     spec: Spec,
     features: indexmap::IndexMap<String, Profile>,
     sums: Vec<SumRange>,
+    #[serde(default, skip_serializing_if = "Notation::is_plain")]
+    notation: Notation,
 }
 
 impl From<Encoder> for Stored {
     fn from(encoder: Encoder) -> Self {
         let features = encoder.spec.declared().features.keys().cloned().zip(encoder.profiles).collect();
-        Self { spec: encoder.spec, features, sums: encoder.sum_ranges }
+        Self { spec: encoder.spec, features, sums: encoder.sum_ranges, notation: encoder.notation }
     }
 }
 
 impl TryFrom<Stored> for Encoder {
     type Error = String;
 
-    fn try_from(Stored { spec, features, sums }: Stored) -> std::result::Result<Self, String> {
+    fn try_from(Stored { spec, features, sums, notation }: Stored) -> std::result::Result<Self, String> {
         if !features.keys().eq(spec.declared().features.keys()) {
             return Err("its features are not those of its spec".into());
         }
-        let encoder = Self::assemble(spec, features.into_values().collect(), sums);
+        let encoder = Self::assemble(spec, features.into_values().collect(), sums).with_notation(notation);
         for (feature, profile) in encoder.spec.features().iter().zip(&encoder.profiles) {
             let is_grade = |value: f64| value.fract() == 0.0 && (0.0..feature.order.len() as f64).contains(&value);
             let searchable = |&value: &f64| {

@@ -7,10 +7,10 @@ use std::ops::Range;
 use fearless_simd::{Level as SimdWidth, dispatch};
 use rayon::prelude::*;
 
-use super::labels::parse_number;
-use super::{Decoded, Distribution, Labels, Lexicon, Profile, Rows, Value, read_numbers};
+use super::labels::{parse_number, read_numbers_in};
+use super::{Decoded, Distribution, Labels, Lexicon, Profile, Rows, Value};
 use crate::Result;
-use crate::data::{Batch, Column, Kind, NO_LABEL, is_missing};
+use crate::data::{Batch, Column, Kind, NO_LABEL, Notation, is_missing};
 use crate::spec::{Code, Feature, Shape, number_in};
 
 /// Rows encoded at a time, so that they stay in the cache while each column is written into them.
@@ -38,13 +38,21 @@ enum Prepared<'a> {
 }
 
 impl<'a> Prepared<'a> {
-    fn new(feature: &Feature, profile: &Profile, lexicon: &Lexicon, column: Column<'a>) -> Result<Self> {
+    fn new(
+        feature: &Feature,
+        profile: &Profile,
+        lexicon: &Lexicon,
+        notation: &Notation,
+        column: Column<'a>,
+    ) -> Result<Self> {
         if matches!((feature.kind(), column), (Kind::Number, _) | (Kind::Mixed, Column::Numbers(_))) {
-            return read_numbers(&feature.name, column).map(Self::Numbers);
+            return read_numbers_in(notation, &feature.name, column).map(Self::Numbers);
         }
         // Typed text has no words for a missing value, unless it is among numbers.
         let is_typed = matches!((feature.kind(), column), (Kind::Text, Column::Text { .. }));
-        let is_label = |text: &str| is_typed || !is_missing(text) || lexicon.position(text).is_some();
+        let is_label = |text: &str| {
+            !notation.names_missing(text) && (is_typed || !is_missing(text) || lexicon.position(text).is_some())
+        };
         let labels = Labels::read_by(column, |text| is_label(text).then(|| text.to_owned()));
         let first_word = feature.special.partition_point(|code| code.number().is_some());
         let encode = |label: &str| match lexicon.position(label) {
@@ -66,10 +74,12 @@ impl<'a> Source<'a> {
         features: &'a [Feature],
         profiles: &[Profile],
         lexicons: &[Lexicon],
+        notation: &Notation,
         batch: &Batch<'a>,
     ) -> Result<Self> {
-        let prepare =
-            |at: usize| Prepared::new(&features[at], &profiles[at], &lexicons[at], batch.column(&features[at].name)?);
+        let prepare = |at: usize| {
+            Prepared::new(&features[at], &profiles[at], &lexicons[at], notation, batch.column(&features[at].name)?)
+        };
         let at_once = CELLS_IN_A_TASK / batch.rows().max(1);
         // Gathered before any is refused, so that the error is that of the first feature at any number of threads.
         let columns: Vec<_> = (0..features.len()).into_par_iter().with_min_len(at_once).map(prepare).collect();

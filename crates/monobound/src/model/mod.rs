@@ -19,6 +19,7 @@ pub(crate) use term::Term;
 
 use crate::Result;
 use crate::cohorts::Cohorts;
+use crate::data::Notation;
 use crate::encode::{Encoder, Population, Rows};
 use crate::ensemble::{Additive, Certified, Corners, Ensemble, Measure, Output, Policy, Quantiles, Score, Training};
 use crate::lanes::Lanes;
@@ -85,6 +86,12 @@ impl Model {
     /// [`Error::Option`](crate::Error::Option) when the policy does not suit it.
     pub fn with_policy(self, policy: Policy) -> Result<Self> {
         Ok(Self { policy: Some(policy.checked(self.spec().family())?), ..self })
+    }
+
+    /// The same model, remembering the notation that its training table was read in. This changes its fingerprint.
+    #[must_use]
+    pub fn with_notation(self, notation: Notation) -> Self {
+        Self { encoder: self.encoder.with_notation(notation), ..self }
     }
 
     /// The same model, with what its training rows look like.

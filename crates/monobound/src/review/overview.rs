@@ -3,11 +3,13 @@
 use std::fmt;
 
 use indexmap::IndexMap;
+use monobound_support::words::{digits, rounded};
 use serde::Serialize;
 
+use crate::data::Notation;
 use crate::encode::{Decoded, Value, is_beyond};
-use crate::ensemble::{Certified, Ensemble, Policy, Training};
-use crate::family::Family;
+use crate::ensemble::{Additive, Certified, Ensemble, Policy, Training};
+use crate::family::{Family, Link};
 use crate::model::{FORMAT, Model};
 use crate::spec::{Placement, Shape, Task};
 
@@ -32,6 +34,11 @@ pub struct Overview<'a> {
     policy_fingerprint: String,
     #[serde(flatten)]
     training: &'a Training,
+    /// The form error, and the link on whose scale it then is.
+    #[serde(skip)]
+    form_error: (f64, Link),
+    #[serde(skip_serializing_if = "Notation::is_plain")]
+    notation: &'a Notation,
     strong: &'a [Vec<String>],
     weak: &'a [Vec<String>],
     groves: &'a [Vec<String>],
@@ -94,6 +101,8 @@ impl Model {
             policy_fingerprint: policy.fingerprint(),
             policy,
             training: self.training(),
+            form_error: (self.training().form_error * self.output().link_unit(), self.spec().family().link_kind()),
+            notation: encoder.notation(),
             strong: &declared.strong,
             weak: &declared.weak,
             groves: &declared.groves,
@@ -126,6 +135,21 @@ impl fmt::Display for Overview<'_> {
             "{} members, fitted to {rows} rows by the {recipe} recipe with seed {seed}.",
             self.members
         )?;
+        if let (error @ f64::MIN_POSITIVE.., link) = self.form_error {
+            let scale = match link {
+                Link::Logit => "log odds",
+                Link::Log => "logarithms",
+                Link::Identity => "the target's units",
+            };
+            let error = digits(rounded(error, 2), 2);
+            writeln!(formatter, "Intervals allow for a form error of {error} in {scale}.")?;
+        }
+        if !self.notation.missing.is_empty() {
+            writeln!(formatter, "Also read as missing: {}.", self.notation.missing.join(", "))?;
+        }
+        if self.notation.percent_points {
+            writeln!(formatter, "In a file, 12% is read as 12.")?;
+        }
         writeln!(formatter, "Format {}, fingerprint {}.", self.format, self.fingerprint)?;
         writeln!(formatter, "Policy {}: {}.\n", self.policy_fingerprint, self.policy)?;
         let width = self.features.keys().map(|name| name.chars().count()).max().unwrap_or(0);

@@ -170,8 +170,11 @@ fn a_base_rate_calibrates_rows_sampled_by_outcome() {
     assert_ratio(width(&model), width(&fit(&sampled(&all), &spec(""))), 0.01);
     assert_eq!(model.warnings(&sampled(&all).batch(), &Silent).unwrap(), []);
     for (frame, is_sampled) in [(sampled(&later), true), (Frame::of_rows(NAMES, &later), false)] {
-        let target = Target::for_review(model.spec(), &frame.batch(), model.labels(), model.target_mean()).unwrap();
-        assert_eq!(target.is_reweighted, is_sampled);
+        let mut target = Target::for_review(model.spec(), &frame.batch(), model.labels()).unwrap();
+        assert_eq!(target.looks_sampled(model.target_mean()), is_sampled);
+        if is_sampled {
+            target.weight_to_population(model.target_mean()).unwrap();
+        }
         assert_ratio(target.moments().0, rate, 0.06);
     }
 }

@@ -26,7 +26,7 @@ pub struct Target {
     pub weights: Vec<f64>,
     /// For classification, the other label and then the positive one.
     pub labels: Option<[String; 2]>,
-    /// Whether the rows seem sampled by outcome, and the weights take them back to the population.
+    /// Whether the rows were sampled by outcome, and the weights take them back to the population.
     pub is_reweighted: bool,
     pub(crate) counts: Option<Vec<f64>>,
     pub(crate) exposures: Option<Vec<f64>>,
@@ -47,35 +47,38 @@ impl Target {
 
     /// As [`read`](Self::read), for judging a model: the count and the group may be absent.
     ///
-    /// `sampled_rate` is the event's share in the model's training rows. Under a `base_rate`, rows whose own share is
-    /// nearer to that are taken to be sampled in the same way. They get the training rows' correction rather than
-    /// one of their own, so that a change in the event's rate still shows.
-    ///
     /// # Errors
     /// Those of `read`.
-    pub(crate) fn for_review(
-        spec: &Spec,
-        batch: &Batch<'_>,
-        labels: Option<&[String; 2]>,
-        sampled_rate: Option<f64>,
-    ) -> Result<Self> {
+    pub(crate) fn for_review(spec: &Spec, batch: &Batch<'_>, labels: Option<&[String; 2]>) -> Result<Self> {
         let present = |name: &Option<String>| name.clone().filter(|name| batch.column(name).is_ok());
-        let mut target = Self::read_given(
-            spec,
-            batch,
-            labels,
-            [&present(&spec.declared().count), &present(&spec.declared().group)],
-        )?;
-        if let Some((base_rate, sampled_rate)) = target.base_rate.zip(sampled_rate) {
+        Self::read_given(spec, batch, labels, [&present(&spec.declared().count), &present(&spec.declared().group)])
+    }
+
+    /// Whether the event's share is nearer to the `sampled_rate` of the training rows than to the `base_rate`. A real
+    /// change in the rate looks the same.
+    pub(crate) fn looks_sampled(&self, sampled_rate: Option<f64>) -> bool {
+        self.base_rate.zip(sampled_rate).is_some_and(|(base_rate, sampled_rate)| {
             let [own, base, sampled] =
-                [target.moments().0, base_rate, sampled_rate].map(|rate| Family::Bernoulli.link(rate));
-            target.is_reweighted = (own - sampled).abs() < (own - base).abs();
-            if target.is_reweighted {
-                let factors = target.odds_factors(base - sampled);
-                target.weights.iter_mut().zip(factors).for_each(|(weight, factor)| *weight *= factor);
-            }
-        }
-        Ok(target)
+                [self.moments().0, base_rate, sampled_rate].map(|rate| Family::Bernoulli.link(rate));
+            (own - sampled).abs() < (own - base).abs()
+        })
+    }
+
+    /// For rows that were sampled as the training rows were, whose share of events was `sampled_rate`. They get the
+    /// training rows' correction rather than one of their own, so that a change in the event's rate still shows.
+    ///
+    /// # Errors
+    /// [`Error::Option`] without a `base_rate`.
+    pub(crate) fn weight_to_population(&mut self, sampled_rate: Option<f64>) -> Result<()> {
+        let Some((base_rate, sampled_rate)) = self.base_rate.zip(sampled_rate) else {
+            return Err(Error::Option(
+                "`sampled` is for a model that was fitted with a `base_rate`; leave it out".into(),
+            ));
+        };
+        let factors = self.odds_factors(Family::Bernoulli.link(base_rate) - Family::Bernoulli.link(sampled_rate));
+        self.weights.iter_mut().zip(factors).for_each(|(weight, factor)| *weight *= factor);
+        self.is_reweighted = true;
+        Ok(())
     }
 
     /// Whether a batch has the spec's target column, and any value in it.

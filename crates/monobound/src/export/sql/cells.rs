@@ -66,7 +66,8 @@ impl<'a> Cells<'a> {
             Kind::Text | Kind::Mixed => format!("regexp_replace({cell}, '[[:space:]]+', ' ', 'g')"),
         };
         let text = self.texts.add(format!("text_{}", position + 1), format!("coalesce(trim({spaced}), '')"));
-        let mut named = self.labels(position, feature, &text);
+        let mut named = Vec::from_iter(self.named_missing(feature, &text).map(|when| (when, feature.missing_value())));
+        named.extend(self.labels(position, feature, &text));
         let mut quantity = None;
         if feature.kind() == Kind::Text {
             named.push((format!("{text} = ''"), feature.missing_value()));
@@ -99,6 +100,19 @@ impl<'a> Cells<'a> {
         self.covered.push(self.support(position, feature, named.iter().map(|&(_, value)| value)));
     }
 
+    /// The condition for the cells that the model's notation names as missing, if there are any.
+    fn named_missing(&self, feature: &Feature, text: &str) -> Option<String> {
+        let (notation, is_label) = (self.encoder.notation(), feature.kind() == Kind::Text);
+        let word = |word: &String| {
+            let word = if feature.kind() == Kind::Number { word.clone() } else { spelling(word) };
+            format!("{} = {}", ascii_lower(text), self.dialect.text(&word.to_ascii_lowercase()))
+        };
+        let parsed = if is_label { case([plain_number(text)], "NULL") } else { parse(text) };
+        let numbers = notation.missing_numbers().filter(|code| code.is_finite());
+        let ways = notation.missing.iter().map(word).chain(numbers.map(|code| format!("{parsed} = {}", number(code))));
+        (!notation.missing.is_empty()).then(|| format!("({})", Vec::from_iter(ways).join(" OR ")))
+    }
+
     /// The condition for each category, grade and code that is a word, with its value.
     ///
     /// A key here folds less than [`label_key`] does, and in no way that depends on the database's locale. So a cell
@@ -129,7 +143,7 @@ impl<'a> Cells<'a> {
         };
         let conditions: Vec<_> = categories.chain(grades).chain(words).map(condition).collect();
         if !conditions.is_empty() {
-            let lower = format!("translate({text}, 'ABCDEFGHIJKLMNOPQRSTUVWXYZ', 'abcdefghijklmnopqrstuvwxyz')");
+            let lower = ascii_lower(text);
             self.parsed.add(key, format!("regexp_replace({lower}, '{DECIMAL}', {})", self.dialect.text(r"\1\2\3")));
         }
         conditions
@@ -149,9 +163,17 @@ impl<'a> Cells<'a> {
     }
 }
 
+fn ascii_lower(text: &str) -> String {
+    format!("translate({text}, 'ABCDEFGHIJKLMNOPQRSTUVWXYZ', 'abcdefghijklmnopqrstuvwxyz')")
+}
+
+/// The condition that a text is a plainly written number, and that number.
+fn plain_number(text: &str) -> (String, String) {
+    (format!("length({text}) <= {LONGEST_NUMBER} AND {text} ~ '{NUMBER}'"), double(text))
+}
+
 /// The number that a text spells, or null.
 fn parse(text: &str) -> String {
-    let number = (format!("length({text}) <= {LONGEST_NUMBER} AND {text} ~ '{NUMBER}'"), double(text));
     let flags = [("true", "1"), ("false", "0")].map(|(word, flag)| (format!("lower({text}) = '{word}'"), flag.into()));
-    case([number].into_iter().chain(flags), "NULL")
+    case([plain_number(text)].into_iter().chain(flags), "NULL")
 }

@@ -110,7 +110,8 @@ has no bounds and is referred. So is a row within rounding of epsilon or of a li
 is null.
 
 Columns are matched by their exact names, and may have any type. NULL and blank text are missing, and among numbers so
-are NaN and words such as NA. A row with a cell that is neither a number nor a known grade has no mean, and is referred.
+are NaN and words such as NA. So is a cell that the model was fitted to take as missing. A row with a cell that is
+neither a number nor a known grade has no mean, and is referred.
 
 Labels match whatever their spacing, the case of the letters A to Z, and a number's idle zeros (038 and 38.0 are 38).
 Those that the model keeps apart match only as they are spelled. Other variations that `predict` accepts, such as the

@@ -36,12 +36,23 @@ pub(super) struct Evidence {
 }
 
 impl Evidence {
-    /// A batch that has no target column, or an empty one, has no outcomes.
-    pub(crate) fn read(ensemble: &dyn Ensemble, spec: &Spec, batch: &Batch<'_>, source: &Source<'_>) -> Result<Self> {
+    /// A batch that has no target column, or an empty one, has no outcomes. `is_sampled` says whether they were
+    /// sampled as the training rows were.
+    pub(crate) fn read(
+        ensemble: &dyn Ensemble,
+        spec: &Spec,
+        batch: &Batch<'_>,
+        source: &Source<'_>,
+        is_sampled: impl Fn(&Target) -> bool,
+    ) -> Result<Self> {
         if !Target::is_in(spec, batch) {
             return Self::without_outcomes(spec, batch, source);
         }
-        Ok(Self::new(Target::for_review(spec, batch, ensemble.labels(), ensemble.target_mean())?, true, source))
+        let mut target = Target::for_review(spec, batch, ensemble.labels())?;
+        if is_sampled(&target) {
+            target.weight_to_population(ensemble.target_mean())?;
+        }
+        Ok(Self::new(target, true, source))
     }
 
     pub(crate) fn without_outcomes(spec: &Spec, batch: &Batch<'_>, source: &Source<'_>) -> Result<Self> {

@@ -46,6 +46,9 @@ pub struct EvaluateOptions {
     pub by: Option<String>,
     /// Names the batch's target and weights, where those are not the columns of the ensemble's own spec.
     pub spec: Option<Spec>,
+    /// Whether the rows were sampled by outcome as the training rows were. They are then weighted back to the spec's
+    /// `base_rate`.
+    pub sampled: bool,
 }
 
 /// The findings for a table, with its figures and each group's. Its `Display` is sentences and tables.
@@ -121,7 +124,8 @@ impl<'a> Evaluator<'a> {
     ///
     /// # Errors
     /// [`Error::Data`] when there are no rows, a value does not suit the spec, or the column to group by is absent or
-    /// holds more than 50 labels that are not numbers; and those of [`Predictor::new`].
+    /// holds more than 50 labels that are not numbers; [`Error::Option`] for `sampled` rows without a `base_rate`; and
+    /// those of [`Predictor::new`].
     pub fn new(ensemble: &'a dyn Ensemble, batch: &Batch<'a>, options: &EvaluateOptions) -> Result<Self> {
         let predictor = Predictor::new(ensemble, &options.predict.in_full())?;
         require_rows(batch.rows())?;
@@ -131,7 +135,7 @@ impl<'a> Evaluator<'a> {
             predictor,
             batch: batch.clone(),
             options: options.predict.in_full(),
-            evidence: Evidence::read(ensemble, spec, batch, &ensemble.encoder().read(batch)?)?,
+            evidence: Evidence::read(ensemble, spec, batch, &ensemble.encoder().read(batch)?, |_| options.sampled)?,
             groups: options.by.as_ref().map(|column| Groups::read(batch, column)).transpose()?,
             reference: None,
             other: None,
@@ -147,7 +151,9 @@ impl<'a> Evaluator<'a> {
         let (scored, spec) = (self.predictor.score(reference, &Silent)?, self.ensemble.encoder().spec());
         // Its outcomes matter only where they show how it was sampled.
         let evidence = match spec.declared().base_rate {
-            Some(_) => Evidence::read(self.ensemble, spec, reference, &scored.source)?,
+            Some(_) => Evidence::read(self.ensemble, spec, reference, &scored.source, |target| {
+                target.looks_sampled(self.ensemble.target_mean())
+            })?,
             None => Evidence::without_outcomes(spec, reference, &scored.source)?,
         };
         Ok(Self { reference: Some(evidence.population(&scored, None)), ..self })

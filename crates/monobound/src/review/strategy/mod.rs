@@ -15,8 +15,9 @@ use crate::{Error, Model, Progress, Result};
 
 /// The other budgets that are shown.
 const BUDGETS: [f64; 5] = [0.01, 0.02, 0.05, 0.1, 0.2];
-/// A budget that no tolerance at all would use up is spent on a higher level: the first of these that does.
-const LEVELS: [f64; 6] = [0.95, 0.99, 0.999, 0.9999, 0.99999, 0.999_999];
+/// A budget that no tolerance at all would use up is spent on a higher level: the first of these that does, or
+/// else the last that the members [reach](reached_level).
+const LEVELS: [f64; 3] = [0.95, 0.975, 0.99];
 
 /// A policy with its strategy table. Its `Display` is sentences and tables.
 #[derive(Clone, Debug, Serialize)]
@@ -108,7 +109,8 @@ pub fn strategy(
     let mut predictions = predictor.predict(batch, progress)?;
     let mut shortfalls = Shortfalls::new(&predictions, thresholds);
     if let Some(share) = refer.filter(|_| options.level.is_none()) {
-        for level in LEVELS.into_iter().filter(|&level| Some(level) > predictor.policy().level) {
+        let reached = reached_level(ensemble);
+        for level in LEVELS.into_iter().filter(|&level| Some(level) > predictor.policy().level && level <= reached) {
             if shortfalls.referred(0.0) >= shortfalls.rows_in(share) {
                 break;
             }
@@ -164,6 +166,12 @@ impl Model {
     }
 }
 
+/// One more draw lies between the lowest and the highest of M members with probability (M − 1) / (M + 1). A higher level
+/// rests on a guess at their tails. Only a native model says how many members it has.
+fn reached_level(ensemble: &dyn Ensemble) -> f64 {
+    ensemble.certified().map_or(0.0, |model| (model.members() - 1) as f64 / (model.members() + 1) as f64)
+}
+
 fn check_budget(options: &PredictOptions, share: f64) -> Result<()> {
     let problem = if !(0.0..1.0).contains(&share) {
         format!("the share to refer must be from 0 to under 1, such as 0.05 for 5%; got {share}")
@@ -180,9 +188,7 @@ fn check_budget(options: &PredictOptions, share: f64) -> Result<()> {
 /// `None` when the batch has no target column, or an empty one.
 fn outcomes(ensemble: &dyn Ensemble, batch: &Batch<'_>) -> Result<Option<Target>> {
     let spec = ensemble.encoder().spec();
-    Target::is_in(spec, batch)
-        .then(|| Target::for_review(spec, batch, ensemble.labels(), ensemble.target_mean()))
-        .transpose()
+    Target::is_in(spec, batch).then(|| Target::for_review(spec, batch, ensemble.labels())).transpose()
 }
 
 /// The tolerance that each row needs to be decided, greatest first.

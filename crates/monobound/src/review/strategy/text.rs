@@ -23,7 +23,7 @@ impl Strategy {
                 percent(self.least_referred)
             )
         } else if self.policy.tolerance == 0.0 && self.referred() < budget - 0.5 / self.rows as f64 {
-            format!("A share of {asked} cannot be reached: even with no tolerance, only {referred} are referred.")
+            format!("The budget of {asked} is not used up: even with no tolerance, only {referred} are referred.")
         } else {
             format!("For a budget of {asked}, this policy refers {referred} of these rows.")
         }

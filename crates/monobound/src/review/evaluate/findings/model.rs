@@ -43,9 +43,26 @@ impl Grounds<'_> {
         });
         let reweighted = self.evidence.target.is_reweighted.then(|| {
             let grounds = "Their outcomes are weighted back to the base rate. Shares of rows are the sample's own.";
-            Finding::new(Topic::Data, Status::Note, "The rows look sampled by outcome, as in training.", grounds)
+            Finding::new(
+                Topic::Data,
+                Status::Note,
+                "The rows are taken as sampled by outcome, as in training.",
+                grounds,
+            )
         });
-        training.into_iter().chain(reweighted).collect()
+        let (target, sampled_rate) = (&self.evidence.target, self.predictions.ensemble.target_mean());
+        let may_be_sampled = self.evidence.has_outcomes && !target.is_reweighted && target.looks_sampled(sampled_rate);
+        let hint = may_be_sampled.then(|| {
+            let grounds = "They are judged as they are. If they were sampled by outcome in the same way, say so with \
+                           --sampled, or sampled=True in Python.";
+            Finding::new(
+                Topic::Data,
+                Status::Note,
+                "The rate is nearer to the training rows' than to the base rate.",
+                grounds,
+            )
+        });
+        training.into_iter().chain(reweighted).chain(hint).collect()
     }
 
     /// Whether the rows have the training data's number and mean outcome, and both ends of each feature's range.
