@@ -68,9 +68,10 @@ mod reasons;
 pub mod starter;
 pub mod train;
 
+mod scorer;
+
 pub mod export;
 pub mod review;
-mod scorer;
 
 #[cfg(test)]
 mod tests;

@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use monobound::Silent;
 use monobound::data::Batch;
 use monobound::review::Verifier;
-use monobound::search::Ensemble;
+use monobound::{Silent, Unread};
 use monobound_table::{Chunks, ReadOptions, Reader, Request, Table};
 
 use super::review::print;
@@ -42,7 +41,7 @@ impl Verify {
         );
         let request = scored_request(&verifier, &data, &scored).with_context(|| self.scored.display().to_string())?;
         let mut data = Stream::new(
-            data.chunks(&Request { columns: model.spec().feature_columns(), keep: request.keep.clone() })?,
+            data.chunks(&Request { columns: model.spec().feature_columns(), keep: request.keep.clone() })?.tolerant(),
         )?;
         let mut scored = Stream::new(scored.chunks(&request)?)?;
 
@@ -55,11 +54,8 @@ impl Verify {
                 [first, second] => [first.min(second); 2],
             };
             let (data_rows, scored_rows) = (data.batch(rows[0]), scored.batch(rows[1]));
-            let locate = |error| match model.encoder().read(&data_rows) {
-                Err(in_data) => data.locate(in_data),
-                Ok(_) => scored.locate(error),
-            };
-            let mut piece = verifier.verify(&data_rows, &scored_rows, &Silent).map_err(locate)?;
+            let piece = verifier.verify_with_unread(&data_rows, data.unread(rows[0]), &scored_rows, &Silent);
+            let mut piece = piece.map_err(|error| scored.locate(error))?;
             for ((name, original), (_, copy)) in data.table.kept().iter().zip(scored.table.kept()) {
                 piece.check_copy(name, [original, copy], [data.used, scored.used]);
             }
@@ -81,7 +77,9 @@ fn scored_request(verifier: &Verifier<'_>, data: &Reader, scored: &Reader) -> Re
         let is_exact = scored.names().iter().any(|name| name == result);
         is_exact || (scored.has(result) && !keep.iter().any(|name| name.eq_ignore_ascii_case(result)))
     };
-    let columns = verifier.columns(has_result)?;
+    let mut columns = verifier.columns(has_result)?;
+    // Nor is the data's own `reason_1`.
+    columns.retain(|(name, _)| !(name.starts_with("reason_") && data.has(name)));
     for (result, _) in &columns {
         let is_like =
             |name: &&String| name.trim().eq_ignore_ascii_case(result) && (*name == result || !keep.contains(name));
@@ -119,6 +117,12 @@ impl Stream {
 
     fn batch(&self, rows: usize) -> Batch<'_> {
         self.table.batch().slice(self.used..self.used + rows)
+    }
+
+    /// Those of the same rows that the reader could not read, each with a cause.
+    fn unread(&self, rows: usize) -> Unread {
+        let cells = self.table.unread().iter().filter(|cell| (self.used..self.used + rows).contains(&cell.row));
+        cells.map(|cell| (cell.row - self.used, cell.to_string())).collect()
     }
 
     fn locate(&self, error: monobound::Error) -> monobound_table::Error {

@@ -157,3 +157,42 @@ fn an_added_column_that_could_pass_for_a_result_is_refused() {
     scratch.write("changed.csv", &scored.replace('\n', ",above\n").replacen(",above\n", ",Decision\n", 1));
     scratch.refuses(VERIFY, &["Decision", "could each pass for"]);
 }
+
+#[test]
+fn a_changed_reason_code_fails() {
+    let (scratch, _, row) = scored();
+    let scored = scratch.run("predict model.json applicants.csv --threshold 0.3 --witness --reasons 7").out;
+    scratch.write("changed.csv", &scored);
+    scratch.run(VERIFY);
+    for (name, code) in [("reason_1", "purpose"), ("reason_1", ""), ("reason_7", "age")] {
+        scratch.write("changed.csv", &with_cells(&scored, row, &[(name, code)]));
+        assert_holds(&scratch.expect(1, VERIFY, "").out, &[&format!("row {row}: {name} is {code:?}"), "FAILED: 1 of"]);
+    }
+}
+
+#[test]
+fn a_row_that_cannot_be_read_must_be_referred_and_the_others_are_still_checked() {
+    let (scratch, whole, _) = scored();
+    let (data, bad) = (scratch.read("applicants.csv"), [(1, "abc"), (2, "1e200"), (4097, "1,2"), (5000, "abc")]);
+    let broken = bad.iter().fold(data.clone(), |data, &(row, cell)| with_cells(&data, row, &[("income", cell)]));
+    scratch.write("applicants.csv", &broken);
+    let predict = "predict model.json applicants.csv --threshold 0.3 --witness --keep age --reasons 2 --on-error refer";
+    scratch.run(&format!("{predict} -o scored.parquet"));
+    scratch.run(&VERIFY.replace("changed.csv", "scored.parquet"));
+    let scored = scratch.run(predict).out;
+    scratch.write("changed.csv", &scored);
+    assert_holds(&scratch.run(VERIFY).out, &["Verified 5,000 rows", "5,000 decisions", "cannot be read: 4 rows"]);
+
+    for (row, name, value) in
+        [(1, "decision", "below"), (2, "mean", "0.1"), (4097, "confident", "true"), (4098, "mean", "1")]
+    {
+        scratch.write("changed.csv", &with_cells(&scored, row, &[(name, value)]));
+        assert_holds(&scratch.expect(1, VERIFY, "").out, &[&format!("row {row}: "), name, "FAILED: 1 of"]);
+    }
+    // A row may neither be scored though it cannot be read, nor be called unreadable though it can.
+    scratch.write("changed.csv", &whole);
+    assert_holds(&scratch.expect(1, VERIFY, "").out, &["row 1: mean is", "abc", "FAILED: 4 of"]);
+    scratch.write("changed.csv", &scored);
+    scratch.write("applicants.csv", &data);
+    assert_holds(&scratch.expect(1, VERIFY, "").out, &["row 1: the mean is empty"]);
+}

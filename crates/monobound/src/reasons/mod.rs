@@ -120,7 +120,7 @@ impl<'a> Reasons<'a> {
         let column = |rank: usize| {
             let codes = ranked.chunks(ranks).map(|codes| codes.get(rank).copied().unwrap_or(NO_LABEL)).collect();
             let labels = self.codes.iter().map(|&code| code.to_owned()).collect();
-            (format!("reason_{}", rank + 1), Series::Text { codes, labels })
+            (reason_column(rank), Series::Text { codes, labels })
         };
         Ok((0..count).map(column).collect())
     }
@@ -145,6 +145,11 @@ impl<'a> Reasons<'a> {
             }
         }
     }
+}
+
+/// The name of the column of the reasons with this rank, from 0.
+pub(crate) fn reason_column(rank: usize) -> String {
+    format!("reason_{}", rank + 1)
 }
 
 /// The lowest height that training saw, if the feature is monotone down to it and beyond; otherwise NaN.

@@ -5,6 +5,7 @@ mod unread;
 use std::sync::OnceLock;
 
 pub use unread::Unread;
+pub(crate) use unread::{UNREADABLE, find as find_unread};
 
 use crate::choice::choice;
 use crate::data::{Batch, Series};
@@ -99,7 +100,12 @@ impl<'a> Scorer<'a> {
         Ok(Answers { columns, unread })
     }
 
-    fn reasons(&self, count: usize) -> Result<Option<&Reasons<'a>>> {
+    pub(crate) fn predictor(&self) -> &Predictor<'a> {
+        &self.predictor
+    }
+
+    /// What gives this many reasons, unless that is none.
+    pub(crate) fn reasons(&self, count: usize) -> Result<Option<&Reasons<'a>>> {
         if count == 0 {
             return Ok(None);
         }

@@ -14,8 +14,11 @@ use crate::{Error, Result, limits};
 /// Rows that cannot be read, counted from 0, each with its cause.
 pub type Unread = BTreeMap<usize, String>;
 
+/// How the `reason` of such a row starts.
+pub(crate) const UNREADABLE: &str = "cannot be read";
+
 /// Adds the rows with a cell that the encoder would refuse. A row keeps its first cause.
-pub(super) fn find(encoder: &Encoder, batch: &Batch<'_>, unread: &mut Unread) -> Result<()> {
+pub(crate) fn find(encoder: &Encoder, batch: &Batch<'_>, unread: &mut Unread) -> Result<()> {
     for feature in encoder.spec().features().iter().filter(|feature| feature.shape != Shape::Categorical) {
         let (column, mut problems) = (batch.column(&feature.name)?, HashMap::default());
         let is_quantity = |number: f64| feature.order.is_empty() && number.abs() <= limits::MAGNITUDE;
@@ -103,7 +106,7 @@ pub(super) fn put_back(unread: &Unread, name: &str, series: &mut Series) {
         ("reason", Series::Text { codes, labels }) => {
             let mut causes = IndexSet::new();
             fill(unread, codes, |cause| {
-                (labels.len() + causes.insert_full(format!("cannot be read ({cause})")).0) as u32
+                (labels.len() + causes.insert_full(format!("{UNREADABLE} ({cause})")).0) as u32
             });
             labels.extend(causes);
         }

@@ -5,11 +5,12 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use super::{Verification, Verifier};
-use crate::data::Batch;
-use crate::encode::{Decoded, Labels, Rows, Source, Value, missing_flag, read_numbers};
+use crate::data::{Batch, Kind, Series, is_missing};
+use crate::encode::{Decoded, Encoder, Labels, Rows, Source, Value, missing_flag, read_numbers};
 use crate::label::label_key;
 use crate::order::{Pairs, Side, reaches};
-use crate::predict::{Prediction, Predictions, Scored, reason};
+use crate::predict::{Decision, Prediction, Predictions, Predictor, Scored, reason};
+use crate::scorer::UNREADABLE;
 use crate::spec::Feature;
 use crate::{Error, Result};
 
@@ -18,7 +19,8 @@ use crate::{Error, Result};
 const ROUNDING: f64 = 1e-9;
 
 pub(super) struct Claims<'a> {
-    verifier: &'a Verifier<'a>,
+    encoder: &'a Encoder,
+    predictor: &'a Predictor<'a>,
     mean: Cow<'a, [f64]>,
     variance: Cow<'a, [f64]>,
     confident: Option<Words>,
@@ -57,7 +59,7 @@ impl Words {
 }
 
 impl<'a> Claims<'a> {
-    pub(crate) fn read(verifier: &'a Verifier<'a>, data: &Batch<'a>, scored: &Batch<'a>) -> Result<Self> {
+    pub(crate) fn read(verifier: &'a Verifier<'_>, data: &Batch<'a>, scored: &Batch<'a>) -> Result<Self> {
         let encoder = verifier.ensemble.encoder();
         let numbers = |name: &str| read_numbers(name, scored.column(name)?);
         let side = |side: Side| {
@@ -88,7 +90,8 @@ impl<'a> Claims<'a> {
         let [confident, reason, decision] = ["confident", "reason", "decision"].map(|name| Words::read(scored, name));
         let sides = [side(Side::Lower)?, side(Side::Upper)?];
         Ok(Self {
-            verifier,
+            encoder,
+            predictor: verifier.scorer.predictor(),
             mean: numbers("mean")?,
             variance: numbers("variance")?,
             confident,
@@ -107,7 +110,7 @@ impl<'a> Claims<'a> {
             let witnesses = claims.witnesses.encode();
             let has_witness = |&row: &usize| !own.row(row).is_confident() && !claims.bound[row].is_nan();
             let points = Rows::gather(rows.width, (0..rows.len()).filter(has_witness).map(|row| witnesses.row(row)));
-            let scores = self.verifier.predictor.score_points(&points)?;
+            let scores = self.predictor.score_points(&points)?;
             found.witnesses += scores.len();
             let mut scores = scores.into_iter();
             for (row, (values, witness)) in rows.iter().zip(&witnesses).enumerate() {
@@ -150,7 +153,7 @@ impl<'a> Claims<'a> {
     }
 
     fn check_confidence(&self, own: &Predictions<'_>, bounds: &[[Option<f64>; 2]], found: &mut Verification) {
-        let (encoder, decider, mut keys) = (self.verifier.ensemble.encoder(), own.decider(), HashMap::default());
+        let (encoder, decider, mut keys) = (self.encoder, own.decider(), HashMap::default());
         for (row, own) in own.iter().enumerate() {
             let is_confident = own.is_confident();
             if let Some(claimed) = self.confident.as_ref().filter(|words| words.flag(row) != Some(is_confident)) {
@@ -175,7 +178,7 @@ impl<'a> Claims<'a> {
     /// A side with no witness to check: that of a confident row, or an empty one.
     fn check_absence(&self, claims: &SideClaims<'_>, row: usize, own: Prediction<'_>, witness: &[Value]) -> Checked {
         let (side, claimed, due) = (claims.side, claims.bound[row], own.own_interval[claims.side as usize]);
-        let features = self.verifier.ensemble.encoder().spec().features().iter().zip(witness);
+        let features = self.encoder.spec().features().iter().zip(witness);
         let is_filled =
             features.into_iter().any(|(feature, &value)| feature.is_monotone() && value != feature.missing_value());
         match own.is_confident() {
@@ -199,7 +202,7 @@ impl<'a> Claims<'a> {
         witness: &[Value],
         scored: Scored,
     ) -> Checked {
-        let (encoder, side) = (self.verifier.ensemble.encoder(), claims.side);
+        let (encoder, side) = (self.encoder, claims.side);
         let (claimed, due) = (claims.bound[row], scored.interval[side as usize]);
         if !reaches(encoder.spec(), own, witness, side, Pairs::Declared) {
             let relation = if side == Side::Lower { "below" } else { "above" };
@@ -210,6 +213,48 @@ impl<'a> Claims<'a> {
             Ok(Some(due))
         } else {
             Err(format!("the {side} bound is {claimed}, but its witness scores {due}"))
+        }
+    }
+}
+
+/// Compares whichever of the `due` columns of reason codes the scored rows have.
+pub(super) fn check_codes(scored: &Batch<'_>, due: &[(String, Series)], found: &mut Verification) {
+    for (name, series) in due {
+        let (Some(claimed), Series::Text { codes, labels }) = (Words::read(scored, name), series) else { continue };
+        let keys = Vec::from_iter(labels.iter().map(|label| label_key(label)));
+        for (row, &code) in codes.iter().enumerate() {
+            let (due, key) = labels.get(code as usize).map_or(("", ""), |label| (label, &keys[code as usize]));
+            // In a text file, a code such as NA cannot be told from an empty cell.
+            if claimed.at(row) != key && !(claimed.at(row).is_empty() && is_missing(due)) {
+                found.fail(row, format!("{name} is {:?}, but should be {due:?}", claimed.at(row)));
+            }
+        }
+    }
+}
+
+/// Rows that cannot be read, for these `causes`, must be referred as such and claim nothing in any of the `columns`.
+pub(super) fn check_unread<'a>(
+    scored: &Batch<'_>,
+    columns: &[(String, Kind)],
+    causes: impl Iterator<Item = &'a String>,
+    found: &mut Verification,
+) {
+    let columns = Vec::from_iter(columns.iter().filter_map(|(name, _)| Some((name, Words::read(scored, name)?))));
+    found.unread += scored.rows();
+    found.decisions += if scored.column("decision").is_ok() { scored.rows() } else { 0 };
+    for (row, cause) in causes.enumerate() {
+        let is_due = |(name, words): &&(&String, Words)| match name.as_str() {
+            "decision" => words.at(row) == Decision::Refer.name(),
+            // The cause is worded by whichever program read the row.
+            "reason" => words.at(row).starts_with(UNREADABLE),
+            "confident" | "lower_exact" | "upper_exact" => words.flag(row) == Some(false),
+            flag if Side::ALL.iter().any(|side| flag.starts_with(&format!("{side}_missing:"))) => {
+                words.flag(row) == Some(false)
+            }
+            _ => words.at(row).is_empty(),
+        };
+        if let Some((name, words)) = columns.iter().find(|column| !is_due(column)) {
+            found.fail(row, format!("{name} is {:?}, but the data's row {UNREADABLE} ({cause})", words.at(row)));
         }
     }
 }

@@ -29,6 +29,8 @@ pub struct Verification {
     pub witnesses: usize,
     /// The decisions checked.
     pub decisions: usize,
+    /// The rows of the data that cannot be read, and so must have been referred.
+    pub unread: usize,
     /// The policy that they were checked against.
     #[serde(flatten)]
     pub policy: Policy,
@@ -53,7 +55,7 @@ fn as_list<S: Serializer>(failures: &BTreeMap<usize, Failure>, serializer: S) ->
 impl Verification {
     pub(super) fn new(rows: usize, scored_rows: usize, policy: Policy) -> Self {
         let (passed, failures) = (rows == scored_rows, BTreeMap::new());
-        Self { passed, rows, scored_rows, witnesses: 0, decisions: 0, policy, failures }
+        Self { passed, rows, scored_rows, witnesses: 0, decisions: 0, unread: 0, policy, failures }
     }
 
     /// The rows that fail, in order.
@@ -96,6 +98,7 @@ impl Verification {
         self.scored_rows += later.scored_rows;
         self.witnesses += later.witnesses;
         self.decisions += later.decisions;
+        self.unread += later.unread;
     }
 }
 
@@ -134,6 +137,13 @@ impl fmt::Display for Verification {
                 "Verified {}, {witnesses} witnesses and {decisions} decisions ({policy}).",
                 words::rows(checked)
             )?;
+            if self.unread > 0 {
+                writeln!(
+                    formatter,
+                    "Rightly left unscored, as the data cannot be read: {}.",
+                    words::rows(self.unread)
+                )?;
+            }
             write!(
                 formatter,
                 "Every bound holds. Not checked, as it takes a search: that a bound is the tightest, or that an empty \
