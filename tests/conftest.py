@@ -61,3 +61,12 @@ def applicants():
 @pytest.fixture(scope="session")
 def model(book):
     return MonotoneClassifier(**DECLARED, members=16).fit(*book)
+
+
+@pytest.fixture(scope="module")
+def files(request, model, tmp_path_factory):
+    """The model, and the test module's own rows `X` and outcomes `y`, as the command takes them."""
+    folder = tmp_path_factory.mktemp("files")
+    model.save(folder / "model.json")
+    request.module.X.assign(default=request.module.y).to_csv(folder / "new.csv", index=False)
+    return folder / "model.json", folder / "new.csv"

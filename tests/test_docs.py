@@ -31,8 +31,6 @@ def demo(run, tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
 def test_the_commands_run(demo, run, page):
     for arguments in commands(page):
-        if arguments[0] == "init":
-            (demo / "spec.toml").unlink()
         run(*arguments)
 
 

@@ -17,14 +17,6 @@ from support import DECLARED, ROOT, loan_book
 X, y = loan_book(400, seed=3)
 
 
-@pytest.fixture(scope="module")
-def files(model, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("files")
-    model.save(folder / "model.json")
-    X.assign(default=y).to_csv(folder / "new.csv", index=False)
-    return folder / "model.json", folder / "new.csv"
-
-
 @pytest.mark.parametrize(
     ("call", "line"),
     [
@@ -127,3 +119,11 @@ def test_the_tutorial_runs(tmp_path, monkeypatch, capsys):
     runpy.run_path(str(ROOT / "examples/tutorial.py"))
     assert "breaks a declared rule" in capsys.readouterr().out
     assert (tmp_path / "report.html").exists()
+
+
+def test_verify_checks_reason_codes_and_rows_that_cannot_be_read(model):
+    rows = X.assign(age=X.age.astype(object).where(X.index != 3, "old"))
+    scored = model.predict_bounds(rows, threshold=0.3, witness=True, reasons=2, on_error="refer")
+    verified = model.verify(rows, scored, threshold=0.3)
+    assert verified and verified["unread"] == 1
+    assert not model.verify(rows, scored.assign(reason_1="age"), threshold=0.3)
