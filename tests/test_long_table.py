@@ -1,4 +1,6 @@
-"""A long table of near-copies, whose curves get hundreds of close knots."""
+"""A long table of near-copies, which must not pass for ten times the evidence."""
+
+import json
 
 import numpy as np
 import pandas as pd
@@ -8,7 +10,7 @@ from support import ROOT
 ROWS = 1_500_000
 
 
-def test_the_fit_converges_and_ranks_as_well_as_on_the_original(data_folder, run, predict, tmp_path):
+def test_the_fit_is_about_that_of_the_original(data_folder, run, predict, tmp_path):
     original = pd.read_csv(data_folder / "gmsc.csv")
     frame = original.sample(ROWS, replace=True, random_state=0)
     for name in ("RevolvingUtilizationOfUnsecuredLines", "DebtRatio"):
@@ -19,3 +21,4 @@ def test_the_fit_converges_and_ranks_as_well_as_on_the_original(data_folder, run
     run("fit", table, "--spec", ROOT / "examples/gmsc.toml", "-o", model)
     scored = predict(model, data_folder / "gmsc.csv", "--no-bounds")
     assert roc_auc_score(original.SeriousDlqin2yrs, scored["mean"]) > 0.865
+    assert json.loads(model.read_text())["form_error"] < 0.3

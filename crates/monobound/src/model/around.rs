@@ -110,3 +110,36 @@ impl Summands for Around<'_> {
         true
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::ensemble::Ensemble;
+    use crate::tests::support::{Table, random};
+
+    #[test]
+    fn folded_terms_add_up_to_the_models_own_wherever_the_list_moves() {
+        let mut random = random(0);
+        let mut draw = || if random.random_bool(0.1) { f64::NAN } else { random.random_range(0.0..4.0) };
+        let rows: Vec<Vec<f64>> = (0..2000).map(|_| vec![draw(), draw(), draw(), draw().floor()]).collect();
+        let table = Table::of_rows(&rows).with("y", rows.iter().map(|row| f64::from(row[0] * row[2] + row[1] > 4.0)));
+        let model = table.fit(
+            "target = 'y'\nstrong = [['x0', 'x1']]\ninteractions = [['x0', 'x2'], ['x3', 'x1']]\n\
+             features = { x0 = 'increasing', x1 = 'increasing', x2 = 'free', x3 = 'categorical' }",
+        );
+        let points = model.encoder().read(&table.batch()).unwrap().encode();
+        for row in points.iter().take(50) {
+            let mut moved = Rows::new(4);
+            points.iter().take(30).for_each(|other| moved.push(row)[..2].copy_from_slice(&other[..2]));
+            let around = Around::new(&model, row);
+            assert!(around.terms_of(Some(0)).all(|term| term.axes.len() == 1));
+            let plain = model.member_sums(0..model.terms.len(), &moved);
+            let mut folded = vec![Lanes::default(); plain.len()];
+            [None, Some(0)].into_iter().for_each(|block| around.add(block, &moved, &mut folded));
+            let both = Lanes::unpack(&plain, usize::MAX).zip(Lanes::unpack(&folded, usize::MAX));
+            assert!(both.map(|(plain, folded)| (plain - folded).abs()).fold(0.0, f32::max) < 1e-5);
+        }
+    }
+}

@@ -1,6 +1,6 @@
 //! Copies of a row that chance cannot explain, as a join or oversampling leaves them.
 //!
-//! Rows with the same features are a *cell*. In a table of a few discrete features cells are common, and the outcomes
+//! Rows with the same features, or [nearly](super::near), are a *cell*. In a table of a few discrete features cells are common, and the outcomes
 //! within one differ. Copies give themselves away by agreeing in the outcome too.
 
 use std::hash::BuildHasher;
@@ -8,7 +8,8 @@ use std::hash::BuildHasher;
 use foldhash::quality::FixedState;
 use rayon::prelude::*;
 
-use crate::encode::{Rows, Target, sort_key};
+use super::near::Rounding;
+use crate::encode::{Rows, Target, Value, sort_key};
 
 /// The standard errors by which unanimous cells must outnumber the others.
 const CLEAR: f64 = 3.0;
@@ -25,8 +26,14 @@ struct Entry {
 
 /// For each row, the first of those that it is a copy of. `None` when there are no copies.
 pub(super) fn originals(rows: &Rows, target: &Target) -> Option<Vec<u32>> {
+    let near = Rounding::of_near_copies(rows).and_then(|rounding| originals_by(rows, target, |row| rounding.hash(row)));
+    near.or_else(|| originals_by(rows, target, |row| FixedState::default().hash_one(row)))
+}
+
+/// Where rows of one `hash` make a cell.
+fn originals_by(rows: &Rows, target: &Target, hash: impl Fn(&[Value]) -> u64 + Sync) -> Option<Vec<u32>> {
     let entry = |row: usize| Entry {
-        features: FixedState::default().hash_one((rows.row(row), target.exposure(row).to_bits())),
+        features: hash(rows.row(row)) ^ target.exposure(row).to_bits(),
         outcome: sort_key(target.values[row]),
         row: row as u32,
     };

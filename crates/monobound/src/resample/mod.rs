@@ -5,6 +5,7 @@
 
 mod copies;
 mod draws;
+mod near;
 #[cfg(test)]
 mod tests;
 mod wild;

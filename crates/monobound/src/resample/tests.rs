@@ -99,6 +99,43 @@ fn a_counted_row_varies_and_is_dealt_out_as_its_cases_would_be() {
 }
 
 #[test]
+fn halves_keep_a_group_whole_and_deal_out_a_counted_row() {
+    let rows = simulate(600, |random| [normal(random), event(random, 0.0), f64::from(random.random_range(0..50))]);
+    let halves = resampler("group = 'n'", &rows).halves(&mut random(0));
+    for (row, other) in (0..600).flat_map(|row| (0..row).map(move |other| (row, other))) {
+        assert_eq!(halves[row] == halves[other], rows[row][2] == rows[other][2]);
+    }
+    let counted = resampler("count = 'n'", &simulate(500, |random| [normal(random), event(random, 0.0), 400.0]));
+    let weights = counted.halves(&mut random(0)).into_iter().flat_map(|lanes| lanes.0);
+    let variance = mean(weights.map(|weight| f64::from(weight - 400.0).powi(2)));
+    assert!((variance / 400.0 - 1.0).abs() < 0.08, "{variance}");
+}
+
+#[test]
+fn near_copies_count_for_little_but_rows_that_merely_lie_thick_count_in_full() {
+    let units = |rows: &[[f64; 3]]| {
+        let spec = "target = 'y'\nfeatures = { x = 'free', n = 'free' }".parse().unwrap();
+        let Sample { rows, target } = Encoder::fit(&spec, &Frame::of_rows(["x", "y", "n"], rows).batch()).unwrap().1;
+        Resampler::new(&rows, &target).unit_count()
+    };
+    // A number far from zero, such as a year, is rounded by its spread and not by its size.
+    let customers = simulate(800, |random| [normal(random), event(random, -1.0), 2000.0 + 5.0 * normal(random)]);
+    let mut jitter = random(0);
+    let near: Vec<_> =
+        repeat(&customers, |_| 10).into_iter().map(|[x, y, n]| [x + 2e-4 * normal(&mut jitter), y, n]).collect();
+    assert!((780..900).contains(&units(&near)), "{}", units(&near));
+
+    // The outcome is all but certain, so neighbours agree as copies would.
+    for (count, values) in [(3000, 1), (50_000, 1), (3000, 4), (50_000, 1000)] {
+        let thick = simulate(count, |random| {
+            let x = normal(random);
+            [x, event(random, 30.0 * x), f64::from(random.random_range(0..values))]
+        });
+        assert_eq!(units(&thick), count, "{count} rows, {values} values");
+    }
+}
+
+#[test]
 fn copies_are_one_piece_of_evidence() {
     let customers = simulate(500, customer);
     let units = |keys, rows: &[[f64; 3]]| resampler(keys, rows).unit_count();

@@ -145,12 +145,29 @@ fn the_form_error_covers_what_no_pair_can_fit() {
 }
 
 #[test]
+fn the_form_error_covers_many_small_steps_that_each_lie_in_a_corner() {
+    let mut draw = random(5);
+    let mut corner = || (normal_rows(&mut draw, 1, 3).remove(0), draw.random_range(-0.25..0.25));
+    let corners: Vec<(Vec<f64>, f64)> = (0..60).map(|_| corner()).collect();
+    let truth = |row: &[f64]| {
+        let inside = corners.iter().filter(|(corner, _)| corner.iter().zip(row).all(|(cut, value)| value > cut));
+        0.5 * row.iter().sum::<f64>() + inside.map(|(_, step)| step).sum::<f64>()
+    };
+    let rows = normal_rows(&mut random(0), 40_000, 3);
+    let covered = coverage(&fit(&rows, &truth, &spec("", &["free"; 3])), &rows[..2000], &truth);
+    assert!((0.85..0.995).contains(&covered), "{covered}");
+}
+
+#[test]
 fn knots_find_a_step_and_follow_a_feature_over_many_decades() {
     let scores: Vec<Vec<f64>> =
         normal_rows(&mut random(0), 40_000, 1).iter().map(|row| vec![(500.0 + 80.0 * row[0]).round()]).collect();
-    let step = |row: &[f64]| if row[0] >= 531.0 { 1.0 } else { -2.0 };
-    let near: Vec<Vec<f64>> = (526..536).map(|score| vec![f64::from(score)]).collect();
-    assert!(error(&fit(&scores, &step, &spec("", &["increasing"])), &near, &step) < 0.15);
+    // Knots are about eight scores apart here, so some of these steps lie right at one.
+    for edge in 526..538 {
+        let step = |row: &[f64]| if row[0] >= f64::from(edge) { 1.0 } else { -2.0 };
+        let near: Vec<Vec<f64>> = (edge - 5..edge + 5).map(|score| vec![f64::from(score)]).collect();
+        assert!(error(&fit(&scores, &step, &spec("", &["increasing"])), &near, &step) < 0.15, "at {edge}");
+    }
 
     let amounts: Vec<Vec<f64>> = (0..20_000).map(|row| vec![10_f64.powf(f64::from(row) * 7e-4)]).collect();
     let logarithm = |row: &[f64]| 0.3 * row[0].log10() - 2.0;
