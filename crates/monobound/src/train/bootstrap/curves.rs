@@ -132,6 +132,12 @@ impl<'a> Curves<'a> {
         (self.design.unknowns as f64 - self.prior.determined(&self.metric.covariance)).max(0.0)
     }
 
+    /// The constraints that bind, as a share of the unknowns.
+    pub(crate) fn share_held_flat(&self) -> f64 {
+        let binding = self.fit.multipliers.iter().filter(|multiplier| multiplier[0] > 0.0);
+        (binding.count() as f64 / self.design.coupled as f64).min(1.0)
+    }
+
     /// Follows a change of the offsets and the floors.
     pub(crate) fn refit_beside_pairs(&mut self) -> Result<()> {
         self.refit()?;

@@ -29,19 +29,23 @@ use crate::lanes::{LANES, Lanes};
 const MOST_INPUTS: usize = 32;
 /// The cuts of one partition. Each runs across all the rows.
 const CUTS: usize = 12;
-/// The share of the cuts that run along the fitted sum itself.
-const ALONG_THE_FIT: f64 = 0.2;
+/// The cuts along the fitted sum itself, for each along an input.
+const ALONG_THE_FIT: f64 = 0.1;
 /// A row's vector holds gradients that chance would leave in its first lanes, then its real one, and last its curvature.
 const CHANCES: usize = LANES - 2;
 
-/// The prior probability that the form is right.
-const RIGHT_FORM: f64 = 0.15;
-/// Otherwise the error's mean square is about this many times the curves' standard error, give or take this much in its
-/// logarithm.
-const USUAL: f64 = 0.28;
-const LOG_SPREAD: f64 = 0.4;
-/// The share that the cells show is known to within about this part of itself.
+/// With an information of 1,000, the cells show about this share of an error's mean square, give or take this part of it.
+const SHOWN: f64 = 1.0 / 7.0;
 const SHOWN_SPREAD: f64 = 0.25;
+/// They show more of one that cuts along any input can find, as that is coarse.
+const SHOWN_IF_COARSE: f64 = 1.0 / 3.0;
+
+/// The prior probability that the form is right.
+const RIGHT_FORM: f64 = 0.4;
+/// Otherwise the logarithm of the error's mean square follows Student's law with four degrees of freedom, about the
+/// logarithm of this and with this scale.
+const USUAL: f64 = 0.052;
+const LOG_SCALE: f64 = 0.4;
 
 /// On the scale of a member's sum of terms.
 pub(super) fn error(encoder: &Encoder, pooled: &Pooled<'_>) -> Result<f64> {
@@ -49,18 +53,24 @@ pub(super) fn error(encoder: &Encoder, pooled: &Pooled<'_>) -> Result<f64> {
     let inputs = Input::foremost(MOST_INPUTS, encoder, curves, &derivatives.curvatures);
     let Some(cutter) = Cutter::new(pooled, &inputs)? else { return Ok(0.0) };
     // On a long table fewer partitions do, as each says more.
-    let partitions = ((1 << 20) / cutter.vectors.len()).clamp(16, 64);
+    let partitions = ((1 << 20) / cutter.vectors.len()).clamp(24, 64);
     // Errors mostly go with the inputs that matter most. One among inputs that have no effect alone needs other cuts.
-    let likely = cutter.shared_error(inputs.iter().map(|input| input.importance.max(1e-12).sqrt()), partitions);
+    let likely =
+        cutter.shared_error(inputs.iter().map(|input| libm::pow(input.importance.max(1e-12), 0.75)), partitions);
     let anywhere = cutter.shared_error(inputs.iter().map(|_| 1.0), partitions / 2);
 
     let information = derivatives.information().max(1e-100);
     // The more the rows say, the more of a coarse error the fit takes up, and the finer is what it leaves.
-    let shown = (information.clamp(1e2, 2e5) / 1e3).sqrt().sqrt().recip() / 4.0;
-    let expected = likely.posterior_mean(shown, USUAL * (curves.spent() / information).sqrt());
-    let found = (anywhere.estimate - 2.0 * anywhere.standard_error) / shown;
-    // It cannot exceed the whole of the residuals.
-    Ok(expected.max(found).min(curves.likelihood.resampler.evidence() / information).sqrt())
+    let shown = SHOWN * libm::pow(information.clamp(1e2, 2e5) / 1e3, -0.125);
+    let squares = [
+        likely.posterior_mean(shown),
+        (anywhere.estimate - 2.0 * anywhere.standard_error) / SHOWN_IF_COARSE,
+        // Where a monotone curve is held flat, every member can leave it on only one side.
+        curves.share_held_flat() * curves.spent() / information,
+    ];
+    // The error cannot exceed the whole of the residuals.
+    let most = curves.likelihood.resampler.evidence() / information;
+    Ok(squares.into_iter().fold(0.0, f64::max).min(most).sqrt())
 }
 
 /// The mean square of the error that a cell's rows share.
@@ -71,12 +81,12 @@ struct SharedError {
 
 impl SharedError {
     /// That of the whole error's mean square, of which the cells show this share.
-    fn posterior_mean(&self, shown: f64, usual: f64) -> f64 {
-        const STEP: f64 = 0.2;
-        // Each value with its log prior probability. The grid reaches far up, for an error that is plain to see.
-        let density = libm::log((1.0 - RIGHT_FORM) * STEP / std::f64::consts::TAU.sqrt());
-        let grid = (-25..100).map(|step| f64::from(step) * STEP);
-        let prior = grid.map(|z| (usual * libm::exp(LOG_SPREAD * z), density - z * z / 2.0));
+    fn posterior_mean(&self, shown: f64) -> f64 {
+        const STEP: f64 = 0.25;
+        // Each value with its log prior probability.
+        let peak = libm::log((1.0 - RIGHT_FORM) * STEP * 0.375);
+        let grid = (-130..50).map(|step| f64::from(step) * STEP);
+        let prior = grid.map(|t| (USUAL * libm::exp(LOG_SCALE * t), peak - 2.5 * libm::log1p(t * t / 4.0)));
         let update = |(square, log): (f64, f64)| {
             let variance = self.standard_error.powi(2) + (SHOWN_SPREAD * shown * square).powi(2) + 1e-200;
             (square, log - ((self.estimate - shown * square).powi(2) / variance + libm::log(variance)) / 2.0)
@@ -103,9 +113,13 @@ impl Cutter {
     fn new(pooled: &Pooled<'_>, inputs: &[Input]) -> Result<Option<Self>> {
         let Pooled { curves, derivatives, .. } = pooled;
         let mut vectors = pooled.residuals_by_chance(&mut stream(0))?;
+        // Residuals are smaller than the noise that they stand for, by the degrees of freedom that the fit has spent.
+        let spent = (curves.spent() + curves.spent_elsewhere) / curves.likelihood.resampler.evidence();
+        let scale = (1.0 - spent).max(0.5).sqrt().recip() as f32;
         for (vector, (&gradient, &curvature)) in
             vectors.iter_mut().zip(derivatives.gradients.iter().zip(&derivatives.curvatures))
         {
+            vector.0 = vector.0.map(|chance| scale * chance);
             vector.0[CHANCES..].copy_from_slice(&[gradient, curvature]);
         }
         let mut columns: Vec<_> = inputs.par_iter().map(|input| curves.design.places(input.term)).collect();
