@@ -82,7 +82,7 @@ def fit(run, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def awkward(fit):
-    return fit(awkward_rows(1500, 0), AWKWARD, "--members", 24)
+    return fit(awkward_rows(8000, 0), AWKWARD, "--members", 24)
 
 
 @pytest.fixture

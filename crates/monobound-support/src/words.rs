@@ -43,7 +43,7 @@ pub fn apart(number: f64, other: Option<f64>) -> String {
 
 /// As [`fixed`], with as many more decimals as keep the number on its own side of `other`.
 pub fn fixed_apart(number: f64, unit: f64, other: Option<f64>) -> String {
-    let least = if unit > 0.0 { (2.0 - unit.log10().floor()) as usize } else { 0 };
+    let least = if unit > 0.0 { (2.0 - unit.max(number.abs() * 1e-14).log10().floor()) as usize } else { 0 };
     let keeps_side = |text: &String| {
         other.is_none_or(|other| {
             text.parse().is_ok_and(|shown: f64| shown.partial_cmp(&other) == number.partial_cmp(&other))

@@ -174,7 +174,7 @@ impl<'a> Predictor<'a> {
         let meter = Meter::new(progress, rows.len());
         let together = self.ensemble.rows_at_once().min((SHARED_BUDGET / self.options.search.budget) as usize).max(1);
         let search = |rows: &[usize]| self.search_together(source, scored, rows, &meter);
-        let searched = rows.par_chunks(together).with_max_len(8).map(search).collect::<Result<Vec<_>>>()?;
+        let searched = rows.par_chunks(together).with_max_len(1).map(search).collect::<Result<Vec<_>>>()?;
         Ok(rows.iter().copied().zip(searched.into_iter().flatten()).collect())
     }
 

@@ -56,40 +56,49 @@ pub(super) fn error(encoder: &Encoder, pooled: &Pooled<'_>) -> Result<f64> {
     let partitions = ((1 << 20) / cutter.vectors.len()).clamp(24, 64);
     // Errors mostly go with the inputs that matter most. One among inputs that have no effect alone needs other cuts.
     let likely =
-        cutter.shared_error(inputs.iter().map(|input| libm::pow(input.importance.max(1e-12), 0.75)), partitions);
-    let anywhere = cutter.shared_error(inputs.iter().map(|_| 1.0), partitions / 2);
+        cutter.cell_squares(inputs.iter().map(|input| libm::pow(input.importance.max(1e-12), 0.75)), partitions);
+    let anywhere = cutter.cell_squares(inputs.iter().map(|_| 1.0), partitions / 2);
 
     let information = derivatives.information().max(1e-100);
     // The more the rows say, the more of a coarse error the fit takes up, and the finer is what it leaves.
     let shown = SHOWN * libm::pow(information.clamp(1e2, 2e5) / 1e3, -0.125);
+    let variance = curves.spent() / information;
     let squares = [
         likely.posterior_mean(shown),
-        (anywhere.estimate - 2.0 * anywhere.standard_error) / SHOWN_IF_COARSE,
+        (anywhere.real - anywhere.chance - 2.0 * anywhere.standard_error) / SHOWN_IF_COARSE,
         // Where a monotone curve is held flat, every member can leave it on only one side.
-        curves.share_held_flat() * curves.spent() / information,
+        variance * curves.share_held_flat(),
+        // The members expand the likelihood to second order, which fails where they lie far apart.
+        variance * (2.0 * variance).min(1.0),
     ];
     // The error cannot exceed the whole of the residuals.
     let most = curves.likelihood.resampler.evidence() / information;
     Ok(squares.into_iter().fold(0.0, f64::max).min(most).sqrt())
 }
 
-/// The mean square of the error that a cell's rows share.
-struct SharedError {
-    estimate: f64,
+/// The mean square of the cells' residuals, and what chance would give. The excess is the error that a cell's rows share.
+struct CellSquares {
+    real: f64,
+    chance: f64,
     standard_error: f64,
 }
 
-impl SharedError {
-    /// That of the whole error's mean square, of which the cells show this share.
+impl CellSquares {
+    /// The posterior mean of the whole error's mean square, of which the cells show this share.
     fn posterior_mean(&self, shown: f64) -> f64 {
         const STEP: f64 = 0.25;
         // Each value with its log prior probability.
         let peak = libm::log((1.0 - RIGHT_FORM) * STEP * 0.375);
         let grid = (-130..50).map(|step| f64::from(step) * STEP);
         let prior = grid.map(|t| (USUAL * libm::exp(LOG_SCALE * t), peak - 2.5 * libm::log1p(t * t / 4.0)));
+        // A mean square far below chance says no more than that there is nothing to see.
+        let (chance, error) = (self.chance.max(1e-50), self.standard_error.max(1e-3 * self.chance).max(1e-53));
+        let real = self.real.max(chance - 2.0 * error).max(1e-3 * chance);
+        // A sum of squares is about gamma distributed, with a long tail where the cells are few.
         let update = |(square, log): (f64, f64)| {
-            let variance = self.standard_error.powi(2) + (SHOWN_SPREAD * shown * square).powi(2) + 1e-200;
-            (square, log - ((self.estimate - shown * square).powi(2) / variance + libm::log(variance)) / 2.0)
+            let mean = chance + shown * square;
+            let shape = ((error / chance).powi(2) + (SHOWN_SPREAD * shown * square / mean).powi(2)).recip();
+            (square, log + shape * (libm::log(shape * real / mean) - real / mean) - libm::lgamma(shape))
         };
         let posterior: Vec<_> = prior.chain([(0.0, libm::log(RIGHT_FORM))]).map(update).collect();
         let most = posterior.iter().map(|point| point.1).fold(f64::NEG_INFINITY, f64::max);
@@ -129,7 +138,7 @@ impl Cutter {
     }
 
     /// Over so many partitions, whose cuts run along each input in proportion to its weight.
-    fn shared_error(&self, weights: impl Iterator<Item = f64>, partitions: usize) -> SharedError {
+    fn cell_squares(&self, weights: impl Iterator<Item = f64>, partitions: usize) -> CellSquares {
         let mut weights: Vec<f64> = weights.collect();
         weights.push(weights.iter().sum::<f64>() * ALONG_THE_FIT);
         let inputs = WeightedIndex::new(weights).expect("the weights are positive");
@@ -142,7 +151,8 @@ impl Cutter {
         let [chances @ .., real, size] = totals;
         let mean = chances.iter().sum::<f64>() / CHANCES as f64;
         let variance = chances.iter().map(|chance| (chance - mean).powi(2)).sum::<f64>() / (CHANCES - 1) as f64;
-        SharedError { estimate: (real - mean) / size.max(1e-100), standard_error: variance.sqrt() / size.max(1e-100) }
+        let [real, chance, standard_error] = [real, mean, variance.sqrt()].map(|total| total / size.max(1e-100));
+        CellSquares { real, chance, standard_error }
     }
 
     /// Each row's cell: one bit for its side of each cut, which lies between two random rows.
