@@ -161,6 +161,7 @@ fn a_budget_is_met_on_its_own_rows_and_about_met_on_fresh_ones() {
         assert_eq!((found.within_budget, found.policy.level > Some(0.9)), (true, raises_level));
         let fitted = model.clone().with_policy(found.policy).unwrap();
         assert_eq!(referred(&fitted, &recent), found.bands.last().unwrap().rows);
-        assert!((295..=300).contains(&referred(&fitted, &recent)) && (240..=360).contains(&referred(&fitted, &fresh)));
+        let [own, other] = [&recent, &fresh].map(|book| referred(&fitted, book));
+        assert!((295..=300).contains(&own) && (240..=360).contains(&other), "{thresholds}: {own} and {other}");
     }
 }

@@ -212,8 +212,10 @@ impl Shortfalls {
 
     /// About the least tolerance that refers no more than this share, in few digits; `None` if none does.
     fn tolerance(&self, share: f64) -> Option<f64> {
-        let needed = self.0[self.rows_in(share)];
-        (needed < f64::INFINITY).then(|| rounded(1.001 * needed.max(0.0), 4))
+        let needed = self.0[self.rows_in(share)].max(0.0);
+        // A little over half of the last digit, so that it is rounded up.
+        let margin = 0.51 * libm::pow(10.0, libm::log10(needed).floor() - 3.0);
+        (needed < f64::INFINITY).then(|| rounded(needed + margin, 4))
     }
 }
 

@@ -62,10 +62,12 @@ pub(super) fn error(encoder: &Encoder, pooled: &Pooled<'_>) -> Result<f64> {
     let information = derivatives.information().max(1e-100);
     // The more the rows say, the more of a coarse error the fit takes up, and the finer is what it leaves.
     let shown = SHOWN * libm::pow(information.clamp(1e2, 2e5) / 1e3, -0.125);
+    // With one or two inputs, the cuts leave little within a cell.
+    let shown = shown.max((inputs.len() as f64).powi(-2));
     let variance = curves.spent() / information;
     let squares = [
         likely.posterior_mean(shown),
-        (anywhere.real - anywhere.chance - 2.0 * anywhere.standard_error) / SHOWN_IF_COARSE,
+        (anywhere.real - anywhere.chance - 2.0 * anywhere.standard_error) / shown.max(SHOWN_IF_COARSE),
         // Where a monotone curve is held flat, every member can leave it on only one side.
         variance * curves.share_held_flat(),
         // The members expand the likelihood to second order, which fails where they lie far apart.
@@ -96,8 +98,8 @@ impl CellSquares {
         let real = self.real.max(chance - 2.0 * error).max(1e-3 * chance);
         // A sum of squares is about gamma distributed, with a long tail where the cells are few.
         let update = |(square, log): (f64, f64)| {
-            let mean = chance + shown * square;
-            let shape = ((error / chance).powi(2) + (SHOWN_SPREAD * shown * square / mean).powi(2)).recip();
+            let (excess, mean) = (shown * square, chance + shown * square);
+            let shape = mean * mean / (error * error * (1.0 + 2.0 * excess / chance) + (SHOWN_SPREAD * excess).powi(2));
             (square, log + shape * (libm::log(shape * real / mean) - real / mean) - libm::lgamma(shape))
         };
         let posterior: Vec<_> = prior.chain([(0.0, libm::log(RIGHT_FORM))]).map(update).collect();
