@@ -11,6 +11,9 @@ use crate::encode::{Rows, Value};
 use crate::lanes::LANES;
 use crate::order::Coordinate;
 
+/// For each row of a run, its position on an axis; and how far each is toward the next.
+pub(crate) type Places = ([u32; RUN], [f32; RUN]);
+
 /// A coordinate, laid out as positions of a table: first its knots, then one slot for each level.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -47,13 +50,7 @@ impl Axis {
 
     /// [`locate`](Self::locate) for `count` rows from `first` on, which is at most [`RUN`].
     #[inline(always)]
-    pub(crate) fn locate_run<S: Simd>(
-        &self,
-        simd: S,
-        rows: &Rows,
-        first: usize,
-        count: usize,
-    ) -> ([u32; RUN], [f32; RUN]) {
+    pub(crate) fn locate_run<S: Simd>(&self, simd: S, rows: &Rows, first: usize, count: usize) -> Places {
         let mut values = [[Value::MISSING; LANES]; RUN / LANES];
         let values = &mut values[..count.div_ceil(LANES)];
         if let Coordinate::Feature(feature) = self.coordinate {
@@ -72,7 +69,7 @@ impl Axis {
     /// [`locate`](Self::locate) for at most [`RUN`] values, in whole sixteens. Each step is a loop of its own, so that no value waits for
     /// its last step, and most run in vector lanes.
     #[inline(always)]
-    fn locate_each<S: Simd>(&self, simd: S, values: &[Value]) -> ([u32; RUN], [f32; RUN]) {
+    fn locate_each<S: Simd>(&self, simd: S, values: &[Value]) -> Places {
         let ruler = self.ruler();
         let (mut places, mut fractions) = (ruler.passed_each(simd, values), [0.0; RUN]);
         if ruler.linear {

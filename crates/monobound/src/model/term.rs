@@ -5,6 +5,7 @@ use std::slice::ChunksExactMut;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16};
 
+use super::axis::Places;
 use super::{Axis, RUN};
 use crate::encode::{Rows, Value};
 use crate::lanes::Lanes;
@@ -95,7 +96,7 @@ struct Run<'a> {
     first: usize,
     count: usize,
     /// Where they lie on the axes of the surfaces so far. Most of those share an axis with another.
-    located: Vec<(&'a Axis, ([u32; RUN], [f32; RUN]))>,
+    located: Vec<(&'a Axis, Places)>,
 }
 
 impl<'a> Run<'a> {
@@ -108,7 +109,7 @@ impl<'a> Run<'a> {
         });
     }
 
-    fn locate_once(&self, axis: &Axis) -> ([u32; RUN], [f32; RUN]) {
+    fn locate_once(&self, axis: &Axis) -> Places {
         dispatch!(self.level, simd => axis.locate_run(simd, self.rows, self.first, self.count))
     }
 
