@@ -6,7 +6,6 @@ import shlex
 import subprocess
 import tomllib
 
-import monobound
 import numpy as np
 import pandas as pd
 import pytest
@@ -101,6 +100,8 @@ def compare(databases, predict, tmp_path):
 
 
 def test_the_cells_that_the_fit_took_as_missing_are_missing_on_every_route(fit, compare, command):
+    import monobound  # at the top, it would bring this file into scripts/test-lowest, which has no databases
+
     X, y = loan_book(1500)
     X.loc[::9, "purpose"] = None
     coded = X.fillna({"income": -999, "purpose": "Unknown"})
