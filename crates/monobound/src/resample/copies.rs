@@ -1,7 +1,7 @@
 //! Copies of a row that chance cannot explain, as a join or oversampling leaves them.
 //!
-//! Rows with the same features, or [nearly](super::near), are a *cell*. In a table of a few discrete features cells are common, and the outcomes
-//! within one differ. Copies give themselves away by agreeing in the outcome too.
+//! Rows with the same features, or [nearly](super::near), are a *cell*. In a table of a few discrete features cells
+//! are common, and the outcomes within one differ. Copies give themselves away by agreeing in the outcome too.
 
 use std::hash::BuildHasher;
 

@@ -35,8 +35,6 @@ pub(super) struct Pairs {
     surfaces: Vec<Surface>,
     /// The cells of each.
     pub fits: Vec<Descent>,
-    /// The sum of the log Bayes factors with which they were chosen.
-    pub evidence: f64,
 }
 
 impl Pairs {

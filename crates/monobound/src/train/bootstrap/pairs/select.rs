@@ -162,11 +162,10 @@ impl Pairs {
         for pair in listed {
             curves.meter.advance(0)?;
             let derivatives = curves.likelihood.derivatives(&etas);
-            let (candidate, gain) =
+            let (candidate, _) =
                 inputs.weigh((pair.map(input_of), Texture::Smooth), &derivatives).ok_or_else(lost_precision)?;
             let expansion = candidate.grid.expand(&derivatives);
             self.add(candidate, curves, &expansion, &mut etas)?;
-            self.evidence += gain.max(0.0);
         }
         self.backfit(curves)
     }
@@ -197,7 +196,9 @@ impl Pairs {
                 // If the pairs before it have taken most of its gain, it waits for the next round.
                 let expansion = candidate.grid.expand(&derivatives);
                 let least = (price + chance).max(0.3 * first_gain);
-                let Some(gain) = candidate.weigh(&expansion).filter(|&gain| gain > least) else { continue };
+                if !candidate.weigh(&expansion).is_some_and(|gain| gain > least) {
+                    continue;
+                }
                 selection.settled.push(choice);
 
                 let folds = folds.get_or_insert_with(|| curves.likelihood.fold_shares(FOLDS, seed));
@@ -206,7 +207,6 @@ impl Pairs {
                 if confirmed.is_some_and(|gain| gain > price) {
                     selection.blocks.join(selection.inputs.of(pair));
                     self.add(candidate, curves, &expansion, &mut etas)?;
-                    self.evidence += gain;
                     derivatives = curves.likelihood.derivatives(&etas);
                 }
             }
