@@ -80,6 +80,31 @@ def test_a_number_is_the_decimal_that_was_typed(score, clean, tmp_path, use):
     assert_same_table(score(saved(tmp_path, {"use": use}, compression="brotli")), clean)
 
 
+@pytest.mark.parametrize(("narrow", "code"), [("float32", 99_999_999), ("float16", 9999)])
+def test_a_code_with_more_digits_than_its_column_is_still_the_code(command, predict, tmp_path, narrow, code):
+    def fit(table, special, *options):
+        keys = f'{{ shape = "increasing", special = {special} }}'
+        (tmp_path / "spec.toml").write_text(f'target = "y"\nfeatures.x = {keys}')
+        arguments = ["fit", table, "--spec", tmp_path / "spec.toml", "--members", "2", "-o", model, *options]
+        return subprocess.run([command, *arguments], capture_output=True, text=True, check=False)
+
+    rows = pd.DataFrame({"x": [1, 2, code, -code] * 50, "y": [0, 1, 0, 1] * 40 + [1, 0, 1, 0] * 10})
+    exact, rounded, model = tmp_path / "t.csv", tmp_path / "t.parquet", tmp_path / "model.json"
+    rows.to_csv(exact, index=False)
+    rows.astype({"x": narrow}).to_parquet(rounded)
+    models = []
+    for table in exact, rounded:
+        fit(table, [code], "--missing", str(-code)).check_returncode()
+        models.append(model.read_text())
+    assert models[0] == models[1]
+    assert_same_table(predict(model, rounded), predict(model, exact))
+    assert f'row 3, column "x": could be the code {code} or {code + 1}' in fit(rounded, [code, code + 1]).stderr
+
+    # A double holds the code, so there its neighbour is a number like any other.
+    pd.DataFrame({"x": [code + 1.0]}).to_parquet(rounded)
+    assert "range" in predict(model, rounded)["reason"][0]
+
+
 def test_a_value_with_a_unit_is_refused_as_a_number(refusal, tmp_path):
     days = [datetime.timedelta(days) for days in range(4)]
     for unit in "s", "ns":
@@ -164,13 +189,20 @@ def test_a_folders_parts_are_read_in_the_order_of_their_numbers(score, clean, re
 
     ROWS[["use"]].to_parquet(folder / "part.12.parquet")
     assert '"part.12.parquet" lacks this column' in refusal(folder)
-    (folder / "_delta_log").mkdir()
-    assert "deleted rows" in refusal(folder)
 
 
-def test_a_partitioned_folder_has_its_columns_in_its_paths(score, clean, tmp_path):
+@pytest.mark.parametrize("log", ["_delta_log", ".hoodie", "_spark_metadata"])
+def test_a_folder_whose_log_says_which_parts_count_is_refused(refusal, tmp_path, log):
+    saved(tmp_path, {})
+    (tmp_path / log).mkdir()
+    assert f"({log}), so its folder may hold uncommitted or deleted rows" in refusal(tmp_path)
+
+
+@pytest.mark.parametrize("null", ["__HIVE_DEFAULT_PARTITION__", "NULL"])
+def test_a_partitioned_folder_has_its_columns_in_its_paths(score, clean, tmp_path, null):
     table = pa.Table.from_pandas(ROWS.assign(id=range(4), branch="a/b c"))
     pq.write_to_dataset(table, tmp_path / "table", ["region", "branch"])
+    (tmp_path / "table/region=__HIVE_DEFAULT_PARTITION__").rename(tmp_path / f"table/region={null}")
     scored = score(tmp_path / "table", "--keep", "id,branch").sort_values("id")
     assert set(scored.pop("branch")) == {"a/b c"}
     assert_same_table(scored.drop(columns="id"), clean)

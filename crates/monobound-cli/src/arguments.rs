@@ -10,6 +10,8 @@ use monobound::search::{DEFAULT_BUDGET, Measure, Method};
 use monobound::{DecisionRule, Model, PredictOptions, Thresholds};
 use monobound_table::{EmptyRows, ReadOptions, Reader};
 
+use crate::tell;
+
 /// A table to read.
 #[derive(Args)]
 pub struct Data {
@@ -24,7 +26,8 @@ impl Data {
     /// For a model to score, and so in the notation of its training table.
     pub fn open(&self, model: &Model) -> Result<Reader, monobound_table::Error> {
         // What is piped in comes from a program, which has no left-over rows and expects an answer for each.
-        self.open_with(self.options.for_model(model), (self.path == Path::new("-")).then_some(EmptyRows::Keep))
+        let empty_rows = (self.path == Path::new("-")).then_some(EmptyRows::Keep);
+        Ok(self.open_with(self.options.for_model(model), empty_rows)?.with_codes(model.spec()))
     }
 
     /// For learning from. A row of empty cells has no target, so it can only be spacing.
@@ -33,7 +36,9 @@ impl Data {
     }
 
     fn open_with(&self, options: ReadOptions, empty_rows: Option<EmptyRows>) -> Result<Reader, monobound_table::Error> {
-        Reader::open(&self.path, &ReadOptions { empty_rows: options.empty_rows.or(empty_rows), ..options })
+        let reader =
+            Reader::open(&self.path, &ReadOptions { empty_rows: options.empty_rows.or(empty_rows), ..options })?;
+        Ok(reader.telling(|assumption| tell(format_args!("warning: {assumption}"))))
     }
 }
 

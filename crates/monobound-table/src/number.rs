@@ -20,12 +20,12 @@ pub(crate) enum Mark {
     Unknown,
 }
 
-/// How one file spells its numbers. It is settled before the first row is read, and never changes.
+/// How one file spells its numbers. All but the currency is settled before the first row is read.
 #[derive(Clone, Debug)]
 pub(crate) struct Style {
     mark: Mark,
     notation: Arc<Notation>,
-    /// In a style for one column, the currency that its first amounts are in.
+    /// In a style for one column, the currency of its first amount.
     currency: Option<Currency>,
 }
 
@@ -77,11 +77,16 @@ impl Style {
         Self { mark, notation: options.notation().into(), currency: None }
     }
 
-    /// The style of a column that starts with these cells.
-    pub fn of_column<T: AsRef<str>>(&self, cells: impl Iterator<Item = T>) -> Self {
-        let mut written = cells.filter(|cell| self.plain(cell.as_ref().as_bytes()).is_none());
-        let currency = written.find_map(|cell| Written::new(cell.as_ref()).currency);
-        Self { currency, ..self.clone() }
+    /// Takes on the currency that a copy of this style has met, unless it has one. Tells whether it did.
+    pub fn adopt_currency(&mut self, copy: &Self) -> bool {
+        let is_new = self.currency.is_none() && copy.currency.is_some();
+        self.currency = self.currency.or(copy.currency);
+        is_new
+    }
+
+    /// The numbers that the user named as missing.
+    pub fn missing_numbers(&self) -> impl Iterator<Item = f64> {
+        self.notation.missing_numbers()
     }
 
     /// Makes missing the values that the user named so.
@@ -129,29 +134,39 @@ impl Style {
 
     /// A cell's number, or NaN for a missing one.
     pub fn number(&self, cell: &str) -> Result<f64, Refusal> {
+        self.amount(cell).map(|(number, _)| number)
+    }
+
+    /// The same for the next cell of a column, whose first amount settles its currency.
+    pub fn next_number(&mut self, cell: &str) -> Result<f64, Refusal> {
+        let (number, currency) = self.amount(cell)?;
+        if currency.is_some_and(|own| !own.agrees_with(*self.currency.get_or_insert(own))) {
+            return Err(Refusal::OtherCurrency);
+        }
+        Ok(number)
+    }
+
+    fn amount(&self, cell: &str) -> Result<(f64, Option<Currency>), Refusal> {
         if let Some(number) = self.plain(cell.trim().as_bytes()) {
-            return Ok(number);
+            return Ok((number, None));
         }
         if is_missing(cell) || is_missing_number(cell) || self.notation.names_missing(cell) {
-            return Ok(f64::NAN);
+            return Ok((f64::NAN, None));
         }
         if let Some(flag) = flag(cell) {
-            return Ok(f64::from(flag));
+            return Ok((f64::from(flag), None));
         }
         let written = Written::new(cell);
         if ["inf", "infinity", "∞"].iter().any(|word| written.digits.eq_ignore_ascii_case(word)) {
             return Err(Refusal::Infinite);
         }
-        if written.currency.zip(self.currency).is_some_and(|(own, usual)| !own.agrees_with(usual)) {
-            return Err(Refusal::OtherCurrency);
-        }
         // An accounting format shows zero as `$ -`.
         if written.currency.is_some() && written.digits.is_empty() && cell.contains(['-', '−', '–']) {
-            return Ok(0.0);
+            return Ok((0.0, written.currency));
         }
         let places = if written.percent && !self.notation.percent_points { -2 } else { 0 };
         let number = shift_point(&self.reading(&written)?, places).ok_or(Refusal::Text)?;
-        if number.is_finite() { Ok(number) } else { Err(Refusal::Infinite) }
+        if number.is_finite() { Ok((number, written.currency)) } else { Err(Refusal::Infinite) }
     }
 
     /// A label as a clean file would have it: `1,5` becomes `1.5` where the comma is the decimal mark. Bands such as
@@ -176,8 +191,8 @@ impl Style {
     }
 
     /// A number in its plain spelling. Any other cell is left as it is, since it may be a code.
-    pub fn number_or_word(&self, cell: &str) -> Result<String, Refusal> {
-        match self.number(cell) {
+    pub fn number_or_word(&mut self, cell: &str) -> Result<String, Refusal> {
+        match self.next_number(cell) {
             Ok(number) if !number.is_nan() && flag(cell).is_none() => Ok(number.to_string()),
             Ok(_) | Err(Refusal::Text) => Ok(cell.to_owned()),
             Err(refusal) => Err(refusal),

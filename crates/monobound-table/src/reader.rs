@@ -9,7 +9,7 @@ use arrow_schema::{Field, FieldRef};
 use flate2::read::MultiGzDecoder;
 use monobound::Spec;
 use monobound::data::Kind;
-use monobound::spec::{Label, Shape};
+use monobound::spec::{Label, Shape, Symbol};
 
 use crate::error::{Fault, Origin, quote};
 use crate::format::{Codec, Format, is_standard_stream};
@@ -53,6 +53,8 @@ pub(crate) struct Plan {
     pub is_typed: bool,
     /// Whether a cell that cannot be read is given as missing.
     pub is_tolerant: bool,
+    /// The features' special codes that are numbers.
+    codes: Vec<(String, f64)>,
 }
 
 impl Plan {
@@ -62,7 +64,14 @@ impl Plan {
             let field = field(&column).with_name(&column.name).with_nullable(true);
             (column, Arc::new(field))
         };
-        Self { columns, kept: kept.into_iter().map(with_field).collect(), style, is_typed, is_tolerant: false }
+        let kept = kept.into_iter().map(with_field).collect();
+        Self { columns, kept, style, is_typed, is_tolerant: false, codes: Vec::new() }
+    }
+
+    /// The numbers that are no quantities in a column: its special codes, and those named as missing.
+    pub fn codes(&self, column: &Wanted) -> Vec<f64> {
+        let special = self.codes.iter().filter(|(name, _)| *name == column.name).map(|&(_, code)| code);
+        special.chain(self.style.missing_numbers()).collect()
     }
 
     /// The columns for the library, and then the kept ones.
@@ -77,6 +86,11 @@ pub(crate) trait Rows: Send {
 
     fn is_done(&self) -> bool;
 
+    /// Once it is done, how many empty rows at the end were left out without the user's saying so.
+    fn skipped(&self) -> usize {
+        0
+    }
+
     fn fraction_read(&self) -> Option<f64>;
 }
 
@@ -84,9 +98,15 @@ pub(crate) trait Rows: Send {
 pub struct Reader {
     origin: Origin,
     source: Box<dyn Source>,
+    codes: Vec<(String, f64)>,
+    listener: fn(&str),
 }
 
 impl Reader {
+    fn new(origin: Origin, source: Box<dyn Source>) -> Self {
+        Self { origin, source, codes: Vec::new(), listener: |_| () }
+    }
+
     /// Opens a CSV, TSV, Parquet or xlsx file, by its extension, or a folder of Parquet files. Text may be compressed
     /// with gzip or Zstandard. `-` is CSV on standard input.
     ///
@@ -100,7 +120,7 @@ impl Reader {
         let has_lines = matches!(format, Format::Text(_) | Format::Packed(..)) && !path.is_dir();
         let mut origin = Origin::new(path.display(), if has_lines { "line" } else { "row" });
         match open_source(path, format, options, &mut origin) {
-            Ok(source) => Ok(Self { origin, source }),
+            Ok(source) => Ok(Self::new(origin, source)),
             Err(fault) => Err(origin.reading(fault)),
         }
     }
@@ -112,7 +132,26 @@ impl Reader {
     pub fn from_text(name: &str, text: impl Read + Send + 'static, options: &ReadOptions) -> Result<Self, Error> {
         let origin = Origin::new(name, "line");
         let source = open_text(text, None, b',', options, &origin).map_err(|fault| origin.reading(fault))?;
-        Ok(Self { origin, source })
+        Ok(Self::new(origin, source))
+    }
+
+    /// Once the last row is read, `listener` hears a sentence on each thing that was assumed and could be wrong: a code
+    /// page, or that empty rows are left over.
+    #[must_use]
+    pub fn telling(self, listener: fn(&str)) -> Self {
+        Self { listener, ..self }
+    }
+
+    /// Recognises a spec's special codes in columns of floats that are too narrow to hold them exactly.
+    #[must_use]
+    pub fn with_codes(mut self, spec: &Spec) -> Self {
+        for feature in spec.features() {
+            self.codes.extend(feature.special.iter().filter_map(|code| match code.value {
+                Symbol::Number(number) => Some((feature.name.clone(), number)),
+                Symbol::Text(_) => None,
+            }));
+        }
+        self
     }
 
     /// The column names, as the file has them but for surrounding spaces.
@@ -204,7 +243,8 @@ impl Reader {
 
     fn select(self, needs: &Needs) -> Result<Chunks, Error> {
         let (plan, rows) = self.source.select(needs).map_err(|fault| self.origin.reading(fault))?;
-        Ok(Chunks { origin: self.origin, plan, rows, started: false, ended: false })
+        let plan = Plan { codes: self.codes, ..plan };
+        Ok(Chunks { origin: self.origin, plan, rows, listener: self.listener, started: false, ended: false })
     }
 }
 
@@ -256,6 +296,7 @@ pub struct Chunks {
     origin: Origin,
     plan: Plan,
     rows: Box<dyn Rows>,
+    listener: fn(&str),
     started: bool,
     ended: bool,
 }
@@ -283,7 +324,27 @@ impl Chunks {
             self.ended = parts.is_err() || self.rows.is_done();
             assembly.extend(parts.map_err(|fault| self.origin.reading(fault))?);
         }
-        assembly.finish(&self.origin)
+        let table = assembly.finish(&self.origin)?;
+        if self.ended {
+            self.tell_assumptions();
+        }
+        Ok(table)
+    }
+
+    fn tell_assumptions(&self) {
+        let Self { origin: Origin { file, guessed_encoding, .. }, listener, .. } = self;
+        if let Some(encoding) = guessed_encoding.get() {
+            listener(&format!(
+                "{file} is not UTF-8, and was read as {encoding}, which is a guess; if its accents or currency signs \
+                 come out wrong, name its --encoding"
+            ));
+        }
+        if let count @ 1.. = self.rows.skipped() {
+            listener(&format!(
+                "{file} ends with {count} empty rows, which were skipped; pass --empty-rows keep if they are rows \
+                 whose values are all missing"
+            ));
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::OnceLock;
 
-use arrow_array::ArrayRef;
+use arrow_array::{ArrayRef, new_null_array};
 use indexmap::IndexSet;
 use monobound::data::{Batch, Column, NO_LABEL, Series};
 
@@ -106,6 +106,16 @@ pub(crate) struct Part {
 pub(crate) type Problems = Vec<(usize, String)>;
 
 impl Part {
+    /// Rows on these lines whose values are all missing.
+    pub fn missing(plan: &Plan, lines: Vec<u64>) -> Self {
+        let series = |column: &Wanted| match column.role {
+            Role::Number => Series::Numbers(vec![f64::NAN; lines.len()]),
+            _ => Series::Text { codes: vec![NO_LABEL; lines.len()], labels: Vec::new() },
+        };
+        let kept = plan.kept.iter().map(|(_, field)| new_null_array(field.data_type(), lines.len())).collect();
+        Self { columns: plan.columns.iter().map(series).collect(), kept, lines, unread: Vec::new() }
+    }
+
     /// Notes cells of a column, or whole rows, that were given as missing.
     pub fn note(&mut self, column: Option<&str>, problems: Problems) {
         let unread = |(row, problem)| Unread { row, column: column.map(str::to_owned), problem };
@@ -140,7 +150,12 @@ pub(crate) fn convert_labels<T: Copy>(
 }
 
 /// Cells as the labels that a clean file would have.
-pub(crate) fn clean_labels(codes: &[u32], cells: &[impl AsRef<str>], role: Role, style: &Style) -> (Series, Problems) {
+pub(crate) fn clean_labels(
+    codes: &[u32],
+    cells: &[impl AsRef<str>],
+    role: Role,
+    style: &mut Style,
+) -> (Series, Problems) {
     let mut labels = Vec::with_capacity(cells.len());
     let (codes, problems) = convert_labels(codes, cells, NO_LABEL, |cell| {
         labels.push(if role == Role::Mixed { style.number_or_word(cell) } else { style.label(cell) }?);
@@ -242,5 +257,5 @@ fn survey(codes: &[u32], labels: &[String], plan: &Plan) -> Option<(Series, Prob
         let (numbers, problems) = convert_labels(codes, labels, f64::NAN, |label| style.number(label));
         return Some((Series::Numbers(numbers), problems));
     }
-    (!plan.is_typed).then(|| clean_labels(codes, labels, Role::Label, style))
+    (!plan.is_typed).then(|| clean_labels(codes, labels, Role::Label, &mut style.clone()))
 }

@@ -39,7 +39,7 @@ impl Fit {
         files::keep_inputs(&self.output, &[&self.data.path, &self.spec])?;
         let spec = files::read_spec(&self.spec)?;
         let output = Output::create(&self.output)?;
-        let data = self.data.open_labelled()?;
+        let data = self.data.open_labelled()?.with_codes(&spec);
         let spec = data.with_orders(&spec)?;
         let table = data.read_all(&Request { columns: spec.training_columns(), keep: Vec::new() })?;
         let mut options = FitOptions::default();

@@ -33,8 +33,7 @@ pub struct SetPolicy {
 
 impl SetPolicy {
     pub fn run(self) -> Result<()> {
-        // The model may be written over itself: only its policy changes.
-        self.output.iter().try_for_each(|output| files::keep_inputs(output, &[&self.data.path]))?;
+        self.output.iter().try_for_each(|output| files::keep_inputs(output, &[&self.data.path, &self.model]))?;
         let model = files::read_model(&self.model)?;
         let output = self.output.as_deref().map(Output::create).transpose()?;
         let data = self.data.open(&model)?.expecting(&model.spec().feature_columns())?;

@@ -67,7 +67,7 @@ impl Subject {
             "the two models were fitted with different --missing or --percent-points, so each must read the \
              table; give it as a file"
         );
-        let data = self.data.open(&model)?;
+        let data = other.iter().map(Model::spec).fold(self.data.open(&model)?, Reader::with_codes);
         let mut columns = columns_of(&model, &data);
         for (name, kind) in other.iter().filter(|_| !reads_apart).flat_map(|other| other.spec().feature_columns()) {
             if columns.iter().all(|(known, _)| *known != name) {
@@ -87,7 +87,7 @@ impl Subject {
 
     /// Checked here, so that an error names this file and not the data's.
     fn read_reference(&self, path: &Path, model: &Model) -> Result<Table> {
-        let reader = Reader::open(path, &self.data.options.for_model(model))?;
+        let reader = Data { path: path.to_owned(), options: self.data.options.clone() }.open(model)?;
         let request = Request { columns: columns_of(model, &reader), keep: Vec::new() };
         let table = reader.read_all(&request)?;
         ensure!(table.rows() > 0, "{}: there are no rows to compare with", path.display());

@@ -21,10 +21,10 @@ fn every_command_reads_a_table_as_the_fit_did() {
     let rows = rewritten(&scratch.read("applicants.csv").split_inclusive('\n').take(500).collect::<String>());
     assert!(rows.contains(",-999,"));
     scratch.write("new.csv", &rows);
-    scratch.run(&format!("fit train.csv --spec spec.toml --members 16 -o points.json {FLAGS}"));
-    assert_holds(&scratch.run("inspect points.json").out, &["missing: -999", "12% is read as 12", "form error of"]);
+    scratch.run(&format!("fit train.csv --spec spec.toml --members 16 -o fitted.json {FLAGS}"));
+    assert_holds(&scratch.run("inspect fitted.json").out, &["missing: -999", "12% is read as 12", "form error of"]);
 
-    scratch.run("policy points.json new.csv --threshold 0.3 -o points.json");
+    scratch.run("policy fitted.json new.csv --threshold 0.3 -o points.json");
     scratch.run(&format!("predict points.json new.csv --witness -o scored.csv {FLAGS}"));
     let commands = [
         "predict points.json new.csv",

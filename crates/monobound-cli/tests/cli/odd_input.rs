@@ -97,7 +97,9 @@ fn empty_rows_at_the_end_are_spacing_in_a_fit_and_rows_in_a_pipe() {
     let scratch = Scratch::with_table(&rows, SPEC);
     assert_holds(&scratch.run(FIT).err, &["to 600 rows"]);
     assert_eq!(scratch.means(&rows).len(), 602);
-    scratch.refuses("predict m.json t.csv", &["line 602", "--empty-rows"]);
+    let scored = scratch.run("predict m.json t.csv --no-bounds");
+    assert_eq!(scored.out.lines().count(), 601);
+    assert_holds(&scored.err, &["warning: t.csv ends with 2 empty rows, which were skipped"]);
 }
 
 #[test]
@@ -131,8 +133,9 @@ fn any_damage_to_a_table_gives_a_result_or_a_message() {
         let mut command = Command::new(env!("CARGO_BIN_EXE_monobound"));
         let done = command.current_dir(scratch.path(".")).args(arguments[case % 3].split(' ')).output().unwrap();
         let said = String::from_utf8_lossy(&done.stderr);
+        let first = said.lines().find(|line| !line.starts_with("warning: t.csv")).unwrap_or_default();
         assert!(
-            done.status.success() || done.status.code() == Some(2) && said.starts_with("error: t.csv"),
+            done.status.success() || done.status.code() == Some(2) && first.starts_with("error: t.csv"),
             "{case}: {said}"
         );
     }
@@ -183,4 +186,15 @@ fn an_interrupt_leaves_the_older_output_and_nothing_else() {
         assert_eq!(child.wait().unwrap().signal(), Some(2));
         assert_eq!((scratch.read("out"), scratch.file_names()), ("older".into(), files.clone()));
     }
+}
+
+#[test]
+fn a_guessed_code_page_is_named() {
+    let scratch = Scratch::with_table("x,y\n1,0\n2,1\n3,0\n4,1\n", "features = { x = 'increasing' }");
+    assert!(!scratch.run(FIT).err.contains("--encoding"));
+    std::fs::write(scratch.path("t.csv"), b"x,note\n1,\xa3500\n").unwrap();
+    let guessed = scratch.run("predict m.json t.csv --keep note");
+    assert_holds(&guessed.err, &["warning: t.csv is not UTF-8, and was read as windows-125", "--encoding"]);
+    let named = scratch.run("predict m.json t.csv --keep note --encoding windows-1252");
+    assert!(named.out.contains("£500") && !named.err.contains("--encoding"));
 }

@@ -109,3 +109,11 @@ fn a_policy_that_makes_no_sense_is_refused_and_an_edited_one_does_not_open() {
     scratch.write("model.json", &scratch.read("model.json").replace(r#""level":0.9"#, r#""level":0.5"#));
     scratch.refuses("inspect model.json", &["edited or damaged"]);
 }
+
+#[test]
+fn the_model_is_not_written_over() {
+    let scratch = Scratch::new();
+    scratch.write("model.json", "a model");
+    scratch.refuses("policy model.json rows.csv --threshold 0.3 -o ./model.json", &["is also an input"]);
+    assert_eq!(scratch.read("model.json"), "a model");
+}

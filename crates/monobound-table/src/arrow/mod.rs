@@ -11,6 +11,7 @@ use half::slice::HalfFloatSliceExt;
 use monobound::data::NO_LABEL;
 
 pub(crate) use self::cells::Cells;
+pub(crate) use self::narrow::restore_codes;
 pub use self::narrow::{widen_halves, widen_singles};
 use crate::table::Dictionary;
 

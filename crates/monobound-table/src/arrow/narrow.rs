@@ -5,7 +5,11 @@
 
 use std::hint::select_unpredictable;
 
+use arrow_schema::DataType;
 use half::f16;
+
+use super::value_type;
+use crate::table::Problems;
 
 /// The powers of ten that a double holds exactly.
 const POWERS: [f64; 23] = [
@@ -32,6 +36,31 @@ pub fn widen_halves(bits: &[u16]) -> Vec<f64> {
     };
     let widen = |exact: f64| shortest(exact, spacing(exact), |decimal| nearest_half(decimal) == exact);
     bits.iter().map(|&bits| widen(f16::from_bits(bits).into())).collect()
+}
+
+/// Puts back the codes that have more digits than a column's type: as a single, 99999999 is read as 100000000. A cell
+/// that could be either of two codes is a problem.
+pub(crate) fn restore_codes(numbers: &mut [f64], data_type: &DataType, codes: &[f64]) -> Problems {
+    let as_read = |code: f64| match value_type(data_type) {
+        DataType::Float32 => widen_singles(&[code as f32])[0],
+        DataType::Float16 => widen_halves(&[f16::from_f64(code).to_bits()])[0],
+        _ => code,
+    };
+    let mut problems = Vec::new();
+    for (code, read) in codes.iter().map(|&code| (code, as_read(code))).filter(|(code, read)| code != read) {
+        let rival = codes.iter().find(|&&other| other != code && as_read(other) == read);
+        for (row, number) in numbers.iter_mut().enumerate().filter(|(_, number)| **number == read) {
+            *number = rival.map_or(code, |rival| {
+                let problem = format!(
+                    "could be the code {code} or {rival}, which {data_type} cannot tell apart; export the column again \
+                     from its source, as doubles or integers"
+                );
+                problems.push((row, problem));
+                f64::NAN
+            });
+        }
+    }
+    problems
 }
 
 fn exponent(number: f64) -> i32 {

@@ -8,10 +8,10 @@ use percent_encoding::percent_decode_str;
 use crate::error::{Fault, quote};
 use crate::format::Format;
 
-/// The folders in which Delta Lake and Hudi log which parts are current.
-const LOGS: [&str; 2] = ["_delta_log", ".hoodie"];
-/// How a folder's name spells a missing value.
-const NO_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
+/// The folders in which Delta Lake, Hudi and Spark's streams log which parts are current.
+const LOGS: [&str; 3] = ["_delta_log", ".hoodie", "_spark_metadata"];
+/// How a folder's name spells a missing value: by Hive's custom, and in DuckDB up to 1.4.
+const NO_VALUE: [&str; 2] = ["__HIVE_DEFAULT_PARTITION__", "NULL"];
 /// Deeper than any partitioning, so a loop of links.
 const MAX_DEPTH: usize = 32;
 
@@ -46,7 +46,8 @@ fn gather(folder: &Location, parts: &mut Vec<Location>) -> Result<(), Fault> {
         let text = name.to_string_lossy();
         if LOGS.contains(&&*text) {
             return Err(Fault::new(format!(
-                "is a table with a log ({text}), so its folder may hold deleted rows; export it as plain Parquet"
+                "is a table with a log ({text}), so its folder may hold uncommitted or deleted rows; export it \
+                 as plain Parquet"
             )));
         }
         // Markers, checksums and work in progress: `_SUCCESS`, `.part-0.crc`, `_temporary`.
@@ -60,7 +61,7 @@ fn gather(folder: &Location, parts: &mut Vec<Location>) -> Result<(), Fault> {
         };
         if entry.path.is_dir() {
             let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-            let column = |(name, value)| (decode(name), (value != NO_VALUE).then(|| decode(value)));
+            let column = |(name, value)| (decode(name), (!NO_VALUE.contains(&value)).then(|| decode(value)));
             entry.partition.extend(text.split_once('=').map(column));
             gather(&entry, parts)?;
         } else if entry.path.is_file() && (Format::of(&entry.path) == Format::Parquet || !text.contains('.')) {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, new_empty_array, new_null_array};
+use arrow_array::{ArrayRef, new_null_array};
 use arrow_schema::{DataType, Field, FieldRef};
 use monobound::data::{NO_LABEL, Series};
 use rayon::prelude::*;
@@ -113,7 +113,8 @@ impl Source for ParquetTable {
         let plan = Plan::new(wanted, Style::new(&self.options, || Mark::Customary), true, kept_field);
         let batch_rows = self.options.chunk_rows().min(MAX_CHUNK_CELLS.div_ceil(plan.wanted().count().max(1)));
         let (part, table) = (self.first.clone(), *self);
-        let mut rows = ParquetRows { table, batch_rows, part, place: Place::default() };
+        let styles = plan.wanted().map(|_| plan.style.clone()).collect();
+        let mut rows = ParquetRows { table, styles, batch_rows, part, place: Place::default() };
         rows.find_columns(&plan)?;
         Ok((plan, Box::new(rows)))
     }
@@ -121,6 +122,8 @@ impl Source for ParquetTable {
 
 struct ParquetRows {
     table: ParquetTable,
+    /// One for each wanted column, as each has its own currency.
+    styles: Vec<Style>,
     batch_rows: usize,
     part: Arc<PartFile>,
     place: Place,
@@ -194,12 +197,12 @@ impl ParquetRows {
     fn read_part(&mut self, plan: &Plan) -> Result<Part, Fault> {
         let rows = self.batch_rows.min(self.place.left_in_group);
         let wanted: Vec<_> = plan.wanted().collect();
-        let read = |((reader, &position), column): ((&mut ColumnReader, &usize), &&Wanted)| {
-            let field = &self.part.fields[position];
-            let read = guarded(FORMAT, || Ok(convert(field, reader.read(rows)?, column.role, &plan.style)));
+        let read = |(((reader, &position), style), column): (((&mut ColumnReader, &usize), &mut Style), &&Wanted)| {
+            let (field, special) = (&self.part.fields[position], plan.codes(column));
+            let read = guarded(FORMAT, || Ok(convert(field, reader.read(rows)?, column.role, style, &special)));
             read.map_err(|fault| fault.in_column(&column.name))
         };
-        let tasks = self.place.readers.par_iter_mut().zip(&self.place.positions).zip(&wanted);
+        let tasks = self.place.readers.par_iter_mut().zip(&self.place.positions).zip(&mut self.styles).zip(&wanted);
         let columns: Vec<_> = tasks.map(read).collect();
 
         let above = self.place.rows_read;
@@ -222,12 +225,13 @@ impl ParquetRows {
     }
 }
 
-fn convert(field: &Field, array: ArrayRef, role: Role, style: &Style) -> Read {
+fn convert(field: &Field, array: ArrayRef, role: Role, style: &mut Style, special: &[f64]) -> Read {
     if role == Role::Keep {
         return Read::Kept(array);
     }
     if role == Role::Number && Content::of(field) != Content::Text {
-        let (mut numbers, mut problems) = (arrow::numbers(&array), Vec::new());
+        let mut numbers = arrow::numbers(&array);
+        let mut problems = arrow::restore_codes(&mut numbers, field.data_type(), special);
         // The fold has no early exit, so it runs in vector lanes.
         if numbers.iter().fold(false, |any, number| any | number.is_infinite()) {
             for (row, number) in numbers.iter_mut().enumerate().filter(|(_, number)| number.is_infinite()) {
@@ -238,7 +242,7 @@ fn convert(field: &Field, array: ArrayRef, role: Role, style: &Style) -> Read {
     }
     let (codes, labels) = arrow::labels(field, &[array]);
     if role == Role::Number {
-        let (numbers, problems) = convert_labels(&codes, &labels, f64::NAN, |text| style.number(text));
+        let (numbers, problems) = convert_labels(&codes, &labels, f64::NAN, |text| style.next_number(text));
         return Read::Column(Series::Numbers(numbers), problems);
     }
     if role == Role::Mixed {
@@ -255,12 +259,7 @@ fn convert(field: &Field, array: ArrayRef, role: Role, style: &Style) -> Read {
 impl Rows for ParquetRows {
     fn read(&mut self, plan: &Plan) -> Result<Vec<Part>, Fault> {
         if self.is_done() {
-            let empty = |column: &Wanted| match column.role {
-                Role::Number => Series::Numbers(Vec::new()),
-                _ => Series::Text { codes: Vec::new(), labels: Vec::new() },
-            };
-            let kept = plan.kept.iter().map(|(_, field)| new_empty_array(field.data_type())).collect();
-            return Ok(vec![Part { columns: plan.columns.iter().map(empty).collect(), kept, ..Part::default() }]);
+            return Ok(vec![Part::missing(plan, Vec::new())]);
         }
         // Small row groups are joined, as each chunk has a fixed cost.
         let (mut parts, enough) = (Vec::new(), self.place.rows_read + self.batch_rows.div_ceil(2) as u64);

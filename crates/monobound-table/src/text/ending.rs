@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use super::records::{Records, Row};
-use crate::EmptyRows;
 use crate::error::Fault;
 use crate::request::fold;
 
@@ -27,8 +26,10 @@ const TOTAL_WORDS: [&str; 12] = [
 pub(super) struct Ending {
     /// The last row that is not empty.
     last: Option<LastRow>,
-    /// How many empty rows follow it, and the line of the first.
-    empty: Option<(usize, u64)>,
+    /// The lines of the empty rows that follow it, and are held back until it is known whether they are data.
+    held_back: Vec<u64>,
+    /// For each of the file's columns, whether it has an empty cell above those rows.
+    has_gaps: Vec<bool>,
     /// Each wanted column's sum, or 0 for one that is not of numbers.
     sums: Vec<f64>,
 }
@@ -40,7 +41,7 @@ struct LastRow {
 }
 
 impl Ending {
-    pub fn of(records: &Records, rows: &[Row], columns: &[Cow<'_, [f64]>]) -> Self {
+    pub fn of(records: &Records, rows: &[Row], held_back: &[Row], columns: &[Cow<'_, [f64]>], width: usize) -> Self {
         let numbers = || columns.iter().map(|numbers| &numbers[..]);
         let filled = rows.iter().rposition(|&row| !records.is_bare(row));
         let last = filled.map(|index| {
@@ -52,28 +53,33 @@ impl Ending {
                 numbers: numbers().map(|numbers| numbers.get(index).copied().unwrap_or(0.0)).collect(),
             }
         });
-        let empty = &rows[filled.map_or(0, |index| index + 1)..];
+        let has_gap = |position| rows.iter().any(|&row| records.raw(row, position).trim_ascii().is_empty());
         Self {
             last,
-            empty: empty.first().map(|row| (empty.len(), row.line.into())),
+            held_back: held_back.iter().map(|row| row.line.into()).collect(),
+            has_gaps: (0..width).map(has_gap).collect(),
             sums: numbers().map(sum).collect(),
         }
     }
 
-    /// Adds the next piece, which has `above` lines above it.
-    pub fn append(&mut self, next: Self, above: u64) {
+    /// Adds the next piece, which has `above` lines above it. Returns the lines of the empty rows that it shows to lie
+    /// within the table.
+    pub fn append(&mut self, next: Self, above: u64) -> Vec<u64> {
+        let mut within = Vec::new();
         if let Some(last) = next.last {
-            (self.last, self.empty) = (Some(LastRow { line: last.line + above, ..last }), None);
+            self.last = Some(LastRow { line: last.line + above, ..last });
+            within = std::mem::take(&mut self.held_back);
         }
-        if let Some((count, line)) = next.empty {
-            self.empty.get_or_insert((0, line + above)).0 += count;
-        }
+        self.held_back.extend(next.held_back.iter().map(|line| line + above));
+        self.has_gaps.resize(next.has_gaps.len(), false);
+        self.has_gaps.iter_mut().zip(next.has_gaps).for_each(|(any, more)| *any |= more || !within.is_empty());
         self.sums.resize(next.sums.len(), 0.0);
         self.sums.iter_mut().zip(next.sums).for_each(|(sum, more)| *sum += more);
+        within
     }
 
-    /// Refuses the end of a file if it is in doubt.
-    pub fn check(&self, empty_rows: Option<EmptyRows>) -> Result<(), Fault> {
+    /// Refuses the end of a file if it is in doubt. Returns the lines of the empty rows there that are data.
+    pub fn finish(&mut self) -> Result<Vec<u64>, Fault> {
         // A total is half of the sum that includes it, give or take the rounding of what the sheet showed.
         let is_total = |(number, sum): (&f64, &f64)| (sum - 2.0 * number).abs() < 1e-3 * number.abs();
         if let Some(last) = &self.last
@@ -82,15 +88,23 @@ impl Ending {
         {
             return Err(Fault::new("holds the totals of the rows above, and is not data; remove it").on_line(last.line));
         }
-        // pandas writes a row of missing values as `,,,`, so one such row is data. A run at the end could be either.
-        match (self.empty, empty_rows) {
-            (Some((count @ 2.., line)), None) => Err(Fault::new(format!(
-                "the table ends with {count} empty rows; pass --empty-rows skip if they are left over, or \
-                 --empty-rows keep if they are rows whose values are all missing"
+        // pandas writes a row of missing values as `,,,`, so one such row is data. A run could be either, unless some
+        // column shows that a real row is never empty.
+        match self.held_back[..] {
+            [] | [_] => Ok(std::mem::take(&mut self.held_back)),
+            _ if self.last.is_some() && self.has_gaps.contains(&false) => Ok(Vec::new()),
+            [first, ..] => Err(Fault::new(format!(
+                "the table ends with {} empty rows; pass --empty-rows skip if they are left over, or --empty-rows keep \
+                 if they are rows whose values are all missing",
+                self.held_back.len()
             ))
-            .on_line(line)),
-            _ => Ok(()),
+            .on_line(first)),
         }
+    }
+
+    /// Once it is finished, how many empty rows were left out.
+    pub fn skipped(&self) -> usize {
+        self.held_back.len()
     }
 }
 

@@ -173,11 +173,7 @@ impl Source for TextFile {
         };
         let style = Style::new(&self.options, || decimal_mark(&head, body, &wanted, dialect));
         let plan = Plan::new(wanted, style, false, |_| Field::new("", DataType::Utf8, true));
-        let style_of = |column: &Wanted| match column.role {
-            Role::Number | Role::Mixed => plan.style.of_column(body.iter().map(|&row| head.cell(row, column.position))),
-            _ => plan.style.clone(),
-        };
-        let styles = plan.columns.iter().map(style_of).collect();
+        let styles = vec![plan.style.clone(); plan.columns.len()];
 
         // Some programs end each row with a delimiter, but not the header, or the other way round.
         let first = body.iter().find(|&&row| !head.is_bare(row));

@@ -9,7 +9,7 @@ use monobound::data::{NO_LABEL, Series};
 
 use super::digits::short_number;
 use super::ending::Ending;
-use super::records::{Dialect, MERGED, Records, Row, UNCALCULATED};
+use super::records::{Dialect, MERGED, Records, Row, STALE, UNCALCULATED};
 use crate::EmptyRows;
 use crate::error::Fault;
 use crate::number::Style;
@@ -32,6 +32,8 @@ pub(super) struct Piece {
     pub part: Part,
     pub lines: u64,
     pub ending: Ending,
+    /// The layout's, with the currencies that this piece has met.
+    pub styles: Vec<Style>,
 }
 
 impl Layout {
@@ -44,6 +46,9 @@ impl Layout {
         });
         let mut rows = std::mem::take(&mut records.rows);
         rows.retain(|&row| !records.is_bare(row) || self.keeps_bare(row));
+        // What the empty rows at the end are depends on what follows them, unless the user has said.
+        let is_settled = |&row: &Row| self.empty_rows.is_some() || !records.is_bare(row);
+        let held_back = rows.split_off(rows.iter().rposition(is_settled).map_or(0, |last| last + 1));
         let mut part = Part { lines: rows.iter().map(|row| row.line.into()).collect(), ..Part::default() };
 
         // Even a ragged row has its identifier copied, or nobody could tell whose it is.
@@ -61,7 +66,8 @@ impl Layout {
         if self.dialect.sheet {
             plan.wanted().for_each(|column| part.note(Some(&column.name), valueless(&records, &rows, column)));
         }
-        for (column, style) in plan.columns.iter().zip(&self.styles) {
+        let mut styles = self.styles.clone();
+        for (column, style) in plan.columns.iter().zip(&mut styles) {
             let (series, problems) = match column.role {
                 Role::Number => numbers(&records, &rows, column.position, style),
                 _ => labels(&records, &rows, column, style),
@@ -74,8 +80,20 @@ impl Layout {
         }
         let columns = part.columns.iter().zip(&plan.columns);
         let numbers: Vec<_> = columns.map(|(series, column)| amounts(series, column, &plan.style)).collect();
-        let ending = Ending::of(&records, &rows, &numbers);
-        Ok(Piece { part, lines: records.lines, ending })
+        let ending = Ending::of(&records, &rows, &held_back, &numbers, self.names.len());
+        Ok(Piece { part, lines: records.lines, ending, styles })
+    }
+
+    /// Gives each column that has no currency the first that these pieces have met, and tells whether any got one.
+    pub fn adopt_currencies<'a>(&mut self, pieces: impl Iterator<Item = &'a Piece>) -> bool {
+        let mut is_changed = false;
+        for piece in pieces {
+            self.styles
+                .iter_mut()
+                .zip(&piece.styles)
+                .for_each(|(style, copy)| is_changed |= style.adopt_currency(copy));
+        }
+        is_changed
     }
 
     /// Whether a row of nothing is data. In text it is if it has the table's width, as a blank line does in a table
@@ -128,6 +146,11 @@ fn valueless(records: &Records, rows: &[Row], column: &Wanted) -> Problems {
             index,
             "has a formula with no saved result; open the workbook in a spreadsheet, recalculate it and save it",
         )),
+        STALE => Some((
+            index,
+            "has a formula whose saved result may be stale, as the workbook is set to manual calculation or was saved \
+             without it; set its calculation to automatic in a spreadsheet, recalculate it and save it",
+        )),
         MERGED if !matches!(column.role, Role::Keep | Role::Survey) => {
             Some((index, "is merged with the cell on its left; unmerge them, and give each its own value"))
         }
@@ -140,22 +163,22 @@ fn valueless(records: &Records, rows: &[Row], column: &Wanted) -> Problems {
 fn cell<'a>(records: &Records<'a>, row: Row, position: usize, style: &Style) -> Cow<'a, str> {
     match records.cell(row, position) {
         text if !records.is_typed(row, position) => text,
-        typed if typed.as_bytes() == UNCALCULATED => Cow::default(),
+        typed if matches!(typed.as_bytes(), UNCALCULATED | STALE) => Cow::default(),
         typed => style.respell(&typed).into(),
     }
 }
 
-fn numbers(records: &Records, rows: &[Row], position: usize, style: &Style) -> (Series, Problems) {
+fn numbers(records: &Records, rows: &[Row], position: usize, style: &mut Style) -> (Series, Problems) {
+    // A sheet's bare numbers have points. With no mark settled, a line end stands in, which no bare cell holds.
+    let mark = if records.dialect.sheet { b'.' } else { style.mark().unwrap_or(b'\n') };
     let mut problems = Vec::new();
     let mut in_full = |index: usize, row: Row| {
         let plain = style.plain(records.raw(row, position)).filter(|_| !records.is_typed(row, position));
         plain.unwrap_or_else(|| {
             let cell = cell(records, row, position, style);
-            style.number(&cell).map_err(|refusal| problems.push((index, refusal.of(&cell)))).unwrap_or(f64::NAN)
+            style.next_number(&cell).map_err(|refusal| problems.push((index, refusal.of(&cell)))).unwrap_or(f64::NAN)
         })
     };
-    // A sheet's bare numbers have points. With no mark settled, a line end stands in, which no bare cell holds.
-    let mark = if records.dialect.sheet { b'.' } else { style.mark().unwrap_or(b'\n') };
     let number = |(index, &row): (usize, &Row)| {
         let short = records.window(row, position).and_then(|(bytes, length)| short_number(bytes, length, mark));
         short.unwrap_or_else(|| in_full(index, row))
@@ -164,7 +187,7 @@ fn numbers(records: &Records, rows: &[Row], position: usize, style: &Style) -> (
     (Series::Numbers(numbers), problems)
 }
 
-fn labels(records: &Records, rows: &[Row], column: &Wanted, style: &Style) -> (Series, Problems) {
+fn labels(records: &Records, rows: &[Row], column: &Wanted, style: &mut Style) -> (Series, Problems) {
     // Cells are told apart as the file has them, so that each spelling is unquoted only once.
     let (mut known, mut cells) = (HashMap::with_capacity(64), Vec::new());
     let code = |&row: &Row| {

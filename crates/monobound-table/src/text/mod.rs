@@ -14,5 +14,5 @@ mod write;
 pub(crate) use buffer::Blocks;
 pub(crate) use decode::Decoded;
 pub(crate) use head::TextFile;
-pub(crate) use records::{MERGED, UNCALCULATED};
+pub(crate) use records::{MERGED, STALE, UNCALCULATED};
 pub(crate) use write::{push_number, push_quoted, write};

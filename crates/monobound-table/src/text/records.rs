@@ -13,6 +13,8 @@ use crate::{MAX_CELL_BYTES, MAX_ROW_BYTES};
 
 /// How a sheet spells a formula that has no saved result. Text cannot look like this, since it is quoted.
 pub(crate) const UNCALCULATED: &[u8] = b"=";
+/// How a sheet spells a formula whose saved result may be out of date.
+pub(crate) const STALE: &[u8] = b"!";
 /// How a sheet spells a cell that is merged with the one on its left. Its text is empty.
 pub(crate) const MERGED: &[u8] = b"<";
 

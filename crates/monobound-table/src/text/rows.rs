@@ -58,19 +58,28 @@ impl Rows for TextRows {
             self.cuts_with_care = true;
             (pieces, end) = self.parse(plan)?;
         }
+        // Each piece went by its own first amount, and has to go by the column's.
+        if self.layout.adopt_currencies(pieces.iter().flatten()) {
+            (pieces, end) = self.parse(plan)?;
+        }
+        let missing = |lines: Vec<u64>| (!lines.is_empty()).then(|| Part::missing(plan, lines));
         let (mut parts, mut above) = (Vec::new(), self.buffer.lines);
         for piece in pieces {
-            let Piece { mut part, lines, ending } = piece.map_err(|fault| fault.below(above))?;
+            let Piece { mut part, lines, ending, .. } = piece.map_err(|fault| fault.below(above))?;
             part.lines.iter_mut().for_each(|line| *line += above);
-            self.ending.append(ending, above);
-            above += lines;
+            parts.extend(missing(self.ending.append(ending, above)));
             parts.push(part);
+            above += lines;
         }
         self.buffer.consume(end, above - self.buffer.lines);
         if self.is_done() {
-            self.ending.check(self.layout.empty_rows)?;
+            parts.extend(missing(self.ending.finish()?));
         }
         Ok(parts)
+    }
+
+    fn skipped(&self) -> usize {
+        self.ending.skipped()
     }
 
     fn is_done(&self) -> bool {

@@ -3,6 +3,7 @@
 //! A sheet has the title rows, blank rows and numbers typed as text that a CSV file has, so it goes through the same
 //! reader. Its numbers are spelled so that they read back exactly.
 
+mod calculation;
 mod merges;
 mod spell;
 
@@ -13,9 +14,8 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread;
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Style, Xlsx, XlsxError};
-use quick_xml::events::Event;
-use zip::ZipArchive;
 
+use self::calculation::Calculation;
 use self::merges::Merges;
 use self::spell::{is_percent_format, spell_cell};
 use crate::ReadOptions;
@@ -45,18 +45,18 @@ pub(crate) struct Sheet {
 
 impl Sheet {
     pub fn open(mut file: File, options: &ReadOptions) -> Result<Self, Fault> {
-        let (mut workbook, name, is_uncalculated) = guarded(FORMAT, || {
-            let is_uncalculated = awaits_calculation(&file).unwrap_or(false);
+        let (mut workbook, name, calculation) = guarded(FORMAT, || {
+            let calculation = Calculation::of(&file).unwrap_or_default();
             file.rewind()?;
             let mut workbook = Xlsx::new(BufReader::new(file))?;
             let name = choose_sheet(&mut workbook, options.sheet.as_deref())?;
-            Ok((workbook, name, is_uncalculated))
+            Ok((workbook, name, calculation))
         })?;
         let (sender, blocks) = sync_channel(4);
         let (sheet, percent_points) = (name.clone(), options.percent_points);
         thread::Builder::new().spawn(move || {
             if let Err(fault) =
-                guarded(FORMAT, || spell_sheet(&mut workbook, &sheet, percent_points, is_uncalculated, &sender))
+                guarded(FORMAT, || spell_sheet(&mut workbook, &sheet, percent_points, calculation, &sender))
             {
                 // If nobody is reading any more, nobody needs to know.
                 let _ = sender.send(Err(fault));
@@ -85,32 +85,6 @@ impl From<XlsxError> for Fault {
             XlsxError::Password => Fault::new("is locked with a password; save a copy without one"),
             other => damaged(FORMAT, other),
         }
-    }
-}
-
-/// Whether the workbook asks to be calculated on opening, as one does that a library wrote. A spreadsheet program drops
-/// the request once it has done so. `None` if it does not say, or is damaged, which reading it will then report.
-fn awaits_calculation(file: &File) -> Option<bool> {
-    let mut archive = ZipArchive::new(BufReader::new(file)).ok()?;
-    let mut xml = quick_xml::Reader::from_reader(BufReader::new(archive.by_name("xl/workbook.xml").ok()?));
-    let mut buffer = Vec::new();
-    loop {
-        match xml.read_event_into(&mut buffer).ok()? {
-            Event::Start(tag) | Event::Empty(tag) if tag.local_name().as_ref() == "calcPr" => {
-                return Some(matches!(&*tag.try_get_attribute("fullCalcOnLoad").ok()??.value, "1" | "true"));
-            }
-            Event::Eof => return None,
-            _ => buffer.clear(),
-        }
-    }
-}
-
-/// What a library that calculates nothing saves as a formula's result.
-fn is_placeholder(value: &DataRef<'_>) -> bool {
-    match value {
-        DataRef::Float(0.0) | DataRef::Int(0) => true,
-        DataRef::String(text) => text.is_empty(),
-        _ => false,
     }
 }
 
@@ -150,7 +124,7 @@ fn spell_sheet(
     workbook: &mut Workbook,
     name: &str,
     percent_points: bool,
-    is_uncalculated: bool,
+    calculation: Calculation,
     sender: &SyncSender<Result<Block, Fault>>,
 ) -> Result<(), Fault> {
     let ranges = workbook.merge_cells_by_sheet_name(name)?;
@@ -183,9 +157,11 @@ fn spell_sheet(
             text.extend(std::iter::repeat_n(b'\n', (number - last_number) as usize));
         }
         row.resize(column as usize + 1, Vec::new());
-        let is_placeholder = is_uncalculated && cell.formula.is_some() && is_placeholder(&cell.value);
-        let value = if is_placeholder { &DataRef::Empty } else { &cell.value };
-        spell_cell(&mut row[column as usize], value, percents.binary_search(&cell.pos).is_ok());
+        let spelled = &mut row[column as usize];
+        match cell.formula.as_ref().and_then(|_| calculation.doubt(&cell.value)) {
+            Some(mark) => spelled.extend_from_slice(mark),
+            None => spell_cell(spelled, &cell.value, percents.binary_search(&cell.pos).is_ok()),
+        }
         if text.len() >= BLOCK_BYTES {
             let fraction_read = (f64::from(number) / rows).min(1.0);
             if sender.send(Ok(Block { text: std::mem::take(&mut text), fraction_read, is_last: false })).is_err() {

@@ -3,7 +3,7 @@
 use calamine::{CellErrorType, DataRef, ExcelDateTime};
 
 use crate::number::shift_point;
-use crate::text::{UNCALCULATED, push_number, push_quoted};
+use crate::text::{push_number, push_quoted};
 
 /// With `as_percent`, 0.7 is spelled `70%`.
 pub(super) fn spell_cell(text: &mut Vec<u8>, value: &DataRef, as_percent: bool) {
@@ -22,7 +22,7 @@ pub(super) fn spell_cell(text: &mut Vec<u8>, value: &DataRef, as_percent: bool) 
         DataRef::DateTime(time) => push_quoted(text, &spell_time(time)),
         DataRef::Error(CellErrorType::Other(_)) => push_quoted(text, &CellErrorType::Unknown.to_string()),
         DataRef::Error(error) => push_quoted(text, &error.to_string()),
-        DataRef::Empty => text.extend_from_slice(UNCALCULATED),
+        DataRef::Empty => {}
     }
 }
 

@@ -113,6 +113,20 @@ fn a_column_has_one_currency() {
 }
 
 #[test]
+fn a_column_has_one_currency_however_late_and_far_apart_its_amounts_come() {
+    let plain = "100000,a\n".repeat(40_000);
+    let text = format!("x,y\n{plain}$2,a\n{plain}€3,a\nUSD 4,a\n");
+    for (kind, chunk_rows) in [(Kind::Number, None), (Kind::Number, Some(1000)), (Kind::Mixed, None)] {
+        let reader = || open(&text, &ReadOptions { chunk_rows, ..Default::default() }).unwrap();
+        let request = Request { columns: vec![("x".into(), kind)], keep: Vec::new() };
+        assert_refused(reader().read_all(&request), &["line 80003", "€3", "another currency"]);
+        let tables = reader().chunks(&request).unwrap().tolerant();
+        let rows: Vec<_> = tables.flat_map(|table| show(&table.unwrap())).collect();
+        assert_eq!([&rows[40_000], &rows[80_001], &rows[80_002]], ["2", "_", "4"]);
+    }
+}
+
+#[test]
 fn numbers_among_words_get_their_plain_spelling() {
     let reader = open("x;y\n1.234,5 €;a\nunknown;a\n(3);a\n1.200;a\n", &ReadOptions::default()).unwrap();
     let table = reader.read_all(&Request { columns: vec![("x".into(), Kind::Mixed)], keep: Vec::new() }).unwrap();

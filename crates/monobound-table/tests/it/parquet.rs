@@ -46,3 +46,13 @@ fn an_infinite_value_is_placed_by_its_row() {
     let unread = |table: Table| table.unread().iter().map(|cell| show(&table)[cell.row].clone()).collect::<Vec<_>>();
     assert_eq!(chunks.map(Result::unwrap).flat_map(unread).collect::<Vec<_>>(), ["_"]);
 }
+
+#[test]
+fn a_column_of_strings_has_one_currency() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("t.parquet");
+    write_file(&path, &[("x", &texts(&["1", "$2", "€3"])), ("y", &texts(&["€1", "2", "3 EUR"]))]);
+    let one_by_one = || Reader::open(&path, &ReadOptions { chunk_rows: Some(1), ..Default::default() });
+    assert_eq!(rows(one_by_one(), &["#y"]).unwrap(), ["1", "2", "3"]);
+    assert_refused(rows(one_by_one(), &["#y", "#x"]), &["row 3, column \"x\"", "another currency"]);
+}

@@ -59,12 +59,22 @@ fn rows_of_missing_values_are_not_dropped() {
 }
 
 #[test]
-fn a_run_of_empty_rows_at_the_end_needs_the_option() {
-    let text = "x,y\n1,2\n,\n,\n";
-    assert_refused(read(text, &["#x"]), &["line 3", "--empty-rows"]);
-    let with = |choice| rows(open(text, &ReadOptions { empty_rows: Some(choice), ..Default::default() }), &["#x"]);
-    assert_eq!(with(EmptyRows::Keep).unwrap(), ["1", "_", "_"]);
-    assert_eq!(with(EmptyRows::Skip).unwrap(), ["1"]);
+fn a_run_of_empty_rows_at_the_end_is_skipped_if_some_column_is_otherwise_full() {
+    for chunk_rows in [Some(1), None] {
+        let read = |text: &str, empty_rows| {
+            rows(open(text, &ReadOptions { chunk_rows, empty_rows, ..Default::default() }), &["#x", "+x"])
+        };
+        let text = "x,id\n1,a\n,b\n,\n,\n,\n";
+        assert_eq!(read(text, None).unwrap(), ["1|1", "_|_"]);
+        assert_eq!(read(text, Some(EmptyRows::Keep)).unwrap(), ["1|1", "_|_", "_|_", "_|_", "_|_"]);
+        assert_eq!(read("x,id\n1,a\n,\n,\n,\n,\n2,b\n", None).unwrap()[4..], ["_|_", "2|2"]);
+
+        for (in_doubt, line) in [("x,y\n1,\n,2\n", "line 4"), ("x,y\n1,2\n,\n,\n3,4\n", "line 6"), ("x,y\n", "line 2")]
+        {
+            assert_refused(read(&format!("{in_doubt},\n,\n"), None), &[line, "2 empty rows", "--empty-rows"]);
+        }
+        assert_eq!(read("x,y\n1,\n,2\n,\n,\n", Some(EmptyRows::Skip)).unwrap(), ["1|1", "_|_"]);
+    }
 }
 
 #[test]

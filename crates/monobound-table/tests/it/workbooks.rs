@@ -75,12 +75,20 @@ fn the_zero_that_a_library_saves_for_a_formula_is_no_result() {
 
     let (_folder, blank) = workbook(1, |at, sheet| fill(at, sheet.set_formula_result_default("")));
     assert_refused(read_file(&blank, &["#zero"]), &["formula"]);
+}
 
-    // Without the request to calculate on opening, a zero is a result like any other.
-    let mut book = Workbook::new();
-    fill(0, book.set_calculation_mode(CalculationMode::Manual).add_worksheet()).unwrap();
+#[test]
+fn a_result_that_may_be_stale_is_refused() {
+    let (folder, mut book) = (tempfile::tempdir().unwrap(), Workbook::new());
+    let sheet = book.set_calculation_mode(CalculationMode::Manual).add_worksheet();
+    sheet.write_row(0, 0, ["typed", "double"]).unwrap().write(1, 0, 4).unwrap();
+    sheet.write(1, 1, Formula::new("=2*A2").set_result("6")).unwrap();
+    let path = folder.path().join("t.xlsx");
     book.save(&path).unwrap();
-    assert_eq!(read_file(&path, &["#zero"]).unwrap(), ["0"]);
+    assert_eq!(read_file(&path, &["#typed"]).unwrap(), ["4"]);
+    for name in ["#double", "double", "+double"] {
+        assert_refused(read_file(&path, &[name]), &["row 2, column \"double\"", "stale", "automatic"]);
+    }
 }
 
 #[test]
