@@ -5,6 +5,7 @@ import http.client
 import json
 import os
 import re
+import socket
 import subprocess
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -25,6 +26,9 @@ class Service:
     def connect(self) -> http.client.HTTPConnection:
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
 
+    def open_socket(self) -> socket.socket:
+        return socket.create_connection(("127.0.0.1", self.port), timeout=60)
+
     def ask(self, path: str, body: object = None, **headers: str) -> tuple[int, Any]:
         with contextlib.closing(self.connect()) as connection:
             return ask(connection, path, body, **headers)
@@ -40,6 +44,12 @@ def ask(connection: http.client.HTTPConnection, path: str, body: object = None, 
     connection.request("GET" if body is None else "POST", path, data, headers)
     response = connection.getresponse()
     return response.status, json.loads(response.read())
+
+
+def post(path: str, body: object) -> bytes:
+    """A whole request, for a bare socket."""
+    data = json.dumps(body).encode()
+    return f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(data)}\r\n\r\n".encode() + data
 
 
 @contextlib.contextmanager

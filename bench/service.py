@@ -14,7 +14,7 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import uvicorn
-from clients import crowd, records, serving
+from clients import crowd, post, records, serving
 from common import SIGNS, Dataset, binary, fit, parser, predict, print_table
 from fastapi import FastAPI, Request, Response
 
@@ -77,9 +77,7 @@ def main() -> None:
     dataset = Dataset.load(arguments.data, "gmsc")
     train, test = dataset.split()
     train, test = train[: arguments.train], test[list(dataset.spec["features"])][: arguments.requests]
-    bodies = [json.dumps([row]).encode() for row in records(test)]
-    head = b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
-    requests = [head % len(body) + body for body in bodies]
+    requests = [post("/predict", [row]) for row in records(test)]
 
     with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

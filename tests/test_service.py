@@ -1,12 +1,14 @@
 """`monobound serve`, on loopback."""
 
+import contextlib
+import gzip
 import json
 import signal
 import socket
 import subprocess
 
 import pytest
-from clients import OVERSIZED, crowd, records, serving
+from clients import OVERSIZED, crowd, post, records, serving
 from support import ROOT, examples
 
 POLICY = ["--threshold", "0.1,0.3"]
@@ -61,6 +63,64 @@ def test_a_bad_row_gets_its_own_error_and_the_others_their_answers(service, rows
             None,
             False,
         )
+
+
+def test_a_row_that_gives_a_feature_twice_is_refused(service, rows, expected):
+    def twice(key):
+        return f'{{"{key}": 1, {json.dumps(rows[3] | {"id": 2})[1:]}'
+
+    escaped = twice("\\u0061ge")
+    _, [refused, answered] = service.ask("/predict", f"[{escaped}, {twice('id')}]".encode())
+    assert (refused["error"], refused["decision"]) == ("age: it is given twice; send it once", "refer")
+    assert answered == expected()[3]
+    assert service.ask("/explain", twice("age").encode()) == (400, {"error": refused["error"]})
+
+
+def test_a_body_that_is_not_json_is_refused_with_its_cause(service, rows):
+    text = json.dumps(rows[:1])
+    refusals = [
+        (json.dumps([{"née": float("nan")}], ensure_ascii=False).encode(), "NaN or Infinity; send null"),
+        (json.dumps([{"age": -float("inf")}], indent=1).encode(), "NaN or Infinity; send null"),
+        (text.encode("utf-8-sig"), "byte-order mark"),
+        (text.encode("utf-16"), "byte-order mark"),
+        (gzip.compress(text.encode()), "compressed"),
+    ]
+    for body, cause in refusals:
+        status, answer = service.ask("/predict", body)
+        assert status == 400 and cause in answer["error"]
+    status, answer = service.ask("/predict", gzip.compress(text.encode()), **{"Content-Encoding": "gzip"})
+    assert status == 415 and '"gzip"; send it uncompressed' in answer["error"]
+
+
+def exchange(service, request):
+    """The head and the body of the answer to a client that closes its own half once it has asked."""
+    with service.open_socket() as client:
+        client.sendall(request)
+        client.shutdown(socket.SHUT_WR)
+        return client.makefile("rb").read().split(b"\r\n\r\n")
+
+
+def test_a_client_that_half_closes_gets_its_answer(service, rows, expected):
+    assert json.loads(exchange(service, post("/predict", rows))[1]) == expected()
+
+
+def test_head_gets_the_headers_of_get(service):
+    request = b"%s /health HTTP/1.1\r\nHost: localhost\r\n\r\n"
+    (_, body), (head, nothing), (refusal, _) = (
+        exchange(service, request % method) for method in [b"GET", b"HEAD", b"PUT"]
+    )
+    assert head.startswith(b"HTTP/1.1 200") and b"content-length: %d" % len(body) in head and nothing == b""
+    assert refusal.startswith(b"HTTP/1.1 405") and b"allow: GET, HEAD" in refusal
+
+
+def test_clients_that_idle_or_do_not_read_make_way(command, folder, rows, expected):
+    with serving(command, folder / "model.json", *POLICY) as service, contextlib.ExitStack() as stack:
+        deaf = stack.enter_context(service.open_socket())
+        deaf.sendall(post("/predict?witness=true&reasons=20", [{}] * 10_000))
+        assert deaf.recv(12) == b"HTTP/1.1 200"
+        idle = [stack.enter_context(service.open_socket()) for _ in range(600)]
+        assert service.ask("/health")[0] == 200 and service.ask("/predict", rows[:1]) == (200, expected()[:1])
+        assert idle[0].recv(1) == b"" and not deaf.makefile("rb").read().endswith(b"}]")
 
 
 def test_explain_gives_the_commands_explanation(service, rows, run, folder):
@@ -118,13 +178,17 @@ def test_sigterm_lets_a_request_finish_and_nothing_of_it_is_logged(command, fold
     head = f"POST /predict HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: {len(body)}\r\n\r\n"
     with (
         serving(command, folder / "model.json", *POLICY) as service,
-        socket.create_connection(("127.0.0.1", service.port), timeout=60) as client,
+        service.open_socket() as stalled,
+        service.open_socket() as client,
     ):
+        stalled.sendall(head[:20].encode())
         client.sendall(head.encode())
         assert client.recv(100).startswith(b"HTTP/1.1 100")
         service.process.send_signal(signal.SIGTERM)
         with pytest.raises(subprocess.TimeoutExpired):
             service.process.wait(0.3)
+        # Half a header is not waited for, while the request in hand still is.
+        assert stalled.recv(1) == b""
         client.sendall(body)
         assert json.loads(client.makefile("rb").read().split(b"\r\n\r\n")[-1])[0] == expected()[0]
         assert (service.process.wait(20), service.process.stdout.read()) == (0, "Stopped.\n")

@@ -4,6 +4,7 @@ use hyper::body::Bytes;
 use monobound::data::Series;
 use monobound::review::{ExplainOptions, explain};
 use monobound::{Error, Model, PredictOptions, Progress, ScoreOptions, Scorer};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::reply::{Refusal, Reply, json};
@@ -16,7 +17,10 @@ pub struct Api {
     scorer: Scorer<'static>,
     /// Stage one alone, which tells how much searching a request would take.
     screen: Scorer<'static>,
+    most_rows: usize,
     most_unsure: usize,
+    /// The largest body that is likely to be short work.
+    pub short_bytes: usize,
     pub fingerprint: String,
     /// The fingerprint of the policy in force.
     pub policy: String,
@@ -30,6 +34,10 @@ impl Api {
         stage_one.no_bounds = true;
         let (scorer, screen) = (Scorer::new(model, options)?, Scorer::new(model, &stage_one)?);
         let most_unsure = (limits::EVALUATIONS / (2 * options.search.budget)).max(1) as usize;
+        let row_bytes = |cell: &str| model.spec().features().iter().map(|it| it.name.len() + cell.len()).sum::<usize>();
+        // No body holds more whole rows. Empty ones would fit, and for a wide model their answers would be huge.
+        let most_rows = limits::ROWS.min(limits::BODY_BYTES / row_bytes(r#""":0,"#));
+        let short_bytes = limits::SHORT_BYTES + row_bytes(r#""": -0.12345678901234567, "#);
         let (fingerprint, policy) = (model.fingerprint(), scorer.policy().fingerprint());
         let mut facts = json!(model.clone().with_policy(scorer.policy().clone())?.overview());
         for feature in model.spec().features() {
@@ -39,19 +47,21 @@ impl Api {
         }
         facts["limits"] = json!({
             "body_bytes": limits::BODY_BYTES,
-            "rows": limits::ROWS,
+            "rows": most_rows,
             "unsure_rows": most_unsure,
             "explained_rows": limits::EXPLAINED_ROWS,
             "budget": options.search.budget,
             "seconds": limits::WORKING.as_secs(),
         });
-        let (model_facts, description) = (json(&facts), json(&openapi::describe(model.spec())));
+        let (model_facts, description) = (json(&facts), json(&openapi::describe(model.spec(), most_rows)));
         Ok(Self {
             model,
             options: options.clone(),
             scorer,
             screen,
+            most_rows,
             most_unsure,
+            short_bytes,
             fingerprint,
             policy,
             model_facts,
@@ -59,11 +69,11 @@ impl Api {
         })
     }
 
-    pub fn predict(&self, body: &[u8], options: ScoreOptions, progress: &dyn Progress) -> Reply {
-        let Value::Array(rows) = parse(body)? else {
+    pub fn predict(&self, body: &RawValue, options: ScoreOptions, progress: &dyn Progress) -> Reply {
+        let Some(rows) = elements(body) else {
             return Err(Refusal::malformed("the body must be an array of rows, each an object"));
         };
-        require_at_most(limits::ROWS, rows.len(), "rows")?;
+        require_at_most(self.most_rows, rows.len(), "rows")?;
         let table = Table::new(self.model.spec().features(), &rows);
         let score =
             |scorer: &Scorer<'_>, options| scorer.score(&table.batch(), table.unread.clone(), options, None, progress);
@@ -84,20 +94,20 @@ impl Api {
     }
 
     /// An object for an object, and an array for an array.
-    pub fn explain(&self, body: &[u8], progress: &dyn Progress) -> Reply {
-        match parse(body)? {
-            Value::Array(rows) => {
+    pub fn explain(&self, body: &RawValue, progress: &dyn Progress) -> Reply {
+        match elements(body) {
+            Some(rows) => {
                 require_at_most(limits::EXPLAINED_ROWS.min(self.most_unsure), rows.len(), "rows to explain")?;
                 Ok(json(&rows.into_iter().map(|row| self.explain_row(row, progress)).collect::<Result<Vec<_>, _>>()?))
             }
-            row => match self.explain_row(row, progress)? {
+            None => match self.explain_row(body, progress)? {
                 answer if answer["error"].is_null() => Ok(json(&answer)),
                 answer => Err(Refusal::malformed(answer["error"].as_str().unwrap_or_default())),
             },
         }
     }
 
-    fn explain_row(&self, row: Value, progress: &dyn Progress) -> Result<Value, Refusal> {
+    fn explain_row(&self, row: &RawValue, progress: &dyn Progress) -> Result<Value, Refusal> {
         let (table, mut options) = (Table::new(self.model.spec().features(), &[row]), ExplainOptions::default());
         options.predict = self.options.clone();
         let explained = || explain(self.model, &table.batch(), 0, &options, progress);
@@ -118,8 +128,9 @@ impl Api {
     }
 }
 
-fn parse(body: &[u8]) -> Result<Value, Refusal> {
-    serde_json::from_slice(body).map_err(|error| Refusal::malformed(format!("the body is not JSON: {error}")))
+/// `None` unless the value is an array.
+fn elements(value: &RawValue) -> Option<Vec<&RawValue>> {
+    serde_json::from_str(value.get()).ok()
 }
 
 fn require_at_most(most: usize, count: usize, what: &str) -> Result<(), Refusal> {

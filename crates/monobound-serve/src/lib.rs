@@ -1,32 +1,34 @@
 //! A scoring service: one model behind HTTP and JSON.
 //!
-//! One thread reads and writes for every connection, and a pool of others scores. Nothing of a request is logged.
+//! One thread reads and writes for every connection, and others score. Nothing of a request is logged.
 
 mod access;
 mod api;
+mod body;
+mod clients;
 pub mod limits;
 mod openapi;
 mod reply;
 mod routes;
 mod rows;
+mod workers;
 
 use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::rt::TokioIo;
 use hyper_util::server::graceful::GracefulShutdown;
 use monobound::{Model, PredictOptions};
-use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
-use tokio::time::{sleep, timeout};
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::time::timeout;
 
 pub use access::Access;
 use api::Api;
+use clients::Clients;
 use routes::Router;
 
 /// Why the service could not start.
@@ -50,8 +52,8 @@ pub enum Error {
     System(#[from] io::Error),
 }
 
-/// Serves a model until SIGTERM or Ctrl-C, and then finishes the requests in hand. `ready` hears the address once it
-/// accepts connections. It scores on as many threads as the current rayon pool has.
+/// Serves a model until SIGTERM or Ctrl-C, and then gives the requests in hand a few seconds to finish. `ready` hears
+/// the address once it accepts connections. It scores a request on as many threads as the current rayon pool has.
 ///
 /// # Errors
 /// When the service cannot start.
@@ -65,42 +67,68 @@ pub fn serve(
     let router = Arc::new(Router::new(Api::new(model, options)?, access)?);
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let stop = stop_signal()?;
-        let listener = TcpListener::bind(address).await.map_err(|error| Error::Listen(address, error))?;
+        let listener = listen(address).map_err(|error| Error::Listen(address, error))?;
         ready(listener.local_addr()?);
-        let connections = GracefulShutdown::new();
+        let (clients, connections) = (Clients::default(), GracefulShutdown::new());
         tokio::select! {
             () = stop => {}
-            never = accept(&listener, &router, &connections) => match never {},
+            never = accept(listener, &router, &clients, &connections) => match never {},
+            never = clients.close_overdue(limits::IDLE) => match never {},
         }
-        drop(listener);
-        // A client that never reads its answer must not keep the process alive.
-        _ = timeout(limits::READING + limits::WORKING, connections.shutdown()).await;
-        Ok(())
+        tokio::select! {
+            _ = timeout(limits::STOPPING, connections.shutdown()) => Ok(()),
+            // A header that is half sent is no request in hand.
+            never = clients.close_overdue(limits::PATIENCE) => match never {},
+        }
     })
 }
 
-async fn accept(listener: &TcpListener, router: &Arc<Router>, connections: &GracefulShutdown) -> Infallible {
-    let places = Arc::new(Semaphore::new(limits::CONNECTIONS));
+fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    // A client that finds the queue full tries again only after a second.
+    const QUEUE: u32 = 4096;
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    // It lets a restart take its port again, but on Windows would let it take one that is in use.
+    socket.set_reuseaddr(cfg!(unix))?;
+    // Each connection inherits it.
+    socket.set_send_buffer_size(limits::SOCKET_BYTES)?;
+    socket.bind(address)?;
+    socket.listen(QUEUE)
+}
+
+async fn accept(
+    listener: TcpListener,
+    router: &Arc<Router>,
+    clients: &Clients,
+    connections: &GracefulShutdown,
+) -> Infallible {
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(limits::IDLE).max_buf_size(limits::HEADER_BYTES);
+    // `Clients` keeps the time. With `writev`, an answer is not copied, and so is dropped only once it is written.
+    http.header_read_timeout(None).max_buf_size(limits::HEADER_BYTES).half_close(true).writev(true);
     loop {
-        let place = places.clone().acquire_owned().await;
-        let Ok((stream, _)) = listener.accept().await else {
-            // The process is out of file descriptors, or the client has already left.
-            sleep(Duration::from_millis(10)).await;
-            continue;
+        let stream = match listener.accept().await {
+            Ok((stream, _)) => stream,
+            Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => continue,
+            // The process is out of file descriptors, or of memory.
+            Err(_) => {
+                clients.make_way().await;
+                // A closed connection's own task drops its socket.
+                tokio::task::yield_now().await;
+                continue;
+            }
         };
         _ = stream.set_nodelay(true);
-        let router = router.clone();
+        let (router, (client, closed)) = (router.clone(), clients.admit().await);
         let service = service_fn(move |request| {
-            let router = router.clone();
-            async move { Ok::<_, Infallible>(router.answer(request).await) }
+            let (router, exchange) = (router.clone(), client.exchange());
+            async move { Ok::<_, Infallible>(router.answer(request, exchange).await) }
         });
         let connection = connections.watch(http.serve_connection(TokioIo::new(stream), service));
         tokio::spawn(async move {
             // A broken connection is only its own client's affair.
-            _ = connection.await;
-            drop(place);
+            tokio::select! {
+                _ = connection => {}
+                _ = closed => {}
+            }
         });
     }
 }

@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 
 use crate::limits;
 
-pub fn describe(spec: &Spec) -> Value {
+pub fn describe(spec: &Spec, most_rows: usize) -> Value {
     let rows = |most: usize| json!({ "type": "array", "maxItems": most, "items": schema("Row") });
     let array = |name: &str| json!({ "type": "array", "items": schema(name) });
     let parameter = |name: &str, about: &str, schema: Value| json!({ "name": name, "in": "query", "description": about, "schema": schema });
 
     let mut predict = operation("predict", "Score, bound and decide rows", array("Answer"));
-    predict["requestBody"] = json!({ "required": true, "content": content(rows(limits::ROWS)) });
+    predict["requestBody"] = json!({ "required": true, "content": content(rows(most_rows)) });
     predict["parameters"] = json!([
         parameter("witness", "Adds lower:NAME and upper:NAME, the witnesses' values", json!({ "type": "boolean" })),
         parameter(
@@ -78,8 +78,8 @@ fn schemas(spec: &Spec) -> Value {
 }
 
 fn operation(name: &str, summary: &str, answer: Value) -> Value {
-    let refused = "The request is malformed (400), lacks the token (401, 403), is too slow (408) or too large (413), or \
-                   ran out of time (503)";
+    let refused = "The request is malformed (400), lacks the token (401, 403), is too slow (408), too large (413) or \
+                   compressed (415), or found the service busy or ran out of time (503)";
     json!({
         "operationId": name,
         "summary": summary,

@@ -1,126 +1,98 @@
 //! From an HTTP request to a call of the [`Api`], within the limits.
 
 use std::io;
-use std::ops::ControlFlow;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use http_body_util::{BodyExt, Full};
 use hyper::body::{Body, Bytes, Incoming};
-use hyper::header::{ALLOW, CONTENT_TYPE, WWW_AUTHENTICATE};
+use hyper::header::{ACCEPT_ENCODING, ALLOW, CONNECTION, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use hyper::http::request::Parts;
-use hyper::{Method, Request, Response, StatusCode};
-use monobound::{OnError, Progress, ScoreOptions};
-use rayon::{ThreadPool, ThreadPoolBuilder};
-use tokio::sync::oneshot;
+use hyper::{Request, Response, StatusCode};
+use monobound::{OnError, ScoreOptions};
 use tokio::time::timeout;
 
 use crate::api::Api;
+use crate::clients::Exchange;
 use crate::reply::{Refusal, Reply, json};
-use crate::{Access, limits};
+use crate::workers::{Job, Workers};
+use crate::{Access, body, limits};
 
 pub struct Router {
     api: Arc<Api>,
     access: Access,
-    pool: ThreadPool,
+    workers: Workers,
 }
 
-/// The method that a path takes.
-fn method_of(path: &str) -> Option<Method> {
+/// The methods that a path takes, as the header `Allow` lists them. hyper leaves out the body of an answer to HEAD.
+fn methods_of(path: &str) -> Option<&'static str> {
     match path {
-        "/predict" | "/explain" => Some(Method::POST),
-        "/health" | "/model" | "/openapi.json" => Some(Method::GET),
+        "/predict" | "/explain" => Some("POST"),
+        "/health" | "/model" | "/openapi.json" => Some("GET, HEAD"),
         _ => None,
     }
 }
 
 impl Router {
     pub fn new(api: Api, access: Access) -> io::Result<Self> {
-        let pool = ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build();
-        Ok(Self { api: Arc::new(api), access, pool: pool.map_err(io::Error::other)? })
+        Ok(Self { api: Arc::new(api), access, workers: Workers::new()? })
     }
 
-    pub async fn answer(&self, request: Request<Incoming>) -> Response<Full<Bytes>> {
+    pub async fn answer(&self, request: Request<Incoming>, mut exchange: Exchange) -> Response<Full<Bytes>> {
         let (head, mut body) = request.into_parts();
-        let reply = self.route(&head, &mut body).await;
+        let reply = self.route(&head, &mut body, &mut exchange).await;
         if !body.is_end_stream() {
             // Closing on a client that is still sending would reset the connection, and lose it the answer.
             tokio::spawn(timeout(limits::READING, async move { while let Some(Ok(_)) = body.frame().await {} }));
         }
-        let (status, body) = match reply {
-            Ok(body) => (StatusCode::OK, body),
-            Err(Refusal { status, message }) => (status, json(&serde_json::json!({ "error": message }))),
-        };
-        let response = Response::builder().status(status).header(CONTENT_TYPE, "application/json");
-        let response = match (status, method_of(head.uri.path())) {
+        let (mut status, mut answer) = reply.map_or_else(Refusal::into_answer, |answer| (StatusCode::OK, answer));
+        if let Err(refusal) = exchange.hold(answer.len()) {
+            (status, answer) = refusal.into_answer();
+        }
+        let mut response = Response::builder().status(status).header(CONTENT_TYPE, "application/json");
+        if status != StatusCode::UNAUTHORIZED {
+            response =
+                response.header("monobound-model", &self.api.fingerprint).header("monobound-policy", &self.api.policy);
+        }
+        if exchange.should_make_way() {
+            response = response.header(CONNECTION, "close");
+        }
+        let response = match (status, methods_of(head.uri.path())) {
             (StatusCode::UNAUTHORIZED, _) => response.header(WWW_AUTHENTICATE, "Bearer"),
-            (StatusCode::METHOD_NOT_ALLOWED, Some(method)) => response.header(ALLOW, method.as_str()),
-            _ => response.header("monobound-model", &self.api.fingerprint).header("monobound-policy", &self.api.policy),
+            (StatusCode::METHOD_NOT_ALLOWED, Some(methods)) => response.header(ALLOW, methods),
+            (StatusCode::UNSUPPORTED_MEDIA_TYPE, _) => response.header(ACCEPT_ENCODING, "identity"),
+            (StatusCode::SERVICE_UNAVAILABLE, _) => response.header(RETRY_AFTER, "1"),
+            _ => response,
         };
-        response.body(Full::new(body)).expect("the headers are plain ASCII")
+        response.body(Full::new(exchange.ending_with(answer))).expect("the headers are plain ASCII")
     }
 
-    async fn route(&self, head: &Parts, body: &mut Incoming) -> Reply {
+    async fn route(&self, head: &Parts, body: &mut Incoming, exchange: &mut Exchange) -> Reply {
         let path = head.uri.path();
         // A load balancer's probe has no token.
         if path != "/health" {
             self.access.admit(&head.headers)?;
         }
         let unknown = "there is no such path; the service has /predict, /explain, /model, /health and /openapi.json";
-        let method = method_of(path).ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, unknown))?;
-        if head.method != method {
-            return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, format!("{path} takes {method}")));
+        let methods = methods_of(path).ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, unknown))?;
+        if !methods.split(", ").any(|method| head.method == method) {
+            return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, format!("{path} takes {methods}")));
         }
         let query = head.uri.query().unwrap_or_default();
-        match path {
-            "/predict" => {
-                let (options, body) = (score_options(query)?, read(body).await?);
-                self.work(move |api, progress| api.predict(&body, options, progress)).await
-            }
-            "/explain" if !query.is_empty() => Err(Refusal::malformed("/explain takes no parameters")),
-            "/explain" => {
-                let body = read(body).await?;
-                self.work(move |api, progress| api.explain(&body, progress)).await
-            }
-            "/model" => Ok(self.api.model_facts.clone()),
-            "/openapi.json" => Ok(self.api.description.clone()),
-            _ => Ok(json(&serde_json::json!({ "status": "ok", "fingerprint": self.api.fingerprint }))),
-        }
-    }
-
-    /// Runs a job on the pool. It is cancelled when its time is up, or its client leaves.
-    async fn work(&self, job: impl FnOnce(&Api, &dyn Progress) -> Reply + Send + 'static) -> Reply {
-        let ((sender, receiver), api) = (oneshot::channel(), self.api.clone());
-        self.pool.spawn(move || {
-            let progress = |_| if sender.is_closed() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
-            // A panic would otherwise abort the process, with every other request in it.
-            if let Some(Ok(reply)) =
-                (!sender.is_closed()).then(|| catch_unwind(AssertUnwindSafe(|| job(&api, &progress))))
-            {
-                _ = sender.send(reply);
-            }
+        let scoring = match path {
+            "/predict" => Some(score_options(query)?),
+            "/explain" if query.is_empty() => None,
+            "/explain" => return Err(Refusal::malformed("/explain takes no parameters")),
+            "/model" => return Ok(self.api.model_facts.clone()),
+            "/openapi.json" => return Ok(self.api.description.clone()),
+            _ => return Ok(json(&serde_json::json!({ "status": "ok", "fingerprint": self.api.fingerprint }))),
+        };
+        let (api, body) = (self.api.clone(), body::read(&head.headers, body, exchange).await?);
+        let looks_short = body.len() <= api.short_bytes;
+        let job: Job = Arc::new(move |progress| match scoring {
+            Some(options) => api.predict(body::parse(&body)?, options, progress),
+            None => api.explain(body::parse(&body)?, progress),
         });
-        match timeout(limits::WORKING, receiver).await {
-            Ok(Ok(reply)) => reply,
-            Ok(Err(_)) => Err(Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "the service failed on this request")),
-            Err(_) => Err(Refusal::new(
-                StatusCode::SERVICE_UNAVAILABLE,
-                format!("the request was not done in {:?}; send fewer rows, or try later", limits::WORKING),
-            )),
-        }
-    }
-}
-
-async fn read(body: &mut Incoming) -> Reply {
-    let too_large = || Refusal::too_large(format!("a body may hold {} bytes; send fewer rows", limits::BODY_BYTES));
-    if body.size_hint().lower() > limits::BODY_BYTES as u64 {
-        return Err(too_large());
-    }
-    match timeout(limits::READING, Limited::new(body, limits::BODY_BYTES).collect()).await {
-        Ok(Ok(body)) => Ok(body.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
-        Ok(Err(_)) => Err(Refusal::malformed("the body was cut short")),
-        Err(_) => Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, format!("the body took over {:?}", limits::READING))),
+        exchange.during(self.workers.run(job, looks_short)).await
     }
 }
 

@@ -1,10 +1,15 @@
 //! Rows as JSON objects, in and out.
 
+use std::collections::HashMap;
+use std::fmt;
+
 use monobound::data::{Batch, Column, Kind, NO_LABEL, Series};
 use monobound::spec::Feature;
 use monobound::{Answers, Unread};
+use serde::de::{Deserializer, MapAccess, Visitor};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 /// The features of some rows.
 pub struct Table<'a> {
@@ -13,26 +18,70 @@ pub struct Table<'a> {
     pub unread: Unread,
 }
 
+/// What a row gives for a feature.
+#[derive(Clone, Copy)]
+enum Cell<'a> {
+    Absent,
+    Given(&'a RawValue),
+    Repeated,
+}
+
+impl Cell<'_> {
+    fn value(self) -> Result<Value, &'static str> {
+        match self {
+            // It is more likely misspelled than missing.
+            Self::Absent => Err("it is absent; send null for a missing value"),
+            Self::Repeated => Err("it is given twice; send it once"),
+            Self::Given(text) if text.get().starts_with(['[', '{']) => Err("it must be one value"),
+            Self::Given(text) => {
+                serde_json::from_str(text.get()).map_err(|_| "it is too large a number, or broken text")
+            }
+        }
+    }
+}
+
+/// Reads an object into a cell for each feature, given their positions. Keys that name no feature are ignored.
+struct Row<'a>(&'a HashMap<&'a str, usize>);
+
+impl<'de> Visitor<'de> for Row<'_> {
+    type Value = Vec<Cell<'de>>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self::Value, A::Error> {
+        let mut cells = vec![Cell::Absent; self.0.len()];
+        while let Some((key, text)) = entries.next_entry::<String, _>()? {
+            if let Some(&at) = self.0.get(key.as_str()) {
+                cells[at] = if matches!(cells[at], Cell::Absent) { Cell::Given(text) } else { Cell::Repeated };
+            }
+        }
+        Ok(cells)
+    }
+}
+
 impl<'a> Table<'a> {
-    /// Keys that name no feature are ignored. An absent one is a fault, as it is more likely misspelled than missing.
-    pub fn new(features: &'a [Feature], rows: &[Value]) -> Self {
+    pub fn new<'b>(features: &'a [Feature], rows: &[&'b RawValue]) -> Self {
+        let positions = features.iter().map(|feature| feature.name.as_str()).zip(0..).collect();
         let mut unread = Unread::new();
-        let mut column = |feature: &Feature| {
-            let cell = |(at, row): (usize, _)| {
-                let cause = match (row, Value::get(row, &feature.name)) {
-                    (Value::Object(_), None) => {
-                        format!("{}: it is absent; send null for a missing value", feature.name)
-                    }
-                    (_, None) => "a row must be an object".to_owned(),
-                    (_, Some(Value::Array(_) | Value::Object(_))) => format!("{}: it must be one value", feature.name),
-                    (_, Some(cell)) => return cell,
-                };
-                unread.entry(at).or_insert(cause);
-                &Value::Null
+        let cells = |(at, row): (usize, &'b RawValue)| {
+            row.deserialize_map(Row(&positions)).unwrap_or_else(|_| {
+                unread.insert(at, "a row must be an object".to_owned());
+                vec![Cell::Absent; features.len()]
+            })
+        };
+        let rows: Vec<_> = rows.iter().copied().enumerate().map(cells).collect();
+        let column = |(position, feature): (usize, &Feature)| {
+            let cell = |(at, row): (usize, &Vec<Cell<'_>>)| {
+                row[position].value().unwrap_or_else(|problem| {
+                    unread.entry(at).or_insert_with(|| format!("{}: {problem}", feature.name));
+                    Value::Null
+                })
             };
             series(feature.kind(), rows.iter().enumerate().map(cell).collect())
         };
-        Self { features, columns: features.iter().map(&mut column).collect(), unread }
+        Self { features, columns: features.iter().enumerate().map(column).collect(), unread }
     }
 
     pub fn batch(&self) -> Batch<'_> {
@@ -47,12 +96,12 @@ impl<'a> Table<'a> {
 }
 
 /// A number's text reads back as the same number, so no row's value depends on the others.
-fn series(kind: Kind, cells: Vec<&Value>) -> Series {
+fn series(kind: Kind, cells: Vec<Value>) -> Series {
     let number = |cell: &Value| cell.as_f64().or(cell.as_bool().map(f64::from));
-    if kind != Kind::Text && !cells.iter().any(|cell| cell.is_string()) {
-        return Series::Numbers(cells.into_iter().map(|cell| number(cell).unwrap_or(f64::NAN)).collect());
+    if kind != Kind::Text && !cells.iter().any(Value::is_string) {
+        return Series::Numbers(cells.iter().map(|cell| number(cell).unwrap_or(f64::NAN)).collect());
     }
-    let text = |cell: &&Value| match (cell, number(cell)) {
+    let text = |cell: &Value| match (cell, number(cell)) {
         (Value::String(text), _) => text.clone(),
         (_, Some(number)) if kind != Kind::Text || cell.is_f64() => number.to_string(),
         _ => cell.to_string(),
