@@ -41,6 +41,7 @@ struct LastRow {
 }
 
 impl Ending {
+    /// It looks for empty cells in the first `width` columns.
     pub fn of(records: &Records, rows: &[Row], held_back: &[Row], columns: &[Cow<'_, [f64]>], width: usize) -> Self {
         let numbers = || columns.iter().map(|numbers| &numbers[..]);
         let filled = rows.iter().rposition(|&row| !records.is_bare(row));

@@ -80,7 +80,8 @@ impl Layout {
         }
         let columns = part.columns.iter().zip(&plan.columns);
         let numbers: Vec<_> = columns.map(|(series, column)| amounts(series, column, &plan.style)).collect();
-        let ending = Ending::of(&records, &rows, &held_back, &numbers, self.names.len());
+        let width = if self.empty_rows.is_none() { self.names.len() } else { 0 };
+        let ending = Ending::of(&records, &rows, &held_back, &numbers, width);
         Ok(Piece { part, lines: records.lines, ending, styles })
     }
 
