@@ -1,4 +1,4 @@
-"""Estimators that release 0.1.0 pickled still load, and answer as they did."""
+"""Estimators that earlier releases pickled still load, and answer as they did."""
 
 import gzip
 import pickle
@@ -9,14 +9,13 @@ import pytest
 from sklearn.base import clone
 from support import ROOT, assert_same_table
 
-NAMES = ["classifier", "regressor", "clones", "clones-of-an-array", "fitted", "own-uncertainty"]
+PICKLES = sorted((ROOT / "tests/fixtures").glob("*/*.pickle.gz"))
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-@pytest.mark.parametrize("name", NAMES)
-def test_an_old_pickle_answers_as_it_did(name):
-    stored = gzip.decompress((ROOT / f"tests/fixtures/0.1.0/{name}.pickle.gz").read_bytes())
-    model, rows, options, answers = pickle.loads(stored)
+@pytest.mark.parametrize("path", PICKLES, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_an_old_pickle_answers_as_it_did(path):
+    model, rows, options, answers = pickle.loads(gzip.decompress(path.read_bytes()))
     rows, answers = rows if isinstance(rows, np.ndarray) else pd.DataFrame(rows), pd.DataFrame(answers)
     assert answers.confident.any() and answers[~answers.confident].lower.notna().any()
     for copy in (model, pickle.loads(pickle.dumps(model))):
