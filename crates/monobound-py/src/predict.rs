@@ -1,7 +1,7 @@
 //! Scoring and bounding.
 
 use monobound::data::Series;
-use monobound::{PredictOptions, Scorer, Summary};
+use monobound::{Scorer, Summary};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
@@ -37,11 +37,6 @@ pub fn to_columns(py: Python<'_>, columns: Vec<(String, Series)>) -> PyResult<Co
 /// Each row's mean.
 #[pyfunction]
 pub fn means<'py>(subject: Subject, table: Table<'py>, job: Job) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    let mut options = PredictOptions::default();
-    options.no_bounds = true;
-    // No mean depends on ε, and the default is unusable for a model whose predictions never vary.
-    options.search.epsilon = Some(1.0);
-    let means: Vec<f64> =
-        subject.score(&table, &job, |case| Ok(case.predict(&options)?.iter().map(|row| row.score.mean).collect()))?;
+    let means = subject.score(&table, &job, |case| monobound::means(case.ensemble, case.batch, case.caller))?;
     Ok(means.into_pyarray(table.py()))
 }

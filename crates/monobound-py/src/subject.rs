@@ -1,9 +1,9 @@
 //! What a call is about: a model, or an ensemble whose members are in Python.
 
+use monobound::Result;
 use monobound::data::Batch;
 use monobound::outside::Outside;
 use monobound::search::Ensemble;
-use monobound::{PredictOptions, Predictions, Predictor, Result};
 use pyo3::prelude::*;
 
 use crate::job::{Caller, Job};
@@ -87,11 +87,5 @@ impl Subject {
                 work(Case { ensemble, batch, caller })
             }
         }
-    }
-}
-
-impl<'a> Case<'a> {
-    pub fn predict(&self, options: &PredictOptions) -> Result<Predictions<'a>> {
-        Predictor::new(self.ensemble, options)?.predict(self.batch, self.caller)
     }
 }

@@ -80,7 +80,9 @@ pub use ensemble::{DecisionRule, Policy, Thresholds};
 pub use error::{Error, Result};
 pub use family::{Family, Link};
 pub use model::Model;
-pub use predict::{ColumnOptions, Decider, Decision, PredictOptions, Prediction, Predictions, Predictor, Summary};
+pub use predict::{
+    ColumnOptions, Decider, Decision, PredictOptions, Prediction, Predictions, Predictor, Summary, means,
+};
 pub use progress::{Progress, Silent};
 pub use resample::Resampler;
 pub use scorer::{Answers, OnError, ScoreOptions, Scorer, Unread};

@@ -106,7 +106,7 @@ fn deciding_only_gives_the_same_decisions() {
 fn inspect_gives_each_grid_in_the_users_units() {
     let scratch = Scratch::with_demo();
     let about: Json = serde_json::from_str(&scratch.run("inspect model.json --json").out).unwrap();
-    assert_eq!([&about["format"], &about["members"], &about["tolerance"]].map(Json::to_string), ["2", "96", "0.25"]);
+    assert_eq!([&about["format"], &about["members"], &about["tolerance"]].map(Json::to_string), ["3", "96", "0.25"]);
     let incomes: Vec<f64> = serde_json::from_value(about["features"]["income"]["grid"].clone()).unwrap();
     assert!(
         incomes.len() == 32

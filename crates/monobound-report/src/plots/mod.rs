@@ -41,7 +41,7 @@ pub enum Plot<'a> {
     Epsilons,
     /// Outcomes against predictions. It needs the target column.
     Calibration,
-    /// The PSI of the prediction and of each feature. An outside ensemble, or a model file of format 1, needs a reference.
+    /// The PSI of the prediction and of each feature. An ensemble that kept no histograms of its training rows needs a reference.
     Stability,
     /// One row's lower and upper sets, with its witnesses.
     Case(usize),

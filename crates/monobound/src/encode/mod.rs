@@ -142,6 +142,10 @@ impl Encoder {
         Self { notation, ..self }
     }
 
+    pub(crate) fn set_reason_codes(&mut self, codes: impl Iterator<Item = String>) {
+        self.spec.set_reason_codes(codes);
+    }
+
     fn assemble(spec: Spec, profiles: Vec<Profile>, sum_ranges: Vec<SumRange>) -> Self {
         let covered = |(feature, profile)| Coverage::new(feature, profile);
         let coverage: Vec<_> = spec.features().iter().zip(&profiles).map(covered).collect();

@@ -10,12 +10,12 @@ mod violation;
 use std::any::Any;
 
 pub use interval::Quantiles;
-pub(crate) use output::Output;
+pub(crate) use output::{Output, Sums};
 pub use policy::{DecisionRule, Policy};
 pub(crate) use policy::{PolicySample, percentage};
 use sha2::{Digest, Sha256};
 pub use thresholds::Thresholds;
-pub use training::{Recipe, Training};
+pub use training::{Mean, Recipe, Training};
 pub use violation::Violation;
 
 use crate::choice::choice;
@@ -49,15 +49,15 @@ impl Measure {
 /// What an ensemble says of one point.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Score {
-    /// The mean of the members' predictions.
+    /// The prediction: that of the central model, or where there is none, the average of the members'.
     pub mean: f64,
-    /// Their variance, with divisor M − 1.
+    /// The variance of the members' predictions, with divisor M − 1.
     pub variance: f64,
     /// What the [`Measure`] gives.
     pub uncertainty: f64,
 }
 
-/// Members whose mean obeys a spec. Implement it to get bounds for a model of your own.
+/// A mean that obeys a spec, with members that give its doubt. Implement it to get bounds for a model of your own.
 ///
 /// Bounds are sound only if the mean really is monotone, and if a point's score does not depend on the other points
 /// that it is scored with.
@@ -78,6 +78,16 @@ pub trait Ensemble: Sync {
     /// # Errors
     /// Whatever stops the ensemble from scoring, as [`Error::Ensemble`](crate::Error::Ensemble).
     fn score(&self, points: &Rows, measure: Measure, scores: &mut Vec<Score>) -> Result<()>;
+
+    /// The mean of each point: that of its [`score`](Self::score), to the bit.
+    ///
+    /// # Errors
+    /// Those of `score`.
+    fn means(&self, points: &Rows) -> Result<Vec<f64>> {
+        let mut scores = Vec::with_capacity(points.len());
+        self.score(points, Measure::Variance, &mut scores)?;
+        Ok(scores.iter().map(|score| score.mean).collect())
+    }
 
     /// As [`score`](Self::score) under the policy's measure, and also appends each point's interval at its level. The
     /// ends must be monotone, as the mean is. Only the interval rule asks for this.
@@ -114,13 +124,11 @@ impl dyn Ensemble + '_ {
     /// The size of the differences that matter in its predictions: about the rarer class's rate, a quantity's
     /// standard deviation, or under a log link its mean.
     pub fn unit(&self) -> f64 {
-        match (self.target_variance(), self.family().link_kind()) {
-            // An outside model need not come with a target.
-            (0.0, _) => 0.1,
-            (variance, Link::Logit) => variance,
-            (variance, Link::Identity) => variance.sqrt(),
-            (variance, Link::Log) => self.target_mean().unwrap_or(variance.sqrt()),
-        }
+        self.outcomes().unit()
+    }
+
+    pub(crate) fn outcomes(&self) -> Outcomes {
+        Outcomes { link: self.family().link_kind(), mean: self.target_mean(), variance: self.target_variance() }
     }
 
     pub(crate) fn family(&self) -> Family {
@@ -135,15 +143,35 @@ impl dyn Ensemble + '_ {
             Link::Log => self.unit(),
         }
     }
+}
+
+/// What the training target was like, which sets the scale of the defaults.
+#[derive(Clone, Copy)]
+pub(crate) struct Outcomes {
+    pub link: Link,
+    pub mean: Option<f64>,
+    pub variance: f64,
+}
+
+impl Outcomes {
+    fn unit(self) -> f64 {
+        match (self.variance, self.link) {
+            // An outside model need not come with a target.
+            (0.0, _) => 0.1,
+            (variance, Link::Logit) => variance,
+            (variance, Link::Identity) => variance.sqrt(),
+            (variance, Link::Log) => self.mean.unwrap_or(variance.sqrt()),
+        }
+    }
 
     /// The paper's ε: a standard deviation of about 0.03 in a probability, of 20% in the odds, or of 6% of a
     /// target's own. Under a log link it is 20% of a prediction, or of the usual one.
-    pub(crate) fn fixed_epsilon(&self, measure: Measure) -> f64 {
-        match (self.family().link_kind(), measure) {
+    pub(crate) fn fixed_epsilon(self, measure: Measure) -> f64 {
+        match (self.link, measure) {
             (Link::Logit, Measure::Variance) => 1e-3,
             (Link::Logit | Link::Log, Measure::LogitVariance) => 0.04,
             (Link::Log, Measure::Variance) => 0.04 * self.unit().powi(2),
-            (Link::Identity, _) => 0.004 * self.target_variance(),
+            (Link::Identity, _) => 0.004 * self.variance,
         }
     }
 }
@@ -158,6 +186,11 @@ pub trait Certified: Additive + Any {
         self.output().members()
     }
 
+    /// What its mean is.
+    fn mean(&self) -> Mean {
+        self.output().mean()
+    }
+
     /// The pairs of features that share a surface, so that the effect of one depends on the other: those of groves, and
     /// then the others in the order in which they were chosen. A surface over a list's total counts for each of its
     /// features.
@@ -170,7 +203,8 @@ pub trait Certified: Additive + Any {
     fn quantiles(&self, policy: &Policy) -> Quantiles;
 }
 
-/// An ensemble in which each member is an inverse link of a sum over blocks of features. Branch and bound needs one.
+/// An ensemble in which the central model and each member are an inverse link of a sum over blocks of features. Branch
+/// and bound needs one.
 pub trait Additive: Sync {
     /// The link and the number of members.
     fn output(&self) -> &Output;
@@ -185,22 +219,28 @@ pub trait Additive: Sync {
     fn around<'a>(&'a self, row: &'a [Value]) -> Box<dyn Summands + 'a>;
 }
 
-/// What each block of an [`Additive`] ensemble adds to the members' sums.
+/// What each block of an [`Additive`] ensemble adds to the sums.
 pub trait Summands {
-    /// Adds each member's summand for a block to `sums`, point by point; with `None`, the summand of all that reads
-    /// no monotone feature.
-    fn add(&self, block: Option<usize>, points: &Rows, sums: &mut [Lanes]);
+    /// Adds a block's summand to `sums`, point by point; with `None`, the summand of all that reads no monotone feature.
+    fn add(&self, block: Option<usize>, points: &Rows, sums: Sums<'_>);
 
-    /// For each term of a block, appends vectors whose convex hull holds its values between the corners, and their count.
-    /// Every member is lowest at the first and highest at the last. Gives up with `false` past `most` vectors in all.
+    /// For each term of a block, appends vertices whose convex hull holds its values between the corners, and their
+    /// count. Every model is lowest at the first and highest at the last. Gives up with `false` past `most` in all.
     fn hulls(
         &self,
         block: usize,
         corners: Corners<'_>,
         most: usize,
-        out: &mut Vec<Lanes>,
+        out: &mut Vertices,
         counts: &mut Vec<usize>,
     ) -> bool;
+}
+
+/// Values of a summand: for each, the central model's number and the members' vectors.
+#[derive(Default)]
+pub struct Vertices {
+    pub(crate) central: Vec<f64>,
+    pub(crate) members: Vec<Lanes>,
 }
 
 /// The points that lie over each of the `floors` and under each of the `ceilings`, in every coordinate of the order.
@@ -212,5 +252,9 @@ pub struct Corners<'a> {
 
 /// In hexadecimal.
 pub(crate) fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    hexadecimal(&Sha256::digest(bytes))
+}
+
+pub(crate) fn hexadecimal(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -1,18 +1,27 @@
-//! From each member's sum of terms to the ensemble's mean and uncertainty.
+//! From the sums of terms to the ensemble's mean and uncertainty.
 
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
-use super::{Measure, Quantiles, Score};
+use super::{Mean, Measure, Quantiles, Score};
 use crate::family::{Family, Link};
-use crate::lanes::{LANES, Lanes, sum_each};
+use crate::lanes::{EXP_LIMIT, LANES, Lanes, sum_each};
 
-/// How the members' sums become predictions: offset + scale × the inverse link of a sum.
+/// Sums of terms, point by point. A part that is not wanted is left empty.
+pub struct Sums<'a> {
+    /// The central model's.
+    pub(crate) central: &'a mut [f64],
+    /// The members', in [`Output::width`] vectors for each point.
+    pub(crate) members: &'a mut [Lanes],
+}
+
+/// How sums become predictions: offset + scale × the inverse link of a sum.
 #[derive(Clone, Debug)]
 pub struct Output {
     family: Family,
     offset: f64,
     scale: f64,
+    mean: Mean,
     members: usize,
     /// 1 in each member's lane, and 0 in the spare ones.
     mask: Vec<Lanes>,
@@ -20,12 +29,16 @@ pub struct Output {
 
 impl Output {
     /// For at least two members. `offset` and `scale` undo the standardising of the target.
-    pub(crate) fn new(family: Family, (offset, scale): (f64, f64), members: usize) -> Self {
-        Self { family, offset, scale, members, mask: Lanes::pack(&vec![1.0; members]).collect() }
+    pub(crate) fn new(family: Family, (offset, scale): (f64, f64), members: usize, mean: Mean) -> Self {
+        Self { family, offset, scale, mean, members, mask: Lanes::pack(&vec![1.0; members]).collect() }
     }
 
     pub(crate) fn family(&self) -> Family {
         self.family
+    }
+
+    pub(crate) fn mean(&self) -> Mean {
+        self.mean
     }
 
     pub(crate) fn offset_and_scale(&self) -> (f64, f64) {
@@ -51,24 +64,33 @@ impl Output {
         &self.mask
     }
 
-    /// Scores one point from its members' sums, which it overwrites with their predictions.
+    /// What the central model predicts from its sum.
     #[inline(always)]
-    pub(crate) fn score<S: Simd>(&self, simd: S, sums: &mut [Lanes], measure: Measure) -> Score {
+    pub(crate) fn prediction(&self, sum: f64) -> f64 {
+        let limit = if self.family.link_kind() == Link::Identity { f64::INFINITY } else { f64::from(EXP_LIMIT) };
+        self.offset + self.scale * self.family.inverse(sum.clamp(-limit, limit))
+    }
+
+    /// Scores one point from the central model's sum and the members', which it overwrites with their predictions.
+    #[inline(always)]
+    pub(crate) fn score<S: Simd>(&self, simd: S, central: f64, sums: &mut [Lanes], measure: Measure) -> Score {
         let logit_variance = if measure == Measure::LogitVariance { Some(self.moments(simd, sums).1) } else { None };
         self.predict(simd, sums);
-        self.rescale(self.moments(simd, sums), logit_variance)
+        self.rescale(central, self.moments(simd, sums), logit_variance)
     }
 
     /// Appends the [`score`](Self::score) of each of many points.
     #[inline(always)]
-    pub(crate) fn score_each<S: Simd>(&self, simd: S, sums: &mut [Lanes], measure: Measure, scores: &mut Vec<Score>) {
+    pub(crate) fn score_each<S: Simd>(&self, simd: S, sums: Sums<'_>, measure: Measure, scores: &mut Vec<Score>) {
         let is_logit = measure == Measure::LogitVariance;
-        for sums in sums.chunks_mut(LANES * self.width()) {
+        for (central, sums) in sums.central.chunks(LANES).zip(sums.members.chunks_mut(LANES * self.width())) {
             let logit_variances = if is_logit { self.moments_each(simd, sums).1 } else { [0.0; LANES] };
             self.predict(simd, sums);
             let (means, variances) = self.moments_each(simd, sums);
-            let score = |at: usize| self.rescale((means[at], variances[at]), is_logit.then_some(logit_variances[at]));
-            scores.extend((0..sums.len() / self.width()).map(score));
+            let score = |at: usize| {
+                self.rescale(central[at], (means[at], variances[at]), is_logit.then_some(logit_variances[at]))
+            };
+            scores.extend((0..central.len()).map(score));
         }
     }
 
@@ -108,11 +130,14 @@ impl Output {
     }
 
     #[inline(always)]
-    fn rescale(&self, (mean, variance): (f32, f32), logit_variance: Option<f32>) -> Score {
+    fn rescale(&self, central: f64, (average, variance): (f32, f32), logit_variance: Option<f32>) -> Score {
         let (offset, scale) = self.offset_and_scale();
         let variance = scale * scale * f64::from(variance);
         Score {
-            mean: offset + scale * f64::from(mean),
+            mean: match self.mean {
+                Mean::Central => self.prediction(central),
+                Mean::Average => offset + scale * f64::from(average),
+            },
             variance,
             uncertainty: logit_variance.map_or(variance, |of_sums| self.link_unit().powi(2) * f64::from(of_sums)),
         }

@@ -6,7 +6,7 @@ use monobound_support::sample;
 use monobound_support::words::{digits, rounded};
 use serde::{Deserialize, Serialize};
 
-use super::{Ensemble, Measure, Thresholds};
+use super::{Ensemble, Measure, Outcomes, Thresholds};
 use crate::choice::choice;
 use crate::encode::{Distribution, Rows, Sample, Target};
 use crate::family::{Family, Link};
@@ -95,9 +95,9 @@ fn robust_spread(target: &Target) -> Option<f64> {
 
 impl Fitted {
     /// For an ensemble that has seen no training rows here: as if each were as uncertain as the paper's ε allows.
-    fn assumed(ensemble: &dyn Ensemble) -> Self {
-        let [epsilon, logit_epsilon] = [Measure::Variance, Measure::LogitVariance].map(|by| ensemble.fixed_epsilon(by));
-        let tolerance = default_tolerance(ensemble.family(), ensemble.target_variance().sqrt());
+    fn assumed(outcomes: Outcomes) -> Self {
+        let [epsilon, logit_epsilon] = [Measure::Variance, Measure::LogitVariance].map(|by| outcomes.fixed_epsilon(by));
+        let tolerance = default_tolerance(outcomes.link, outcomes.variance.sqrt());
         Self { epsilon, logit_epsilon, tolerance, spread: logit_epsilon.sqrt() }
     }
 
@@ -118,14 +118,14 @@ impl Fitted {
         let logit_epsilon = epsilon(&linked);
         let spread = linked.iter().map(|variance| variance.min(logit_epsilon)).sum::<f64>() / linked.len() as f64;
         let target_spread = sample.target_spread.unwrap_or(ensemble.target_variance().sqrt());
-        let tolerance = default_tolerance(ensemble.family(), target_spread);
+        let tolerance = default_tolerance(ensemble.family().link_kind(), target_spread);
         Ok(Self { epsilon: epsilon(&plain), logit_epsilon, tolerance, spread: rounded(spread.sqrt(), 3) })
     }
 }
 
 /// A miss of this size hardly changes what a decision is worth: 0.25 to 0.35 around a probability of 0.3.
-fn default_tolerance(family: Family, target_spread: f64) -> f64 {
-    match family.link_kind() {
+fn default_tolerance(link: Link, target_spread: f64) -> f64 {
+    match link {
         Link::Logit => 0.25,
         Link::Log => 0.1,
         Link::Identity => rounded(0.1 * target_spread, 3),
@@ -135,12 +135,16 @@ fn default_tolerance(family: Family, target_spread: f64) -> f64 {
 impl Policy {
     /// The ensemble's own policy; the paper's if it has none.
     pub fn of(ensemble: &dyn Ensemble) -> Self {
-        ensemble.policy().cloned().unwrap_or_else(|| Self::new(ensemble, DecisionRule::Paper, Measure::Variance, None))
+        ensemble.policy().cloned().unwrap_or_else(|| Self::paper(ensemble.outcomes()))
+    }
+
+    pub(crate) fn paper(outcomes: Outcomes) -> Self {
+        Self::new(outcomes, DecisionRule::Paper, Measure::Variance, None)
     }
 
     /// The rule's defaults, with ε and the tolerance taken from the training data.
     pub(crate) fn fit(ensemble: &dyn Ensemble, rule: DecisionRule, sample: &PolicySample) -> Result<Self> {
-        Ok(Self::new(ensemble, rule, Measure::Variance, Some(Fitted::new(ensemble, sample)?)))
+        Ok(Self::new(ensemble.outcomes(), rule, Measure::Variance, Some(Fitted::new(ensemble, sample)?)))
     }
 
     /// The same policy, with the interval rule's defaults taken from other rows.
@@ -148,10 +152,10 @@ impl Policy {
         Ok(Self { fitted: Some(Fitted::new(ensemble, sample)?), ..self })
     }
 
-    fn new(ensemble: &dyn Ensemble, rule: DecisionRule, measure: Measure, fitted: Option<Fitted>) -> Self {
-        let defaults = fitted.unwrap_or_else(|| Fitted::assumed(ensemble));
+    fn new(outcomes: Outcomes, rule: DecisionRule, measure: Measure, fitted: Option<Fitted>) -> Self {
+        let defaults = fitted.unwrap_or_else(|| Fitted::assumed(outcomes));
         let (epsilon, level, tolerance) = match (rule, measure) {
-            (DecisionRule::Paper, _) => (ensemble.fixed_epsilon(measure), None, 0.0),
+            (DecisionRule::Paper, _) => (outcomes.fixed_epsilon(measure), None, 0.0),
             (DecisionRule::Interval, Measure::Variance) => (defaults.epsilon, Some(DEFAULT_LEVEL), defaults.tolerance),
             (DecisionRule::Interval, Measure::LogitVariance) => {
                 (defaults.logit_epsilon, Some(DEFAULT_LEVEL), defaults.tolerance)
@@ -162,7 +166,7 @@ impl Policy {
 
     /// Under this rule and measure. What belonged to another takes its default.
     pub(crate) fn switched(self, ensemble: &dyn Ensemble, rule: DecisionRule, measure: Measure) -> Self {
-        let defaults = Self::new(ensemble, rule, measure, self.fitted);
+        let defaults = Self::new(ensemble.outcomes(), rule, measure, self.fitted);
         match (rule == self.rule, measure == self.measure) {
             (true, true) => self,
             (true, false) => Self { measure, epsilon: defaults.epsilon, ..self },
@@ -182,14 +186,14 @@ impl Policy {
         Self { epsilon: epsilon.unwrap_or(policy.epsilon), ..policy }.checked(ensemble.family())
     }
 
-    /// Whether the interval rule's defaults come from data. They do not in a model file of format 1.
+    /// Whether the interval rule's defaults come from data.
     pub(crate) fn is_fitted(&self) -> bool {
         self.fitted.is_some()
     }
 
     /// The members' usual standard deviation, on the scale of the link.
     pub(super) fn spread(&self, ensemble: &dyn Ensemble) -> f64 {
-        self.fitted.unwrap_or_else(|| Fitted::assumed(ensemble)).spread
+        self.fitted.unwrap_or_else(|| Fitted::assumed(ensemble.outcomes())).spread
     }
 
     /// Refuses a part that is out of range, or does not suit the family or the rule.

@@ -15,7 +15,25 @@ choice! {
     }
 }
 
+choice! {
+    /// What a model's mean is.
+    Mean, "mean" {
+        /// The prediction of one central model. The members give only the doubt.
+        Central = "central",
+        /// The average of the members' predictions.
+        Average = "average",
+    }
+}
+
 impl Recipe {
+    /// What its models' mean is.
+    pub(crate) fn mean(self) -> Mean {
+        match self {
+            Self::Bootstrap => Mean::Central,
+            Self::Paper => Mean::Average,
+        }
+    }
+
     /// The rule that its models decide by, unless another is asked for.
     pub(crate) fn rule(self) -> DecisionRule {
         match self {

@@ -1,5 +1,7 @@
 //! Every term as rows of one table, in the user's units.
 
+use std::ops::Range;
+
 use indexmap::IndexSet;
 use monobound_support::words::rounded;
 
@@ -46,12 +48,13 @@ struct Mark {
 struct Line {
     term: usize,
     inputs: Vec<(String, Mark)>,
-    /// The members' mean, and the ends of their interval.
+    /// The central model's, and the ends of the members' interval.
     effect: [f64; 3],
 }
 
 /// The model as named columns. The first line is the base: a typical row. Each other gives one term's effect, against
-/// that row, at a knot, bin, grade or level. A row's effects add up to the members' mean on the scale of the link.
+/// that row, at a knot, bin, grade or level. A row's effects add up to its mean, on the scale of the link.
+/// Without a central model, they add up to the members' average on that scale.
 ///
 /// # Errors
 /// [`Error::Option`] when `points` is out of range, and those of [`Predictor::new`].
@@ -111,13 +114,14 @@ fn lines(model: &Model, policy: &Policy) -> Vec<Line> {
     let (members, typical) = (model.members(), Rows::one(&typical_row(model)));
     // The error of form belongs to no one term, and nor does the margin for too few members.
     let quantiles = Quantiles { margin: 0.0, ..Quantiles::new(model, policy, members, 0.0, 1.0) };
-    let summary = |mut values: Vec<f64>| {
-        let mean = values.iter().sum::<f64>() / members as f64;
+    let summary = |(mean, mut values): (f64, Vec<f64>)| {
         let [lower, upper] = quantiles.ends(&mut values);
         [mean, lower.min(mean), upper.max(mean)]
     };
-    let at_typical =
-        |terms| Lanes::unpack(&model.member_sums(terms, &typical), members).map(f64::from).collect::<Vec<_>>();
+    let at_typical = |terms: Range<usize>| {
+        let sums = model.member_sums(terms.clone(), &typical);
+        (model.central_sums(terms, &typical)[0], Vec::from_iter(Lanes::unpack(&sums, members).map(f64::from)))
+    };
     let base = Mark { span: [f64::NAN; 2], label: None, taps: Vec::new() };
     let mut lines = vec![Line {
         term: 0,
@@ -126,22 +130,23 @@ fn lines(model: &Model, policy: &Policy) -> Vec<Line> {
     }];
     let terms = model.terms().iter().enumerate().filter(|(_, term)| !term.axes.is_empty());
     for ((position, term), count) in terms.zip(1..) {
-        let centre = at_typical(position..position + 1);
+        let (typical_mean, typical_values) = at_typical(position..position + 1);
         for inputs in combinations(model.encoder(), term) {
-            let mut values: Vec<f64> = centre.iter().map(|centre| -centre).collect();
+            let (mut mean, mut values) = (-typical_mean, Vec::from_iter(typical_values.iter().map(|value| -value)));
             let width = model.output().width();
             for (cell, weight) in cells(term, &inputs) {
+                mean += weight * term.central[cell];
                 let own = Lanes::unpack(&term.table[cell * width..][..width], members);
                 values.iter_mut().zip(own).for_each(|(value, own)| *value += weight * f64::from(own));
             }
-            lines.push(Line { term: count, inputs, effect: summary(values) });
+            lines.push(Line { term: count, inputs, effect: summary((mean, values)) });
         }
     }
     lines
 }
 
-/// Each feature's median, or its commonest level where it has no numbers. A model file of format 1 has only the mean
-/// of a free feature.
+/// Each feature's median, or its commonest level where it has no numbers. Without cohorts, only the mean of a free
+/// feature is known.
 fn typical_row(model: &Model) -> Vec<Value> {
     if let Some(cohorts) = model.cohorts() {
         return (0..model.spec().features().len()).map(|feature| cohorts.just_under(None).typical(feature)).collect();

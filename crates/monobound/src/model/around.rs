@@ -11,8 +11,7 @@ use fearless_simd::dispatch;
 use super::term::{Tap, add_terms};
 use super::{Axis, Model, Term};
 use crate::encode::{Rows, Value};
-use crate::ensemble::{Corners, Summands};
-use crate::lanes::Lanes;
+use crate::ensemble::{Corners, Summands, Sums, Vertices};
 
 pub(super) struct Around<'a> {
     model: &'a Model,
@@ -72,21 +71,23 @@ impl<'a> Around<'a> {
 }
 
 /// Adds to a curve the line of a surface that runs along its `side` and through the row.
-fn add_slice(model: &Model, surface: &Term, side: usize, row: &[Value], Term { axes, table }: &mut Term) {
+fn add_slice(model: &Model, surface: &Term, side: usize, row: &[Value], Term { axes, central, table }: &mut Term) {
     let (width, along) = (model.output.width(), &surface.axes[side]);
     let mut places = [surface.axes[1 - side].locate(row); 2];
     let knots = axes[0].knots.iter().copied().map(Value::from_height);
     let values = knots.chain((0..axes[0].slots).map(Value::from_level));
-    dispatch!(model.simd, simd => for (sums, value) in table.chunks_exact_mut(width).zip(values) {
+    dispatch!(model.simd, simd => for ((sum, sums), value) in central.iter_mut().zip(table.chunks_exact_mut(width)).zip(values) {
         places[side] = along.locate_value(value);
         let [(line, down), (position, across)] = places;
         let stride = surface.axes[1].size();
-        Tap::add_both(Tap::on_surface((line * stride + position) as u32, stride as u32, down, across), simd, &surface.table, sums);
+        let taps = Tap::on_surface((line * stride + position) as u32, stride as u32, down, across);
+        *sum += taps[0].read(&surface.central) + taps[1].read(&surface.central);
+        Tap::add_both(taps, simd, &surface.table, sums);
     });
 }
 
 impl Summands for Around<'_> {
-    fn add(&self, block: Option<usize>, points: &Rows, sums: &mut [Lanes]) {
+    fn add(&self, block: Option<usize>, points: &Rows, sums: Sums<'_>) {
         add_terms(self.model.simd, self.terms_of(block), (points, 0), self.model.output.width(), sums);
     }
 
@@ -95,17 +96,17 @@ impl Summands for Around<'_> {
         block: usize,
         corners: Corners<'_>,
         most: usize,
-        out: &mut Vec<Lanes>,
+        out: &mut Vertices,
         counts: &mut Vec<usize>,
     ) -> bool {
         let width = self.model.output.width();
-        let end = out.len() + most * width;
+        let end = out.central.len() + most;
         for term in self.terms_of(Some(block)) {
-            let start = out.len();
+            let start = out.central.len();
             if !dispatch!(self.model.simd, simd => term.hull(simd, corners, width, end, out)) {
                 return false;
             }
-            counts.push((out.len() - start) / width);
+            counts.push(out.central.len() - start);
         }
         true
     }
@@ -117,6 +118,7 @@ mod tests {
 
     use super::*;
     use crate::ensemble::Ensemble;
+    use crate::lanes::Lanes;
     use crate::tests::support::{Table, random};
 
     #[test]
@@ -136,8 +138,12 @@ mod tests {
             let around = Around::new(&model, row);
             assert!(around.terms_of(Some(0)).all(|term| term.axes.len() == 1));
             let plain = model.member_sums(0..model.terms.len(), &moved);
-            let mut folded = vec![Lanes::default(); plain.len()];
-            [None, Some(0)].into_iter().for_each(|block| around.add(block, &moved, &mut folded));
+            let (mut central, mut folded) = (vec![0.0; moved.len()], vec![Lanes::default(); plain.len()]);
+            for block in [None, Some(0)] {
+                around.add(block, &moved, Sums { central: &mut central, members: &mut folded });
+            }
+            let both = model.central_sums(0..model.terms.len(), &moved).into_iter().zip(central);
+            assert!(both.map(|(plain, folded)| (plain - folded).abs()).fold(0.0, f64::max) < 1e-6);
             let both = Lanes::unpack(&plain, usize::MAX).zip(Lanes::unpack(&folded, usize::MAX));
             assert!(both.map(|(plain, folded)| (plain - folded).abs()).fold(0.0, f32::max) < 1e-5);
         }

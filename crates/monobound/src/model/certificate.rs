@@ -9,7 +9,7 @@ use crate::order::Coordinate;
 use crate::spec::{Relation, Shape, Spec};
 
 /// No fit comes near this, and below it sums of terms stay finite.
-const LARGEST_VALUE: f32 = 1e6;
+const LARGEST_VALUE: f64 = 1e6;
 
 /// The pairs of neighbouring cells, lower then higher, that a declared move can pass between. They come axis by axis,
 /// in ascending order along each.
@@ -30,10 +30,14 @@ pub(crate) fn rising_pairs(spec: &Spec, axes: &[Axis]) -> Vec<[usize; 2]> {
 }
 
 impl Term {
-    /// Raises each cell to the highest that lies below it. After a constrained fit this only removes rounding.
+    /// Raises each cell, of the central model and of every member, to the highest that lies below it. After a
+    /// constrained fit this only removes rounding.
     pub(crate) fn level_up(&mut self, spec: &Spec) {
         let width = self.table.len() / cell_count(&self.axes);
         for [low, high] in rising_pairs(spec, &self.axes) {
+            if let Ok([floor, value]) = self.central.get_disjoint_mut([low, high]) {
+                *value = value.max(*floor);
+            }
             for vector in 0..width {
                 let floor = self.table[low * width + vector].0;
                 for (value, floor) in self.table[high * width + vector].0.iter_mut().zip(floor) {
@@ -43,17 +47,21 @@ impl Term {
         }
     }
 
-    /// Checks that the term is well formed and obeys every constraint, for every member.
+    /// Checks that the term is well formed and obeys every constraint, for the central model and every member.
     pub(super) fn certify(&self, encoder: &Encoder, width: usize) -> Result<(), &'static str> {
-        if self.axes.len() > MOST_AXES || cell_count(&self.axes).checked_mul(width) != Some(self.table.len()) {
+        let cells = cell_count(&self.axes);
+        if self.axes.len() > MOST_AXES || cells != self.central.len() || cells * width != self.table.len() {
             return Err("its table does not fit its axes");
         }
         self.axes.iter().try_for_each(|axis| certify_axis(encoder.spec(), axis))?;
         let cell = |cell: usize| Lanes::unpack(&self.table[cell * width..][..width], usize::MAX);
-        if !Lanes::unpack(&self.table, usize::MAX).all(|value| value.abs() <= LARGEST_VALUE) {
+        let mut values = Lanes::unpack(&self.table, usize::MAX).map(f64::from).chain(self.central.iter().copied());
+        if !values.all(|value| value.abs() <= LARGEST_VALUE) {
             return Err("its table holds a value that is too large");
         }
-        let rises = |&[low, high]: &[usize; 2]| cell(low).zip(cell(high)).all(|(low, high)| low <= high);
+        let rises = |&[low, high]: &[usize; 2]| {
+            self.central[low] <= self.central[high] && cell(low).zip(cell(high)).all(|(low, high)| low <= high)
+        };
         if rising_pairs(encoder.spec(), &self.axes).iter().all(rises) { Ok(()) } else { Err("it is not monotone") }
     }
 }

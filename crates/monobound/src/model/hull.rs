@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::{Axis, Term};
-use crate::ensemble::Corners;
+use crate::ensemble::{Corners, Vertices};
 use crate::lanes::Lanes;
 
 /// A position on an axis, and the share of the way to the next.
@@ -39,7 +39,7 @@ impl Stretch {
 
 impl Term {
     /// Appends its value at every combination of its axes' stops, from the lowest to the highest, unless `vertices`
-    /// would then pass the length `most`. It is multilinear between stops, so their convex hull holds the box's values.
+    /// would then be over `most`. It is multilinear between stops, so their convex hull holds the box's values.
     #[inline(always)]
     pub(super) fn hull<S: Simd>(
         &self,
@@ -47,16 +47,16 @@ impl Term {
         corners: Corners<'_>,
         width: usize,
         most: usize,
-        vertices: &mut Vec<Lanes>,
+        vertices: &mut Vertices,
     ) -> bool {
         let stretches: Vec<Stretch> = self.axes.iter().map(|axis| Stretch::new(axis, corners)).collect();
-        let (first, count) = (vertices.len(), stretches.iter().map(|stretch| stretch.stops).product::<usize>());
-        if first + count * width > most {
+        let (first, count) = (vertices.central.len(), stretches.iter().map(|stretch| stretch.stops).product::<usize>());
+        if first + count > most {
             return false;
         }
-        vertices.resize(first + count * width, Lanes::default());
+        vertices.members.resize((first + count) * width, Lanes::default());
         let mut cells = Vec::new();
-        for (mut digits, vertex) in vertices[first..].chunks_exact_mut(width).enumerate() {
+        for (mut digits, vertex) in vertices.members[first * width..].chunks_exact_mut(width).enumerate() {
             cells.clear();
             cells.push((0, 1.0));
             for stretch in &stretches {
@@ -70,6 +70,7 @@ impl Term {
                     }
                 }
             }
+            vertices.central.push(cells.iter().map(|&(cell, weight)| self.central[cell] * f64::from(weight)).sum());
             for &(cell, weight) in &cells {
                 for (sum, value) in vertex.iter_mut().zip(&self.table[cell * width..]) {
                     sum.store(sum.load(simd) + value.load(simd) * weight);

@@ -1,4 +1,4 @@
-//! The fitted ensemble: a sum of tabulated terms under a link, for every member at once.
+//! The fitted ensemble: a sum of tabulated terms under a link, for the central model and every member at once.
 
 mod around;
 mod axis;
@@ -23,25 +23,27 @@ use crate::Result;
 use crate::cohorts::Cohorts;
 use crate::data::Notation;
 use crate::encode::{Encoder, Population, Rows, Value};
-use crate::ensemble::{Additive, Certified, Ensemble, Measure, Output, Policy, Quantiles, Score, Summands, Training};
+use crate::ensemble::{
+    Additive, Certified, Ensemble, Mean, Measure, Outcomes, Output, Policy, Quantiles, Score, Summands, Sums, Training,
+};
 use crate::lanes::Lanes;
 use crate::spec::{Spec, Task, merge_overlapping};
 
 /// Points that go through a term together. Their sums and its table then fit in the first-level cache.
 pub(crate) const RUN: usize = 64;
 
-/// An ensemble of additive models, each certified to obey its spec for every input.
+/// An additive model that predicts, with an ensemble of others that give its doubt. Each is certified to obey the spec
+/// for every input.
 #[derive(Clone, Debug)]
 pub struct Model {
     encoder: Encoder,
     output: Output,
     terms: Vec<Term>,
     training: Training,
-    /// `None` for a model file of format 1.
-    policy: Option<Policy>,
-    /// `None` for that too.
+    policy: Policy,
+    /// What reasons are measured against, if its file kept that.
     cohorts: Option<Cohorts>,
-    /// What drift is measured from; `None` for that too.
+    /// What drift is measured from, likewise.
     population: Option<Population>,
     /// Monotone features that a list or a term joins.
     blocks: Vec<Vec<usize>>,
@@ -53,11 +55,11 @@ pub struct Model {
 }
 
 impl Model {
-    /// The only way to make a model, so that none exists without its certificate.
+    /// The only way to make a model, so that none exists without its certificate. It starts with the paper's policy.
     pub(crate) fn certify(
         encoder: Encoder,
         output: Output,
-        terms: Vec<Term>,
+        mut terms: Vec<Term>,
         training: Training,
     ) -> std::result::Result<Self, String> {
         if training.labels.is_some() != (encoder.spec().task() == Task::Classification) {
@@ -66,19 +68,24 @@ impl Model {
         if !(0.0..1e6).contains(&training.form_error) {
             return Err("its form error is out of range".into());
         }
-        for (position, term) in terms.iter().enumerate() {
+        for (position, term) in terms.iter_mut().enumerate() {
+            if output.mean() == Mean::Average {
+                term.central = term.averages(&output);
+            }
             term.certify(&encoder, output.width()).map_err(|problem| format!("term {position}: {problem}"))?;
         }
         let (blocks, block_terms) = blocks(encoder.spec(), &terms);
         let is_foldable =
             |&block: &usize| around::is_foldable(&blocks[block], block_terms[block].iter().map(|&term| &terms[term]));
         let foldable = (0..blocks.len()).filter(is_foldable).collect();
+        let (link, mean) = (output.family().link_kind(), Some(training.target_mean));
+        let policy = Policy::paper(Outcomes { link, mean, variance: training.target_variance });
         Ok(Self {
             encoder,
             output,
             terms,
             training,
-            policy: None,
+            policy,
             cohorts: None,
             population: None,
             blocks,
@@ -93,7 +100,7 @@ impl Model {
     /// # Errors
     /// [`Error::Option`](crate::Error::Option) when the policy does not suit it.
     pub fn with_policy(self, policy: Policy) -> Result<Self> {
-        Ok(Self { policy: Some(policy.checked(self.spec().family())?), ..self })
+        Ok(Self { policy: policy.checked(self.spec().family())?, ..self })
     }
 
     /// The same model, remembering the notation that its training table was read in. This changes its fingerprint.
@@ -137,7 +144,7 @@ impl Model {
         self.output.members()
     }
 
-    /// The terms whose sum each member predicts from.
+    /// The terms whose sum the central model and each member predict from.
     pub(crate) fn terms(&self) -> &[Term] {
         &self.terms
     }
@@ -147,30 +154,39 @@ impl Model {
         &self.training
     }
 
-    /// Each member's sum of some of the terms, point by point: log odds, or the standardised target.
-    pub(crate) fn member_sums(&self, terms: impl IntoIterator<Item = usize>, points: &Rows) -> Vec<Lanes> {
-        let mut sums = vec![Lanes::default(); points.len() * self.output.width()];
-        self.add_terms(Vec::from_iter(terms).iter().copied(), points, 0, &mut sums);
+    /// The central model's sum of some of the terms, point by point: log odds, or on the scale of the standardised target.
+    pub(crate) fn central_sums(&self, terms: impl IntoIterator<Item = usize>, points: &Rows) -> Vec<f64> {
+        let mut sums = vec![0.0; points.len()];
+        self.add_terms(Vec::from_iter(terms).iter().copied(), points, 0, Sums { central: &mut sums, members: &mut [] });
         sums
     }
 
-    /// Hands `each` the members' sums for one run of points after another.
-    fn for_each_run(&self, points: &Rows, mut each: impl FnMut(&mut [Lanes])) {
-        let mut sums = Vec::new();
+    /// The same for each member.
+    pub(crate) fn member_sums(&self, terms: impl IntoIterator<Item = usize>, points: &Rows) -> Vec<Lanes> {
+        let mut sums = vec![Lanes::default(); points.len() * self.output.width()];
+        self.add_terms(Vec::from_iter(terms).iter().copied(), points, 0, Sums { central: &mut [], members: &mut sums });
+        sums
+    }
+
+    /// Hands `each` the sums for one run of points after another.
+    fn for_each_run(&self, points: &Rows, mut each: impl FnMut(Sums<'_>)) {
+        let mut members = Vec::new();
         for first in (0..points.len()).step_by(RUN) {
-            sums.clear();
-            sums.resize((points.len() - first).min(RUN) * self.output.width(), Lanes::default());
-            self.add_terms(0..self.terms.len(), points, first, &mut sums);
-            each(&mut sums);
+            let central = &mut [0.0; RUN][..(points.len() - first).min(RUN)];
+            members.clear();
+            members.resize(central.len() * self.output.width(), Lanes::default());
+            let wanted = if self.output.mean() == Mean::Central { &mut *central } else { &mut [] };
+            self.add_terms(0..self.terms.len(), points, first, Sums { central: wanted, members: &mut members });
+            each(Sums { central, members: &mut members });
         }
     }
 
-    fn score_run(&self, sums: &mut [Lanes], measure: Measure, scores: &mut Vec<Score>) {
+    fn score_run(&self, sums: Sums<'_>, measure: Measure, scores: &mut Vec<Score>) {
         dispatch!(self.simd, simd => self.output.score_each(simd, sums, measure, scores));
     }
 
     /// Adds these terms for as many points, from `first` on, as there are `sums` for.
-    fn add_terms(&self, terms: impl Iterator<Item = usize> + Clone, points: &Rows, first: usize, sums: &mut [Lanes]) {
+    fn add_terms(&self, terms: impl Iterator<Item = usize> + Clone, points: &Rows, first: usize, sums: Sums<'_>) {
         term::add_terms(self.simd, terms.map(|term| &self.terms[term]), (points, first), self.output.width(), sums);
     }
 
@@ -211,6 +227,21 @@ impl Ensemble for Model {
         Ok(())
     }
 
+    /// A central model is read alone.
+    fn means(&self, points: &Rows) -> Result<Vec<f64>> {
+        let mut scores = Vec::new();
+        Ok(match self.output.mean() {
+            Mean::Central => {
+                let sums = self.central_sums(0..self.terms.len(), points);
+                sums.into_iter().map(|sum| self.output.prediction(sum)).collect()
+            }
+            Mean::Average => {
+                self.score(points, Measure::Variance, &mut scores)?;
+                scores.iter().map(|score| score.mean).collect()
+            }
+        })
+    }
+
     fn score_intervals(
         &self,
         points: &Rows,
@@ -220,14 +251,14 @@ impl Ensemble for Model {
     ) -> Result<()> {
         let quantiles = self.quantiles(policy);
         self.for_each_run(points, |sums| {
-            dispatch!(self.simd, simd => self.output.interval_each(simd, sums, &quantiles, intervals));
+            dispatch!(self.simd, simd => self.output.interval_each(simd, sums.members, &quantiles, intervals));
             self.score_run(sums, policy.measure, scores);
         });
         Ok(())
     }
 
     fn policy(&self) -> Option<&Policy> {
-        self.policy.as_ref()
+        Some(&self.policy)
     }
 
     fn labels(&self) -> Option<&[String; 2]> {

@@ -1,4 +1,4 @@
-//! One summand of the model: a network, tabulated for every member over the knots of its inputs.
+//! One summand of the model: a table over the knots of its inputs, for the central model and for every member.
 
 use std::slice::ChunksExactMut;
 
@@ -8,6 +8,7 @@ use fearless_simd::{Level, dispatch, f32x16};
 use super::axis::Places;
 use super::{Axis, RUN};
 use crate::encode::{Rows, Value};
+use crate::ensemble::{Output, Sums};
 use crate::lanes::Lanes;
 
 /// A table over any number of axes, multilinear between knots. With no axis it is the intercept.
@@ -15,7 +16,10 @@ use crate::lanes::Lanes;
 pub struct Term {
     /// The inputs.
     pub axes: Vec<Axis>,
-    /// Every member's value in each cell, cell by cell, with the last axis varying fastest.
+    /// The central model's value in each cell, with the last axis varying fastest. Where a model's mean is the members'
+    /// average, this is their average too, and serves only to describe them.
+    pub central: Vec<f64>,
+    /// Every member's value in each cell, cell by cell.
     pub table: Vec<Lanes>,
 }
 
@@ -73,19 +77,22 @@ pub(crate) fn lines_along(axes: &[Axis], axis: usize) -> (impl Iterator<Item = u
     ((0..cell_count(axes)).filter(move |cell| (cell / stride).is_multiple_of(size)), stride)
 }
 
-/// Adds each member's sum of these terms for as many points, from `first` on, as there are `sums` for.
+/// Adds these terms for as many points, from `first` on, as there are `sums` for.
 pub(super) fn add_terms<'a>(
     level: Level,
     terms: impl Iterator<Item = &'a Term> + Clone,
     (rows, first): (&'a Rows, usize),
     width: usize,
-    sums: &mut [Lanes],
+    sums: Sums<'_>,
 ) {
-    let mut run = Run { level, rows, first, count: 0, located: Vec::new() };
-    for sums in sums.chunks_mut(RUN * width) {
-        (run.first, run.count) = (run.first + run.count, sums.len() / width);
+    let (mut run, points) = (Run { level, rows, first, count: 0, located: Vec::new() }, sums.central.len());
+    let points = points.max(sums.members.len() / width);
+    let (mut central, mut members) = (sums.central.chunks_mut(RUN), sums.members.chunks_mut(RUN * width));
+    for start in (0..points).step_by(RUN) {
+        (run.first, run.count) = (first + start, RUN.min(points - start));
         run.located.clear();
-        terms.clone().for_each(|term| run.add(term, width, sums));
+        let (central, members) = (central.next().unwrap_or_default(), members.next().unwrap_or_default());
+        terms.clone().for_each(|term| run.add(term, width, Sums { central, members }));
     }
 }
 
@@ -100,7 +107,7 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    fn add(&mut self, term: &'a Term, width: usize, sums: &mut [Lanes]) {
+    fn add(&mut self, term: &'a Term, width: usize, sums: Sums<'_>) {
         // With the width of either recipe's default known, the loops over it vanish.
         dispatch!(self.level, simd => match width {
             1 => term.add(simd, self, 1, sums),
@@ -123,20 +130,45 @@ impl<'a> Run<'a> {
 }
 
 impl Term {
+    /// From the central model's value in each cell, and [`Output::width`] vectors of the members' for each.
+    pub(crate) fn new(axes: Vec<Axis>, central: Vec<f64>, table: Vec<Lanes>) -> Self {
+        Self { axes, central, table }
+    }
+
+    /// For a model whose mean is the members' average. [`Model::certify`](super::Model::certify) fills in the rest.
+    pub(crate) fn of_members(axes: Vec<Axis>, table: Vec<Lanes>) -> Self {
+        Self::new(axes, Vec::new(), table)
+    }
+
+    /// The members' average in each cell.
+    pub(crate) fn averages(&self, output: &Output) -> Vec<f64> {
+        let members = output.members();
+        let average = |cell| Lanes::unpack(cell, members).map(f64::from).sum::<f64>() / members as f64;
+        self.table.chunks(output.width()).map(average).collect()
+    }
+
+    /// Adds a constant to the central model and to every member.
+    pub(crate) fn shift(&mut self, by: f64, output: &Output) {
+        self.central.iter_mut().for_each(|value| *value += by);
+        for (values, mask) in self.table.iter_mut().zip(output.mask().iter().cycle()) {
+            values.0.iter_mut().zip(mask.0).for_each(|(value, mask)| *value += by as f32 * mask);
+        }
+    }
+
     /// The features that it reads.
     pub(crate) fn features(&self) -> impl Iterator<Item = usize> {
         self.axes.iter().flat_map(|axis| axis.coordinate.features()).copied()
     }
 
-    /// Adds each member's value for a run of rows. Each has `width` vectors of `sums`.
+    /// Adds its values for a run of rows.
     #[inline(always)]
-    fn add<'a, S: Simd>(&'a self, simd: S, run: &mut Run<'a>, width: usize, sums: &mut [Lanes]) {
+    fn add<'a, S: Simd>(&'a self, simd: S, run: &mut Run<'a>, width: usize, Sums { central, members }: Sums<'_>) {
         let (table, &mut Run { rows, first, count, .. }) = (&self.table[..], &mut *run);
-        let each_row = sums.chunks_exact_mut(width);
+        let mut each_row = members.chunks_exact_mut(width);
         match &self.axes[..] {
             [axis] if count > FEW_ROWS => {
                 let (cells, fractions) = run.locate_once(axis);
-                add_lines(simd, table, each_row, cells, &fractions);
+                self.add_lines(simd, central, each_row, cells, &fractions);
             }
             [down, across] if count > FEW_ROWS => {
                 let places = [run.locate(down), run.locate(across)];
@@ -145,21 +177,60 @@ impl Term {
                 let cells: [u32; RUN] = std::array::from_fn(|at| lines[at] * stride + positions[at]);
                 // A tap of weight zero adds nothing, so leaving it out keeps every bit.
                 if are_zero(downs) {
-                    return add_lines(simd, table, each_row, cells, acrosses);
+                    return self.add_lines(simd, central, each_row, cells, acrosses);
+                }
+                for (at, sum) in central.iter_mut().enumerate().take(RUN) {
+                    let [near, far] = Tap::on_surface(cells[at], stride, downs[at], acrosses[at]);
+                    *sum = *sum + near.read(&self.central) + far.read(&self.central);
                 }
                 for (at, sums) in each_row.enumerate().take(RUN) {
                     Tap::add_both(Tap::on_surface(cells[at], stride, downs[at], acrosses[at]), simd, table, sums);
                 }
             }
             axes => {
-                for (sums, row) in each_row.zip(rows.iter().skip(first)) {
+                for (at, row) in rows.iter().skip(first).take(count).enumerate() {
+                    let sums = each_row.next().unwrap_or_default();
                     for_each_tap(
                         axes,
                         row,
                         #[inline(always)]
-                        |tap| tap.add(simd, table, sums),
+                        |tap| {
+                            if let Some(sum) = central.get_mut(at) {
+                                *sum += tap.read(&self.central);
+                            }
+                            tap.add(simd, table, sums);
+                        },
                     );
                 }
+            }
+        }
+    }
+
+    /// Adds to each row's sums the value at its fraction of the way from its cell to the next.
+    #[inline(always)]
+    fn add_lines<S: Simd>(
+        &self,
+        simd: S,
+        central: &mut [f64],
+        each_row: ChunksExactMut<'_, Lanes>,
+        cells: [u32; RUN],
+        fractions: &[f32; RUN],
+    ) {
+        // Counts, bins and categories mostly fall right on their cells.
+        if are_zero(fractions) {
+            central.iter_mut().zip(&cells).for_each(|(sum, &cell)| *sum += self.central[cell as usize]);
+            for (sums, &cell) in each_row.zip(&cells) {
+                let values = &self.table[cell as usize * sums.len()..][..sums.len()];
+                for (sum, value) in sums.iter_mut().zip(values) {
+                    sum.store(sum.load(simd) + value.load(simd));
+                }
+            }
+        } else {
+            for (sum, (&cell, &fraction)) in central.iter_mut().zip(cells.iter().zip(fractions)) {
+                *sum += Tap::on_curve(cell, fraction).read(&self.central);
+            }
+            for (sums, (&cell, &fraction)) in each_row.zip(cells.iter().zip(fractions)) {
+                Tap::on_curve(cell, fraction).add(simd, &self.table, sums);
             }
         }
     }
@@ -168,30 +239,6 @@ impl Term {
 #[inline(always)]
 fn are_zero(fractions: &[f32; RUN]) -> bool {
     fractions.iter().fold(true, |all, &fraction| all & (fraction == 0.0))
-}
-
-/// Adds to each row's sums the value at its fraction of the way from its cell to the next.
-#[inline(always)]
-fn add_lines<S: Simd>(
-    simd: S,
-    table: &[Lanes],
-    each_row: ChunksExactMut<'_, Lanes>,
-    cells: [u32; RUN],
-    fractions: &[f32; RUN],
-) {
-    // Counts, bins and categories mostly fall right on their cells.
-    if are_zero(fractions) {
-        for (sums, &cell) in each_row.zip(&cells) {
-            let values = &table[cell as usize * sums.len()..][..sums.len()];
-            for (sum, value) in sums.iter_mut().zip(values) {
-                sum.store(sum.load(simd) + value.load(simd));
-            }
-        }
-    } else {
-        for (sums, (&cell, &fraction)) in each_row.zip(cells.iter().zip(fractions)) {
-            Tap::on_curve(cell, fraction).add(simd, table, sums);
-        }
-    }
 }
 
 impl Tap {
@@ -210,6 +257,13 @@ impl Tap {
     #[inline(always)]
     fn on_line(cell: u32, weight: f32, fraction: f32) -> Self {
         Self { cell, weights: [weight * (1.0 - fraction), weight * fraction] }
+    }
+
+    /// Its part of the central model's value.
+    #[inline(always)]
+    pub(super) fn read(self, central: &[f64]) -> f64 {
+        let (first, weights) = (self.cell as usize, self.weights.map(f64::from));
+        central[first] * weights[0] + central[(first + 1).min(central.len() - 1)] * weights[1]
     }
 
     /// Its two cells, each of `width` vectors.

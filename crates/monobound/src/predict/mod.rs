@@ -3,6 +3,7 @@
 mod advice;
 mod columns;
 mod decision;
+mod means;
 mod options;
 mod results;
 mod summary;
@@ -10,6 +11,7 @@ mod summary;
 pub use columns::ColumnOptions;
 pub use decision::{Decider, Decision};
 pub(crate) use decision::{Referral, reason};
+pub use means::means;
 pub use options::PredictOptions;
 use rayon::prelude::*;
 pub(crate) use results::Scored;
@@ -26,10 +28,13 @@ use crate::progress::Meter;
 use crate::search::Searcher;
 use crate::{Model, Progress, Result};
 
-/// Rows scored in one piece of work.
-const CHUNK: usize = 256;
 /// The budgets of the rows that are searched together, at most. A march remembers every point that it scores.
 const SHARED_BUDGET: u64 = 1 << 26;
+
+/// Rows scored in one piece of work.
+fn chunk_size(ensemble: &dyn Ensemble) -> usize {
+    (64 * ensemble.rows_at_once()).max(256)
+}
 
 /// An ensemble with checked options, ready for any number of batches.
 pub struct Predictor<'a> {
@@ -122,7 +127,7 @@ impl<'a> Predictor<'a> {
     {
         let source = self.ensemble.encoder().read(batch)?;
         let meter = Meter::new(progress, source.rows());
-        let chunk = CHUNK.max(64 * self.ensemble.rows_at_once());
+        let chunk = chunk_size(self.ensemble);
         let mut scored = vec![Scored::default(); source.rows()];
         let buffer = || Rows::new(1);
         scored.par_chunks_mut(chunk).enumerate().try_for_each_init(buffer, |rows, (index, scored)| {
@@ -154,7 +159,7 @@ impl<'a> Predictor<'a> {
         }
         for (at, (scored, &score)) in scored.iter_mut().zip(&scores).enumerate() {
             let Score { mean, uncertainty, .. } = score;
-            // The mean of very skewed members can lie beyond their quantiles.
+            // A central model, or the average of very skewed members, can lie beyond their quantiles.
             let interval = intervals.get(at).map_or([mean; 2], |&[lower, upper]| [lower.min(mean), upper.max(mean)]);
             let agree = uncertainty < self.policy.epsilon;
             *scored = Scored { score, interval, doubt: (!agree).then_some(Doubt::Disagreement) };

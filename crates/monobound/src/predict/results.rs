@@ -40,7 +40,7 @@ pub(super) struct Searched {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Prediction<'a> {
-    /// The members' mean, variance and uncertainty.
+    /// The mean, and the members' variance and uncertainty.
     pub score: Score,
     /// Why the row is not confident, if it is not.
     pub doubt: Option<Doubt>,

@@ -10,10 +10,8 @@ use fearless_simd::Simd;
 
 use crate::cohorts::{Cohort, SLICES};
 use crate::encode::{Rows, Value};
-use crate::ensemble::Additive;
-use crate::lanes::Lanes;
 use crate::model::term::{cell_count, for_each_tap, lines_along};
-use crate::model::{Axis, Model, RUN, Term};
+use crate::model::{Axis, RUN, Term};
 use crate::order::Coordinate;
 
 /// The most features in one term. The work doubles with each.
@@ -39,7 +37,7 @@ pub(super) struct Game<'a> {
     lone_axes: Vec<Axis>,
     /// The features of the list axes, and then of the lone ones.
     players: Vec<usize>,
-    /// The members' mean in each cell, with the axes in that order.
+    /// The central model's value in each cell, with the axes in that order.
     table: Vec<f64>,
     /// For each lone axis, the cohort's weight on each position.
     weights: Vec<Vec<f64>>,
@@ -56,7 +54,7 @@ fn for_each_cell(axes: &[Axis], row: &[Value], mut each: impl FnMut(usize, f32))
 }
 
 impl<'a> Game<'a> {
-    pub(crate) fn new(model: &Model, term: &Term, cohort: &'a Cohort) -> Self {
+    pub(crate) fn new(term: &Term, cohort: &'a Cohort) -> Self {
         let is_lone = |&axis: &usize| match term.axes[axis].coordinate {
             Coordinate::Feature(feature) => term.features().filter(|&other| other == feature).count() == 1,
             _ => false,
@@ -68,10 +66,6 @@ impl<'a> Game<'a> {
             cells = cells.iter().flat_map(|cell| (0..size).map(move |position| cell + position * stride)).collect();
             players.extend(term.axes[axis].coordinate.features().iter().copied());
         }
-        let (members, width) = (model.members(), model.output().width());
-        let mean = |&cell: &usize| {
-            Lanes::unpack(&term.table[cell * width..], members).map(f64::from).sum::<f64>() / members as f64
-        };
         let [list_axes, lone_axes] =
             [listed, lone].map(|axes| axes.iter().map(|&at| term.axes[at].clone()).collect::<Vec<_>>());
         let weights = |axis: &Axis| {
@@ -84,7 +78,8 @@ impl<'a> Game<'a> {
             }
             weights
         };
-        let (table, weights) = (cells.iter().map(mean).collect(), lone_axes.iter().map(weights).collect());
+        let (table, weights) =
+            (cells.iter().map(|&cell| term.central[cell]).collect(), lone_axes.iter().map(weights).collect());
         Self { cohort, list_axes, lone_axes, players: players.into_iter().collect(), table, weights }
     }
 

@@ -25,7 +25,7 @@ use crate::progress::Meter;
 use crate::spec::Placement;
 use crate::{Error, Progress, Result};
 
-/// A smaller effect on a member's sum, such as its log odds, is no reason.
+/// A smaller effect on the sum of terms, such as the log odds, is no reason.
 const LEAST_EFFECT: f32 = 1e-3;
 /// Rows in one piece of work.
 const CHUNK: usize = 256;

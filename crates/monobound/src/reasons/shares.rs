@@ -26,7 +26,7 @@ impl<'a> Shares<'a> {
     pub(crate) fn new(model: &Model, cohort: &'a Cohort) -> Result<Self> {
         let mut parts: IndexMap<_, Vec<_>> = IndexMap::new();
         for term in model.terms().iter().filter(|term| !term.axes.is_empty()) {
-            let game = Game::new(model, term, cohort);
+            let game = Game::new(term, cohort);
             if game.players().len() > MOST_PLAYERS {
                 return Err(Error::Option(format!(
                     "a surface of this model joins {} features, and reasons can be shared out among {MOST_PLAYERS}; fit it \

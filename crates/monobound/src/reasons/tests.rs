@@ -6,24 +6,22 @@ use rand::RngExt;
 use crate::data::{Batch, Series};
 use crate::encode::{Rows, Value};
 use crate::ensemble::Ensemble;
-use crate::lanes::Lanes;
 use crate::reasons::{Memo, Shares};
 use crate::review::{ExplainOptions, explain};
 use crate::tests::frame::{Frame, event, normal};
 use crate::tests::support::{Case, Table, product, seeded};
 use crate::{Model, PredictOptions, ScoreOptions, Scorer, Silent, Unread};
 
-/// Shapley values of the members' mean sum, over every coalition and every combination of the others' values.
+/// Shapley values of the central model's sum, over every coalition and every combination of the others' values.
 fn brute_force(model: &Model, row: &[Value], others: &[Vec<(Value, f64)>]) -> Vec<f64> {
-    let (count, members) = (row.len(), model.members());
+    let count = row.len();
     let worth = |coalition: usize| {
         let values = |at: usize| if coalition >> at & 1 == 1 { vec![(row[at], 1.0)] } else { others[at].clone() };
         let draws = product(&(0..count).map(values).collect::<Vec<_>>());
         let points = Rows { values: draws.iter().flatten().map(|(value, _)| *value).collect(), width: count };
-        let sums = model.member_sums(0..model.terms().len(), &points);
-        let mean = |sums| Lanes::unpack(sums, members).map(f64::from).sum::<f64>() / members as f64;
+        let sums = model.central_sums(0..model.terms().len(), &points);
         let chances = draws.iter().map(|draw| draw.iter().map(|(_, chance)| chance).product::<f64>());
-        sums.chunks(sums.len() / draws.len()).zip(chances).map(|(sums, chance)| chance * mean(sums)).sum::<f64>()
+        sums.iter().zip(chances).map(|(sum, chance)| chance * sum).sum::<f64>()
     };
     let worths: Vec<f64> = (0..1 << count).map(worth).collect();
     let factorial = |n: usize| (1..=n).product::<usize>() as f64;

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::data::Notation;
 use crate::encode::{Decoded, Value, is_beyond};
-use crate::ensemble::{Additive, Certified, Ensemble, Policy, Training};
+use crate::ensemble::{Additive, Certified, Ensemble, Mean, Policy, Training};
 use crate::family::{Family, Link};
 use crate::model::{FORMAT, Model};
 use crate::spec::{Placement, Shape, Task};
@@ -27,6 +27,7 @@ pub struct Overview<'a> {
     exposure: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     base_rate: Option<f64>,
+    mean: Mean,
     members: usize,
     epsilon: f64,
     tolerance: f64,
@@ -87,7 +88,7 @@ impl Model {
             });
         let policy = Policy::of(self);
         Overview {
-            format: if self.policy().is_some() { FORMAT } else { 1 },
+            format: FORMAT,
             fingerprint: self.fingerprint(),
             target: &declared.target,
             task: declared.task,
@@ -95,6 +96,7 @@ impl Model {
             power: if let Family::Tweedie { power } = self.spec().family() { Some(power) } else { None },
             exposure: declared.exposure.as_deref(),
             base_rate: declared.base_rate,
+            mean: self.mean(),
             members: self.members(),
             epsilon: policy.epsilon,
             tolerance: policy.tolerance,
@@ -135,6 +137,10 @@ impl fmt::Display for Overview<'_> {
             "{} members, fitted to {rows} rows by the {recipe} recipe with seed {seed}.",
             self.members
         )?;
+        match self.mean {
+            Mean::Central => writeln!(formatter, "One central model predicts, and the members give the doubt.")?,
+            Mean::Average => writeln!(formatter, "The prediction is the members' average.")?,
+        }
         if let (error @ f64::MIN_POSITIVE.., link) = self.form_error {
             let scale = match link {
                 Link::Logit => "log odds",

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::Result;
 use crate::encode::{Rows, Source};
-use crate::ensemble::{Ensemble, Measure};
+use crate::ensemble::Ensemble;
 use crate::order::Rule;
 
 /// Rows of the data from which each rule is tried.
@@ -37,7 +37,7 @@ pub struct RuleCheck<'a> {
 /// tests the ensemble's mean from outside, whatever certificate it has.
 ///
 /// # Errors
-/// Those of [`Ensemble::score`].
+/// Those of [`Ensemble::means`].
 pub fn check_rules<'a>(ensemble: &'a dyn Ensemble, source: &Source<'_>) -> Result<Vec<RuleCheck<'a>>> {
     let (encoder, spec) = (ensemble.encoder(), ensemble.encoder().spec());
     let scale = ensemble.scale();
@@ -56,13 +56,10 @@ pub fn check_rules<'a>(ensemble: &'a dyn Ensemble, source: &Source<'_>) -> Resul
                 points.push(&over);
             }
         }
-        let mut scores = Vec::new();
-        if !points.is_empty() {
-            ensemble.score(&points, Measure::Variance, &mut scores)?;
-        }
-        let violations = scores.chunks(2).filter(|pair| pair[0].mean > pair[1].mean + ROUNDING * scale).count();
+        let means = if points.is_empty() { Vec::new() } else { ensemble.means(&points)? };
+        let violations = means.chunks(2).filter(|pair| pair[0] > pair[1] + ROUNDING * scale).count();
         let why = rule.why().filter(|_| rule.outranked.is_none());
-        Ok(RuleCheck { rule, why, feature: rule.feature, trials: scores.len() / 2, violations })
+        Ok(RuleCheck { rule, why, feature: rule.feature, trials: means.len() / 2, violations })
     };
     Rule::all(spec).collect::<Vec<_>>().into_par_iter().enumerate().map(check).collect()
 }

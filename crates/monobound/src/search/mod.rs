@@ -169,7 +169,7 @@ impl<'a> Searcher<'a> {
         if !(1..=limits::BUDGET).contains(&budget) {
             return Err(Error::Option(format!("budget must be from 1 to {}; got {budget}", limits::BUDGET)));
         }
-        let unit = ensemble.fixed_epsilon(Measure::Variance).sqrt();
+        let unit = ensemble.outcomes().fixed_epsilon(Measure::Variance).sqrt();
         let settings = Settings { epsilon, measure, method, pairs, budget, unit, settle: None, is_thorough: false };
         Ok(Self { ensemble, settings, grids: Grids::new(ensemble.encoder()), workspaces: Mutex::default() }.under(rule))
     }

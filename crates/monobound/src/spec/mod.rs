@@ -98,6 +98,11 @@ impl Spec {
         feature.text.as_ref().or_else(shared).unwrap_or(&feature.name)
     }
 
+    /// Gives the features these codes, in order. What was declared stays as it is.
+    pub(crate) fn set_reason_codes(&mut self, codes: impl Iterator<Item = String>) {
+        self.features.iter_mut().zip(codes).for_each(|(feature, code)| feature.code = code);
+    }
+
     /// The monotone features, each in one group. The declared order is the product of the groups' orders.
     pub(crate) fn groups(&self) -> &[Group] {
         &self.groups

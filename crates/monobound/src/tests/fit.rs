@@ -51,11 +51,13 @@ proptest! {
     #![proptest_config(seeded(150))]
 
     #[test]
-    fn no_downward_move_raises_any_member(seed: u64, monotone in 1..=5_usize, levels in 3..60_u32) {
+    fn no_downward_move_raises_the_central_model_or_any_member(seed: u64, monotone in 1..=5_usize, levels in 3..60_u32) {
         let mut case = Case::new(seed, monotone, levels);
         let moves: Vec<Rows> = (0..300).filter_map(|_| downward_move(&mut case)).collect();
         for both in moves {
             let sums = case.model.member_sums(0..case.model.terms().len(), &both);
+            let central = case.model.central_sums(0..case.model.terms().len(), &both);
+            prop_assert!(central[1] <= central[0] + 1e-6, "{:?}\n{}", both, case.text);
             let (before, after) = sums.split_at(sums.len() / 2);
             let mut members = Lanes::unpack(before, case.model.members()).zip(Lanes::unpack(after, case.model.members()));
             prop_assert!(members.all(|(before, after)| after <= before + 5e-6), "{:?}\n{}", both, case.text);

@@ -2,6 +2,7 @@
 
 pub(crate) mod support;
 
+mod central;
 mod codes;
 mod contradictions;
 mod fit;

@@ -56,7 +56,9 @@ fn a_truncated_edited_or_newer_file_is_refused() {
     assert_refused("target = 'y'", "not a model file");
     assert_refused("{}", "not a model file");
     assert_refused(&text.replace("\"seed\": 0", "\"seed\": 1"), "edited");
-    assert_refused(&text.replace("\"format\": 2", "\"format\": 3"), "upgrade");
+    assert_refused(&text.replacen("\"central\":[", "\"central\":[0.5,", 1), "edited");
+    assert_refused(&text.replacen("\"table\":[", "\"table\":[[0.5,0.5,0.5],", 1), "edited");
+    assert_refused(&text.replace("\"format\": 3", "\"format\": 4"), "upgrade");
 }
 
 #[test]
@@ -66,6 +68,9 @@ fn a_forged_file_never_gives_a_model_that_is_not_monotone() {
     // Term 1 is the curve of late_90, and term 2 that of late_90 + late_30.
     let edits = [
         ("/terms/1/table/1/2", json!(-50), "not monotone"),
+        ("/terms/1/central/1", json!(-50.0), "not monotone"),
+        ("/terms/1/central/1", json!(1e7), "too large"),
+        ("/terms/1/central", json!([0.0]), "does not fit"),
         ("/terms/2/axes/0/coordinate/sum/features", json!([1]), "not monotone"),
         ("/terms/3/axes/0/coordinate/blend/weights", json!([1, 2]), "not monotone"),
         ("/terms/3/axes/0/coordinate/blend/weights", json!([2]), "not monotone"),
@@ -77,6 +82,10 @@ fn a_forged_file_never_gives_a_model_that_is_not_monotone() {
         ("/members", json!(4), "one value for each member"),
         ("/link", json!({"linear": {"offset": 0, "scale": -1}}), "link"),
     ];
+    assert_refused(
+        &forged(&text, |file| _ = file["terms"][1].as_object_mut().unwrap().shift_remove("central")),
+        "does not fit",
+    );
     for (pointer, value, reason) in edits {
         assert_refused(&forged(&text, |file| *file.pointer_mut(pointer).expect(pointer) = value), reason);
     }

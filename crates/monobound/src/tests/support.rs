@@ -6,6 +6,7 @@ use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
 use crate::data::{Batch, Column};
+use crate::ensemble::{Additive, Ensemble, Mean, Output, Policy};
 use crate::train::Recipe;
 use crate::{FitOptions, Model, PredictOptions, Silent, Spec};
 
@@ -119,6 +120,11 @@ impl Case {
         let by_paper = family.is_none() && seed.is_multiple_of(4) && (monotone < 4 || spec.groves().is_empty());
         let recipe = if by_paper { Recipe::Paper } else { Recipe::Bootstrap };
         let model = Model::fit(&spec, &table.batch(), &FitOptions { members, seed, recipe }, &Silent).unwrap();
+        let model = match (recipe, self::random(!seed).random_range(0..4)) {
+            (Recipe::Paper, _) | (_, 0) => model,
+            (_, 1) => with_another_mean(&model, Mean::Average, seed),
+            _ => with_another_mean(&model, Mean::Central, seed),
+        };
         Self { text, model, monotone, random, levels }
     }
 
@@ -133,6 +139,19 @@ impl Case {
         };
         (0..=self.monotone).map(&mut value).collect()
     }
+}
+
+/// The same members under their average, or under a central model that strays far from them and has flat stretches.
+fn with_another_mean(model: &Model, mean: Mean, seed: u64) -> Model {
+    let (mut terms, mut random, own) = (model.terms().to_vec(), random(seed), model.output());
+    for term in &mut terms {
+        term.central.iter_mut().for_each(|value| *value = 0.7 * *value + random.random_range(-0.2..0.1));
+        term.level_up(model.spec());
+    }
+    let output = Output::new(own.family(), own.offset_and_scale(), own.members(), mean);
+    let other = Model::certify(model.encoder().clone(), output, terms, model.training().clone()).unwrap();
+    let other = other.with_cohorts(model.cohorts().cloned()).unwrap().with_population(model.population().cloned());
+    other.unwrap().with_policy(Policy::of(model)).unwrap()
 }
 
 fn random_spec(random: &mut ChaCha8Rng, monotone: usize, regression: bool) -> String {
@@ -175,15 +194,24 @@ pub(crate) fn product<T: Clone>(axes: &[Vec<T>]) -> Vec<Vec<T>> {
 
 /// A model file, edited by someone who also recomputes the fingerprint as the format's documentation says how to.
 pub(crate) fn forged(text: &str, edit: impl FnOnce(&mut serde_json::Value)) -> String {
+    fn items(list: &mut serde_json::Value) -> impl Iterator<Item = &mut serde_json::Value> {
+        list.as_array_mut().into_iter().flatten()
+    }
     let mut file: serde_json::Value = serde_json::from_str(text).unwrap();
     let fields = file.as_object_mut().unwrap();
     let policy = ["policy", "policy_fingerprint"].map(|key| (key.to_owned(), fields.shift_remove(key).unwrap()));
     fields.shift_remove("fingerprint");
     fields["format"] = 1.into();
     edit(&mut file);
+    for table in file.get_mut("terms").into_iter().flat_map(items).filter_map(|term| term.get_mut("table")) {
+        for value in items(table).flat_map(items) {
+            let single = value.as_f64().and_then(|value| (value as f32).to_string().parse::<f64>().ok());
+            *value = single.into();
+        }
+    }
     let fingerprint = crate::ensemble::sha256(file.to_string().as_bytes());
     if let Some(fields) = file.as_object_mut() {
-        fields.extend([("format".into(), 2.into()), ("fingerprint".into(), fingerprint.into())]);
+        fields.extend([("format".into(), 3.into()), ("fingerprint".into(), fingerprint.into())]);
         fields.extend(policy);
     }
     file.to_string()

@@ -14,7 +14,7 @@ use crate::cohorts::Cohorts;
 use crate::data::Batch;
 use crate::encode::{Encoder, PopulationSample, Sample};
 use crate::ensemble::{Ensemble, Output, Policy, PolicySample};
-pub use crate::ensemble::{Recipe, Training};
+pub use crate::ensemble::{Mean, Recipe, Training};
 use crate::model::{Model, Term};
 use crate::spec::Spec;
 use crate::{Error, Progress, Result, limits};
@@ -65,28 +65,23 @@ impl Model {
         };
         let (target_mean, target_variance) = sample.target.moments();
         sample.target.require_spread(spec)?;
-        let output = Output::new(spec.family(), spec.family().standardise(target_mean, target_variance), members);
+        let output =
+            Output::new(spec.family(), spec.family().standardise(target_mean, target_variance), members, recipe.mean());
         let labels = sample.target.labels.clone();
         let rows = sample.rows.len();
         let (policy_sample, cohort_rows) = (PolicySample::new(&sample), Cohorts::sample(&sample));
         let population = PopulationSample::new(&sample);
-        let shift = sample.target.shift_to_population() as f32;
+        let shift = sample.target.shift_to_population();
         let (mut terms, form_error) = train(&encoder, sample, &output)?;
         let training = Training { recipe, seed, rows, labels, target_mean, target_variance, form_error };
         // Every recipe's first term is the intercept.
-        for (intercepts, mask) in terms[0].table.iter_mut().zip(output.mask()) {
-            intercepts.0.iter_mut().zip(mask.0).for_each(|(intercept, mask)| *intercept += shift * mask);
-        }
+        terms[0].shift(shift, &output);
         let model = Self::certify(encoder, output, terms, training).map_err(|problem| {
             Error::in_table(format!("the fit failed ({problem}); look for extreme values or weights"))
         })?;
         let policy = Policy::fit(&model, recipe.rule(), &policy_sample)?;
-        let means = |rows| {
-            let mut scores = Vec::new();
-            model.score(rows, policy.measure, &mut scores).map(|()| scores.into_iter().map(|score| score.mean))
-        };
-        let cohorts = Cohorts::new(&cohort_rows, means(&cohort_rows)?);
-        let population = population.summary(model.encoder(), means(&population.rows)?);
+        let cohorts = Cohorts::new(&cohort_rows, model.means(&cohort_rows)?.into_iter());
+        let population = population.summary(model.encoder(), model.means(&population.rows)?.into_iter());
         let model = model.with_cohorts(Some(cohorts)).and_then(|model| model.with_population(Some(population)));
         model.map_err(Error::in_table)?.with_policy(policy)
     }

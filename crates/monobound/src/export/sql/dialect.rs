@@ -1,6 +1,6 @@
 //! Literals, arrays and the shape of a query, as each database spells them.
 
-use std::fmt::{LowerExp, Write};
+use std::fmt::Write;
 
 use crate::choice::choice;
 
@@ -79,10 +79,10 @@ impl Dialect {
         }
     }
 
-    /// A constant array of doubles.
-    pub(super) fn array(self, numbers: impl Iterator<Item = impl LowerExp>) -> String {
+    /// A constant array of doubles, from their text.
+    pub(super) fn array(self, numbers: impl Iterator<Item = String>) -> String {
         let mut list = String::new();
-        numbers.for_each(|number| _ = write!(list, "{number:e},"));
+        numbers.for_each(|number| _ = write!(list, "{number},"));
         list.pop();
         match self {
             Self::DuckDb => format!("CAST('[{list}]' AS DOUBLE[])"),

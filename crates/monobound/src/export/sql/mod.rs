@@ -7,7 +7,7 @@ mod verdict;
 
 pub use dialect::Dialect;
 
-use crate::ensemble::{Ensemble, Policy};
+use crate::ensemble::{Certified, Ensemble, Mean, Policy};
 use crate::{Error, Model, PredictOptions, Predictor, Result};
 use cells::{Cells, height, is_within, level};
 use dialect::{Step, chain, identifier};
@@ -71,7 +71,10 @@ pub fn sql(model: &Model, options: &PredictOptions, view: &View) -> Result<Strin
     view.check(model)?;
     let (policy, dialect) = (Predictor::new(model, options)?.policy().clone(), view.dialect);
     let mut source = Step::new("table_cells", "The kept columns, and the features as text.");
-    let mut constants = Step::new("model", "Each term's table: for one cell after another, every member's value.");
+    let mut constants = Step::new(
+        "model",
+        "Each term's table: for one cell after another, every member's value and then any central model's.",
+    );
     let mut results = Step::new("results", "An unsure row has no bounds, and is referred.");
     for (name, count) in view.keep.iter().zip(1..) {
         results.add(identifier(name), source.add(format!("kept_{count}"), identifier(name)));
@@ -84,8 +87,12 @@ pub fn sql(model: &Model, options: &PredictOptions, view: &View) -> Result<Strin
     for sum in model.encoder().sum_ranges() {
         covered.push(is_within(&terms.height(&sum.coordinate), sum.heights, sum.holes.iter().copied()));
     }
-    let mut totals = Step::new("totals", "Each member's sum of terms, and whether training covers the row.");
-    totals.add("sums", dialect.for_each_member(model.members(), &terms.sum(model, &mut constants)));
+    let mut totals = Step::new("totals", "The sums of terms, and whether training covers the row.");
+    let sum = terms.sum(model, &mut constants);
+    totals.add("sums", dialect.for_each_member(model.members(), &sum("member")));
+    if model.mean() == Mean::Central {
+        totals.add("central", sum(&(model.members() + 1).to_string()));
+    }
     totals.add("readable", chain(&readable, "AND"));
     totals.add("covered", chain(&covered, "AND"));
 

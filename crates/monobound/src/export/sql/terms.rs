@@ -1,8 +1,8 @@
-//! From encoded values to each member's sum of terms.
+//! From encoded values to the sums of terms.
 
 use super::cells::{height, level};
 use super::dialect::{Dialect, Step, case, chain, double, number};
-use crate::ensemble::Additive;
+use crate::ensemble::{Additive, Certified, Mean};
 use crate::lanes::Lanes;
 use crate::model::{Axis, Model, Term};
 use crate::order::Coordinate;
@@ -34,26 +34,30 @@ impl<'a> Terms<'a> {
         [self.reads, self.places, self.corners]
     }
 
-    /// The sum of the terms for `member`. Their tables are added to `constants`.
-    pub(crate) fn sum(&mut self, model: &'a Model, constants: &mut Step) -> String {
-        let members = model.members();
-        let mut parts = Vec::new();
+    /// The sum of the terms for `member`, where a central model is one more after the last. Their tables are added to
+    /// `constants`.
+    pub(crate) fn sum(&mut self, model: &'a Model, constants: &mut Step) -> impl Fn(&str) -> String + use<> {
+        let (members, centrals) = (model.members(), usize::from(model.mean() == Mean::Central));
+        let mut reads = Vec::new();
         for (term, count) in model.terms().iter().zip(1..) {
-            let cells = term.table.chunks(model.output().width());
-            let values = self.dialect.array(cells.flat_map(|cell| Lanes::unpack(cell, members)));
-            let table = constants.add(format!("table_{count}"), values);
-            for ((start, weight), corner) in self.corners_of(term, members).into_iter().zip(1..) {
+            let cells = term.table.chunks(model.output().width()).zip(&term.central);
+            let values = cells.flat_map(|(cell, central)| {
+                let members = Lanes::unpack(cell, members).map(|value| format!("{value:e}"));
+                members.chain(std::iter::repeat_n(format!("{central:e}"), centrals))
+            });
+            let table = constants.add(format!("table_{count}"), self.dialect.array(values));
+            for ((start, weight), corner) in self.corners_of(term, members + centrals).into_iter().zip(1..) {
                 let start = self.corners.add(format!("start_{count}_{corner}"), format!("CAST({start} AS INTEGER)"));
                 let weight = weight.map(|weight| self.corners.add(format!("weight_{count}_{corner}"), weight) + " * ");
-                parts.push(format!("{}{table}[{start} + member]", weight.unwrap_or_default()));
+                reads.push(format!("{}{table}[{start}", weight.unwrap_or_default()));
             }
         }
-        chain(&parts, "+")
+        move |member| chain(&Vec::from_iter(reads.iter().map(|read| format!("{read} + {member}]"))), "+")
     }
 
     /// Where each cell around a row starts in the table, and its weight unless that is always 1.
-    fn corners_of(&mut self, term: &'a Term, members: usize) -> Vec<(String, Option<String>)> {
-        let (mut corners, mut stride) = (vec![("0".to_owned(), None::<String>)], members);
+    fn corners_of(&mut self, term: &'a Term, cell_size: usize) -> Vec<(String, Option<String>)> {
+        let (mut corners, mut stride) = (vec![("0".to_owned(), None::<String>)], cell_size);
         for axis in term.axes.iter().rev() {
             let place = self.place(axis);
             let fraction = format!("({place} - floor({place}))");

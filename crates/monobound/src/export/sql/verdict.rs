@@ -1,10 +1,10 @@
-//! From the members' sums to the mean, the interval and the decision.
+//! From the sums of terms to the mean, the interval and the decision.
 //!
-//! `predict` sums in single precision and SQL in double. Every comparison here leaves room for the difference, on the
+//! `predict` sums the members in single precision and SQL in double. Every comparison here leaves room for the difference, on the
 //! side of doubt.
 
 use super::dialect::{Dialect, Step, case, number};
-use crate::ensemble::{Additive, Certified, DecisionRule, Measure, Policy, Quantiles};
+use crate::ensemble::{Additive, Certified, DecisionRule, Mean, Measure, Policy, Quantiles};
 use crate::family::Link;
 use crate::lanes::{EXP_LIMIT, Lanes};
 use crate::model::{Model, Term};
@@ -28,21 +28,30 @@ impl<'a> Verdict<'a> {
         Self { model, policy, dialect, rounding }
     }
 
-    /// The steps from the array `sums`, and the flags `readable` and `covered`, to `mean`, `variance`, `confident`,
-    /// `low` and `high`.
+    /// The steps from the array `sums`, any `central` sum, and the flags `readable` and `covered`, to `mean`, `variance`,
+    /// `confident`, `low` and `high`.
     pub(crate) fn steps(&self, constants: &mut Step) -> [Step; 3] {
         let (dialect, members) = (self.dialect, self.model.members());
         let mut each = Step::new("members", "Each member's prediction, and the sums in order for the interval.");
         each.add("predictions", dialect.for_each_member(members, &self.prediction("sums[member]")));
         let mut moments = Step::new("moments", "A row with a cell that cannot be read has none.");
-        let mut moment = |name: &str, function, array| {
-            moments.add(name, case([("readable".into(), dialect.aggregate(function, array))], "NULL"))
+        let mut moment = |name: &str, value: String| moments.add(name, case([("readable".into(), value)], "NULL"));
+        let average = dialect.aggregate("avg", "predictions");
+        let mean = match self.model.mean() {
+            Mean::Central => moment("mean", self.prediction("central")),
+            Mean::Average => moment("mean", average.clone()),
         };
-        let (mean, variance) = (moment("mean", "avg", "predictions"), moment("variance", "var_samp", "predictions"));
+        let variance = moment("variance", dialect.aggregate("var_samp", "predictions"));
         let deviation = match self.policy.measure {
-            Measure::Variance => format!("sqrt({variance}) + {} * {}", number(self.rounding), self.slope_in_sql()),
+            Measure::Variance => {
+                format!("sqrt({variance}) + {} * {}", number(self.rounding), self.fixed_slope().map_or(average, number))
+            }
             Measure::LogitVariance => {
-                format!("sqrt({}) + {}", moment("link_variance", "var_samp", "sums"), number(self.rounding))
+                format!(
+                    "sqrt({}) + {}",
+                    moment("link_variance", dialect.aggregate("var_samp", "sums")),
+                    number(self.rounding)
+                )
             }
         };
 
@@ -55,7 +64,7 @@ impl<'a> Verdict<'a> {
             DecisionRule::Paper => [mean.clone(), mean],
             DecisionRule::Interval => {
                 let Quantiles { rank, fraction, margin, offsets } = self.model.quantiles(self.policy);
-                constants.add("offsets", dialect.array(offsets.into_iter()));
+                constants.add("offsets", dialect.array(offsets.iter().map(|offset| format!("{offset:e}"))));
                 each.add("ranked", dialect.sorted(&dialect.for_each_member(members, "sums[member] + offsets[member]")));
                 let end = |outer: usize, inner: usize, margin: f64| {
                     let [own, next] = [1.0 - fraction, fraction].map(|share| number(share.into()));
@@ -92,7 +101,7 @@ impl<'a> Verdict<'a> {
         case(Decision::bands(thresholds).iter().map(branch), &format!("'{}'", Decision::Refer))
     }
 
-    /// What a member predicts from its sum.
+    /// What is predicted from a sum.
     fn prediction(&self, sum: &str) -> String {
         let (offset, scale) = self.model.output().offset_and_scale();
         let limited = format!("least(greatest({sum}, -{EXP_LIMIT}), {EXP_LIMIT})");
@@ -106,10 +115,6 @@ impl<'a> Verdict<'a> {
     /// What rounding can add to a prediction of this size. A probability grows no faster with its log odds than itself.
     fn room(&self, prediction: f64) -> f64 {
         self.rounding * self.fixed_slope().unwrap_or(prediction)
-    }
-
-    fn slope_in_sql(&self) -> String {
-        self.fixed_slope().map_or_else(|| "mean".into(), number)
     }
 
     fn fixed_slope(&self) -> Option<f64> {

@@ -1,28 +1,28 @@
 //! The model file: JSON with a format number and a checksum, certified again whenever it is opened.
 
-mod stream;
+mod migrate;
+mod stored;
 
 use std::fmt::Display;
-use std::io::{self, BufReader, Write};
+use std::io::BufReader;
 use std::path::Path;
 
 use monobound_support::StagedFile;
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
 use serde_json::de::{IoRead, StrRead};
 use serde_json::error::Category;
+use serde_json::{Value as Json, json};
 
 use super::{Model, Term};
 use crate::cohorts::Cohorts;
 use crate::encode::{Encoder, Population};
-use crate::ensemble::{Output, Policy, Training};
+use crate::ensemble::{Mean, Output, Policy, Training};
 use crate::family::Family;
-use crate::lanes::{LANES, Lanes};
 use crate::{Error, Result, limits};
-use stream::{Fields, ParsedTerm};
+use stored::{Stored, StoredTerm, Table, UNSIGNED};
 
 /// The format that this release writes, and the newest that it reads.
-pub const FORMAT: u64 = 2;
+pub const FORMAT: u64 = 3;
 
 /// The keys that come before the terms.
 #[derive(Serialize, Deserialize)]
@@ -40,7 +40,7 @@ struct Head {
     population: Option<Population>,
 }
 
-/// How a member's sum of terms becomes its prediction.
+/// How a sum of terms becomes a prediction.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 enum Link {
@@ -59,17 +59,17 @@ impl Link {
         }
     }
 
-    fn output(self, family: Family, members: usize) -> std::result::Result<Output, String> {
+    fn output(self, family: Family, members: usize, mean: Mean) -> std::result::Result<Output, String> {
         if !(2..=limits::MEMBERS).contains(&members) {
             return Err(format!("it has {members} members"));
         }
         match (family, self) {
-            (Family::Bernoulli, Self::Logistic) => Ok(Output::new(family, (0.0, 1.0), members)),
+            (Family::Bernoulli, Self::Logistic) => Ok(Output::new(family, (0.0, 1.0), members, mean)),
             (Family::Normal, Self::Linear { offset, scale }) if scale > 0.0 => {
-                Ok(Output::new(family, (offset, scale), members))
+                Ok(Output::new(family, (offset, scale), members, mean))
             }
             (Family::Poisson | Family::Gamma | Family::Tweedie { .. }, Self::Exponential { scale }) if scale > 0.0 => {
-                Ok(Output::new(family, (0.0, scale), members))
+                Ok(Output::new(family, (0.0, scale), members, mean))
             }
             _ => Err("its link does not suit its task".into()),
         }
@@ -80,13 +80,13 @@ impl Model {
     /// The model file's text.
     pub fn to_json(&self) -> String {
         let mut text = Vec::new();
-        self.write(&mut text).expect("memory takes any bytes");
+        self.signed().write(&mut text).expect("memory takes any bytes");
         String::from_utf8(text).expect("JSON is text")
     }
 
     /// The SHA-256 that names the fitted model, whatever its policy. The model file carries it.
     pub fn fingerprint(&self) -> String {
-        self.write(&mut io::sink()).expect("a sink takes any bytes")
+        self.stored().fingerprint()
     }
 
     /// Reads a model file's text.
@@ -103,7 +103,7 @@ impl Model {
     /// [`Error::Io`] when the file cannot be written. An existing file is then untouched.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let mut file = StagedFile::create(path.as_ref())?;
-        self.write(&mut file)?;
+        self.signed().write(&mut file)?;
         Ok(file.commit()?)
     }
 
@@ -115,41 +115,45 @@ impl Model {
         Self::read(IoRead::new(BufReader::with_capacity(1 << 16, crate::text::open(path.as_ref())?)))
     }
 
-    /// Returns the fingerprint.
-    fn write(&self, out: &mut dyn Write) -> io::Result<String> {
+    /// The keys that the fingerprint covers.
+    fn stored(&self) -> Stored<'_> {
         let head = Head {
             format: FORMAT,
             training: self.training.clone(),
-            members: self.output.members(),
+            members: self.members(),
             link: Link::of(&self.output),
             encoder: self.encoder.clone(),
             cohorts: self.cohorts.clone(),
             population: self.population.clone(),
         };
-        let Json::Object(head) = serde_json::to_value(head)? else { unreachable!("a struct is an object") };
-        let policy = Policy::of(self);
-        let tail = [("policy", serde_json::to_value(&policy)?), ("policy_fingerprint", policy.fingerprint().into())];
-        stream::write(
-            out,
-            [&head, &tail.map(|(key, value)| (key.into(), value)).into_iter().collect()],
-            &self.terms,
-            &self.output,
-        )
+        let Json::Object(keys) = json!(head) else { unreachable!("a struct is an object") };
+        let terms = self.terms.iter().map(|term| StoredTerm {
+            axes: json!(term.axes),
+            central: (self.output.mean() == Mean::Central).then(|| (&term.central).into()),
+            table: Table { members: self.members(), vectors: (&term.table).into() },
+        });
+        Stored { keys, terms: terms.collect() }
+    }
+
+    /// The whole file.
+    fn signed(&self) -> Stored<'_> {
+        let mut stored = self.stored();
+        let tail = [json!(stored.fingerprint()), json!(self.policy), json!(self.policy.fingerprint())];
+        stored.keys.extend(UNSIGNED.map(String::from).into_iter().zip(tail));
+        stored
     }
 
     fn read<'de>(source: impl serde_json::de::Read<'de>) -> Result<Self> {
-        let (mut fields, mut terms) = (Fields::default(), Vec::new());
-        let fingerprint = stream::read(source, &mut fields, &mut |term| terms.push(PackedTerm::new(term)));
-        let format = fields.parsed.get("format").and_then(Json::as_u64);
-        let fingerprint = match (fingerprint, format) {
+        let mut stored = Stored::default();
+        let format = match (stored.read(source), stored.keys.get("format").and_then(Json::as_u64)) {
             (_, Some(newer)) if newer > FORMAT => {
                 return Err(Error::ModelFile(format!(
                     "the model file has format {newer}, and this release reads up to {FORMAT}; upgrade monobound"
                 )));
             }
-            (Ok(fingerprint), Some(1..)) => fingerprint,
-            (Ok(_), _) => return Err(refuse("not a model file (it has no known format number)")),
-            (Err(error), _) => {
+            (Ok(()), Some(format @ 1..)) => format,
+            (Ok(()), _) => return Err(refuse("not a model file (it has no known format number)")),
+            (Err(error), format) => {
                 return Err(match error.classify() {
                     Category::Io => Error::Io(error.into()),
                     Category::Eof => refuse(format_args!("the model file is cut short ({error})")),
@@ -158,50 +162,29 @@ impl Model {
                 });
             }
         };
-        let [named, policy, policy_named] =
-            ["fingerprint", "policy", "policy_fingerprint"].map(|key| fields.parsed.shift_remove(key));
+        let [named, policy, policy_named] = UNSIGNED.map(|key| stored.keys.shift_remove(key));
         let policy = policy.and_then(|policy| Policy::deserialize(policy).ok());
-        let policy_is_whole = policy_named == policy.as_ref().map(|policy| policy.fingerprint().into());
-        // Format 1 had no policy.
-        if named != Some(fingerprint.into()) || !policy_is_whole || policy.is_some() != (format > Some(1)) {
+        let policy_is_whole = policy_named == policy.as_ref().map(|policy| policy.fingerprint().into())
+            && policy.is_some() == migrate::has_policy(format);
+        if named != Some(stored.fingerprint().into()) || !policy_is_whole {
             return Err(refuse("the model file was edited or damaged: it does not match its fingerprint"));
         }
-        let Head { training, members, link, encoder, cohorts, population, .. } =
-            fields.head::<Head>().map_err(invalid)?;
-        let terms = terms.into_iter().map(|term| term.checked(members)).collect::<Result<_>>()?;
-        let output = link.output(encoder.spec().family(), members).map_err(invalid)?;
-        let model = Self::certify(encoder, output, terms, training).map_err(invalid)?;
-        let model = model.with_cohorts(cohorts).and_then(|model| model.with_population(population)).map_err(invalid)?;
+        let model = migrate::migrate(Self::from_stored(stored).map_err(invalid)?);
         policy.into_iter().try_fold(model, Self::with_policy).map_err(invalid)
     }
-}
 
-/// A term whose table is already in its compact form, but which waits for the whole file's fingerprint to be judged.
-struct PackedTerm {
-    axes: Json,
-    table: Vec<Lanes>,
-    /// How many values its cells hold, without repeats.
-    cell_lengths: Vec<usize>,
-}
-
-impl PackedTerm {
-    fn new(ParsedTerm { axes, table: cells }: ParsedTerm) -> Self {
-        let mut table = Vec::with_capacity(cells.iter().map(|cell| cell.len().div_ceil(LANES)).sum());
-        let mut values = Vec::new();
-        for cell in &cells {
-            values.clear();
-            values.extend(cell.iter().filter_map(|value| value.as_f64()).map(|value| value as f32));
-            table.extend(Lanes::pack(&values));
+    fn from_stored(Stored { keys, terms }: Stored<'_>) -> std::result::Result<Self, Box<dyn std::error::Error>> {
+        let Head { training, members, link, encoder, cohorts, population, .. } = Head::deserialize(Json::Object(keys))?;
+        if terms.iter().any(|term| term.table.members != members) {
+            return Err("a cell does not hold one value for each member".into());
         }
-        let cell_lengths = cells.chunk_by(|a, b| a.len() == b.len()).map(|run| run[0].len()).collect();
-        Self { axes, table, cell_lengths }
-    }
-
-    fn checked(self, members: usize) -> Result<Term> {
-        if self.cell_lengths.iter().any(|&length| length != members) {
-            return Err(invalid("a cell does not hold one value for each member"));
-        }
-        Ok(Term { axes: Deserialize::deserialize(self.axes).map_err(invalid)?, table: self.table })
+        let mean = if terms.iter().any(|term| term.central.is_some()) { Mean::Central } else { Mean::Average };
+        let output = link.output(encoder.spec().family(), members, mean)?;
+        let term = |StoredTerm { axes, central, table }: StoredTerm<'_>| {
+            Vec::deserialize(axes).map(|axes| Term::new(axes, central.unwrap_or_default().into(), table.vectors.into()))
+        };
+        let terms = terms.into_iter().map(term).collect::<serde_json::Result<_>>()?;
+        Ok(Self::certify(encoder, output, terms, training)?.with_cohorts(cohorts)?.with_population(population)?)
     }
 }
 

@@ -197,11 +197,11 @@ fn curves(family: Family, model: &Predictions<'_>, rows: &[usize]) -> Result<Vec
         Link::Log => family.link(mean.max(1e-9 * ensemble.unit())),
     };
     let curve = |(position, name): (usize, &String)| {
-        let (mut points, mut scores) = (Rows::new(shapley.baseline().len()), Vec::new());
+        let mut points = Rows::new(shapley.baseline().len());
         encoded.iter().for_each(|row| points.push(shapley.baseline())[position] = row.row(0)[position]);
-        ensemble.score(&points, measure, &mut scores)?;
-        let centre = scores.iter().map(|score| link(score.mean)).sum::<f64>() / rows.len() as f64;
-        let effects = points.iter().zip(scores).map(|(point, score)| (point[position], link(score.mean) - centre));
+        let linked: Vec<f64> = ensemble.means(&points)?.into_iter().map(link).collect();
+        let centre = linked.iter().sum::<f64>() / rows.len() as f64;
+        let effects = points.iter().zip(linked).map(|(point, linked)| (point[position], linked - centre));
         Ok((name.clone(), effects.collect()))
     };
     ensemble.encoder().spec().features().iter().map(|feature| &feature.name).enumerate().map(curve).collect()

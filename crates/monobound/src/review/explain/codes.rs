@@ -6,7 +6,6 @@ use serde::Serialize;
 use super::{MOST_LISTED, chief};
 use crate::encode::{Decoded, Profile, Value};
 use crate::ensemble::{Ensemble, Policy};
-use crate::model::Model;
 use crate::reasons::{Reason, Reasons};
 use crate::review::{Attribution, ShapleyOptions};
 
@@ -14,7 +13,7 @@ use crate::review::{Attribution, ShapleyOptions};
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct ReasonCode<'a> {
-    /// The spec's `code`, or else the feature's name. For a model file of format 1, `R` and its place in the spec.
+    /// The feature's [code](crate::spec::Feature::code).
     pub code: String,
     /// The wording for an applicant.
     pub text: &'a str,
@@ -69,11 +68,7 @@ impl<'a> Row<'a, '_> {
             let largest = alike().min_by(|&a, &b| (sign * parts[b].mean).total_cmp(&(sign * parts[a].mean)));
             if largest == Some(position) { alike().map(|other| sign * parts[other].mean).sum() } else { 0.0 }
         };
-        let is_format_1 = Model::behind(self.ensemble).is_some_and(|model| model.cohorts().is_none());
-        let code = |position: usize| {
-            let reason = self.code(position, parts[position].baseline, sign * pooled(position));
-            if is_format_1 { ReasonCode { code: format!("R{}", position + 1), ..reason } } else { reason }
-        };
+        let code = |position: usize| self.code(position, parts[position].baseline, sign * pooled(position));
         chief((0..parts.len()).map(pooled).collect()).map(code).collect()
     }
 

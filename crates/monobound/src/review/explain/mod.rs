@@ -49,9 +49,9 @@ pub struct Explanation<'a> {
     pub data_rows: usize,
     /// The row's features, as the data has them.
     pub values: IndexMap<&'a str, Decoded<'a>>,
-    /// The mean over the members.
+    /// The prediction.
     pub mean: f64,
-    /// Their variance.
+    /// The members' variance.
     pub variance: f64,
     /// What the policy's measure gives.
     pub uncertainty: f64,

@@ -144,8 +144,8 @@ pub fn strategy(
 }
 
 impl Model {
-    /// The [`strategy`] for this model. One from a file of format 1 first has the interval rule's ε fitted to these rows,
-    /// as its training rows are gone. Give the result's policy to [`with_policy`](Self::with_policy) to keep it.
+    /// The [`strategy`] for this model. If its policy owes nothing to training rows, the interval rule's ε is first
+    /// fitted to these. Give the result's policy to [`with_policy`](Self::with_policy) to keep it.
     ///
     /// # Errors
     /// Those of [`strategy`].

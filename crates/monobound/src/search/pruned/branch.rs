@@ -7,7 +7,7 @@ use fearless_simd::prelude::*;
 use super::evaluator::Evaluator;
 use super::leaf;
 use super::relax::Relaxation;
-use super::table::{BlockTable, Candidate};
+use super::table::{BlockTable, Candidate, range};
 use crate::lanes::Lanes;
 use crate::search::DEFAULT_BUDGET;
 
@@ -50,14 +50,15 @@ impl Node {
         self.candidates.truncate(kept);
     }
 
-    /// Keeps the tighter half of a block's range of signed means, and makes `other` the node with the looser half.
+    /// Keeps the tighter half of a block's range, and makes `other` the node with the looser half. The range is that of
+    /// the members' average, as they go on moving where a central model is flat.
     #[inline(always)]
-    fn split(&mut self, table: &BlockTable<'_>, block: usize, other: &mut Self) {
+    fn split(&mut self, table: &BlockTable<'_>, block: usize, sign: f32, other: &mut Self) {
         let candidates = &self.candidates[self.blocks[block].clone()];
-        let ([low, high], first) = (table.signed_mean_range(candidates), candidates[0]);
+        let tightness = |candidate| sign * table.average(candidate);
+        let ([low, high], first) = (range(candidates.iter().copied().map(tightness)), candidates[0]);
         let middle = (low + high) / 2.0;
-        let is_tighter =
-            |candidate| if middle < high { table.signed_mean(candidate) > middle } else { candidate == first };
+        let is_tighter = |candidate| if middle < high { tightness(candidate) > middle } else { candidate == first };
         self.share /= 2.0;
         other.candidates.clone_from(&self.candidates);
         other.blocks.clone_from(&self.blocks);
@@ -139,7 +140,7 @@ impl Tree {
                     // When much was ruled out, the node is worth bounding again as it is.
                     if 4 * node.candidates.len() > 3 * before && node.blocks[widest].len() > 1 {
                         let mut looser = spare.pop().unwrap_or_default();
-                        node.split(table, widest, &mut looser);
+                        node.split(table, widest, evaluator.sign as f32, &mut looser);
                         stack.push(looser);
                     }
                     stack.push(node);

@@ -1,6 +1,6 @@
 //! A good witness before any proof.
 //!
-//! With m the signed mean of the members' sums and v their variance, a [`Walk`] does coordinate descent on
+//! With m the signed sum of the central model and v the variance of the members' sums, a [`Walk`] does coordinate descent on
 //! v / v₀ + penalty × (m − aim)², where v₀ is the variance before the step. Lowering the aim traces the points of least
 //! variance from the tightest down, until one is confident; the aim then oscillates around that edge. Aims and paces
 //! are on the scale of the sums, and a pace is for one sweep of the blocks. The constants were tuned for the tightest

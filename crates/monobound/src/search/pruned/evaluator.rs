@@ -4,7 +4,7 @@ use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
 use super::table::{BlockTable, Candidate};
-use crate::ensemble::{Ensemble, Measure, Output, Score};
+use crate::ensemble::{Ensemble, Mean, Measure, Output, Score};
 use crate::lanes::Lanes;
 use crate::progress::Meter;
 use crate::search::Bound;
@@ -14,7 +14,7 @@ use crate::{Error, Result};
 
 /// Sums built up here round differently from plain scoring's, by less than this in a mean or a standard deviation, for
 /// each unit of its [size](Evaluator::size).
-const ROUNDING: f64 = 2e-6;
+pub(super) const ROUNDING: f64 = 2e-6;
 /// Means closer than this are tied. Without it a flat stretch would be searched for a gain in the last bit.
 const TIE: f64 = 1e-7;
 
@@ -25,6 +25,9 @@ pub(super) struct Evaluator<'a> {
     pub sign: f64,
     /// The gain that a point has to exceed.
     pub cutoff: f64,
+    /// The same on the scale on which gains add up: that of the central model's sum, or without one, of a member's
+    /// prediction.
+    pub additive_cutoff: f32,
     /// The standard deviation that a point has to stay under, with room for rounding.
     pub sd_limit: f64,
     /// What one unit is worth of that which the measure takes the variance of: a member's prediction, or its sum.
@@ -60,6 +63,7 @@ impl<'a> Evaluator<'a> {
             output,
             sign,
             cutoff,
+            additive_cutoff: f32::NEG_INFINITY,
             sd_limit,
             sd_unit,
             incumbent: Vec::new(),
@@ -76,8 +80,19 @@ impl<'a> Evaluator<'a> {
     pub(crate) fn aim_at_decision(&mut self) {
         // A threshold may be met exactly, so it gets a margin downward, where an incumbent's mean gets one upward.
         if let Some(threshold) = self.state.settings.settle {
-            self.cutoff = self.cutoff.max(self.sign * threshold - ROUNDING * self.size(threshold));
+            self.raise_cutoff(self.sign * threshold - ROUNDING * self.size(threshold));
         }
+    }
+
+    fn raise_cutoff(&mut self, gain: f64) {
+        self.cutoff = self.cutoff.max(gain);
+        let ((offset, scale), family) = (self.output.offset_and_scale(), self.output.family());
+        let (standard, range) = ((self.sign * self.cutoff - offset) / scale, family.range());
+        let additive = match self.output.mean() {
+            Mean::Central => family.link(standard.clamp(*range.start(), *range.end())),
+            Mean::Average => standard,
+        };
+        self.additive_cutoff = (self.sign * additive) as f32;
     }
 
     /// What the rounding of a prediction is in proportion to. Under a log link that may be far above the target's scale.
@@ -101,28 +116,28 @@ impl<'a> Evaluator<'a> {
         self.state.settings.settle.is_some() && self.least_uncertainty.sqrt() > 1.12 * self.sd_limit
     }
 
-    /// The cutoff in the units of a member's prediction: a probability, or the standardised target.
-    pub(crate) fn standard_cutoff(&self) -> f64 {
-        let (offset, scale) = self.output.offset_and_scale();
-        (self.cutoff - self.sign * offset) / scale
-    }
-
-    /// The score of the point whose members' sums are `rest` plus `last`.
+    /// The score of the point that adds the `last` candidate to these sums of the central model and of the members.
     #[inline(always)]
-    pub(crate) fn estimate<S: Simd>(&mut self, simd: S, rest: &[Lanes], last: &[Lanes]) -> Score {
+    pub(crate) fn estimate<S: Simd>(
+        &mut self,
+        simd: S,
+        (central, rest): (f64, &[Lanes]),
+        table: &BlockTable<'_>,
+        last: Candidate,
+    ) -> Score {
         self.state.spend(EVALUATION);
-        for (sum, (rest, last)) in self.sums.iter_mut().zip(rest.iter().zip(last)) {
+        for (sum, (rest, last)) in self.sums.iter_mut().zip(rest.iter().zip(table.vector(last))) {
             sum.store(rest.load(simd) + last.load(simd));
         }
-        self.output.score(simd, &mut self.sums, self.state.settings.measure)
+        self.output.score(simd, central + table.central(last), &mut self.sums, self.state.settings.measure)
     }
 
-    /// The score of the point whose members have these sums.
+    /// The score of the point with these sums.
     #[inline(always)]
-    pub(crate) fn estimate_sums<S: Simd>(&mut self, simd: S, sums: &[Lanes]) -> Score {
+    pub(crate) fn estimate_sums<S: Simd>(&mut self, simd: S, central: f64, sums: &[Lanes]) -> Score {
         self.state.spend(EVALUATION);
         self.sums.copy_from_slice(sums);
-        self.output.score(simd, &mut self.sums, self.state.settings.measure)
+        self.output.score(simd, central, &mut self.sums, self.state.settings.measure)
     }
 
     /// One bit for each neighbour of a point with this `score` that looks promising, going only by the `rises` in its
@@ -163,7 +178,7 @@ impl<'a> Evaluator<'a> {
             self.failure = Some(failure);
         }
         let Some(score) = scores.pop().filter(|score| self.state.offer(point.row(0), score)) else { return false };
-        self.cutoff = self.cutoff.max(self.sign * score.mean + TIE * self.size(score.mean));
+        self.raise_cutoff(self.sign * score.mean + TIE * self.size(score.mean));
         self.incumbent.clear();
         self.incumbent.extend(candidates);
         true
@@ -174,7 +189,7 @@ impl<'a> Evaluator<'a> {
     }
 }
 
-/// Sets `sums` to the base plus every candidate but the `skipped` block's.
+/// Sets `sums` to the base plus every candidate but the `skipped` block's, and returns the central model's sum.
 #[inline(always)]
 pub(super) fn sum_candidates<S: Simd>(
     simd: S,
@@ -182,11 +197,14 @@ pub(super) fn sum_candidates<S: Simd>(
     candidates: &[Candidate],
     skipped: usize,
     sums: &mut [Lanes],
-) {
+) -> f64 {
+    let mut central = table.central_base;
     sums.copy_from_slice(table.base());
     for (_, &candidate) in candidates.iter().enumerate().filter(|(block, _)| *block != skipped) {
+        central += table.central(candidate);
         add_scaled(simd, sums, table.vector(candidate), 1.0);
     }
+    central
 }
 
 #[inline(always)]

@@ -27,7 +27,7 @@ pub(super) fn score_all<S: Simd>(
     let outer: Vec<usize> = (0..blocks.len()).filter(|&block| block != inner && blocks[block].len() > 1).collect();
     let mut places: Vec<usize> = blocks.iter().map(|block| block.start).collect();
     let mut candidates: Vec<_> = places.iter().map(|&place| node.candidates[place]).collect();
-    let mut sums = vec![Lanes::default(); table.base().len()];
+    let (mut central, mut sums) = (0.0, vec![Lanes::default(); table.base().len()]);
     loop {
         evaluator.state.spend((line.len() + blocks.len()).div_ceil(SCREENED_IN_A_TICK) as u64);
         let others = || places.iter().enumerate().filter(|(block, _)| *block != inner).map(|(_, &place)| place);
@@ -38,10 +38,10 @@ pub(super) fn score_all<S: Simd>(
         for place in line.clone() {
             if (screen.gains[place] >= needed) & (screen.costs[place] <= affordable) {
                 if !std::mem::replace(&mut is_summed, true) {
-                    sum_candidates(simd, table, &candidates, inner, &mut sums);
+                    central = sum_candidates(simd, table, &candidates, inner, &mut sums);
                 }
                 candidates[inner] = node.candidates[place];
-                let estimate = evaluator.estimate(simd, &sums, table.vector(candidates[inner]));
+                let estimate = evaluator.estimate(simd, (central, &sums), table, candidates[inner]);
                 if evaluator.sign * estimate.mean <= evaluator.cutoff && is_chain {
                     break;
                 }

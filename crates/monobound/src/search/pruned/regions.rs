@@ -43,8 +43,8 @@ impl Search<'_> {
     }
 
     fn gain_at(&mut self, point: &[Value]) -> f64 {
-        let sums = self.table.sums_at(point);
-        self.evaluator.sign * dispatch!(Level::new(), simd => self.evaluator.estimate_sums(simd, &sums)).mean
+        let (central, sums) = self.table.sums_at(point);
+        self.evaluator.sign * dispatch!(Level::new(), simd => self.evaluator.estimate_sums(simd, central, &sums)).mean
     }
 
     /// Bounds a region whose large blocks are unlisted, term by term.

@@ -1,18 +1,19 @@
 //! Showing that a node holds no confident point above the cutoff, or which of its candidates cannot be part of one.
 //!
 //! For a unit vector d whose entries sum to zero, √((M − 1) × variance) ≥ d·p, where p holds the members'
-//! predictions. Over a node each member's link lies in a narrow envelope around a line, which makes d·p and the mean
-//! sums over the blocks, up to a known error. The least d·p among points whose mean passes the cutoff is then bounded
-//! by a small linear programme, and a few Frank-Wolfe steps choose a d that makes the bound high.
+//! predictions. Over a node each member's link lies in a narrow envelope around a line, which makes d·p a sum over
+//! the blocks, up to a known error. On the scale of the link a central model is such a sum as it stands; an average of
+//! the members needs the envelopes too. The least d·p among points whose mean passes the cutoff is then bounded by a
+//! small linear programme, and a few Frank-Wolfe steps choose a d that makes the bound high.
 
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
 use super::branch::Node;
-use super::evaluator::{Evaluator, add_scaled};
+use super::evaluator::{Evaluator, ROUNDING, add_scaled};
 use super::knapsack::Knapsack;
 use super::table::{BlockTable, Kind};
-use crate::ensemble::Measure;
+use crate::ensemble::{Mean, Measure};
 use crate::family::Envelope;
 use crate::lanes::{LANES, Lanes};
 
@@ -28,9 +29,8 @@ pub(super) struct Relaxation {
     pub affordable: f32,
     /// Each member's least and greatest sum over the node.
     extremes: [Vec<Lanes>; 2],
-    /// The envelopes around the predictions, and around what the measure takes the variance of.
-    mean_envelopes: Vec<Envelope>,
-    variance_envelopes: Vec<Envelope>,
+    /// The envelopes around the members' predictions, or around their sums.
+    envelopes: Vec<Envelope>,
     weights: Vec<Lanes>,
     target: Vec<Lanes>,
     direction: Vec<Lanes>,
@@ -38,14 +38,13 @@ pub(super) struct Relaxation {
 
 impl Relaxation {
     pub(crate) fn new(width: usize) -> Self {
-        let (vectors, bands) = (vec![Lanes::default(); width], vec![Envelope::default(); width]);
+        let vectors = vec![Lanes::default(); width];
         Self {
             free_gain: 0.0,
             affordable: 0.0,
             knapsack: Knapsack::default(),
             extremes: [vectors.clone(), vectors.clone()],
-            mean_envelopes: bands.clone(),
-            variance_envelopes: bands,
+            envelopes: vec![Envelope::default(); width],
             weights: vectors.clone(),
             target: vectors.clone(),
             direction: vectors,
@@ -63,39 +62,39 @@ impl Relaxation {
     ) -> Option<usize> {
         let pass = node.candidates.len() as u64 + 8;
         evaluator.state.spend(pass);
-        let widest = self.find_extremes(simd, table, node);
-        let tightest = &self.extremes[usize::from(evaluator.sign > 0.0)];
-        if evaluator.sign * evaluator.estimate_sums(simd, tightest).mean <= evaluator.cutoff {
+        let (has_central, measure) = (evaluator.output.mean() == Mean::Central, evaluator.state.settings.measure);
+        if has_central && !self.take_central_gains(table, node, evaluator) {
             return None;
         }
+        let widest = self.find_extremes(simd, table, node);
+        let tightest = &self.extremes[usize::from(evaluator.sign > 0.0)];
         if node.guess.is_empty() {
             node.guess.clone_from(tightest);
         }
-        self.find_envelopes(simd, evaluator);
-
-        // The gain, in units of a member's prediction, is at most `constant` plus the sum of the candidates' gains.
-        evaluator.state.spend(pass);
-        let (sign, members) = (evaluator.sign as f32, evaluator.output.members() as f32);
-        let mut constant = f32x16::splat(simd, 0.0);
-        for ((weight, envelope), base) in self.weights.iter_mut().zip(&self.mean_envelopes).zip(table.base()) {
-            weight.store(envelope.slope.load(simd) * (sign / members));
-            constant += (envelope.slope.load(simd) * base.load(simd) + envelope.intercept.load(simd)) * sign
-                + envelope.error.load(simd);
+        if !has_central {
+            if evaluator.sign * evaluator.estimate_sums(simd, f64::NAN, tightest).mean <= evaluator.cutoff {
+                return None;
+            }
+            evaluator.state.spend(pass);
+            self.find_envelopes(simd, evaluator, Measure::Variance);
+            self.take_average_gains(simd, table, node, evaluator);
         }
-        dot_each(simd, table, node, &self.weights, &mut self.knapsack.gains);
-        self.free_gain = constant.reduce_sum() / members;
         let needed = self.needed(evaluator);
         if !self.knapsack.require_gain(simd, &node.blocks, needed) {
             return None;
         }
 
-        let radius = (evaluator.sd_limit / evaluator.sd_unit) as f32 * (members - 1.0).sqrt();
+        // An average has already needed those of the predictions.
+        if has_central || measure != Measure::Variance {
+            self.find_envelopes(simd, evaluator, measure);
+        }
+        let radius = (evaluator.sd_limit / evaluator.sd_unit) as f32 * (evaluator.output.members() as f32 - 1.0).sqrt();
         for _ in 0..STEPS {
             evaluator.state.spend(2 * pass);
             let length = self.aim(simd, evaluator, &node.guess);
             // d·p is at least `constant` plus the sum of the candidates' costs.
             let (mut constant, mut error) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 0.0));
-            for (vector, envelope) in self.variance_envelopes.iter().enumerate() {
+            for (vector, envelope) in self.envelopes.iter().enumerate() {
                 let direction = self.direction[vector].load(simd);
                 self.weights[vector].store(direction * envelope.slope.load(simd));
                 constant += direction
@@ -118,7 +117,39 @@ impl Relaxation {
 
     /// The gain that a point's candidates need to pass the cutoff as it now stands.
     pub(crate) fn needed(&self, evaluator: &Evaluator<'_>) -> f32 {
-        evaluator.standard_cutoff() as f32 - self.free_gain
+        evaluator.additive_cutoff - self.free_gain
+    }
+
+    /// Sets the gains to the central model's signed summands. Returns whether the node's best passes the cutoff.
+    #[inline(always)]
+    fn take_central_gains(&mut self, table: &BlockTable<'_>, node: &Node, evaluator: &Evaluator<'_>) -> bool {
+        let (gains, sign) = (&mut self.knapsack.gains, evaluator.sign);
+        gains.resize(node.candidates.len() + LANES, 0.0);
+        let (mut best, mut size) = (sign * table.central_base, 1.0 + table.central_base.abs());
+        for places in &node.blocks {
+            let mut greatest = f64::NEG_INFINITY;
+            for (gain, &candidate) in gains[places.clone()].iter_mut().zip(&node.candidates[places.clone()]) {
+                let own = sign * table.central(candidate);
+                (*gain, greatest) = (own as f32, if own > greatest { own } else { greatest });
+            }
+            (best, size) = (best + greatest, size + greatest.abs());
+        }
+        self.free_gain = (sign * table.central_base + ROUNDING * size) as f32;
+        sign * evaluator.output.prediction(sign * best) > evaluator.cutoff
+    }
+
+    /// Sets gains whose sum bounds the members' average prediction, from the envelopes around their links.
+    #[inline(always)]
+    fn take_average_gains<S: Simd>(&mut self, simd: S, table: &BlockTable<'_>, node: &Node, evaluator: &Evaluator<'_>) {
+        let (sign, members) = (evaluator.sign as f32, evaluator.output.members() as f32);
+        let mut constant = f32x16::splat(simd, 0.0);
+        for ((weight, envelope), base) in self.weights.iter_mut().zip(&self.envelopes).zip(table.base()) {
+            weight.store(envelope.slope.load(simd) * (sign / members));
+            constant += (envelope.slope.load(simd) * base.load(simd) + envelope.intercept.load(simd)) * sign
+                + envelope.error.load(simd);
+        }
+        dot_each(simd, table, node, &self.weights, &mut self.knapsack.gains);
+        self.free_gain = constant.reduce_sum() / members;
     }
 
     /// Returns the block over which the members' sums vary most.
@@ -152,14 +183,13 @@ impl Relaxation {
         widest.0
     }
 
+    /// Around what this measure takes the variance of.
     #[inline(always)]
-    fn find_envelopes<S: Simd>(&mut self, simd: S, evaluator: &Evaluator<'_>) {
+    fn find_envelopes<S: Simd>(&mut self, simd: S, evaluator: &Evaluator<'_>, measure: Measure) {
         for (vector, mask) in evaluator.output.mask().iter().enumerate() {
-            let [low, high] = [&self.extremes[0][vector], &self.extremes[1][vector]];
-            let link = evaluator.output.family().envelope(simd, low.load(simd), high.load(simd), mask.load(simd));
-            self.mean_envelopes[vector] = link;
-            self.variance_envelopes[vector] = match evaluator.state.settings.measure {
-                Measure::Variance => link,
+            let (low, high) = (self.extremes[0][vector].load(simd), self.extremes[1][vector].load(simd));
+            self.envelopes[vector] = match measure {
+                Measure::Variance => evaluator.output.family().envelope(simd, low, high, mask.load(simd)),
                 Measure::LogitVariance => Envelope::of_identity(mask.load(simd)),
             };
         }
@@ -168,7 +198,7 @@ impl Relaxation {
     /// Points the direction at the deviations of the members at `sums`, and returns their length.
     #[inline(always)]
     fn aim<S: Simd>(&mut self, simd: S, evaluator: &Evaluator<'_>, sums: &[Lanes]) -> f32 {
-        for ((direction, envelope), sum) in self.direction.iter_mut().zip(&self.variance_envelopes).zip(sums) {
+        for ((direction, envelope), sum) in self.direction.iter_mut().zip(&self.envelopes).zip(sums) {
             direction.store(envelope.slope.load(simd) * sum.load(simd) + envelope.intercept.load(simd));
         }
         // The bound needs entries that sum to zero, so what rounding leaves of their mean is taken out again.
@@ -200,7 +230,7 @@ impl Relaxation {
         }
         add_scaled(simd, &mut self.target, &node.guess, -1.0);
         let mut along = f32x16::splat(simd, 0.0);
-        for (vector, envelope) in self.variance_envelopes.iter().enumerate() {
+        for (vector, envelope) in self.envelopes.iter().enumerate() {
             let change = envelope.slope.load(simd) * self.target[vector].load(simd);
             self.weights[vector].store(change);
             along += change * self.direction[vector].load(simd);

@@ -1,4 +1,4 @@
-//! The candidates that searches have met, each with the vector that it adds to the members' sums.
+//! The candidates that searches have met, each with what it adds to the central model's sum and to the members'.
 //!
 //! Rows share most of their candidates, as these lie on the grids. A vector is the same to the bit whenever it is worked
 //! out, and work is counted as if it always were, so no answer depends on what the store holds.
@@ -10,7 +10,7 @@ use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
 use crate::encode::{Rows, Value};
-use crate::ensemble::{Additive, Output, Summands};
+use crate::ensemble::{Additive, Mean, Output, Summands, Sums, Vertices};
 use crate::lanes::{LANES, Lanes};
 
 /// Points whose vectors are worked out together.
@@ -27,7 +27,8 @@ pub(super) struct Store {
     width: usize,
     /// For each block, its own features and then the others that its summand reads.
     inputs: Vec<Vec<usize>>,
-    vectors: Vec<Lanes>,
+    /// Without a central model, the members' average stands in for it, as a guide.
+    summands: Vertices,
     entries: Vec<Entry>,
     /// Each candidate's values of its block's inputs.
     values: Vec<Value>,
@@ -38,7 +39,7 @@ pub(super) struct Store {
 
 #[derive(Clone, Copy)]
 struct Entry {
-    mean: f32,
+    average: f32,
     variance: f32,
     block: u32,
     first_value: u32,
@@ -58,7 +59,7 @@ impl Store {
             output: additive.output().clone(),
             width: additive.output().width(),
             inputs: additive.blocks().iter().enumerate().map(inputs).collect(),
-            vectors: Vec::new(),
+            summands: Vertices::default(),
             entries: Vec::new(),
             values: Vec::new(),
             index: HashTable::new(),
@@ -68,14 +69,19 @@ impl Store {
 
     #[inline(always)]
     pub(crate) fn vector(&self, candidate: Candidate) -> &[Lanes] {
-        &self.vectors[candidate as usize * self.width..][..self.width]
+        &self.summands.members[candidate as usize * self.width..][..self.width]
     }
 
-    /// The mean of a candidate's vector, and its variance.
+    #[inline(always)]
+    pub(crate) fn central(&self, candidate: Candidate) -> f64 {
+        self.summands.central[candidate as usize]
+    }
+
+    /// The average of a candidate's vector, and its variance.
     #[inline(always)]
     pub(crate) fn moments(&self, candidate: Candidate) -> (f32, f32) {
         let entry = &self.entries[candidate as usize];
-        (entry.mean, entry.variance)
+        (entry.average, entry.variance)
     }
 
     /// Gives a point the candidate's values of its block's `features`.
@@ -88,11 +94,11 @@ impl Store {
 
     /// Forgets every candidate if there are too many.
     pub(crate) fn make_room(&mut self) {
-        if size_of_val(&self.vectors[..]) > MOST_BYTES {
-            self.vectors.clear();
+        if size_of_val(&self.summands.members[..]) > MOST_BYTES {
             self.entries.clear();
             self.values.clear();
             self.index.clear();
+            self.keep_summands(0);
         }
     }
 
@@ -114,7 +120,7 @@ impl Store {
 
     fn insert(&mut self, summands: &dyn Summands, block: usize, point: &[Value], key: u64) -> Candidate {
         let (candidate, first_value) = (self.entries.len() as Candidate, self.values.len() as u32);
-        self.entries.push(Entry { mean: 0.0, variance: 0.0, block: block as u32, first_value });
+        self.entries.push(Entry { average: 0.0, variance: 0.0, block: block as u32, first_value });
         self.values.extend(self.inputs[block].iter().map(|&feature| point[feature]));
         self.index.insert_unique(key, candidate, |&candidate| {
             let Entry { block, first_value, .. } = self.entries[candidate as usize];
@@ -133,23 +139,34 @@ impl Store {
         if self.waiting.is_empty() {
             return;
         }
-        let (first, width, output) = (self.entries.len() - self.waiting.len(), self.width, &self.output);
-        self.vectors.truncate(first * width);
-        self.vectors.resize(self.entries.len() * width, Lanes::default());
-        let vectors = &mut self.vectors[first * width..];
-        summands.add(Some(block), &self.waiting, vectors);
+        let (first, width) = (self.entries.len() - self.waiting.len(), self.width);
+        self.keep_summands(first);
+        let (Vertices { central, members }, output) = (&mut self.summands, &self.output);
+        let has_central = output.mean() == Mean::Central;
+        central.resize(if has_central { self.entries.len() } else { first }, 0.0);
+        members.resize(self.entries.len() * width, Lanes::default());
+        let vectors = &mut members[first * width..];
+        summands.add(Some(block), &self.waiting, Sums { central: &mut central[first..], members: vectors });
         for (entries, vectors) in self.entries[first..].chunks_mut(LANES).zip(vectors.chunks(LANES * width)) {
-            let (means, variances) = dispatch!(Level::new(), simd => output.moments_each(simd, vectors));
+            let (averages, variances) = dispatch!(Level::new(), simd => output.moments_each(simd, vectors));
             for (lane, entry) in entries.iter_mut().enumerate() {
-                (entry.mean, entry.variance) = (means[lane], variances[lane]);
+                (entry.average, entry.variance) = (averages[lane], variances[lane]);
             }
+        }
+        if !has_central {
+            central.extend(self.entries[first..].iter().map(|entry| f64::from(entry.average)));
         }
         self.waiting.clear();
     }
 
-    /// The vectors, for appending some that belong to no candidate. Those last until the next call of this or `find`.
-    pub(crate) fn scratch(&mut self) -> &mut Vec<Lanes> {
-        self.vectors.truncate(self.entries.len() * self.width);
-        &mut self.vectors
+    /// The summands, for appending some that belong to no candidate. Those last until the next call of this or `find`.
+    pub(crate) fn scratch(&mut self) -> &mut Vertices {
+        self.keep_summands(self.entries.len());
+        &mut self.summands
+    }
+
+    fn keep_summands(&mut self, count: usize) {
+        self.summands.central.truncate(count);
+        self.summands.members.truncate(count * self.width);
     }
 }

@@ -1,5 +1,5 @@
 //! An additive ensemble over part of a domain: a point is one candidate from each block, and each candidate adds a
-//! vector of one number for each member.
+//! number to the central model's sum, and a vector of one number for each member.
 
 use std::ops::{ControlFlow, Range};
 
@@ -9,7 +9,7 @@ use fearless_simd::prelude::*;
 pub(super) use super::store::Candidate;
 use super::store::Store;
 use crate::encode::{Rows, Value};
-use crate::ensemble::{Additive, Corners, Summands};
+use crate::ensemble::{Additive, Corners, Summands, Sums};
 use crate::lanes::{LANES, Lanes, sum_each};
 use crate::order::Side;
 use crate::search::domain::{Domain, Region, combinations};
@@ -18,7 +18,7 @@ use crate::search::state::{EVALUATION, SearchState};
 /// What is known of a block's candidates.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
-    /// Every member is at its extremes at the two ends. Along one feature, it falls from the first to the last.
+    /// Every model is at its extremes at the two ends. Along one feature, it falls from the first to the last.
     Chain,
     /// They are combinations of several features, in no useful order.
     Combinations,
@@ -50,6 +50,8 @@ pub(super) struct BlockTable<'a> {
     pub domain: &'a Domain<'a>,
     side: Side,
     sign: f32,
+    /// What the features that never move add to the central model's sum.
+    pub central_base: f64,
     own: &'a mut Buffers,
 }
 
@@ -60,8 +62,9 @@ impl<'a> BlockTable<'a> {
         own.base.clear();
         own.base.resize(additive.output().width(), Lanes::default());
         let summands = additive.around(domain.row);
-        summands.add(None, &own.point, &mut own.base);
-        Self { additive, summands, domain, side, sign: side.sign() as f32, own }
+        let mut central = [0.0];
+        summands.add(None, &own.point, Sums { central: &mut central, members: &mut own.base });
+        Self { additive, summands, domain, side, sign: side.sign() as f32, central_base: central[0], own }
     }
 
     /// The features of each block.
@@ -69,7 +72,7 @@ impl<'a> BlockTable<'a> {
         self.additive.blocks()
     }
 
-    /// What the features that never move add.
+    /// What the features that never move add to the members' sums.
     #[inline(always)]
     pub(crate) fn base(&self) -> &[Lanes] {
         &self.own.base
@@ -94,25 +97,28 @@ impl<'a> BlockTable<'a> {
         self.own.store.vector(candidate)
     }
 
-    /// The mean of a candidate's vector, times the side's sign.
+    /// What a candidate adds to the central model's sum.
+    #[inline(always)]
+    pub(crate) fn central(&self, candidate: Candidate) -> f64 {
+        self.own.store.central(candidate)
+    }
+
+    /// The same times the side's sign, so that greater is tighter.
     #[inline(always)]
     pub(crate) fn signed_mean(&self, candidate: Candidate) -> f32 {
-        self.sign * self.own.store.moments(candidate).0
+        self.sign * self.central(candidate) as f32
+    }
+
+    /// The average of a candidate's vector.
+    #[inline(always)]
+    pub(crate) fn average(&self, candidate: Candidate) -> f32 {
+        self.own.store.moments(candidate).0
     }
 
     /// The variance of a candidate's vector.
     #[inline(always)]
     pub(crate) fn variance(&self, candidate: Candidate) -> f32 {
         self.own.store.moments(candidate).1
-    }
-
-    /// The least and the greatest signed mean of these candidates.
-    #[inline(always)]
-    pub(crate) fn signed_mean_range(&self, candidates: &[Candidate]) -> [f32; 2] {
-        let widen = |[low, high]: [f32; 2], mean: f32| {
-            [if mean < low { mean } else { low }, if mean > high { mean } else { high }]
-        };
-        candidates.iter().map(|&candidate| self.signed_mean(candidate)).fold([f32::INFINITY, f32::NEG_INFINITY], widen)
     }
 
     /// Lane i is the product of `weights` with the vector of candidate i.
@@ -226,7 +232,7 @@ impl<'a> BlockTable<'a> {
     /// over the region. A bound on that table holds for the region, though its points are not the region's. Returns
     /// `false` when there would be more such candidates than combinations.
     pub(crate) fn relax_unlisted(&mut self, region: &Region, state: &mut SearchState<'_>) -> bool {
-        let Buffers { store, candidates, spans, kinds, base, .. } = &mut *self.own;
+        let Buffers { store, candidates, spans, kinds, .. } = &mut *self.own;
         // No point of the domain passes the row in any coordinate, though the top corner of a list may.
         let (top, bottom) = (self.domain.top(region), self.domain.bottom(region));
         let (tight, loose) = (&[&top[..], self.domain.row][..], &[&bottom[..]][..]);
@@ -235,7 +241,7 @@ impl<'a> BlockTable<'a> {
             Side::Upper => Corners { floors: tight, ceilings: loose },
         };
         let (vertices, mut counts) = (store.scratch(), Vec::new());
-        let (first, start) = (vertices.len() / base.len(), candidates.len());
+        let (first, start) = (vertices.central.len(), candidates.len());
         for (block, features) in self.additive.blocks().iter().enumerate() {
             let most = combinations(features, region).min(super::plan::MOST_LISTED);
             if kinds[block] == Kind::Unlisted && !self.summands.hulls(block, corners, most, vertices, &mut counts) {
@@ -246,28 +252,38 @@ impl<'a> BlockTable<'a> {
         kinds.retain(|&kind| kind != Kind::Unlisted);
         spans.extend(counts.iter().scan(start, |end, count| Some(std::mem::replace(end, *end + count)..*end)));
         kinds.resize(spans.len(), Kind::Chain);
-        candidates.extend(first as Candidate..(vertices.len() / base.len()) as Candidate);
+        candidates.extend(first as Candidate..vertices.central.len() as Candidate);
         state.spend((candidates.len() - start) as u64 * EVALUATION);
         true
     }
 
-    /// The members' sums at any point.
-    pub(crate) fn sums_at(&mut self, point: &[Value]) -> Vec<Lanes> {
-        let (store, mut sums) = (&mut self.own.store, self.own.base.clone());
+    /// The central model's sum and the members' at any point.
+    pub(crate) fn sums_at(&mut self, point: &[Value]) -> (f64, Vec<Lanes>) {
+        let (store, mut central, mut sums) = (&mut self.own.store, self.central_base, self.own.base.clone());
         for block in 0..self.additive.blocks().len() {
             let candidate = store.find(&*self.summands, block, point);
             store.complete(&*self.summands, block);
+            central += store.central(candidate);
             for (sum, value) in sums.iter_mut().zip(store.vector(candidate)) {
                 sum.0.iter_mut().zip(value.0).for_each(|(sum, value)| *sum += value);
             }
         }
-        sums
+        (central, sums)
     }
 }
 
-/// Where every member is flat, the looser candidates add nothing to the tightest.
+/// The least and the greatest of these numbers.
+#[inline(always)]
+pub(super) fn range(numbers: impl Iterator<Item = f32>) -> [f32; 2] {
+    let widen = |[low, high]: [f32; 2], number: f32| {
+        [if number < low { number } else { low }, if number > high { number } else { high }]
+    };
+    numbers.fold([f32::INFINITY, f32::NEG_INFINITY], widen)
+}
+
+/// Where every model is flat, the looser candidates add nothing to the tightest.
 fn drop_repeats(store: &Store, candidates: &mut Vec<Candidate>, start: usize) {
-    let is_same = |a, b| store.moments(a) == store.moments(b) && store.vector(a) == store.vector(b);
+    let is_same = |a, b| store.central(a) == store.central(b) && store.vector(a) == store.vector(b);
     let mut kept = start;
     for place in start..candidates.len() {
         let candidate = candidates[place];

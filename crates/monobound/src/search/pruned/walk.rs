@@ -7,8 +7,8 @@ use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
 use super::evaluator::{Evaluator, add_scaled, sum_candidates};
-use super::table::{BlockTable, Candidate, Kind};
-use crate::ensemble::Score;
+use super::table::{BlockTable, Candidate, Kind, range};
+use crate::ensemble::{Mean, Score};
 use crate::lanes::{LANES, Lanes, first_lanes, greatest_lane, load_from};
 
 /// A block of several features, or of more candidates than this, is cut into this many bands of signed mean, and
@@ -20,9 +20,12 @@ pub(super) struct Walk<'a, 'b, S> {
     table: &'a mut BlockTable<'b>,
     shortlists: Vec<Shortlist>,
     pub candidates: Vec<Candidate>,
-    sums: Vec<Lanes>,
-    /// The mean of `sums` times the side's sign, and their variance.
+    /// The central model's sum, and that times the side's sign.
+    central: f64,
     pub signed_mean: f32,
+    /// The members' sums, with their average and their variance.
+    sums: Vec<Lanes>,
+    average: f32,
     variance: f32,
     pub score: Score,
     /// The sums without one block.
@@ -56,7 +59,9 @@ impl<'a, 'b, S: Simd> Walk<'a, 'b, S> {
             shortlists: vec![Shortlist::default(); blocks],
             candidates: Vec::new(),
             sums: zeros.clone(),
+            central: 0.0,
             signed_mean: 0.0,
+            average: 0.0,
             variance: 0.0,
             score: Score::default(),
             rest: zeros.clone(),
@@ -131,6 +136,7 @@ impl<'a, 'b, S: Simd> Walk<'a, 'b, S> {
     pub(crate) fn step(&mut self, evaluator: &mut Evaluator<'_>, (block, feature): Move, aim: f32, penalty: f32) {
         self.leave_out(evaluator, block);
         let (simd, shortlist) = (self.simd, &mut self.shortlists[block]);
+        let central_rest = self.central - self.table.central(self.candidates[block]);
         if let Some(feature) = feature {
             let own = self.candidates[block];
             self.table.list_line((block, feature), own, &mut shortlist.candidates, &mut evaluator.state);
@@ -155,16 +161,18 @@ impl<'a, 'b, S: Simd> Walk<'a, 'b, S> {
         while hopeful != 0 {
             self.candidates[block] = nearby[hopeful.trailing_zeros() as usize];
             hopeful &= hopeful - 1;
-            let estimate = evaluator.estimate(simd, &self.rest, table.vector(self.candidates[block]));
+            let estimate = evaluator.estimate(simd, (central_rest, &self.rest), table, self.candidates[block]);
             if evaluator.offer(table, &self.candidates, &estimate) {
                 break;
             }
         }
         (shortlist.place, self.candidates[block]) = (start + next, nearby[next]);
         if next != own {
+            self.central = central_rest + table.central(nearby[next]);
             self.signed_mean += rises[next];
+            self.average += table.average(nearby[next]) - table.average(nearby[own]);
             self.variance += variances[next] - variances[own];
-            self.score = evaluator.estimate(simd, &self.rest, table.vector(nearby[next]));
+            self.score = evaluator.estimate(simd, (central_rest, &self.rest), table, nearby[next]);
             std::mem::swap(&mut self.sums, &mut self.rest);
             add_scaled(simd, &mut self.sums, table.vector(nearby[next]), 1.0);
             evaluator.offer(table, &self.candidates, &self.score);
@@ -173,10 +181,11 @@ impl<'a, 'b, S: Simd> Walk<'a, 'b, S> {
 
     #[inline(always)]
     fn add_up(&mut self, evaluator: &mut Evaluator<'_>) {
-        sum_candidates(self.simd, self.table, &self.candidates, usize::MAX, &mut self.sums);
-        let (mean, variance) = evaluator.output.moments(self.simd, &self.sums);
-        (self.signed_mean, self.variance) = (evaluator.sign as f32 * mean, variance);
-        self.score = evaluator.estimate_sums(self.simd, &self.sums);
+        self.central = sum_candidates(self.simd, self.table, &self.candidates, usize::MAX, &mut self.sums);
+        (self.average, self.variance) = evaluator.output.moments(self.simd, &self.sums);
+        let mean = if evaluator.output.mean() == Mean::Central { self.central as f32 } else { self.average };
+        self.signed_mean = evaluator.sign as f32 * mean;
+        self.score = evaluator.estimate_sums(self.simd, self.central, &self.sums);
         evaluator.offer(self.table, &self.candidates, &self.score);
     }
 
@@ -184,13 +193,13 @@ impl<'a, 'b, S: Simd> Walk<'a, 'b, S> {
     #[inline(always)]
     fn leave_out(&mut self, evaluator: &Evaluator<'_>, block: usize) {
         let (simd, own) = (self.simd, self.candidates[block]);
-        let mean = evaluator.sign as f32 * (self.signed_mean - self.table.signed_mean(own));
+        let average = self.average - self.table.average(own);
         let factor = 2.0 / (evaluator.output.members() - 1) as f32;
         for ((rest, sum), own) in self.rest.iter_mut().zip(&self.sums).zip(self.table.vector(own)) {
             rest.store(sum.load(simd) - own.load(simd));
         }
         for ((weight, rest), mask) in self.weights.iter_mut().zip(&self.rest).zip(evaluator.output.mask()) {
-            weight.store((rest.load(simd) - mean) * mask.load(simd) * factor);
+            weight.store((rest.load(simd) - average) * mask.load(simd) * factor);
         }
     }
 
@@ -202,7 +211,7 @@ impl<'a, 'b, S: Simd> Walk<'a, 'b, S> {
         shortlist.candidates.extend(table.candidates(block));
         if is_banded(table, block) {
             evaluator.state.spend(shortlist.candidates.len() as u64);
-            let [low, high] = table.signed_mean_range(&shortlist.candidates);
+            let [low, high] = range(shortlist.candidates.iter().map(|&candidate| table.signed_mean(candidate)));
             let bands_per_unit = BANDS as f32 / (high - low).max(1e-9);
             let mut best = [(f32::INFINITY, None); BANDS];
             for candidates in shortlist.candidates.chunks(LANES) {

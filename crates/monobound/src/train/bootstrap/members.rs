@@ -127,7 +127,7 @@ impl<'a> Pooled<'a> {
     /// The model's terms, with tables of zeros.
     pub(crate) fn empty_terms(&self, width: usize) -> Vec<Term> {
         let axes = self.curves.layouts.iter().map(|layout| layout.axes.clone()).chain(self.pairs.axes());
-        axes.map(|axes| Term { table: vec![Lanes::default(); cell_count(&axes) * width], axes }).collect()
+        axes.map(|axes| Term::of_members(axes.clone(), vec![Lanes::default(); cell_count(&axes) * width])).collect()
     }
 }
 

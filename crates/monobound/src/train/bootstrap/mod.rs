@@ -84,7 +84,10 @@ pub(super) fn fit(
                 members::fill(&mut terms, tables, vector, output);
             }
         }
-        terms.iter_mut().for_each(|term| term.level_up(encoder.spec()));
+        for term in &mut terms {
+            *term = Term::new(term.axes.clone(), term.averages(output), std::mem::take(&mut term.table));
+            term.level_up(encoder.spec());
+        }
         Ok::<_, Error>(terms)
     };
     let (terms, form_error) = rayon::join(all_members, || form::error(encoder, &pooled));

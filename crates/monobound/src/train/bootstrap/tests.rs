@@ -30,7 +30,12 @@ fn for_each_problem(check: impl Fn(&Curves<'_>, Descent, &Metric)) {
             .map(|(name, values)| (name, Values::Numbers(values)));
         let (encoder, sample) = Encoder::fit(&spec, &Batch::new(columns).unwrap()).unwrap();
         let (mean, variance) = sample.target.moments();
-        let output = Output::new(spec.family(), spec.family().standardise(mean, variance), LANES);
+        let output = Output::new(
+            spec.family(),
+            spec.family().standardise(mean, variance),
+            LANES,
+            crate::ensemble::Mean::Central,
+        );
         let (resampler, meter) = (Resampler::new(&sample.rows, &sample.target), Meter::new(&Silent, 1));
         let likelihood = Likelihood::new(&sample.target, &resampler, &output);
         let mut curves = Curves::start(&encoder, &sample.rows, &sample.target, likelihood, 0.0, &meter).unwrap();

@@ -87,7 +87,7 @@ pub(super) fn train(
     let (vectors, records): (Vec<_>, Vec<_>) = vectors.into_iter().unzip();
     let (intercepts, cells): (Vec<_>, Vec<_>) = vectors.into_iter().unzip();
 
-    let mut terms = vec![Term { axes: Vec::new(), table: intercepts }];
+    let mut terms = vec![Term::of_members(Vec::new(), intercepts)];
     terms.extend(tables.terms(encoder, &cells));
     Ok((terms, History { networks: plan.networks, members: records.into_iter().flatten().collect() }))
 }

@@ -117,7 +117,7 @@ impl<'a> Tables<'a> {
                 .iter()
                 .zip(is_reachable)
                 .map(|(&cell, &is_reachable)| if is_reachable { cell } else { Lanes(least) });
-            let mut term = Term { axes: table.network.axes(), table: floored.collect() };
+            let mut term = Term::of_members(table.network.axes(), floored.collect());
             term.level_up(spec);
             cells.copy_from_slice(&term.table);
         }
@@ -131,7 +131,7 @@ impl<'a> Tables<'a> {
     pub(crate) fn terms(&self, encoder: &Encoder, vectors: &[Vec<Lanes>]) -> Vec<Term> {
         let term = |table: &Table<'_>| {
             let cells = table.cells.clone().flat_map(|cell| vectors.iter().map(move |cells| cells[cell]));
-            Term { axes: table.network.axes(), table: cells.collect() }
+            Term::of_members(table.network.axes(), cells.collect())
         };
         let mut terms: Vec<_> =
             self.tables.iter().filter(|table| table.network.weak_feature().is_none()).map(term).collect();

@@ -138,7 +138,7 @@ fn the_gradient_matches_differences_of_the_plain_loss() {
     for head in ["target = 'event'\n", REGRESSION] {
         let spec: Spec = format!("{head}weight = 'w'\n{}", SPECS[5]).parse().unwrap();
         let (encoder, sample) = Encoder::fit(&spec, &data.batch()).unwrap();
-        let link = &Output::new(encoder.spec().family(), (0.0, 1.0), LANES);
+        let link = &Output::new(encoder.spec().family(), (0.0, 1.0), LANES, Recipe::Paper.mean());
         let plan = Plan::new(&encoder, &sample.rows).unwrap();
         let problem = Problem::new(&plan, sample.clone(), link).unwrap();
         let weights = Descent::new(&problem, 0, 0..2).weights;

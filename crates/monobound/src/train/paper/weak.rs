@@ -30,7 +30,7 @@ pub(super) fn embed(encoder: &Encoder, group: &Group, curves: &[Term]) -> Vec<Te
     for (set, table) in sets.closed.iter().zip(tables) {
         if table.iter().any(|cell| *cell != Lanes::default()) {
             let features = set.iter().map(|&position| group.features()[position]).collect();
-            let term = |coordinate| Term { axes: vec![Axis { coordinate, ..axis.clone() }], table: table.clone() };
+            let term = |coordinate| Term::of_members(vec![Axis { coordinate, ..axis.clone() }], table.clone());
             terms.extend(Coordinate::of_set(group, features, encoder.stand_in(group)).into_iter().map(term));
         }
     }
