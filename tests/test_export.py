@@ -12,7 +12,7 @@ import pytest
 from clients import records, serving
 from common import Dataset
 from databases import Agreement, DuckDb, postgres, postgres_programs
-from support import ROOT, examples, loan_book, skip_outside_ci
+from support import ROOT, SPEC, examples, loan_book, skip_outside_ci
 from warehouse import EXAMPLES, score, two_thresholds
 
 NAME = 'it\'s "x"; -- \\ é'
@@ -166,10 +166,10 @@ def test_a_regression_is_exported_under_either_link(fit, compare, keys):
     assert warier == 0 and all(view.decision.nunique() == 4 for view in views)
 
 
-@pytest.mark.parametrize("name", ["model", "paper"])
-def test_a_model_of_format_1_is_exported(compare, name):
-    folder = ROOT / "crates/monobound-cli/tests/fixtures/format-1"
-    assert compare(folder / f"{name}.json", pd.read_csv(folder / "rows.csv"), "--threshold", 0.2)[1] == 0
+@pytest.mark.parametrize("name", ["format-1/model", "format-1/paper", "format-2/pairs", "format-2/log-link"])
+def test_a_model_of_an_older_format_is_exported(compare, name):
+    model = ROOT / f"crates/monobound-cli/tests/fixtures/{name}.json"
+    assert compare(model, pd.read_csv(model.parent / "rows.csv"), "--threshold", 0.2)[1] == 0
 
 
 def test_a_cell_that_cannot_be_read_is_referred_without_a_mean(awkward, compare):
@@ -222,7 +222,7 @@ def read_card(card, row):
     return total
 
 
-def test_a_scorecard_adds_up_to_the_members_mean_log_odds(run, fit, tmp_path):
+def test_a_scorecard_adds_up_to_predicts_log_odds_in_effects_and_in_points(run, fit, tmp_path):
     features = ["income", "rate", "grade", "age", "kind"]
     spec = 'target = "y"\n[features]\nincome = "decreasing"\n' + "\n".join(
         line for line in AWKWARD.splitlines() if line.split(" ")[0] in features[1:]
@@ -239,12 +239,47 @@ def test_a_scorecard_adds_up_to_the_members_mean_log_odds(run, fit, tmp_path):
 
     rows[:40].to_parquet(tmp_path / "rows.parquet")
     predicted = pd.read_csv(io.StringIO(run("predict", model, tmp_path / "rows.parquet", "--no-bounds")))
-    # Two members lie this far to either side of their mean.
-    members = [predicted["mean"] + sign * np.sqrt(predicted.variance / 2) for sign in [-1, 1]]
-    log_odds = np.mean([np.log(member / (1 - member)) for member in members], axis=0)
+    log_odds = np.log(predicted["mean"] / (1 - predicted["mean"]))
     totals = rows[:40].apply(lambda row: read_card(card, row), axis=1)
-    np.testing.assert_allclose(totals.effect, log_odds, atol=1e-4)
+    np.testing.assert_allclose(totals.effect, log_odds, atol=1e-5)
     np.testing.assert_allclose(totals.points, 500 + 40 * np.log2(np.exp(-log_odds) / 10), atol=0.05)
+
+
+def effect_of(lines, row):
+    """A term's effect, for a curve or a surface over numbers, their sums and labels."""
+
+    def along(lines, suffixes):
+        if not suffixes:
+            return lines.effect.item()
+        feature, start, label = (lines[name + suffixes[0]] for name in ("feature", "from", "label"))
+        value = pd.eval(feature.iloc[0].replace("×", "*"), resolvers=[row.to_dict()])
+        if (named := label == ("(missing)" if pd.isna(value) else value)).any():
+            return along(lines[named], suffixes[1:])
+        knots = np.unique(start.dropna())
+        return np.interp(value, knots, [along(lines[start == knot], suffixes[1:]) for knot in knots])
+
+    return along(lines, [suffix for suffix in ("", "_2") if lines["feature" + suffix].notna().all()])
+
+
+@pytest.mark.parametrize(
+    ("keys", "link"),
+    [
+        ('task = "classification"', lambda mean: np.log(mean / (1 - mean))),
+        ('task = "regression"', lambda mean: mean),
+        ('task = "regression"\nfamily = "poisson"', np.log),
+    ],
+)
+def test_a_scorecard_with_a_list_and_surfaces_totals_predicts_mean(run, fit, predict, tmp_path, keys, link):
+    X, y = loan_book(3000)
+    pairs = 'interactions = [["late_30", "age"], ["income", "purpose"], ["income", "age"]]'
+    model = fit(X.assign(default=y), f"{keys}\n{pairs}{SPEC}", "--members", 5)
+    card = pd.read_csv(io.StringIO(run("export", model, "--format", "scorecard")))
+    rows = X[:25].assign(income=X.income.mask(X.index == 0), age=X.age.mask(X.index == 1, 200))
+    rows.to_parquet(tmp_path / "rows.parquet")
+    terms = [lines for _, lines in card[1:].groupby("term")]
+    totals = [card.effect[0] + sum(effect_of(lines, row) for lines in terms) for _, row in rows.iterrows()]
+    assert card.feature_2.notna().any()
+    np.testing.assert_allclose(totals, link(predict(model, tmp_path / "rows.parquet")["mean"]), atol=1e-5)
 
 
 def test_a_scorecard_has_every_list_surface_and_code(run, awkward):

@@ -226,7 +226,7 @@ class MonotoneClassifier(ClassifierMixin, Monotone):
         store_arguments(self, locals())
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Give the members' mean probabilities, with a row for each of `X` and a column for each of `classes_`."""
+        """Give the probabilities, with a row for each of `X` and a column for each of `classes_`."""
         return self._probabilities(X)
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -284,7 +284,7 @@ class MonotoneRegressor(RegressorMixin, Monotone):
         store_arguments(self, locals())
 
     def predict(self, X: Any) -> NDArray[np.float64]:
-        """Give the members' mean prediction for each row of `X`, and for one unit of any exposure."""
+        """Give the prediction for each row of `X`, and for one unit of any exposure."""
         return self._means(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -25,7 +25,7 @@ impl Report<'_> {
             div.pair {
                 div {
                     p {
-                        "The model is an ensemble of members, and their disagreement measures its doubt. A row is "
+                        "The model has an ensemble of members, whose disagreement measures its doubt. A row is "
                         em { "unsure" } " when the members' " (self.variance_name()) " reaches ε, here "
                         (short(self.policy().epsilon)) ", or when training does not cover its values. Any other row is "
                         em { "confident" } "."

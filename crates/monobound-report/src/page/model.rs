@@ -44,7 +44,7 @@ impl Report<'_> {
             p {
                 "The rules are what the model's author declared to be true. Every bound rests on them. "
                 @if self.model.is_some() {
-                    "Each member is certified to obey them for "
+                    "The model, with each of its members, is certified to obey them for "
                     @if apart.rows.is_empty() { "every input" } @else { "every value but those listed below" }
                     ", and the certificate is checked whenever the model is opened. As a second check, each"
                 } @else {
