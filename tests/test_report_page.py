@@ -1,19 +1,14 @@
-"""The report, opened in headless Chromium, and in Firefox where that is installed."""
+"""The report, opened in Chromium, Firefox and WebKit."""
 
 import json
-import os
 import re
-import shutil
 from xml.etree import ElementTree
 
+import browsers
 import pandas as pd
 import pytest
-from marionette_driver.marionette import Marionette
-from playwright.sync_api import sync_playwright
-from support import ROOT, loan_book, skip_outside_ci
+from support import ROOT, loan_book
 
-OFFLINE = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-OFFLINE += ["--disable-component-update", "--disable-sync"]
 LONG = "a very long name of the kind that a warehouse makes by joining {} to the names of several tables"
 
 MARKUP = {
@@ -49,31 +44,33 @@ FLAWS = """() => {
 }"""
 
 
-# The findings' statuses, and how far down the page the first one ends.
-FINDINGS = """() => {
-    const items = [...document.querySelectorAll('.findings li')];
-    return [items.map(item => item.className), items[0].getBoundingClientRect().bottom];
+# What can be read without scrolling, in either direction; and every finding's status.
+FIRST_SCREEN = """() => {
+    const all = selector => [...document.querySelectorAll(selector)];
+    const isSeen = element => {
+        const box = element.getBoundingClientRect();
+        return box.width > 0 && box.left >= 0 && box.right <= innerWidth && box.bottom <= innerHeight;
+    };
+    const seen = selector => all(selector).filter(isSeen).map(element => element.innerText);
+    return {
+        size: [innerWidth, innerHeight], menu: seen('nav a'), headline: seen('.headline'), tiles: seen('.tiles div'),
+        findings: seen('.findings li'), statuses: all('.findings li').map(item => item.className),
+        sections: all('h2').map(heading => heading.textContent),
+    };
 }"""
 SCREENS = [(360, 640), (1280, 640)]
 
 
 @pytest.fixture(scope="module")
 def chromium():
-    if not (path := os.environ.get("CHROMIUM") or shutil.which("chromium")):
-        skip_outside_ci("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
+    with browsers.chromium() as browser:
+        yield browser
 
 
-@pytest.fixture(scope="module")
-def firefox(tmp_path_factory):
-    if not (path := shutil.which("firefox-esr")):
-        pytest.skip("firefox-esr is not on PATH")
-    log, offline = str(tmp_path_factory.mktemp("firefox") / "log"), {"network.dns.disabled": True}
-    browser = Marionette(bin=path, headless=True, port=0, gecko_log=log, prefs=offline)
-    browser.start_session()
-    yield browser
-    browser.cleanup()
+@pytest.fixture(params=[browsers.firefox, browsers.webkit])
+def other_browser(request, tmp_path):
+    with request.param(tmp_path) as browser:
+        yield browser
 
 
 @pytest.fixture(scope="module")
@@ -150,30 +147,66 @@ def opened(browser, report, width=1280):
     return page
 
 
-def assert_readable(evaluate, report, height):
-    statuses, bottom = evaluate(FINDINGS)
-    assert statuses == sorted(statuses, key=["warning", "unjudged", "pass", "note"].index)
-    assert (statuses[0] == "warning") == (report != "demo") and bottom < height
+def assert_readable(evaluate, report, size):
+    seen, text = evaluate(FIRST_SCREEN), report.read_text()
+    assert tuple(seen["size"]) == size and seen["menu"] == seen["sections"] and seen["findings"]
+    assert seen["statuses"] == sorted(seen["statuses"], key=["warning", "unjudged", "pass", "note"].index)
+    (headline,) = seen["headline"]
+    assert ("No warnings" in headline) == (seen["statuses"][0] != "warning") == report.parent.name.startswith("demo")
+    referred = re.search("<td>referred</td><td>.*?</td><td>(.*?)</td>", text)[1]
+    assert [referred.replace("&lt;", "<"), "referred"] in [tile.split()[:2] for tile in seen["tiles"]]
     assert evaluate(FLAWS) == []
 
 
-@pytest.mark.parametrize(("width", "height"), SCREENS)
-@pytest.mark.parametrize("report", ["demo", "marked_up", "regression", "telco"])
-def test_the_report_opens_offline_on_its_verdict_and_no_label_is_cut(chromium, request, report, width, height):
-    page = opened(chromium, request.getfixturevalue(report), width)
-    assert_readable(page.evaluate, report, height)
+@pytest.mark.parametrize("size", SCREENS, ids=str)
+@pytest.mark.parametrize("name", ["demo", "marked_up", "regression", "telco"])
+def test_the_report_opens_offline_on_its_verdict_and_referrals_and_no_label_is_cut(chromium, request, name, size):
+    page = opened(chromium, report := request.getfixturevalue(name), size[0])
+    assert_readable(page.evaluate, report, size)
     page.close()
 
 
-@pytest.mark.parametrize(("width", "height"), SCREENS)
-@pytest.mark.parametrize("report", ["demo", "regression", "telco"])
-def test_it_is_as_readable_in_firefox(firefox, request, report, width, height):
-    # A window cannot be as narrow as a phone, but a frame can.
-    screen = request.getfixturevalue(report).with_name("screen.html")
-    screen.write_text(f'<iframe src="report.html" width={width} height={height}></iframe>')
-    firefox.navigate(screen.as_uri())
-    firefox.switch_to_frame(0)
-    assert_readable(lambda function: firefox.execute_script(f"return ({function})()"), report, height)
+# One test for each browser, so that parallel workers do not each start it.
+def test_it_is_as_readable_in_other_browsers(other_browser, demo, regression, telco):
+    for report in (demo, regression, telco):
+        for width, height in SCREENS:
+            # A window cannot be as narrow as a phone, but a frame can.
+            screen = report.with_name("screen.html")
+            screen.write_text(f'<iframe src="report.html" width={width} height={height}></iframe>')
+            other_browser.navigate(screen.as_uri())
+            other_browser.switch_to_frame(0)
+            assert_readable(lambda code: other_browser.execute_script(f"return ({code})()"), report, (width, height))
+
+
+# For words in a finding, words in the table or plot that is its evidence.
+EVIDENCE = {
+    "ranks": "Gini",
+    "Predictions a": "Calibration",
+    "Outcomes": "mean lower",
+    "mis-scored|ach group|every group": "predicted",
+    "decided differently": "ratio",
+    "drift|The data is like": "Population stability index",
+    "The rules": "Rule, and the reason given",
+}
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_a_finding_looks_like_a_link_and_lands_on_its_evidence(chromium, telco, width):
+    page = opened(chromium, telco, width)
+    links = page.locator(".findings a").all()
+    assert len(links) >= 6
+    for link in links:
+        assert link.evaluate("link => getComputedStyle(link).textDecorationLine") == "underline"
+        link.click()
+        shown = page.evaluate("""() => {
+            const top = Math.max(0, document.querySelector('nav').getBoundingClientRect().bottom);
+            const isNear = box => box.top >= top - 1 && box.top < top + 200;
+            const shown = [...document.querySelectorAll('table, svg')].filter(one => one.checkVisibility());
+            return shown.find(one => isNear(one.getBoundingClientRect()))?.textContent;
+        }""")
+        (words,) = [words for finding, words in EVIDENCE.items() if re.search(finding, link.inner_text())]
+        assert words in (shown or ""), link.inner_text()
+    page.close()
 
 
 def test_names_are_whole_and_every_link_leads_somewhere(chromium, regression):

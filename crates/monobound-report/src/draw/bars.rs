@@ -32,10 +32,12 @@ pub fn bars(title: &str, bars: &[Bar<'_>], least: f64, keys: &[Key<'_>]) -> Mark
     let (key, end) = key(keys, bottom);
     let content = html! {
         @for (bar, (name, top)) in bars.iter().zip(rows) {
-            (name)
-            (text([WIDTH - MARGIN, top + 9.0], "end", MUTED, &bar.label))
             (rectangle([MARGIN, top + 13.0], [room, 8.0], FAINT))
-            (rectangle([x(bar.length.min(0.0)), top + 13.0], [(x(bar.length) - x(0.0)).abs(), 8.0], bar.colour))
+            g.bar {
+                (name)
+                (text([WIDTH - MARGIN, top + 9.0], "end", MUTED, &bar.label))
+                (rectangle([x(bar.length.min(0.0)), top + 13.0], [(x(bar.length) - x(0.0)).abs(), 8.0], bar.colour))
+            }
             @if low < 0.0 { (rectangle([x(0.0) - 0.5, top + 11.5], [1.0, 11.0], GREY)) }
         }
         (key)

@@ -37,6 +37,7 @@ pub struct Chart {
     beside: Ticks,
     left: f64,
     size: [f64; 2],
+    is_ruled: bool,
     marks: Vec<Markup>,
 }
 
@@ -44,7 +45,8 @@ impl Chart {
     pub fn new(title: impl Into<String>, x: Axis, y: Axis, height: f64) -> Self {
         let beside = Ticks::beside(&y, height);
         let left = MARGIN + LINE + beside.width().max(3.0 * CHARACTER) + 6.0;
-        Self { title: title.into(), x, y, beside, left, size: [WIDTH - left - 16.0, height], marks: Vec::new() }
+        let size = [WIDTH - left - 16.0, height];
+        Self { title: title.into(), x, y, beside, left, size, is_ruled: false, marks: Vec::new() }
     }
 
     fn at(&self, [x, y]: [f64; 2]) -> [f64; 2] {
@@ -56,10 +58,8 @@ impl Chart {
     }
 
     /// Faint lines at the ticks of the vertical axis.
-    pub fn ruled(mut self) -> Self {
-        let lines: String = self.y.ticks.iter().map(|&(y, _)| self.path([[0.0, y], [1.0, y]])).collect();
-        self.marks.push(html! { path d=(lines) stroke=(FAINT) {} });
-        self
+    pub fn ruled(self) -> Self {
+        Self { is_ruled: true, ..self }
     }
 
     pub fn line(&mut self, points: impl IntoIterator<Item = [f64; 2]>, colour: &str, width: f64) {
@@ -112,22 +112,26 @@ impl Chart {
         let notes_top = title_top + LINE * x_title.len() as f64 + 2.0;
         let (key, end) = key(keys, notes_top + LINE * notes.len() as f64 + 1.0);
         let middle = self.at([0.5, 0.5]);
+        let rules: String = self.y.ticks.iter().map(|&(y, _)| self.path([[0.0, y], [1.0, y]])).collect();
         let content = html! {
-            @for mark in &self.marks { (mark) }
+            @if self.is_ruled { path d=(rules) stroke=(FAINT) {} }
+            g.marks { @for mark in &self.marks { (mark) } }
             path d=(self.path([[0.0, 0.0], [1.0, 0.0]])) stroke=(GREY) {}
             @for (place, lines) in &self.beside.labels {
                 @let y = self.at([0.0, *place])[1] + 4.0 - LINE * (lines.len() - 1) as f64 / 2.0;
-                (paragraph([self.left - 5.0, y], "end", MUTED, lines))
+                g.y { (paragraph([self.left - 5.0, y], "end", MUTED, lines)) }
             }
             @for (place, lines) in &across.labels {
                 @let x = self.at([*place, 0.0])[0];
-                path d={ "M" (px(x)) " " (px(bottom)) "v3" } stroke=(GREY) {}
-                @if across.is_slanted {
-                    g transform={ "translate(" (px(x + 3.0)) " " (px(bottom + 11.0)) ") rotate(-50)" } {
-                        (paragraph([0.0, 0.0], "end", MUTED, lines))
+                g.x {
+                    path d={ "M" (px(x)) " " (px(bottom)) "v3" } stroke=(GREY) {}
+                    @if across.is_slanted {
+                        g transform={ "translate(" (px(x + 3.0)) " " (px(bottom + 11.0)) ") rotate(-50)" } {
+                            (paragraph([0.0, 0.0], "end", MUTED, lines))
+                        }
+                    } @else {
+                        (paragraph([x, bottom + DROP], "middle", MUTED, lines))
                     }
-                } @else {
-                    (paragraph([x, bottom + DROP], "middle", MUTED, lines))
                 }
             }
             (paragraph([middle[0], title_top + LINE], "middle", INK, &x_title))
@@ -166,5 +170,5 @@ pub fn key(keys: &[Key<'_>], top: f64) -> (Markup, f64) {
         });
         x += width + 10.0;
     }
-    (html! { @for entry in entries { (entry) } }, y)
+    (html! { @for entry in entries { g.key { (entry) } } }, y)
 }

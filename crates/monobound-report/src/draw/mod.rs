@@ -1,5 +1,6 @@
 //! Scales and shapes. Every picture is as wide as a phone, so its text is never scaled down, and is styled by
-//! attributes alone, so it looks the same outside the page.
+//! attributes alone, so it looks the same outside the page. Classes name its parts, so that a test can read its
+//! numbers back.
 
 mod bars;
 mod chart;

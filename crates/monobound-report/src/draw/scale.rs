@@ -67,10 +67,10 @@ impl Scale {
         [self.low, self.high]
     }
 
-    /// Numbers beyond the ends are placed at them.
+    /// A number beyond an end is placed beyond it, so that it cannot pass for the number at that end.
     pub fn place(&self, number: f64) -> f64 {
         let [low, high] = self.bent_ends;
-        (self.bend.apply(number.clamp(self.low, self.high)) - low) / (high - low)
+        (self.bend.apply(number) - low) / (high - low)
     }
 
     pub fn number_at(&self, place: f64) -> f64 {

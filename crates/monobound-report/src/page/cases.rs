@@ -24,7 +24,7 @@ impl Report<'_> {
             Some(Decision::Above) => "Decided above, by a lower bound",
             Some(Decision::Below) => "Decided below, by an upper bound",
             Some(Decision::Between) => "Decided between, by both bounds",
-            Some(Decision::Refer) if row.is_confident() => "Referred as too close to the cut-off",
+            Some(Decision::Refer) if row.is_confident() => "Referred, as its interval crosses a threshold",
             Some(Decision::Refer) => "Referred as unusual",
             None if Side::ALL.iter().all(|&side| row.bound(side).is_some()) => "Bounded on both sides",
             None if Side::ALL.iter().any(|&side| row.bound(side).is_some()) => "Bounded on one side",
@@ -54,6 +54,8 @@ impl Report<'_> {
     }
 
     fn case(&self, kind: &str, case: &Explanation<'_>) -> Result<Markup> {
+        // Where training does not cover a row, the members' variance says nothing of why it is unsure.
+        let is_disputed = !case.confident && case.doubts.iter().all(|cause| cause.supported);
         Ok(html! {
             article {
                 h3 { (kind) ": row " (case.row) }
@@ -87,7 +89,7 @@ impl Report<'_> {
                     div.pictures {
                         @if let Some(sets) = self.sets(case)?.filter(|_| !case.confident) { (figure(&sets, SETS)) }
                         (figure(
-                            &self.shapley_bars(case, !case.confident, BARS),
+                            &self.shapley_bars(case, is_disputed, BARS),
                             "Shapley values: each feature's part in the difference from the baseline row.",
                         ))
                     }

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use monobound::{Result, Thresholds};
 use monobound_support::words::digits;
 
-use super::{figure, folded, table};
+use super::{bounds_fail, figure, folded, table};
 use crate::Report;
 
 impl Report<'_> {
@@ -44,7 +44,9 @@ impl Report<'_> {
         let evaluation = self.evaluation()?;
         let figures = &evaluation.overall;
         let caption = match self.policy().level {
-            Some(_) => "Referrals are the unsure rows that no bound settles, and the rows too close to the threshold.",
+            Some(_) => {
+                "Referrals are the unsure rows that no bound settles, and the rows whose interval crosses the threshold."
+            }
             None => "The gap between the lines is the work that bounds save.",
         };
         let others = html! {
@@ -52,11 +54,20 @@ impl Report<'_> {
         };
         Ok(html! {
             (self.policy_in_words())
-            @if let Some(promise) = &evaluation.promise { p.verdict { (promise) } }
-            (table(&figures.decision_table()))
+            @if let Some(promise) = &evaluation.promise {
+                @if bounds_fail(evaluation) {
+                    p.verdict.warning {
+                        strong { "What the bounds promise is withdrawn." } " On these rows, "
+                        a href="#bounds" { "outcomes fall outside them" } ", so the decisions carry no assurance."
+                    }
+                } @else {
+                    p.verdict { (promise) }
+                }
+            }
+            div #decisions { (table(&figures.decision_table())) }
             @if figures.outcomes.is_some() && !figures.bands.is_empty() { (self.key_to_gaps()) }
             @if let Some(column) = evaluation.by.as_ref().filter(|_| !figures.bands.is_empty()) {
-                h3 { "Decisions by " (column) }
+                h3 #groups { "Decisions by " (column) }
                 p {
                     "Where the event is bad, such as a default, the share decided below is the approval rate, and the "
                     "highest is that of the best-treated group. Groups that differ in risk differ here too."

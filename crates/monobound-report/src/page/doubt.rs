@@ -17,7 +17,8 @@ impl Report<'_> {
         let variances = html! {
             p {
                 "The vertical scale is logarithmic, and the line is the median of all rows. The dots are separate "
-                "samples of the confident and the unsure rows, so the unsure may look commoner than they are."
+                "samples of the confident and the unsure rows, so the unsure may look commoner than they are. "
+                "A variance under a hundred-thousandth of ε is drawn at that height."
             }
             div.many { @for plot in plots { (figure(&plot, "")) } }
         };

@@ -60,15 +60,15 @@ impl Report<'_> {
                 }
                 @if let Some(weight) = &self.spec().declared().weight { " Outcomes are weighted by " (weight) "." }
             }
-            (table(&evaluation.metric_table()))
-            (table(&evaluation.rate_table()))
-            h3 { "Predictions against outcomes" }
+            div #ranking { (table(&evaluation.metric_table())) }
+            div #rates { (table(&evaluation.rate_table())) }
+            h3 #calibration { "Predictions against outcomes" }
             div.aside {
                 (figure(&overall, "The rows in up to ten bands of about equal size, by prediction."))
                 div { (table(&evaluation.overall.calibration_table())) (self.key_to_gaps()) }
             }
             @if !evaluation.overall.intervals.is_empty() {
-                h3 { "Bounds against outcomes" }
+                h3 #bounds { "Bounds against outcomes" }
                 p { "In any set of rows, the mean outcome should reach the mean lower bound, and stay under the upper." }
                 (table(&evaluation.overall.interval_table()))
             }
@@ -90,7 +90,7 @@ impl Report<'_> {
                         "by chance, so a feature has drifted only when a G-test confirms the shift."
                     }
                 }
-                (figure(&stability_bars(drift), "The prediction, then the features that shifted most."))
+                div #shifts { (figure(&stability_bars(drift), "The prediction, then the features that shifted most.")) }
             }
         }))
     }

@@ -10,7 +10,7 @@ mod summary;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use monobound::Result;
-use monobound::review::Gap;
+use monobound::review::{Evaluation, Gap, Topic};
 use monobound_support::words::{self, Table};
 use rayon::prelude::*;
 
@@ -72,6 +72,11 @@ impl Report<'_> {
         };
         Ok(page.into_string())
     }
+}
+
+/// Whether the outcomes contradict the bounds, on which every decision rests.
+fn bounds_fail(evaluation: &Evaluation) -> bool {
+    evaluation.warnings.iter().any(|warning| warning.kind == Topic::Intervals)
 }
 
 /// A table of figures, or nothing if it has no rows. On a narrow screen it scrolls by itself, and the page does not.

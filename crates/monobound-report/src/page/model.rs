@@ -13,6 +13,8 @@ use crate::plots::Layout;
 
 /// The interactions that get a heat map.
 const DRAWN_PAIRS: usize = 3;
+const HEAT_MAP: &str = "The other features are at the baseline. For a number, missing values and codes are left out: \
+                        its curve has them.";
 
 impl Report<'_> {
     /// Where the effect of a missing value or a code falls among those of its feature's ordered values.
@@ -53,7 +55,7 @@ impl Report<'_> {
                 " rule's move was tried on rows of this data."
             }
             @if !checks.is_empty() {
-                table.rules {
+                table.rules #checks {
                     thead { tr { th { "Rule, and the reason given" } th { "Check" } } }
                     tbody {
                         @for check in checks {
@@ -104,6 +106,7 @@ impl Report<'_> {
         let names = pairs.iter().map(|pair| pair.map(|at| self.spec().features()[at].name.as_str()).join(" × "));
         let undrawn =
             pairs.iter().filter(|&&[first, second]| ![Some([first, second]), Some([second, first])].contains(&chosen));
+        let left_out = undrawn.clone().count().saturating_sub(DRAWN_PAIRS);
         let maps = undrawn.take(DRAWN_PAIRS).map(|&pair| self.heat_map(pair)).collect::<Result<Vec<_>>>()?;
         let is_standardised = self.spec().family().link_kind() == Link::Identity;
         let unit = if is_standardised { model.training().target_variance.sqrt() } else { 1.0 };
@@ -126,6 +129,12 @@ impl Report<'_> {
                 }
             }
             @if !maps.is_empty() { div.many { @for map in maps { (figure(&map, "")) } } }
+            @if left_out > 0 {
+                p {
+                    "The heat maps show " (pairs.len() - left_out) " of these " (pairs.len()) " pairs. To see another, "
+                    "give it as " code { "--pair" } "."
+                }
+            }
         })
     }
 
@@ -140,25 +149,23 @@ impl Report<'_> {
         } else {
             String::new()
         };
-        let untypical: Vec<_> =
-            layouts.iter().filter(|layout| layout.has_untypical_baseline).map(|layout| &layout.feature.name).collect();
+        let (_, baseline) = self.vary(self.shapley.baseline(), [], [[]])?;
+        let mut predictions: Vec<f64> = self.scored.iter().map(|row| row.score.mean).collect();
+        let median = *predictions.select_nth_unstable_by(self.scored.len() / 2, f64::total_cmp).1;
+        let [baseline, median] = [baseline[0].mean, median].map(|mean| fixed(mean, self.ensemble.unit()));
         let heat_map = self.chosen_pair()?.map(|pair| self.heat_map(pair)).transpose()?;
         Ok(html! {
             p {
                 "Features are measured against a " em { "baseline" } " row, listed under “Model and policy”. Unless "
-                "it was set, it has each feature's training mean, or its commonest category."
-                @if !untypical.is_empty() {
-                    " The baseline is an unusual row in " (list(untypical)) ", where it lies beyond nine in ten rows "
-                    "of this data. A long tail does that to a mean; a typical value, set as the baseline, would be a "
-                    "fairer comparison."
-                }
+                "it was set, it has each feature's training median, or its commonest category. Its prediction is "
+                (baseline) ", and the median prediction for this data is " (median) "."
             }
             div.pair {
                 (figure(
                     &self.importance_bars(false)?,
                     &format!("Each feature's share of the whole. {}{error}", importance.basis()),
                 ))
-                @if let Some(heat_map) = heat_map { (figure(&heat_map, "The other features are at the baseline.")) }
+                @if let Some(heat_map) = heat_map { (figure(&heat_map, HEAT_MAP)) }
             }
             @if let Some(model) = self.model { (self.interactions(model)?) }
             h3 { "Each feature's curve" }

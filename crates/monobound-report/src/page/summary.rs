@@ -5,7 +5,7 @@ use monobound::review::{Evaluation, Finding, Metrics, Status, Topic, predicted};
 use monobound::{Decision, Result};
 use monobound_support::words::{self, list, percent, short};
 
-use super::figure;
+use super::{bounds_fail, figure};
 use crate::Report;
 
 /// A figure, its name and a detail.
@@ -35,16 +35,18 @@ fn tiles(Evaluation { overall, .. }: &Evaluation) -> Vec<Tile> {
     tiles
 }
 
-/// The section that holds a finding's evidence, if the page has it.
+/// The table or plot that holds a finding's evidence, if the page has it.
 fn evidence(finding: &Finding, evaluation: &Evaluation) -> Option<&'static str> {
+    let with_outcomes = |id| evaluation.overall.outcomes.as_ref().map(|_| id);
     match finding.kind {
-        Topic::Group if finding.status == Status::Note => Some("referrals"),
-        Topic::Ranking | Topic::Calibration | Topic::Intervals | Topic::Group => {
-            evaluation.overall.outcomes.as_ref().map(|_| "outcomes")
-        }
-        Topic::Drift => evaluation.drift.as_ref().map(|_| "drift"),
+        Topic::Ranking => with_outcomes("ranking"),
+        Topic::Calibration => with_outcomes("calibration"),
+        Topic::Intervals => with_outcomes("bounds"),
+        Topic::Group if finding.status == Status::Note => Some("groups"),
+        Topic::Group => with_outcomes("rates"),
+        Topic::Drift => evaluation.drift.as_ref().map(|_| "shifts"),
         Topic::Comparison => Some("comparison"),
-        Topic::Rules => Some("rules"),
+        Topic::Rules => (finding.status != Status::Note).then_some("checks"),
         Topic::Data | Topic::Policy => None,
     }
 }
@@ -58,7 +60,15 @@ impl Report<'_> {
         // The findings are sorted, the most pressing first.
         let worst = evaluation.findings.first().map_or(Status::Pass, |finding| finding.status);
         Ok(html! {
-            p class={ "headline " (worst) } { (evaluation.verdict) }
+            p class={ "headline " (worst) } {
+                @if bounds_fail(evaluation) { "Do not rely on this model. " }
+                (evaluation.verdict)
+            }
+            div.tiles {
+                @for (figure, name, detail) in tiles(evaluation) {
+                    div { strong { (figure) } " " span { (name) } small { (detail) } }
+                }
+            }
             div.split {
                 div {
                     ul.findings {
@@ -66,7 +76,7 @@ impl Report<'_> {
                             @let (headline, grounds) = finding.parts();
                             li class=(finding.status) {
                                 @match evidence(finding, evaluation) {
-                                    Some(section) => a href={ "#" (section) } { strong { (headline) } },
+                                    Some(id) => a href={ "#" (id) } { strong { (headline) } },
                                     None => strong { (headline) },
                                 }
                                 (grounds)
@@ -78,14 +88,7 @@ impl Report<'_> {
                         (chief(false)?) "; the doubt, on " (chief(true)?) "."
                     }
                 }
-                div {
-                    div.tiles {
-                        @for (figure, name, detail) in tiles(evaluation) {
-                            div { strong { (figure) } span { (name) } small { (detail) } }
-                        }
-                    }
-                    (figure(&self.flow()?, "Percentages are of all rows."))
-                }
+                (figure(&self.flow()?, "Percentages are of all rows."))
             }
         })
     }

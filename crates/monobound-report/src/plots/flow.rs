@@ -34,7 +34,7 @@ fn by_decision(figures: &Figures, decided: &[DecisionBand], referred: &DecisionB
         ("Referred to a person", RED, referred.rows),
     ];
     let reasons = [
-        ("Too close to the cut-off", ORANGE, referred.rows - referred.unsure),
+        ("Its interval crosses a threshold", ORANGE, referred.rows - referred.unsure),
         ("Unusual; no witness settles it", RED, referred.unsure - figures.search_stopped),
         ("Unusual; the search stopped early", GREY, figures.search_stopped),
     ];
@@ -84,23 +84,24 @@ impl Report<'_> {
                 format!("The {} {name}", count(total(parts)))
             };
             shapes.push(html! { g font-weight="600" { (text([MARGIN, y + 10.0], "start", INK, &heading)) } });
-            for &(label, colour, rows) in parts {
-                y += LINE;
-                shapes.push(rectangle([MARGIN, y + 1.0], [10.0, 10.0], colour));
-                shapes.push(text([MARGIN + 15.0, y + 10.0], "start", INK, label));
-                shapes.push(text([WIDTH - 62.0, y + 10.0], "end", INK, &count(rows)));
-                shapes.push(text([WIDTH - MARGIN, y + 10.0], "end", MUTED, &percent(rows as f64 / all as f64)));
-            }
-            y += LINE + 1.0;
             // A part with any rows is wide enough to see.
             let share = |rows: usize| if rows == 0 { 0.0 } else { (rows as f64 / total(parts) as f64).max(0.005) };
             let unit = room / parts.iter().map(|part| share(part.2)).sum::<f64>();
-            let (mut x, mut last) = (MARGIN, (MARGIN, GREY));
-            for &(_, colour, rows) in parts {
-                shapes.push(rectangle([x, y], [unit * share(rows), BAR], colour));
+            let (mut x, mut last, top) = (MARGIN, (MARGIN, GREY), y + LINE * (parts.len() + 1) as f64 + 1.0);
+            for &(label, colour, rows) in parts {
+                y += LINE;
+                shapes.push(html! {
+                    (rectangle([MARGIN, y + 1.0], [10.0, 10.0], colour))
+                    g.bar {
+                        (text([MARGIN + 15.0, y + 10.0], "start", INK, label))
+                        (text([WIDTH - 62.0, y + 10.0], "end", INK, &count(rows)))
+                        (text([WIDTH - MARGIN, y + 10.0], "end", MUTED, &percent(rows as f64 / all as f64)))
+                        (rectangle([x, top], [unit * share(rows), BAR], colour))
+                    }
+                });
                 (last, x) = ((x, colour), x + unit * share(rows));
             }
-            y += BAR;
+            y = top + BAR;
             if let Some((_, next)) = stages.get(stage + 1) {
                 let (end, floor) = (MARGIN + room, y + FUNNEL + LINE * (next.len() + 1) as f64 + 5.0);
                 let outline = through([[last.0, y], [end, y], [end, floor], [MARGIN, floor], [MARGIN, y + FUNNEL]]);

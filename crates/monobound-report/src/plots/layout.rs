@@ -27,8 +27,6 @@ pub struct Layout<'a> {
     pub cells: Vec<[f64; 2]>,
     /// Whether each cell of numbers holds one whole number.
     pub is_counted: bool,
-    /// Whether the baseline's value lies far out in a long tail.
-    pub has_untypical_baseline: bool,
     /// A byte for each row, as a page keeps the layouts of all features at once.
     row_cells: Vec<u8>,
     /// The share of the axis that the numbers take.
@@ -53,14 +51,10 @@ impl<'a> Layout<'a> {
         }
         numbers.extend(profile.range.into_iter().flatten());
         let (scale, is_counted) = scale(&numbers).unzip();
-        let has_untypical_baseline =
-            scale.is_some_and(|scale| !scale.is_linear()) && is_far_out(report.shapley.baseline()[position], &column);
 
-        let mut levels: Vec<usize> = (0..level_rows.len()).filter(|&level| level_rows[level] > 0).collect();
-        levels.sort_by_key(|&level| std::cmp::Reverse(level_rows[level]));
         let ends = Placement::ENDS.into_iter().zip(beyond_rows).filter(|&(_, rows)| rows > 0);
         let ends = ends.filter_map(|(end, _)| feature.placed(end));
-        let mut levels: Vec<Value> = ends.chain(levels.into_iter().map(Value::from_level)).collect();
+        let mut levels: Vec<Value> = ends.chain(commonest_levels(&level_rows)).collect();
         let hidden_levels = levels.drain(levels.len().min(if scale.is_some() { CODES } else { CATEGORIES })..).count();
         let width = |level: Value| match scale {
             Some(_) => (width_of(&label(encoder, position, level)).clamp(16.0, 46.0) + 4.0) / FRAME,
@@ -87,7 +81,6 @@ impl<'a> Layout<'a> {
             slots,
             cells,
             is_counted,
-            has_untypical_baseline,
             row_cells: Vec::new(),
             extent,
             hidden_levels,
@@ -138,12 +131,24 @@ impl<'a> Layout<'a> {
             self.scale.filter(|scale| !scale.is_linear()).map(|_| "log-like scale".into()),
             self.feature.cap.is_finite().then(|| format!("capped at {}", compact(self.feature.cap))),
             has_code.then(|| "codes at right".into()),
-            (self.hidden_levels > 0).then(|| format!("{} rarer values left out", self.hidden_levels)),
+            left_out(self.hidden_levels),
         ];
         let title = notes.into_iter().flatten().collect::<Vec<String>>().join("; ");
         let tick = |value| Some((self.place(value)?, label(self.encoder, self.position, value)));
         Axis { title, ticks: values.filter_map(tick).collect() }
     }
+}
+
+/// The levels that have rows, from the one with most.
+pub fn commonest_levels(level_rows: &[usize]) -> Vec<Value> {
+    let mut levels: Vec<usize> = (0..level_rows.len()).filter(|&level| level_rows[level] > 0).collect();
+    levels.sort_by_key(|&level| std::cmp::Reverse(level_rows[level]));
+    levels.into_iter().map(Value::from_level).collect()
+}
+
+/// What an axis says of the categories or codes that it has no room for.
+pub fn left_out(levels: usize) -> Option<String> {
+    (levels > 0).then(|| format!("{levels} rarer {} left out", if levels == 1 { "value" } else { "values" }))
 }
 
 /// A value as a tick's label.
@@ -168,14 +173,6 @@ pub fn cell_axis(encoder: &Encoder, position: usize, values: &[Value]) -> Axis {
     let labels = distinct.unwrap_or_else(|| rounded(8)).into_iter().enumerate();
     let ticks = labels.map(|(cell, label)| ((cell as f64 + 0.5) / values.len() as f64, label));
     Axis { title: feature.name.clone(), ticks: ticks.collect() }
-}
-
-/// Whether more than nine in ten of the other numbers lie on one side of this one.
-fn is_far_out(value: Value, column: &[Value]) -> bool {
-    let count =
-        |test: fn(&f64, &f64) -> bool| column.iter().filter(|other| test(&other.height(), &value.height())).count();
-    let (below, above) = (count(f64::lt), count(f64::gt));
-    below.max(above) > 9 * below.min(above)
 }
 
 /// A scale for these numbers, and whether they are few whole ones. A long tail would leave the bulk of the data in a

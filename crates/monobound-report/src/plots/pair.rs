@@ -5,9 +5,9 @@ use monobound::Result;
 use monobound::encode::{Source, Value};
 use monobound_support::words::{self, digits, fixed};
 
-use super::layout::cell_axis;
+use super::layout::{cell_axis, commonest_levels, left_out};
 use crate::Report;
-use crate::draw::{Chart, INK, Key, ORANGE, Scale, compact, width_of};
+use crate::draw::{Axis, Chart, INK, Key, ORANGE, Scale, compact, width_of};
 
 const SIDE: usize = 8;
 
@@ -25,12 +25,11 @@ impl Report<'_> {
 
     pub(crate) fn heat_map(&self, pair: [usize; 2]) -> Result<Markup> {
         let data = self.scored.source();
-        let [across, up] = pair.map(|position| self.typical_values(data, position));
+        let [(across, x), (up, y)] = pair.map(|position| self.side(data, position));
         let cells = across.iter().flat_map(|&x| up.iter().map(move |&y| [x, y]));
         let (points, scores) = self.vary(self.shapley.baseline(), pair, cells)?;
         let means = || scores.iter().map(|score| score.mean);
         let shade = Scale::linear(means().fold(f64::INFINITY, f64::min), means().fold(f64::NEG_INFINITY, f64::max));
-        let [x, y] = [cell_axis(self.encoder(), pair[0], &across), cell_axis(self.encoder(), pair[1], &up)];
         let mut chart = Chart::new("The prediction over two features", x, y, 230.0);
         let unit = self.ensemble.unit();
         let size = [across.len(), up.len()].map(|cells| 1.0 / cells as f64);
@@ -58,17 +57,22 @@ impl Report<'_> {
         ]))
     }
 
-    /// A few values that training covers, ascending: spread over the data's numbers, or the commonest categories.
-    fn typical_values(&self, data: &Source<'_>, position: usize) -> Vec<Value> {
+    /// A few values that training covers, with their axis: spread over the data's numbers, or the commonest categories.
+    fn side(&self, data: &Source<'_>, position: usize) -> (Vec<Value>, Axis) {
         let (feature, profile) = (&self.spec().features()[position], &self.encoder().profiles()[position]);
-        let Some([low, high]) = profile.range else {
-            let seen = (1..profile.level_rows.len()).chain([0]).filter(|&level| profile.level_rows[level] > 0);
-            return seen.take(SIDE).map(Value::from_level).collect();
+        let (values, hidden): (Vec<Value>, usize) = if let Some([low, high]) = profile.range {
+            let column = data.column(position);
+            let numbers = column.iter().map(|value| feature.number(value.height()));
+            let covered = numbers.filter(|number| (low..=high).contains(number)).chain([low, high]);
+            let spread = Source::spread(covered, SIDE).into_iter();
+            (spread.map(|number| Value::from_height(feature.height(number))).collect(), 0)
+        } else {
+            let seen = commonest_levels(&profile.level_rows);
+            (seen.iter().take(SIDE).copied().collect(), seen.len().saturating_sub(SIDE))
         };
-        let column = data.column(position);
-        let numbers = column.iter().map(|value| feature.number(value.height()));
-        let covered = numbers.filter(|number| (low..=high).contains(number)).chain([low, high]);
-        Source::spread(covered, SIDE).into_iter().map(|number| Value::from_height(feature.height(number))).collect()
+        let mut axis = cell_axis(self.encoder(), position, &values);
+        axis.title.extend(left_out(hidden).map(|note| format!(" ({note})")));
+        (values, axis)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Shares of rows against the threshold and ε, and outcomes against predictions.
 
 use maud::Markup;
-use monobound::review::{Band, Figures, Gap};
+use monobound::review::{Band, Figures, Gap, Referrals};
 use monobound::{Decision, Result};
 use rayon::prelude::*;
 
@@ -20,10 +20,14 @@ impl Report<'_> {
             predictions.iter().filter(|row| row.decided_by(&decider) == Decision::Refer).count() as f64 / rows
         };
         let thresholds = || self.policy().thresholds.into_iter().flat_map(|thresholds| thresholds.ends());
-        let means = self.scored.iter().map(|row| row.score.mean).chain(thresholds());
+        let table = &self.evaluation()?.overall.thresholds;
+        let tabled = || table.iter().map(|at| at.threshold).chain(thresholds());
+        let means = self.scored.iter().map(|row| row.score.mean).chain(tabled());
         let x = if self.is_probability() { Scale::linear(0.0, 1.0) } else { Scale::around(means) };
-        let places = (0..=THRESHOLDS).into_par_iter().map(|step| step as f64 / THRESHOLDS as f64);
-        let shares: Vec<[f64; 2]> = places.map(|place| [place, referred(x.number_at(place))]).collect();
+        let even = (0..=THRESHOLDS).map(|step| x.number_at(step as f64 / THRESHOLDS as f64));
+        let mut tried: Vec<f64> = even.chain(tabled()).collect();
+        tried.sort_by(f64::total_cmp);
+        let shares: Vec<[f64; 2]> = tried.par_iter().map(|&at| [x.place(at), referred(at)]).collect();
         let most = shares.iter().map(|[_, share]| *share).fold(unsure.len() as f64 / rows, f64::max);
         let y = Scale::around([0.0, (1.05 * most).min(1.0)]);
         let axes = (x.axis("threshold"), y.percent_axis("share of all rows"));
@@ -34,8 +38,8 @@ impl Report<'_> {
         let mut keys = vec![Key::Line(ORANGE, "unsure"), Key::Line(RED, "referred")];
         for threshold in thresholds() {
             chart.dashes([0.0, 1.0].map(|y| [x.place(threshold), y]), INK);
-            chart.dots([[x.place(threshold), y.place(referred(threshold))]], RED, 7.0);
         }
+        chart.dots(table.iter().map(|at| [x.place(at.threshold), y.place(at.referred_share)]), RED, 5.0);
         keys.extend(thresholds().next().map(|_| Key::Dashes(INK, "in force")));
         Ok(chart.finish(&keys))
     }
@@ -43,13 +47,15 @@ impl Report<'_> {
     pub(crate) fn referrals_by_epsilon(&self) -> Result<Markup> {
         let (unsure, referred) = (&self.evaluation()?.overall.epsilons, self.referrals()?);
         let x = Scale::log(unsure[0].epsilon / 1.2, unsure[unsure.len() - 1].epsilon * 1.2);
-        let y = Scale::around([0.0, unsure[0].unsure_share]);
+        let whisker = |rate: &Referrals| [-2.0, 2.0].map(|errors| (rate.share + errors * rate.error).clamp(0.0, 1.0));
+        let shares = unsure.iter().map(|rate| rate.unsure_share).chain(referred.iter().flat_map(whisker));
+        let y = Scale::around(shares.chain([0.0]));
         let title = if referred.is_empty() { "Unsure rows against ε" } else { "Referrals against ε" };
         let mut chart = Chart::new(title, x.axis("ε (log scale)"), y.percent_axis("share of all rows"), HEIGHT).ruled();
         chart.dashes([0.0, 1.0].map(|y| [x.place(self.policy().epsilon), y]), INK);
         let at = |epsilon: f64, share: f64| [x.place(epsilon), y.place(share)];
         for rate in referred.iter().filter(|rate| rate.error > 0.0) {
-            chart.line([-2.0, 2.0].map(|errors| at(rate.epsilon, rate.share + errors * rate.error)), RED, 1.0);
+            chart.line(whisker(rate).map(|share| at(rate.epsilon, share)), RED, 1.0);
         }
         let unsure: Vec<_> = unsure.iter().map(|rate| at(rate.epsilon, rate.unsure_share)).collect();
         let referred: Vec<_> = referred.iter().map(|rate| at(rate.epsilon, rate.share)).collect();

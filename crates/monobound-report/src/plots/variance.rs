@@ -12,6 +12,8 @@ const HEIGHT: f64 = 135.0;
 /// The dots of each kind in a variance plot, and in all of them together.
 const DOTS: usize = 700;
 const ALL_DOTS: usize = 25_000;
+/// A logarithmic scale has no zero, so a variance under this share of ε is drawn there.
+const FLOOR: f64 = 1e-5;
 /// A cell with fewer rows has no median.
 const LEAST_ROWS: usize = 10;
 
@@ -25,10 +27,11 @@ pub struct Scatter {
 
 impl Report<'_> {
     pub(crate) fn scatter(&self) -> Scatter {
-        let uncertainties: Vec<f64> = self.scored.iter().map(|row| row.score.uncertainty).collect();
+        let mut uncertainties: Vec<f64> = self.scored.iter().map(|row| row.score.uncertainty).collect();
         let epsilon = self.policy().epsilon;
         let high = uncertainties.iter().copied().filter(|own| own.is_finite()).fold(epsilon, f64::max);
-        let low = uncertainties.iter().copied().fold(epsilon, f64::min).max(1e-5 * epsilon);
+        let low = uncertainties.iter().copied().fold(epsilon, f64::min).max(FLOOR * epsilon);
+        uncertainties.iter_mut().for_each(|own| *own = own.clamp(low, high));
         let most = DOTS.min(ALL_DOTS / self.spec().features().len());
         let samples = [true, false].map(|confident| {
             let rows = self.scored.iter().enumerate().filter(|(_, row)| row.is_confident() == confident);
