@@ -18,7 +18,7 @@ from monobound import _core, _recoding, _spec, _tables, _target
 from monobound._job import Job
 from monobound._options import Options, Settings, Threshold, checked, count
 from monobound._outcomes import Outcomes, joined
-from monobound._spec import Declaration, Family, FilePath, unused
+from monobound._spec import Adverse, Declaration, Family, FilePath, unused
 from monobound._tables import Frame, Table
 from monobound.errors import DataError, EpsilonWarning, SpecError
 
@@ -28,13 +28,14 @@ Seed: TypeAlias = int | np.random.RandomState | None
 class Bounded(BaseEstimator):
     """An estimator whose mean obeys a spec, so that its unsure rows can be bounded."""
 
-    # An estimator that 0.1.0 pickled lacks these arguments.
+    # An estimator that an earlier release pickled lacks these arguments.
     family: Family | None = None
     power: float | None = None
     exposure: str | None = None
     count: str | None = None
     group: str | None = None
     base_rate: float | None = None
+    adverse: Adverse | None = None
 
     spec: FilePath | None
     random_state: Seed

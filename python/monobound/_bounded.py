@@ -22,7 +22,7 @@ from monobound._members import Fitted, Members, Translator, Uncertainty
 from monobound._options import Options, Rule
 from monobound._outcomes import Outcomes
 from monobound._review import Reviewable
-from monobound._spec import Declaration, Family, Features, FilePath, Lists
+from monobound._spec import Adverse, Declaration, Family, Features, FilePath, Lists
 from monobound._tables import Frame, Table
 from monobound.errors import DataError, NotMonotoneError, SpecError
 
@@ -97,6 +97,7 @@ class BoundedEnsemble(Reviewable):
         family: Family | None = None,
         power: float | None = None,
         exposure: str | None = None,
+        adverse: Adverse | None = None,
         group: str | None = None,
         count: str | None = None,
         spec: FilePath | None = None,

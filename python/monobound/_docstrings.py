@@ -10,6 +10,9 @@ SHARED = """features : dict, optional
         Features, most important first. The larger of two values counts for more in the earlier one.
     special : list of float or str, optional
         Codes that are not quantities, for every numeric feature.
+    adverse : {"high", "low"}, optional
+        The side of the prediction that is bad for the person, which reasons follow. It is taken to be "high" for a
+        regression, or where the positive label is the rarer one.
     group : str, optional
         The column of X that names the unit, such as a customer, whose rows are not independent.
     count : str, optional

@@ -18,7 +18,7 @@ from monobound._options import Settings, Threshold
 from monobound._outcomes import Outcomes
 from monobound._results import Findings
 from monobound._review import Reviewable
-from monobound._spec import Family, Features, FilePath, Interactions, Lists
+from monobound._spec import Adverse, Family, Features, FilePath, Interactions, Lists
 from monobound._tables import Array, Frame, Table
 from monobound.errors import DataWarning, DirectionWarning
 
@@ -214,6 +214,7 @@ class MonotoneClassifier(ClassifierMixin, Monotone):
         special: Sequence[float | str] | None = None,
         positive: object = None,
         base_rate: float | None = None,
+        adverse: Adverse | None = None,
         group: str | None = None,
         count: str | None = None,
         spec: FilePath | None = None,
@@ -272,6 +273,7 @@ class MonotoneRegressor(RegressorMixin, Monotone):
         family: Family | None = None,
         power: float | None = None,
         exposure: str | None = None,
+        adverse: Adverse | None = None,
         group: str | None = None,
         count: str | None = None,
         spec: FilePath | None = None,

@@ -19,6 +19,7 @@ Features: TypeAlias = Mapping[Any, str | Mapping[str, Any]]
 Lists: TypeAlias = Sequence[Sequence[Name]]
 Interactions: TypeAlias = Literal["auto", "none"] | Lists
 Family: TypeAlias = Literal["normal", "poisson", "gamma", "tweedie"]
+Adverse: TypeAlias = Literal["high", "low"]
 FilePath: TypeAlias = str | PathLike[str]
 # The keys of a spec file.
 Declaration: TypeAlias = dict[str, Any]
@@ -26,7 +27,7 @@ Declaration: TypeAlias = dict[str, Any]
 LISTS = ("strong", "weak", "groves")
 # Keys that name a column, which is then no feature unless it is declared as one.
 COLUMNS = ("exposure", "count", "group")
-VALUES = ("special", "positive", "family", "power", "base_rate", *COLUMNS)
+VALUES = ("special", "positive", "adverse", "family", "power", "base_rate", *COLUMNS)
 ARGUMENTS = ("features", *LISTS, "interactions", *VALUES)
 
 

@@ -22,6 +22,7 @@ use crate::choice::choice;
 use crate::encode::{Encoder, Rows, Value};
 use crate::family::{Family, Link};
 use crate::lanes::Lanes;
+use crate::spec::{Adverse, Task};
 use crate::{Error, Result};
 
 choice! {
@@ -71,6 +72,26 @@ pub trait Ensemble: Sync {
     /// The mean of the training target, if it is known.
     fn target_mean(&self) -> Option<f64> {
         self.certified().map(|model| model.training().target_mean)
+    }
+
+    /// The side of the prediction that is bad for the person: as declared, or else high for a regression or an event
+    /// that is the rarer outcome.
+    ///
+    /// # Errors
+    /// [`Error::Option`] when it is neither declared nor safe to assume.
+    fn adverse(&self) -> Result<Adverse> {
+        let declared = self.encoder().spec().declared();
+        let why = match (declared.adverse, declared.base_rate.or(self.target_mean())) {
+            (Some(side), _) => return Ok(side),
+            _ if declared.task == Task::Regression => return Ok(Adverse::High),
+            (None, Some(rate)) if rate < 0.5 => return Ok(Adverse::High),
+            (None, Some(_)) => "the event is not the rarer outcome",
+            (None, None) => "the event's rate is not known",
+        };
+        Err(Error::Option(format!(
+            "{why}, so it may be the good one; declare adverse = \"high\" if a higher prediction is bad for the \
+             person, or adverse = \"low\" if a lower one is, and fit again"
+        )))
     }
 
     /// Appends one score for each point.

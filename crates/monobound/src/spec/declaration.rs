@@ -35,6 +35,23 @@ choice! {
 }
 
 choice! {
+    /// The side of the prediction that is bad for the person.
+    Adverse, "adverse" {
+        /// A higher prediction is worse, as for a default.
+        High = "high",
+        /// A lower prediction is worse, as for a repayment.
+        Low = "low",
+    }
+}
+
+impl Adverse {
+    /// 1 for `High` and −1 for `Low`: a prediction times this is greater where it is worse.
+    pub fn sign(self) -> f64 {
+        if self == Self::High { 1.0 } else { -1.0 }
+    }
+}
+
+choice! {
     /// How the predicted value moves as a feature grows.
     Shape, "shape" {
         /// Any way.
@@ -91,6 +108,9 @@ pub struct Declaration {
     /// The label that is the event. Needed unless the labels are 0/1 or false/true.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub positive: Option<Label>,
+    /// The side of the prediction that is bad for the person. See [`adverse`](crate::search::Ensemble::adverse).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub adverse: Option<Adverse>,
     /// A column of row weights: relative importance, not counts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub weight: Option<String>,

@@ -16,7 +16,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) use codes::number_in;
 pub use codes::{Code, Placement, Special, Symbol};
 pub use declaration::{
-    BinMethod, Bins, Declaration, FamilyName, FeatureDeclaration, Grid, Interactions, Label, Matching, Shape, Task,
+    Adverse, BinMethod, Bins, Declaration, FamilyName, FeatureDeclaration, Grid, Interactions, Label, Matching, Shape,
+    Task,
 };
 pub use feature::Feature;
 use feature::require;

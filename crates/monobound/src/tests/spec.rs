@@ -1,7 +1,9 @@
 //! Specs that are refused, each with its reason.
 
+use super::support::Table;
 use crate::Spec;
-use crate::spec::Relation;
+use crate::ensemble::Ensemble;
+use crate::spec::{Adverse, Relation};
 
 fn refusal(top: &str, a: &str, b: &str) -> String {
     let text = format!("target = 'y'\n{top}\n[features]\na = {{ {a} }}\nb = {{ {b} }}\nc = 'increasing'\n");
@@ -66,4 +68,20 @@ fn lists_that_share_a_feature_form_one_group_with_transitive_importance() {
     let groups: Vec<_> = spec.groups().iter().map(|group| (group.features(), group.relation())).collect();
     assert_eq!(groups, [(&[0, 1, 3][..], Relation::Strong), (&[2], Relation::Alone)]);
     assert_eq!(spec.groups()[0].pairs().collect::<Vec<_>>(), [(0, 1), (0, 3), (1, 3)]);
+}
+
+#[test]
+fn the_adverse_side_is_assumed_only_for_a_regression_or_a_rare_event() {
+    let side = |keys: &str, events: usize| {
+        let rows: Vec<_> = (0..100).map(|row| vec![f64::from(row % 7)]).collect();
+        let table = Table::of_rows(&rows).with("y", (0..100).map(|row| f64::from(row < events)));
+        table.fit(&format!("target = 'y'\n{keys}\nfeatures = {{ x0 = 'free' }}")).adverse()
+    };
+    for (keys, events) in [("", 20), ("task = 'regression'", 80), ("base_rate = 0.1", 80), ("adverse = 'high'", 80)] {
+        assert_eq!(side(keys, events).unwrap(), Adverse::High, "{keys}");
+    }
+    assert_eq!(side("adverse = 'low'", 20).unwrap(), Adverse::Low);
+    for (keys, events) in [("", 80), ("", 50), ("base_rate = 0.9", 20)] {
+        assert!(side(keys, events).unwrap_err().to_string().contains("declare adverse"), "{keys}");
+    }
 }
