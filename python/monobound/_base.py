@@ -74,7 +74,8 @@ class Bounded(BaseEstimator):
         stats : bool, default=False
             Adds each side's iterations and evaluations.
         reasons : int, default=0
-            Adds `reason_1` and so on: the codes of the features that raise a row most above those that only just pass.
+            Adds `reason_1` and so on: the codes of the features that move a row furthest to the `adverse` side of
+            those that only just pass.
         on_error : {"stop", "refer"}, default="stop"
             With "refer", a row with a cell that cannot be read is referred, with the cause as its `reason`.
         rule : {"interval", "paper"}, optional

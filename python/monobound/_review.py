@@ -107,7 +107,7 @@ class Reviewable(Bounded):
         trace : bool, default=False
             Add the points that the march visits on each side.
         baseline : dict, optional
-            Values that replace those of the Shapley baseline: each feature's mean, or its commonest category.
+            Values that replace those of the Shapley baseline: each feature's median, or its commonest category.
         seed : int, default=0
             Fixes the samples behind Shapley values that are not exact.
         **settings

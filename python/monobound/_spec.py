@@ -123,8 +123,9 @@ def _keys(feature: str | Mapping[str, Any]) -> dict[str, Any]:
         # JSON has no infinity.
         ends = zip(keys["within"], (-math.inf, math.inf), strict=True)
         keys["within"] = [None if end == open_end else end for end, open_end in ends]
-    if isinstance(keys.get("special"), Mapping):
-        keys["special"] = {label(code): place for code, place in keys["special"].items()}
+    for key in ("special", "text"):
+        if isinstance(keys.get(key), Mapping):
+            keys[key] = {label(value): entry for value, entry in keys[key].items()}
     return keys
 
 

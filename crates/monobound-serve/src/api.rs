@@ -3,6 +3,7 @@
 use hyper::body::Bytes;
 use monobound::data::Series;
 use monobound::review::{ExplainOptions, explain};
+use monobound::search::Ensemble;
 use monobound::{Error, Model, PredictOptions, Progress, ScoreOptions, Scorer};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -43,8 +44,10 @@ impl Api {
         for feature in model.spec().features() {
             let described = &mut facts["features"][&feature.name];
             described["code"] = feature.code.as_str().into();
-            described["text"] = model.spec().wording(feature).into();
+            described["text"] =
+                feature.text.as_ref().map_or_else(|| model.spec().wording(feature).into(), |text| json!(text));
         }
+        facts["adverse"] = json!(model.adverse().ok());
         facts["limits"] = json!({
             "body_bytes": limits::BODY_BYTES,
             "rows": most_rows,

@@ -4,5 +4,5 @@ mod sample;
 mod staged;
 pub mod words;
 
-pub use sample::sample;
+pub use sample::{mean_and_error, sample};
 pub use staged::StagedFile;

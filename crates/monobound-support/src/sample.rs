@@ -11,3 +11,11 @@ pub fn sample(count: usize, most: usize, seed: u64) -> Vec<usize> {
     drawn.sort_unstable();
     drawn
 }
+
+/// The mean of independent draws, and its standard error.
+pub fn mean_and_error(draws: impl ExactSizeIterator<Item = f64> + Clone) -> (f64, f64) {
+    let count = draws.len() as f64;
+    let mean = draws.clone().sum::<f64>() / count;
+    let squares: f64 = draws.map(|draw| (draw - mean).powi(2)).sum();
+    (mean, (squares / (count * (count - 1.0).max(1.0))).sqrt())
+}

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::encode::{Profile, Rows, Sample, Value};
+use crate::spec::Adverse;
 
 /// The values that stand for a feature in a cohort: the middles of this many equal slices of its rows.
 pub(crate) const SLICES: usize = 32;
@@ -62,10 +63,15 @@ impl Cohorts {
         Self { bands: bands.collect(), all: Cohort::new(&ranked) }
     }
 
-    /// The highest band that lies wholly under a threshold, or else the lowest. Without a threshold, all the rows.
-    pub(crate) fn just_under(&self, threshold: Option<f64>) -> &Cohort {
-        let passed = |threshold| self.bands.partition_point(|band| band.predictions[1] < threshold);
-        threshold.and_then(|threshold| self.bands.get(passed(threshold).saturating_sub(1))).unwrap_or(&self.all)
+    pub(crate) fn all(&self) -> &Cohort {
+        &self.all
+    }
+
+    /// The nearest band that lies wholly on the favourable side of a threshold, or else the most favourable one.
+    pub(crate) fn just_passed(&self, threshold: f64, adverse: Adverse) -> &Cohort {
+        let under = |end: usize| self.bands.partition_point(|band| band.predictions[end] < threshold);
+        let nearest = if adverse == Adverse::High { under(1).saturating_sub(1) } else { under(0) };
+        self.bands.get(nearest).or(self.bands.last()).unwrap_or(&self.all)
     }
 
     /// Whether every cohort has its slices of each feature.
@@ -83,7 +89,8 @@ impl Cohorts {
 }
 
 impl Cohort {
-    fn new(ranked: &[(f64, &[Value])]) -> Self {
+    /// Of rows with their predictions, ascending.
+    pub(crate) fn new(ranked: &[(f64, &[Value])]) -> Self {
         let slices = |feature: usize| {
             let mut values: Vec<Value> = ranked.iter().map(|(_, row)| row[feature]).collect();
             // In this order the levels follow the heights.
@@ -113,6 +120,15 @@ impl Cohort {
     /// A feature's value in each slice.
     pub(crate) fn slices(&self, feature: usize) -> impl Iterator<Item = Value> {
         self.values(feature).flat_map(|(value, slices)| std::iter::repeat_n(value, slices))
+    }
+
+    /// The share of the slices in which a feature has this value.
+    pub(crate) fn share(&self, feature: usize, value: Value) -> f64 {
+        self.slices(feature).filter(|&other| other == value).count() as f64 / SLICES as f64
+    }
+
+    pub(crate) fn typical_row(&self) -> Vec<Value> {
+        (0..self.features.len()).map(|feature| self.typical(feature)).collect()
     }
 
     /// The median of a feature's quantities, or its commonest value where it has none.

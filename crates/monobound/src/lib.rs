@@ -62,6 +62,7 @@ pub mod outside;
 pub mod search;
 
 mod predict;
+mod shapley;
 
 mod reasons;
 

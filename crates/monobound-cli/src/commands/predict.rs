@@ -23,7 +23,7 @@ pub struct Predict {
     /// Add each witness's value of each monotone feature
     #[arg(long)]
     witness: bool,
-    /// Add the codes of the N features that raise each row furthest above those that just passed the threshold
+    /// Add the codes of the N features in which each row falls furthest short of those that just passed the threshold
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     reasons: usize,
     /// What a cell that cannot be read does: stop the run, or refer its row with the cause as the reason

@@ -11,7 +11,7 @@ use serde::Serialize;
 /// What rows are compared with.
 #[derive(Args)]
 pub struct Baseline {
-    /// Set one feature of the Shapley baseline; may be repeated [default: the training mean, or the commonest category]
+    /// Set one feature of the Shapley baseline; may be repeated [default: the training median, or the commonest category]
     #[arg(long, value_name = "NAME=VALUE", value_parser = name_and_value)]
     baseline: Vec<(String, String)>,
     /// Fixes the samples behind Shapley values that are not exact

@@ -105,7 +105,8 @@ impl Encoder {
             let numbers = |list| profile::by_case(profile::numbers_of(feature, list, &rows), &target);
             let alone = [position];
             let own = numbers(&alone);
-            profile.holes = find_holes(&own.quantities());
+            let quantities = own.quantities();
+            (profile.holes, profile.median) = (find_holes(&quantities), quantities.quantile(0.5));
             if feature.is_monotone() || feature.bins.is_some() {
                 let list = spec.group_of(position).map_or(&alone[..], Group::features);
                 let pooled = if list == alone { own } else { numbers(list) };
@@ -186,6 +187,14 @@ impl Encoder {
     /// similar one, or the spec asks for that.
     pub(crate) fn matching(&self, feature: usize, category: usize) -> Matching {
         self.lexicons[feature].matching(&self.profiles[feature].categories[category])
+    }
+
+    /// Whether two texts name the same value of a feature.
+    pub(crate) fn are_alike(&self, feature: usize, texts: [&str; 2]) -> bool {
+        match texts.map(|text| self.lexicons[feature].position(text)) {
+            [None, None] => label_key(texts[0]) == label_key(texts[1]),
+            [first, second] => first == second,
+        }
     }
 
     /// Coordinates of a group such that any function that rises in each obeys the group's constraints.

@@ -23,7 +23,7 @@ pub struct Profile {
     /// two training values.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub holes: Vec<[f64; 2]>,
-    /// The weighted mean of the numbers: the baseline for explanations.
+    /// The weighted mean of the numbers.
     pub mean: Option<f64>,
     /// The median of the numbers, pooled over the feature's list.
     pub median: Option<f64>,

@@ -4,7 +4,7 @@ use fearless_simd::{Level as SimdWidth, dispatch};
 use serde::{Deserialize, Serialize};
 
 use super::{Decoded, Distribution, Encoder, Profile, Rows, Value, holes};
-use crate::order::Coordinate;
+use crate::order::{Coordinate, Side};
 use crate::spec::Feature;
 use crate::value::BEYOND;
 
@@ -140,14 +140,26 @@ impl Encoder {
         });
     }
 
-    /// The first reason why training does not cover the row, if there is one.
+    /// Why training does not cover the row, if it does not. A value that no witness can change comes first.
     pub fn unsupported(&self, row: &[Value]) -> Option<Doubt> {
+        self.obstacle(row, |_| false)
+    }
+
+    /// The same for a row whose decision `needs` a bound on some sides. Next comes a value that is beyond all of
+    /// training on such a side, which leaves no room for a witness there.
+    pub(crate) fn obstacle(&self, row: &[Value], needs: impl Fn(Side) -> bool) -> Option<Doubt> {
+        let of_feature = |(feature, &value): (usize, &Value)| {
+            let (doubt, height) = (self.unsupported_value(feature, value)?, value.height());
+            let [least, most] = self.coverage[feature].range;
+            let has_room = !(height < least && needs(Side::Lower) || height > most && needs(Side::Upper));
+            Some(((self.spec.features()[feature].can_move(height), has_room), doubt))
+        };
         let of_sum = |(sum, position): (&SumRange, u32)| match sum.coordinate.read(row) {
             value if !sum.spans(value) => Some(Doubt::SumOutOfRange(position)),
             value => holes::hold(&sum.holes, value.height()).then_some(Doubt::SumInHole(position)),
         };
-        (row.iter().enumerate().find_map(|(feature, &value)| self.unsupported_value(feature, value)))
-            .or_else(|| self.sum_ranges.iter().zip(0..).find_map(of_sum))
+        let chief = row.iter().enumerate().filter_map(of_feature).min_by_key(|&(hope, _)| hope);
+        chief.map(|(_, doubt)| doubt).or_else(|| self.sum_ranges.iter().zip(0..).find_map(of_sum))
     }
 
     /// Why training does not cover this value of a feature, if it does not.

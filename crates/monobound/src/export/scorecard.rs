@@ -12,6 +12,7 @@ use crate::family::Link;
 use crate::lanes::Lanes;
 use crate::model::{Axis, Model, Term};
 use crate::order::Coordinate;
+use crate::shapley::typical_row;
 use crate::spec::{Feature, Placement};
 use crate::value::is_beyond;
 use crate::{DecisionRule, Error, PredictOptions, Predictor, Result};
@@ -143,20 +144,6 @@ fn lines(model: &Model, policy: &Policy) -> Vec<Line> {
         }
     }
     lines
-}
-
-/// Each feature's median, or its commonest level where it has no numbers. Without cohorts, only the mean of a free
-/// feature is known.
-fn typical_row(model: &Model) -> Vec<Value> {
-    if let Some(cohorts) = model.cohorts() {
-        return (0..model.spec().features().len()).map(|feature| cohorts.just_under(None).typical(feature)).collect();
-    }
-    let features = model.spec().features().iter().zip(model.encoder().profiles());
-    let typical = features.map(|(feature, profile)| match profile.median.or(profile.mean) {
-        Some(number) => Value::from_height(feature.height(number)),
-        None => Value::from_level((0..profile.level_rows.len()).max_by_key(|&at| profile.level_rows[at]).unwrap_or(0)),
-    });
-    typical.collect()
 }
 
 /// Every choice of one mark from each axis.

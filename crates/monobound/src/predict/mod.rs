@@ -164,7 +164,13 @@ impl<'a> Predictor<'a> {
             let agree = uncertainty < self.policy.epsilon;
             *scored = Scored { score, interval, doubt: (!agree).then_some(Doubt::Disagreement) };
         }
-        self.ensemble.encoder().for_each_unsupported(points, |row, doubt| scored[row].doubt = Some(doubt));
+        let (encoder, decider) = (self.ensemble.encoder(), self.policy.decider(self.ensemble));
+        encoder.for_each_unsupported(points, |row, doubt| {
+            let Scored { score, doubt: chief, .. } = &mut scored[row];
+            let blocking =
+                |by: Decider| encoder.obstacle(points.row(row), |side| by.limit(by.band(score.mean), side).is_some());
+            *chief = decider.map_or(Some(doubt), blocking);
+        });
         Ok(())
     }
 

@@ -10,6 +10,7 @@ use crate::encode::Doubt;
 use crate::ensemble::{DecisionRule, Policy, Thresholds};
 use crate::order::Side;
 use crate::search::Stop;
+use crate::spec::Adverse;
 
 /// How a table's rows fared. Its `Display` is a few lines in plain words.
 #[derive(Clone, Debug, Default)]
@@ -33,6 +34,8 @@ pub struct Summary {
     out_of_budget: usize,
     /// Rows that could not be read.
     pub unread: usize,
+    /// The side that the reason codes take as adverse, if there are any.
+    pub adverse: Option<Adverse>,
     /// The rows with each [`Decision`].
     decisions: [usize; 4],
     no_bounds: bool,
@@ -107,8 +110,8 @@ impl Summary {
         self.promise.iter().try_for_each(|promise| writeln!(formatter, "{promise}"))?;
         write!(
             formatter,
-            "Of the referred rows, {} are too close to the cut-off and {} unusual. Of the {} unsure rows, {} are decided \
-             by a bound.",
+            "Of the referred rows, {} have an interval that spans the cut-off and {} are unusual. Of the {} unsure rows, \
+             {} are decided by a bound.",
             self.too_close,
             self.referred() - self.too_close - self.unread,
             self.unsure(),
@@ -157,6 +160,9 @@ impl fmt::Display for Summary {
                 formatter,
                 "\nFor {rows} of the unsure rows the search {stop}: their bounds hold, and a larger budget may tighten them."
             )?;
+        }
+        if let Some(adverse) = self.adverse {
+            write!(formatter, "\nThe reason codes take a {adverse} prediction as adverse.")?;
         }
         self.advice().iter().try_for_each(|advice| write!(formatter, "\n{advice}"))
     }

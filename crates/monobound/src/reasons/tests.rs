@@ -6,8 +6,9 @@ use rand::RngExt;
 use crate::data::{Batch, Series};
 use crate::encode::{Rows, Value};
 use crate::ensemble::Ensemble;
-use crate::reasons::{Memo, Shares};
 use crate::review::{ExplainOptions, explain};
+use crate::shapley::{Memo, Shares};
+use crate::spec::Adverse;
 use crate::tests::frame::{Frame, event, normal};
 use crate::tests::support::{Case, Table, product, seeded};
 use crate::{Model, PredictOptions, ScoreOptions, Scorer, Silent, Unread};
@@ -37,8 +38,8 @@ fn brute_force(model: &Model, row: &[Value], others: &[Vec<(Value, f64)>]) -> Ve
 
 /// The largest gap between the rows' shares and their definition over the cohort's own slices.
 fn worst_gap(model: &Model, batch: &Batch<'_>, threshold: Option<f64>) -> f64 {
-    let (cohort, rows) =
-        (model.cohorts().unwrap().just_under(threshold), model.encoder().read(batch).unwrap().encode());
+    let (cohorts, rows) = (model.cohorts().unwrap(), model.encoder().read(batch).unwrap().encode());
+    let cohort = threshold.map_or(cohorts.all(), |threshold| cohorts.just_passed(threshold, Adverse::High));
     let chances = |feature| cohort.values(feature).map(|(value, slices)| (value, slices as f64 / 32.0)).collect();
     let others: Vec<_> = (0..rows.width).map(chances).collect();
     let found = Shares::new(model, cohort).unwrap().of(&rows, &mut Memo::default());
@@ -101,7 +102,7 @@ fn effects_are_those_against_the_very_rows_that_just_passed() {
     let (frame, threshold) = (book(3000, 0), 0.4);
     let model = frame.fit(&format!("{BOOK}late = 'increasing'\nenquiries = 'increasing'\nused = 'free'"));
     let (rows, means) = (model.encoder().read(&frame.batch()).unwrap().encode(), frame.means(&model));
-    let [least, most] = model.cohorts().unwrap().just_under(Some(threshold)).predictions;
+    let [least, most] = model.cohorts().unwrap().just_passed(threshold, Adverse::High).predictions;
     assert!(0.25 < least && most < threshold, "{least} to {most}");
     let passers: Vec<&[Value]> =
         rows.iter().zip(&means).filter(|(_, mean)| (least..=most).contains(*mean)).map(|(row, _)| row).collect();

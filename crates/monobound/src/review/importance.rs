@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use monobound_support::sample;
 use monobound_support::words::{self, Table, percent, short};
+use monobound_support::{mean_and_error, sample};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::sampling::{mean_and_error, require_rows};
+use super::sampling::require_rows;
 use super::{Attribution, Contribution, Shapley};
 use crate::encode::Source;
 use crate::progress::Meter;

@@ -8,11 +8,11 @@ mod overview;
 mod referrals;
 mod rules;
 mod sampling;
-mod shapley;
 mod stability;
 mod strategy;
 mod verify;
 
+pub use crate::shapley::{Attribution, Contribution, Shapley, ShapleyOptions};
 #[doc(hidden)]
 pub use evaluate::predicted;
 pub use evaluate::{
@@ -24,7 +24,6 @@ pub use importance::Importance;
 pub use overview::Overview;
 pub use referrals::Referrals;
 pub use rules::{RuleCheck, check_rules};
-pub use shapley::{Attribution, Contribution, Shapley, ShapleyOptions};
 pub use stability::{Shift, Stability};
 pub use strategy::{Alternative, Budget, Share, Strategy, strategy};
 pub use verify::{Failure, Verification, Verifier};

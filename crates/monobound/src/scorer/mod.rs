@@ -70,7 +70,8 @@ impl<'a> Scorer<'a> {
     /// `unread` are referred.
     ///
     /// # Errors
-    /// [`Error::Option`] when reasons are asked of an ensemble that has none, and those of [`Predictor::predict`].
+    /// [`Error::Option`] when reasons are asked of an ensemble that has none or whose adverse side is not known, and
+    /// those of [`Predictor::predict`].
     ///
     /// # Panics
     /// When an unread row is past the end of the batch.
@@ -89,7 +90,10 @@ impl<'a> Scorer<'a> {
         }
         let mut columns = unread::without(&unread, encoder, batch, |batch| {
             let predictions = self.predictor.predict(batch, progress)?;
-            summary.into_iter().for_each(|summary| summary.add_with_unread(&predictions, unread.len()));
+            if let Some(summary) = summary {
+                summary.add_with_unread(&predictions, unread.len());
+                summary.adverse = reasons.map(Reasons::adverse);
+            }
             let mut columns = predictions.columns(options.columns);
             if let Some(reasons) = reasons {
                 columns.extend(reasons.columns(&predictions, options.reasons, progress)?);

@@ -7,7 +7,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Placement, Special};
+use super::{Placement, Special, Text};
 use crate::choice::choice;
 
 choice! {
@@ -181,7 +181,7 @@ pub struct FeatureDeclaration {
     pub code: Option<Label>,
     /// The wording of that reason, for an applicant.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub text: Option<String>,
+    pub text: Option<Text>,
 }
 
 impl From<Shape> for FeatureDeclaration {

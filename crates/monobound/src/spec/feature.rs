@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Bins, Code, FeatureDeclaration, Grid, Matching, Placement, Shape, Special};
+use super::{Bins, Code, FeatureDeclaration, Grid, Matching, Placement, Shape, Special, Text};
 use crate::data::Kind;
 use crate::label::{label_key, spelling};
 use crate::limits;
@@ -40,7 +40,7 @@ pub struct Feature {
     /// Its reason code.
     pub code: String,
     /// The wording of that reason, if it has its own.
-    pub text: Option<String>,
+    pub text: Option<Text>,
 }
 
 impl Feature {
@@ -150,6 +150,7 @@ impl Feature {
             check_count("the length of `order`", feature.order.len(), limits::GRID)?;
         }
         feature.check_labels()?;
+        feature.text.iter().try_for_each(|text| text.check(&feature))?;
         Ok(feature)
     }
 

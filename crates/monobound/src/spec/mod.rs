@@ -7,6 +7,7 @@ pub(crate) mod group;
 mod lists;
 mod outcome;
 mod pairs;
+mod text;
 
 use std::path::Path;
 use std::str::FromStr;
@@ -22,6 +23,7 @@ pub use declaration::{
 pub use feature::Feature;
 use feature::require;
 pub(crate) use group::{Group, Relation, merge_overlapping};
+pub use text::Text;
 
 use crate::data::Kind;
 use crate::family::Family;
@@ -92,11 +94,12 @@ impl Spec {
         &self.features
     }
 
-    /// The wording of a feature's reason: its own, or that of another feature with its code, or else its name.
+    /// The wording of a feature's reason where no table of its own gives one: its own sentence, or that of another
+    /// feature with its code, or else its name.
     pub fn wording<'a>(&'a self, feature: &'a Feature) -> &'a str {
-        let shared =
-            || self.features().iter().filter(|other| other.code == feature.code).find_map(|other| other.text.as_ref());
-        feature.text.as_ref().or_else(shared).unwrap_or(&feature.name)
+        let alike = self.features().iter().filter(|other| other.code == feature.code);
+        let plain = |feature: &'a Feature| if let Some(Text::Plain(text)) = &feature.text { Some(text) } else { None };
+        [feature].into_iter().chain(alike).find_map(plain).unwrap_or(&feature.name)
     }
 
     /// Gives the features these codes, in order. What was declared stays as it is.

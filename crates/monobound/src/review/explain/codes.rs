@@ -3,11 +3,15 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::{MOST_LISTED, chief};
+use super::MOST_LISTED;
+use crate::Result;
+use crate::cohorts::Cohort;
 use crate::encode::{Decoded, Profile, Value};
-use crate::ensemble::{Ensemble, Policy};
-use crate::reasons::{Reason, Reasons};
-use crate::review::{Attribution, ShapleyOptions};
+use crate::ensemble::{Ensemble, Thresholds};
+use crate::model::Model;
+use crate::reasons::{Ranking, Reason, Reasons};
+use crate::shapley::{Attribution, Shapley};
+use crate::spec::Text;
 
 /// One reason for a row's prediction.
 #[derive(Clone, Debug, Serialize)]
@@ -23,10 +27,24 @@ pub struct ReasonCode<'a> {
     pub value: Decoded<'a>,
     /// Its median among the rows that this one is measured against, or its value in the baseline.
     pub baseline: Decoded<'a>,
-    /// Its effect: against those rows on the scale of the link, and against the baseline on that of the mean.
+    /// The share of those rows that have the same value, to a thirty-second. It is given where the baseline says
+    /// little: for a category, a code or a missing value, and for the median itself.
+    pub share: Option<f64>,
+    /// Its effect on the scale of the link; for another library's model, on that of the mean.
     pub effect: f64,
     #[serde(skip)]
     pub(super) profile: &'a Profile,
+}
+
+/// What a row's reasons are measured against.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Basis {
+    /// The training rows whose predictions lie in this range.
+    Cohort([f64; 2]),
+    /// The baseline, term by term.
+    Baseline,
+    /// The baseline, by the Shapley values of the mean.
+    Attribution,
 }
 
 pub(super) struct Row<'a, 'b> {
@@ -37,45 +55,58 @@ pub(super) struct Row<'a, 'b> {
 }
 
 impl<'a> Row<'a, '_> {
-    /// The reasons, and the range of predictions of the rows that they are measured against, if they are.
-    pub(crate) fn reasons(
+    /// The chief reasons, and what they are measured against.
+    ///
+    /// # Errors
+    /// That of [`Ensemble::adverse`].
+    pub(super) fn reasons(
         &self,
-        policy: &Policy,
-        options: &ShapleyOptions,
-        shapley: &Attribution<'a>,
-    ) -> (Vec<ReasonCode<'a>>, Option<[f64; 2]>) {
-        let Some(Ok(reasons)) = options.baseline.is_empty().then(|| Reasons::new(self.ensemble, policy.thresholds))
-        else {
-            return (self.against_baseline(policy, shapley), None);
+        thresholds: Option<Thresholds>,
+        shapley: &Shapley<'_>,
+        attribution: &Attribution<'_>,
+    ) -> Result<(Vec<ReasonCode<'a>>, Basis)> {
+        let (ensemble, adverse) = (self.ensemble, self.ensemble.adverse()?);
+        let baseline = Cohort::new(&[(attribution.baseline_mean, shapley.baseline())]);
+        let of_predict = shapley.options.baseline.is_empty().then(|| Reasons::new(ensemble, thresholds).ok()).flatten();
+        let (reasons, cohort, basis) = if let Some(reasons) = of_predict {
+            let cohort = reasons.cohort(self.mean);
+            (reasons.of_row(self.own, self.mean), cohort, Basis::Cohort(cohort.predictions))
+        } else if let Some(Ok(reasons)) = Model::behind(ensemble).map(|model| Reasons::against(model, &baseline)) {
+            (reasons.of_row(self.own, self.mean), &baseline, Basis::Baseline)
+        } else {
+            let (ranking, effects) = (Ranking::new(ensemble.encoder(), adverse), attribution.features.iter());
+            let reasons = ranking.of_effects(self.own, effects.map(|part| part.mean), ensemble.unit());
+            (reasons, &baseline, Basis::Attribution)
         };
-        let (cohort, encoder) = (reasons.cohort(self.mean), self.ensemble.encoder());
-        let code =
-            |Reason { feature, effect }| self.code(feature, encoder.decode(feature, cohort.typical(feature)), effect);
-        (
-            reasons.of_row(self.own, self.mean).into_iter().take(MOST_LISTED).map(code).collect(),
-            Some(cohort.predictions),
-        )
+        let code = |reason| self.code(reason, cohort, basis);
+        Ok((reasons.into_iter().take(MOST_LISTED).map(code).collect(), basis))
     }
 
-    /// The features that most move the prediction to its side of the threshold, or else of the baseline.
-    fn against_baseline(&self, policy: &Policy, shapley: &Attribution<'a>) -> Vec<ReasonCode<'a>> {
-        let sign =
-            if self.mean >= policy.thresholds.map_or(shapley.baseline_mean, |at| at.ends()[0]) { 1.0 } else { -1.0 };
-        let (features, parts) = (self.ensemble.encoder().spec().features(), &shapley.features);
-        // The largest of a code's features takes the effect of them all.
-        let pooled = |position: usize| {
-            let alike = || (0..parts.len()).filter(|&other| features[other].code == features[position].code);
-            let largest = alike().min_by(|&a, &b| (sign * parts[b].mean).total_cmp(&(sign * parts[a].mean)));
-            if largest == Some(position) { alike().map(|other| sign * parts[other].mean).sum() } else { 0.0 }
-        };
-        let code = |position: usize| self.code(position, parts[position].baseline, sign * pooled(position));
-        chief((0..parts.len()).map(pooled).collect()).map(code).collect()
+    fn code(&self, Reason { feature: position, effect }: Reason, cohort: &Cohort, basis: Basis) -> ReasonCode<'a> {
+        let (encoder, own, typical) = (self.ensemble.encoder(), self.own[position], cohort.typical(position));
+        let feature = &encoder.spec().features()[position];
+        let has_share = matches!(basis, Basis::Cohort(_)) && (!own.is_quantity() || own == typical);
+        ReasonCode {
+            code: feature.code.clone(),
+            text: self.text_for_value(position, typical).unwrap_or_else(|| encoder.spec().wording(feature)),
+            feature: &feature.name,
+            value: self.as_written[position],
+            baseline: encoder.decode(position, typical),
+            share: has_share.then(|| cohort.share(position, own)),
+            effect,
+            profile: &encoder.profiles()[position],
+        }
     }
 
-    fn code(&self, position: usize, baseline: Decoded<'a>, effect: f64) -> ReasonCode<'a> {
-        let (encoder, value) = (self.ensemble.encoder(), self.as_written[position]);
-        let (feature, profile) = (&encoder.spec().features()[position], &encoder.profiles()[position]);
-        let (code, text) = (feature.code.clone(), encoder.spec().wording(feature));
-        ReasonCode { code, text, feature: &feature.name, value, baseline, effect, profile }
+    /// What a feature's table of wordings has for the row's label or code, or else for its side of the typical value.
+    fn text_for_value(&self, position: usize, typical: Value) -> Option<&'a str> {
+        let (encoder, own, written) =
+            (self.ensemble.encoder(), self.own[position], self.as_written[position].to_string());
+        let feature = &encoder.spec().features()[position];
+        let Some(Text::Table(table)) = &feature.text else { return None };
+        let by_label = table.iter().find(|(key, _)| encoder.are_alike(position, [key, &written]));
+        let [own, typical] = [own, typical].map(|value| feature.number(value.height()));
+        let by_side = own.partial_cmp(&typical).and_then(|order| table.get(Text::SIDES[usize::from(order.is_ge())]));
+        by_label.map(|(_, text)| text).or(by_side).map(String::as_str)
     }
 }

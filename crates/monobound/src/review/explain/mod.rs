@@ -18,7 +18,9 @@ use crate::family::Link;
 use crate::order::Side;
 use crate::predict::{Decider, Decision, Referral, reason};
 use crate::search::Searcher;
+use crate::spec::Adverse;
 use crate::{Error, PredictOptions, Predictor, Progress, Result};
+use codes::Basis;
 use monobound_support::words;
 use witness::Case;
 
@@ -70,13 +72,18 @@ pub struct Explanation<'a> {
     pub upper: ExplainedBound<'a>,
     /// For an unsure row, the features that cause the doubt, the chief first.
     pub doubts: Vec<Cause<'a>>,
-    /// The chief reasons for the prediction.
+    /// The side of the prediction that is bad for the person. Where that is not known, there are no reason codes.
+    pub adverse: Option<Adverse>,
+    /// The features that most move the prediction to that side.
     pub reason_codes: Vec<ReasonCode<'a>>,
     /// The least and greatest prediction of the training rows that those are measured against. `None` when they are
     /// Shapley values against the baseline.
     pub reasons_against: Option<[f64; 2]>,
     /// Every feature's Shapley values.
     pub shapley: Attribution<'a>,
+    /// What the reason codes are measured against, or why there are none.
+    #[serde(skip)]
+    basis: std::result::Result<Basis, String>,
     /// Why training does not cover the row.
     #[serde(skip)]
     uncovered: Option<String>,
@@ -98,12 +105,22 @@ pub struct Cause<'a> {
     pub feature: &'a str,
     /// Whether training covers its value, and any strong sum that it enters.
     pub supported: bool,
-    /// Its Shapley value of the variance, as a share of all the features' absolute values.
-    pub share: f64,
+    /// Its Shapley value of the variance, as a share of all the features' absolute values. `None` where
+    /// training does not cover it: the variance is then not why the row is unsure.
+    pub share: Option<f64>,
     /// Whether a rule lets a witness have another value.
     pub movable: bool,
     #[serde(skip)]
+    is_in_hole: bool,
+    #[serde(skip)]
     profile: &'a Profile,
+}
+
+impl Explanation<'_> {
+    /// Whether training covers the row. If not, that is why it is unsure, and the variance explains nothing.
+    pub fn is_covered(&self) -> bool {
+        self.uncovered.is_none()
+    }
 }
 
 /// Explains one row of a batch, counted from 0. Only that row is searched, and its figures are those of `predict`.
@@ -141,10 +158,13 @@ pub fn explain<'a>(
         Ok::<_, Error>(case.bound(side, trace))
     };
     let (lower, upper) = (explained(Side::Lower)?, explained(Side::Upper)?);
-    let shapley = shapley.attribute(own)?;
+    let attribution = shapley.attribute(own)?;
     let referral = decider.and_then(|decider| prediction.referral(&decider));
     let row_case = codes::Row { ensemble, own, as_written: &values, mean: prediction.score.mean };
-    let (reason_codes, reasons_against) = row_case.reasons(policy, &options.shapley, &shapley);
+    let (reason_codes, basis) = match row_case.reasons(policy.thresholds, &shapley, &attribution) {
+        Ok((codes, basis)) => (codes, Ok(basis)),
+        Err(error) => (Vec::new(), Err(error.to_string())),
+    };
     Ok(Explanation {
         row: row + 1,
         data_rows: source.rows(),
@@ -154,7 +174,7 @@ pub fn explain<'a>(
         policy: policy.clone(),
         confident: prediction.is_confident(),
         reason: reason(encoder, prediction.doubt, referral.filter(|_| prediction.words_referrals())),
-        uncovered: encoder.unsupported(own).map(|doubt| encoder.describe(doubt)),
+        uncovered: prediction.doubt.filter(|&doubt| doubt != Doubt::Disagreement).map(|doubt| encoder.describe(doubt)),
         unit: ensemble.unit(),
         link: ensemble.family().link_kind(),
         decider,
@@ -162,11 +182,13 @@ pub fn explain<'a>(
         decision: decider.map(|decider| prediction.decided_by(&decider)),
         lower,
         upper,
-        doubts: prediction.doubt.map_or_else(Vec::new, |doubt| causes(encoder, own, doubt, &shapley)),
+        doubts: prediction.doubt.map_or_else(Vec::new, |doubt| causes(encoder, own, doubt, &attribution)),
+        adverse: ensemble.adverse().ok(),
         reason_codes,
-        reasons_against,
+        reasons_against: if let Ok(Basis::Cohort(predictions)) = basis { Some(predictions) } else { None },
+        basis,
         values,
-        shapley,
+        shapley: attribution,
     })
 }
 
@@ -191,10 +213,13 @@ fn causes<'a>(encoder: &'a Encoder, own: &[Value], doubt: Doubt, shapley: &Attri
         chief(shapley.features.iter().map(|part| part.variance).collect()).filter(|_| doubt == Doubt::Disagreement);
     let cause = |position: usize| {
         let feature = &encoder.spec().features()[position];
+        let (supported, own_doubt) =
+            (!uncovered.contains(&position), encoder.unsupported_value(position, own[position]));
         Cause {
             feature: &feature.name,
-            supported: !uncovered.contains(&position),
-            share: shapley.features[position].variance / total,
+            supported,
+            share: supported.then(|| shapley.features[position].variance / total),
+            is_in_hole: matches!(own_doubt.unwrap_or(doubt), Doubt::InHole(_) | Doubt::SumInHole(_)),
             profile: &encoder.profiles()[position],
             movable: feature.can_move(own[position].height()),
         }

@@ -4,12 +4,13 @@ use std::fmt;
 
 use monobound_support::words::{self, Table, apart, digits, fixed, fixed_apart, percent};
 
-use super::{Cause, Change, ExplainedBound, Explanation, ReasonCode, Step, Trace};
+use super::{Basis, Cause, Change, ExplainedBound, Explanation, ReasonCode, Step, Trace};
 use crate::ensemble::{DecisionRule, percentage};
 use crate::family::Link;
 use crate::order::Side;
 use crate::predict::{Decider, Referral};
 use crate::search::Stop;
+use crate::spec::Adverse;
 
 /// A longer march is shown by this many points at each end.
 const STEPS_AT_EACH_END: usize = 20;
@@ -60,7 +61,7 @@ impl Explanation<'_> {
             Some(self.grounds(bound, threshold, decider.limit(band, bound.side)?))
         });
         let outlook = self.referral.map(|referral| match referral {
-            Referral::TooClose => "The row is too close to the cut-off.".into(),
+            Referral::TooClose => "Its interval reaches too far across the cut-off to call.".into(),
             Referral::NoWitness => "The search proved that a larger budget would not settle it.".into(),
             Referral::SearchStopped => {
                 let failed = |bound: &&ExplainedBound<'_>| decider.fails(self.mean, bound.side, bound.bound);
@@ -96,6 +97,7 @@ impl Explanation<'_> {
     /// What the search on one side of an unsure row came to.
     pub fn finding(&self, bound: &ExplainedBound<'_>) -> String {
         let (name, relation) = if bound.side == Side::Lower { ("Lower", "higher") } else { ("Upper", "lower") };
+        let extreme = if bound.side == Side::Lower { "highest" } else { "lowest" };
         match bound.bound {
             None if bound.exact => format!(
                 "{name} bound: none. No witness exists: the grid holds no confident case that the rules prove to be \
@@ -107,7 +109,9 @@ impl Explanation<'_> {
                  this row{}.",
                 self.amount(value),
                 match bound.exact {
-                    true => "the tightest on the grid".into(),
+                    true if self.policy.level.is_none() => "the tightest on the grid".into(),
+                    // The search ranks witnesses by their means, so another's interval may yet end nearer.
+                    true => format!("from the witness with the {extreme} prediction on the grid"),
                     false => format!("the best found before the search {}", ending(bound.stop)),
                 },
                 self.policy.level.map_or(String::new(), |level| format!(
@@ -129,11 +133,12 @@ impl Explanation<'_> {
 
     /// One cause of the doubt.
     pub fn cause(&self, cause: &Cause<'_>) -> String {
-        let effect = match cause.supported {
-            true => {
-                format!("{} of the effect on the {}", percent(cause.share), self.policy.measure.in_words(self.link))
+        let effect = match cause.share {
+            Some(share) => {
+                format!("{} of the effect on the {}", percent(share), self.policy.measure.in_words(self.link))
             }
-            false => "beyond what training covers".into(),
+            None if cause.is_in_hole => "in a gap of the training data".into(),
+            None => "beyond what training covers".into(),
         };
         let remedy = if cause.movable { "" } else { " No rule lets a witness change it." };
         format!(
@@ -143,27 +148,34 @@ impl Explanation<'_> {
         )
     }
 
-    /// What the reason codes are measured against.
+    /// What the reason codes are measured against and which side is adverse, or why there are none.
     pub fn reason_basis(&self) -> String {
-        if let Some([least, most]) = self.reasons_against.map(|ends| ends.map(|end| self.amount(end))) {
-            let rows = match self.policy.thresholds {
-                Some(_) => format!("the training rows nearest under the threshold, from {least} to {most}"),
-                None => "all the training rows".into(),
-            };
-            let scale = match self.link {
-                Link::Logit => "in log odds",
-                Link::Identity => "in the target's units",
-                Link::Log => "in logarithms",
-            };
-            return format!("Reason codes, against {rows} (effects are {scale}; a baseline is those rows' median):");
-        }
-        let error = self.shapley.features.iter().map(|part| part.mean_error).fold(0.0, f64::max);
-        let sampled = format!("; sampled, with standard errors up to {}", digits(error, 1));
-        format!(
-            "Reason codes, against a baseline whose prediction is {} (Shapley values{}):",
-            fixed(self.shapley.baseline_mean, self.unit),
-            if self.shapley.exact { "" } else { &sampled },
-        )
+        let (basis, adverse) = match &self.basis {
+            Ok(basis) => (basis, self.adverse.unwrap_or_default()),
+            Err(why) => return format!("There are no reason codes: {why}."),
+        };
+        let scale = match self.link {
+            Link::Logit => "effects are in log odds",
+            Link::Identity => "effects are in the target's units",
+            Link::Log => "effects are in logarithms",
+        };
+        let baseline = format!("a baseline whose prediction is {}", fixed(self.shapley.baseline_mean, self.unit));
+        let against = match basis {
+            Basis::Cohort(ends) if self.policy.thresholds.is_some() => format!(
+                "the training rows nearest {} the threshold, from {} to {} ({scale}; a baseline is those rows' median)",
+                if adverse == Adverse::High { "under" } else { "over" },
+                self.amount(ends[0]),
+                self.amount(ends[1]),
+            ),
+            Basis::Cohort(_) => format!("all the training rows ({scale}; a baseline is those rows' median)"),
+            Basis::Baseline => format!("{baseline} (Shapley values; {scale})"),
+            Basis::Attribution if self.shapley.exact => format!("{baseline} (Shapley values)"),
+            Basis::Attribution => {
+                let error = self.shapley.features.iter().map(|part| part.mean_error).fold(0.0, f64::max);
+                format!("{baseline} (Shapley values; sampled, with standard errors up to {})", digits(error, 1))
+            }
+        };
+        format!("A {adverse} prediction is taken as adverse. Reason codes, against {against}:")
     }
 
     fn amount(&self, prediction: f64) -> String {
@@ -225,14 +237,19 @@ impl fmt::Display for Change<'_> {
 
 impl fmt::Display for ReasonCode<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { code, text, feature, value, baseline, effect, .. } = self;
+        let Self { code, text, feature, value, baseline, share, effect, .. } = self;
         let (value, verb) = (value.to_digits(self.profile.digits(6)), if *effect > 0.0 { "raises" } else { "lowers" });
         let code = if code == feature { String::new() } else { format!("{code}: ") };
         let text = if text == feature { String::new() } else { format!(" “{text}”") };
-        let baseline = baseline.to_digits(self.profile.digits(4));
+        let against = match share {
+            None => format!("baseline {}", baseline.to_digits(self.profile.digits(4))),
+            Some(0.0) => "as in hardly any of those rows".into(),
+            Some(1.0) => "as in nearly all of those rows".into(),
+            Some(share) => format!("as in about {:.0}% of those rows", 100.0 * share),
+        };
         write!(
             formatter,
-            "{code}{feature} is {value} (baseline {baseline}), which {verb} it by {}.{text}",
+            "{code}{feature} is {value} ({against}), which {verb} it by {}.{text}",
             digits(effect.abs(), 2)
         )
     }
@@ -256,7 +273,7 @@ impl fmt::Display for Explanation<'_> {
         } else if !self.confident {
             write!(formatter, "\n\nNo one feature causes the doubt: the baseline is at least as uncertain.")?;
         }
-        if !self.reason_codes.is_empty() {
+        if !self.reason_codes.is_empty() || self.basis.is_err() {
             write!(formatter, "\n\n{}", self.reason_basis())?;
             self.reason_codes.iter().try_for_each(|reason| write!(formatter, "\n  - {reason}"))?;
         }

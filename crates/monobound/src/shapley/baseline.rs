@@ -3,15 +3,19 @@
 //! A coalition's worth is the score of the baseline with the coalition's features set to the row's. A feature that
 //! already equals the baseline changes no worth, so only the others play.
 
+use std::cmp::Reverse;
+
+use monobound_support::mean_and_error;
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 use serde::Serialize;
 
-use super::sampling::mean_and_error;
+use super::exact;
 use crate::data::{Batch, Column};
 use crate::encode::{Decoded, Encoder, Rows, Value};
 use crate::ensemble::{Ensemble, Measure, Score};
+use crate::model::Model;
 use crate::spec::{Feature, Shape};
 use crate::{Error, Result};
 
@@ -24,7 +28,7 @@ const LEAST_PAIRS: usize = 8;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ShapleyOptions {
-    /// Features' names with values, as text, that replace those of the training baseline: each feature's mean, or its
+    /// Features' names with values, as text, that replace those of the training baseline: each feature's median, or its
     /// commonest category.
     pub baseline: Vec<(String, String)>,
     /// Points to score for each row. Values are exact when 2 to the number of features that differ from the baseline
@@ -36,8 +40,8 @@ pub struct ShapleyOptions {
 
 /// Works out Shapley values for rows of one ensemble.
 pub struct Shapley<'a> {
-    pub(super) ensemble: &'a dyn Ensemble,
-    pub(super) options: ShapleyOptions,
+    pub(crate) ensemble: &'a dyn Ensemble,
+    pub(crate) options: ShapleyOptions,
     measure: Measure,
     baseline: Vec<Value>,
 }
@@ -92,7 +96,7 @@ impl<'a> Shapley<'a> {
             return Err(Error::Option(format!("points must be from 1 to {MOST_POINTS}; got {points}")));
         }
         let encoder = ensemble.encoder();
-        let mut baseline = training_baseline(encoder);
+        let mut baseline = typical_row(ensemble);
         for (name, text) in &options.baseline {
             let (position, value) = read_value(encoder, name, text)
                 .map_err(|problem| Error::Option(format!("the baseline's {name:?}: {problem}")))?;
@@ -114,20 +118,20 @@ impl<'a> Shapley<'a> {
         self.attribute_within(row, self.options.points.unwrap_or(1 << 16))
     }
 
-    pub(super) fn attribute_within(&self, row: &[Value], points: usize) -> Result<Attribution<'a>> {
+    pub(crate) fn attribute_within(&self, row: &[Value], points: usize) -> Result<Attribution<'a>> {
         let players: Vec<usize> = (0..row.len()).filter(|&at| row[at] != self.baseline[at]).collect();
         let pairs = (points / (2 * players.len().max(1))).max(LEAST_PAIRS);
-        let exact = players.len() <= points.max(2 * pairs * players.len()).ilog2() as usize;
+        let is_exact = players.len() <= points.max(2 * pairs * players.len()).ilog2() as usize;
         let mut features = self.blank();
-        let [baseline_mean, baseline_variance] = match exact {
+        let [baseline_mean, baseline_variance] = match is_exact {
             true => self.enumerate(row, &players, &mut features)?,
             false => self.sample(row, &players, pairs, &mut features)?,
         };
-        Ok(Attribution { baseline_mean, baseline_variance, exact, features })
+        Ok(Attribution { baseline_mean, baseline_variance, exact: is_exact, features })
     }
 
     /// A contribution of nothing from each feature.
-    pub(super) fn blank(&self) -> Vec<Contribution<'a>> {
+    pub(crate) fn blank(&self) -> Vec<Contribution<'a>> {
         let encoder = self.ensemble.encoder();
         let blank = |(position, feature): (usize, &'a Feature)| Contribution {
             feature: &feature.name,
@@ -157,18 +161,9 @@ impl<'a> Shapley<'a> {
             }
         }
         let worths = self.worths(&points)?;
-        // The chance that a random order puts exactly these `size` others before a player.
-        let mut chances = vec![1.0 / count as f64; count];
-        for size in 1..count {
-            chances[size] = chances[size - 1] * size as f64 / (count - size) as f64;
-        }
+        let shares = exact(count, 2, worths.iter().enumerate());
         for (bit, &player) in players.iter().enumerate() {
-            for others in (0..worths.len()).filter(|coalition| coalition >> bit & 1 == 0) {
-                let (without, with) = (worths[others], worths[others | 1 << bit]);
-                let chance = chances[others.count_ones() as usize];
-                features[player].mean += chance * (with[0] - without[0]);
-                features[player].variance += chance * (with[1] - without[1]);
-            }
+            (features[player].mean, features[player].variance) = (shares[bit].effect, shares[count + bit].effect);
         }
         Ok(worths[0])
     }
@@ -215,13 +210,18 @@ impl<'a> Shapley<'a> {
     }
 }
 
-fn training_baseline(encoder: &Encoder) -> Vec<Value> {
-    let features = encoder.spec().features().iter().zip(encoder.profiles());
-    let typical = features.map(|(feature, profile)| match profile.mean {
-        Some(mean) => Value::from_height(feature.height(if feature.order.is_empty() { mean } else { mean.round() })),
-        None if !profile.categories.is_empty() => Value::from_level(1),
+/// Each feature's median in training, or its commonest level where it has no numbers.
+pub(crate) fn typical_row(ensemble: &dyn Ensemble) -> Vec<Value> {
+    if let Some(cohorts) = Model::behind(ensemble).and_then(Model::cohorts) {
+        return cohorts.all().typical_row();
+    }
+    let features = ensemble.encoder().spec().features().iter().zip(ensemble.encoder().profiles());
+    // An older model knows only the mean of a free feature.
+    let typical = features.map(|(feature, profile)| match profile.median.or(profile.mean) {
+        Some(number) => Value::from_height(feature.height(number)),
         None => {
-            Value::from_level((0..profile.level_rows.len()).max_by_key(|&level| profile.level_rows[level]).unwrap_or(0))
+            let commonest = (0..profile.level_rows.len()).min_by_key(|&level| Reverse(profile.level_rows[level]));
+            Value::from_level(commonest.unwrap_or(0))
         }
     });
     typical.collect()

@@ -4,7 +4,8 @@ use fearless_simd::{Level, dispatch};
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use super::game::{Game, MOST_PLAYERS, Share};
+use super::Share;
+use super::term::{Game, MOST_PLAYERS};
 use crate::cohorts::Cohort;
 use crate::encode::{Rows, Value};
 use crate::model::{Model, RUN};
@@ -13,14 +14,13 @@ use crate::{Error, Result};
 /// The shares that one [`Memo`] may hold for the terms of one list.
 const MOST_REMEMBERED: usize = 1 << 19;
 
-pub(super) struct Shares<'a> {
-    pub cohort: &'a Cohort,
+pub(crate) struct Shares<'a> {
     /// The games, gathered by the features of the lists that they read.
     parts: IndexMap<Vec<usize>, Vec<Game<'a>>>,
 }
 
 /// For each part, its games' tables by the values of its lists. Lists are mostly of counts, so the same values recur.
-pub(super) type Memo = Vec<IndexMap<Vec<Value>, Vec<Vec<Share>>, RandomState>>;
+pub(crate) type Memo = Vec<IndexMap<Vec<Value>, Vec<Vec<Share>>, RandomState>>;
 
 impl<'a> Shares<'a> {
     pub(crate) fn new(model: &Model, cohort: &'a Cohort) -> Result<Self> {
@@ -43,7 +43,7 @@ impl<'a> Shares<'a> {
             features.dedup();
             parts.entry(features).or_default().push(game);
         }
-        Ok(Self { cohort, parts })
+        Ok(Self { parts })
     }
 
     /// Each row's share of each feature, row after row. `memo` saves work and changes no result.

@@ -8,6 +8,7 @@ use std::array::from_fn;
 
 use fearless_simd::Simd;
 
+use super::{Share, exact};
 use crate::cohorts::{Cohort, SLICES};
 use crate::encode::{Rows, Value};
 use crate::model::term::{cell_count, for_each_tap, lines_along};
@@ -20,15 +21,6 @@ pub(super) const MOST_PLAYERS: usize = 16;
 const POINTS: usize = 1024;
 /// The generator of a Korobov lattice of [`SLICES`] points.
 const LATTICE: usize = 13;
-
-/// A feature's part in a row's sum.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Share {
-    /// Its Shapley value.
-    pub effect: f32,
-    /// How far the sum would fall if this feature alone were drawn from the cohort.
-    pub alone: f32,
-}
 
 pub(super) struct Game<'a> {
     cohort: &'a Cohort,
@@ -95,30 +87,14 @@ impl<'a> Game<'a> {
     /// For each cell of the lone axes, each player's share in a row with these values of the listed features.
     pub(crate) fn tabulate(&self, row: &[Value]) -> Vec<Share> {
         let (count, listed, cells) = (self.players.len(), self.listed().len(), cell_count(&self.lone_axes));
-        // The chance that a random order puts exactly these `size` others before a player.
-        let mut chances = vec![1.0 / count as f64; count];
-        for size in 1..count {
-            chances[size] = chances[size - 1] * size as f64 / (count - size) as f64;
-        }
-        let (mut shares, mut point, everyone) = (vec![[0.0; 2]; cells * count], row.to_vec(), (1_usize << count) - 1);
-        for present in 0..1 << listed {
+        let mut point = row.to_vec();
+        let worths = (0..1 << listed).flat_map(|present| {
             let given_lists = self.over_lists(row, present, &mut point);
-            for coalition in (0..1 << self.lone_axes.len()).map(|lone| present | lone << listed) {
-                let (worths, size) =
-                    (self.over_lone(given_lists.clone(), coalition >> listed), coalition.count_ones() as usize);
-                for player in 0..count {
-                    let (sign, others) = if coalition >> player & 1 == 1 { (1.0, size - 1) } else { (-1.0, size) };
-                    let weights = [sign * chances[others], sign * f64::from(coalition | 1 << player == everyone)];
-                    for (share, worth) in shares[player..].iter_mut().step_by(count).zip(&worths) {
-                        *share = [share[0] + weights[0] * worth, share[1] + weights[1] * worth];
-                    }
-                }
-            }
-        }
-        shares
-            .into_iter()
-            .map(|[effect, alone]: [f64; 2]| Share { effect: effect as f32, alone: alone as f32 })
-            .collect()
+            let worth = move |lone: usize| (present | lone << listed, self.over_lone(given_lists.clone(), lone));
+            (0..1 << self.lone_axes.len()).map(worth)
+        });
+        let narrow = |share: Share<f64>| Share { effect: share.effect as f32, alone: share.alone as f32 };
+        exact(count, cells, worths).into_iter().map(narrow).collect()
     }
 
     /// Adds to `shares` those of the rows from `first` on. There are at most [`RUN`], each with its own of the `tables`.
