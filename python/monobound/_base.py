@@ -18,7 +18,7 @@ from monobound import _core, _recoding, _spec, _tables, _target
 from monobound._job import Job
 from monobound._options import Options, Settings, Threshold, checked, count
 from monobound._outcomes import Outcomes, joined
-from monobound._spec import Declaration, Family, FilePath, unused
+from monobound._spec import Adverse, Declaration, Family, FilePath, unused
 from monobound._tables import Frame, Table
 from monobound.errors import DataError, EpsilonWarning, SpecError
 
@@ -28,13 +28,14 @@ Seed: TypeAlias = int | np.random.RandomState | None
 class Bounded(BaseEstimator):
     """An estimator whose mean obeys a spec, so that its unsure rows can be bounded."""
 
-    # An estimator that 0.1.0 pickled lacks these arguments.
+    # An estimator that an earlier release pickled lacks these arguments.
     family: Family | None = None
     power: float | None = None
     exposure: str | None = None
     count: str | None = None
     group: str | None = None
     base_rate: float | None = None
+    adverse: Adverse | None = None
 
     spec: FilePath | None
     random_state: Seed
@@ -73,7 +74,8 @@ class Bounded(BaseEstimator):
         stats : bool, default=False
             Adds each side's iterations and evaluations.
         reasons : int, default=0
-            Adds `reason_1` and so on: the codes of the features that raise a row most above those that only just pass.
+            Adds `reason_1` and so on: the codes of the features that move a row furthest to the `adverse` side of
+            those that only just pass.
         on_error : {"stop", "refer"}, default="stop"
             With "refer", a row with a cell that cannot be read is referred, with the cause as its `reason`.
         rule : {"interval", "paper"}, optional

@@ -19,6 +19,7 @@ Features: TypeAlias = Mapping[Any, str | Mapping[str, Any]]
 Lists: TypeAlias = Sequence[Sequence[Name]]
 Interactions: TypeAlias = Literal["auto", "none"] | Lists
 Family: TypeAlias = Literal["normal", "poisson", "gamma", "tweedie"]
+Adverse: TypeAlias = Literal["high", "low"]
 FilePath: TypeAlias = str | PathLike[str]
 # The keys of a spec file.
 Declaration: TypeAlias = dict[str, Any]
@@ -26,7 +27,7 @@ Declaration: TypeAlias = dict[str, Any]
 LISTS = ("strong", "weak", "groves")
 # Keys that name a column, which is then no feature unless it is declared as one.
 COLUMNS = ("exposure", "count", "group")
-VALUES = ("special", "positive", "family", "power", "base_rate", *COLUMNS)
+VALUES = ("special", "positive", "adverse", "family", "power", "base_rate", *COLUMNS)
 ARGUMENTS = ("features", *LISTS, "interactions", *VALUES)
 
 
@@ -122,8 +123,9 @@ def _keys(feature: str | Mapping[str, Any]) -> dict[str, Any]:
         # JSON has no infinity.
         ends = zip(keys["within"], (-math.inf, math.inf), strict=True)
         keys["within"] = [None if end == open_end else end for end, open_end in ends]
-    if isinstance(keys.get("special"), Mapping):
-        keys["special"] = {label(code): place for code, place in keys["special"].items()}
+    for key in ("special", "text"):
+        if isinstance(keys.get(key), Mapping):
+            keys[key] = {label(value): entry for value, entry in keys[key].items()}
     return keys
 
 
