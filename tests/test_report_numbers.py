@@ -141,13 +141,14 @@ def flow(picture, book):
     counts |= {
         "Unsure, and decided by a bound": (~rows.confident & ~referred).sum(),
         "Referred to a person": referred.sum(),
-        "Its interval crosses a threshold": (rows.confident & referred).sum(),
+        "Its interval spans the cut-off": (rows.confident & referred).sum(),
         "Unusual; no witness settles it": (~rows.confident & referred).sum() - stopped,
         "Unusual; the search stopped early": stopped,
     }
     for top in {block.points[0, 1] for _, block in bars}:
         stage = [bar for bar in bars if bar[1].points[0, 1] == top]
-        assert [number(words[1]) for words, _ in stage] == (parts := [counts.pop(words[0]) for words, _ in stage])
+        parts = [counts.pop(words[0]) for words, _ in stage]
+        assert [number(words[1]) for words, _ in stage] == parts
         # A part with any rows is at least two pixels wide.
         assert_bars(stage, np.divide(parts, len(rows)), atol=2)
     assert not any(counts.values())

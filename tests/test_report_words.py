@@ -72,4 +72,4 @@ def test_only_a_row_on_which_the_members_disagree_has_a_chart_of_its_doubt(run, 
 def test_a_referral_for_a_wide_interval_is_not_said_to_be_close(review):
     page, evaluation = review("new", "--threshold", "0.1,0.3")
     assert any(at["too_close"] for at in evaluation["thresholds"])
-    assert "Its interval crosses a threshold" in page and re.findall(".{30}[Tt]oo close", page) == []
+    assert "Its interval spans the cut-off" in page and re.findall(".{30}close to the", page) == []

@@ -12,7 +12,7 @@ fn the_report_has_every_part_and_does_not_depend_on_the_threads() {
         "Reason: More income never raises risk.",
         "90% interval for the expected outcome",
         "No rule covers income = missing.",
-        "Its interval crosses a threshold",
+        "Its interval spans the cut-off",
         "The prediction over two features",
         "What becomes of the rows",
         "Referrals against the threshold",
@@ -53,7 +53,7 @@ fn the_summary_warns_of_training_data_and_of_outcomes_that_contradict_the_model(
     );
     let page = scratch.run("report model.json calm.csv -o - --threshold 0.1,0.3 --rule paper").out;
     assert_holds(&page, &["Outcomes fall outside the bounds.", "decided between", "spread of the ensemble's members"]);
-    assert!(!page.contains("tolerance") && !page.contains("interval crosses"));
+    assert!(!page.contains("tolerance") && !page.contains("interval spans"));
 }
 
 #[test]

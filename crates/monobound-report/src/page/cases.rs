@@ -24,7 +24,7 @@ impl Report<'_> {
             Some(Decision::Above) => "Decided above, by a lower bound",
             Some(Decision::Below) => "Decided below, by an upper bound",
             Some(Decision::Between) => "Decided between, by both bounds",
-            Some(Decision::Refer) if row.is_confident() => "Referred, as its interval crosses a threshold",
+            Some(Decision::Refer) if row.is_confident() => "Referred, as its interval spans the cut-off",
             Some(Decision::Refer) => "Referred as unusual",
             None if Side::ALL.iter().all(|&side| row.bound(side).is_some()) => "Bounded on both sides",
             None if Side::ALL.iter().any(|&side| row.bound(side).is_some()) => "Bounded on one side",
@@ -55,7 +55,7 @@ impl Report<'_> {
 
     fn case(&self, kind: &str, case: &Explanation<'_>) -> Result<Markup> {
         // Where training does not cover a row, the members' variance says nothing of why it is unsure.
-        let is_disputed = !case.confident && case.doubts.iter().all(|cause| cause.supported);
+        let is_disputed = !case.confident && case.is_covered();
         Ok(html! {
             article {
                 h3 { (kind) ": row " (case.row) }
@@ -78,7 +78,7 @@ impl Report<'_> {
                             p.before { "What causes the doubt:" }
                             ul { @for cause in &case.doubts { li { (case.cause(cause)) } } }
                         }
-                        @if !case.reason_codes.is_empty() {
+                        @if !case.reason_codes.is_empty() || case.adverse.is_none() {
                             p.before { (case.reason_basis()) }
                             ul { @for reason in &case.reason_codes { li { (reason) } } }
                             @if case.reason_codes.iter().any(|reason| reason.code != reason.feature) {

@@ -45,7 +45,7 @@ impl Report<'_> {
         let figures = &evaluation.overall;
         let caption = match self.policy().level {
             Some(_) => {
-                "Referrals are the unsure rows that no bound settles, and the rows whose interval crosses the threshold."
+                "Referrals are the unsure rows that no bound settles, and the rows whose interval spans the threshold."
             }
             None => "The gap between the lines is the work that bounds save.",
         };

@@ -34,7 +34,7 @@ fn by_decision(figures: &Figures, decided: &[DecisionBand], referred: &DecisionB
         ("Referred to a person", RED, referred.rows),
     ];
     let reasons = [
-        ("Its interval crosses a threshold", ORANGE, referred.rows - referred.unsure),
+        ("Its interval spans the cut-off", ORANGE, referred.rows - referred.unsure),
         ("Unusual; no witness settles it", RED, referred.unsure - figures.search_stopped),
         ("Unusual; the search stopped early", GREY, figures.search_stopped),
     ];
