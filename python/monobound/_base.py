@@ -132,7 +132,8 @@ class Bounded(BaseEstimator):
         """What Rust keeps of the fit, with the policy."""
         raise NotImplementedError
 
-    def _keep_policy(self, policy: str) -> None:
+    def _keep_policy(self, policy: str, tuned: Any) -> None:
+        """Takes a policy, as JSON. For a native model, `tuned` is the model that has it."""
         raise NotImplementedError
 
     def _options(self, settings: Mapping[str, Any], /, **others: Any) -> Options:

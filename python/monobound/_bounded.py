@@ -292,7 +292,7 @@ class BoundedEnsemble(Reviewable):
     def _core_model(self) -> _core.Reference:
         return self._reference
 
-    def _keep_policy(self, policy: str) -> None:
+    def _keep_policy(self, policy: str, tuned: None) -> None:
         self._reference = self._reference.with_policy(policy)
 
     def _subject(self, frame: Frame) -> tuple[Any, Table]:

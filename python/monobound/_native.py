@@ -170,8 +170,8 @@ class Monotone(Reviewable):
     def _core_model(self) -> _core.Model:
         return self._model
 
-    def _keep_policy(self, policy: str) -> None:
-        self._model = self._model.with_policy(policy)
+    def _keep_policy(self, policy: str, tuned: _core.Model) -> None:
+        self._model = tuned
 
     def _subject(self, frame: Frame) -> tuple[Any, Table]:
         return self._model, frame.table(self._is_text)

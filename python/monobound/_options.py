@@ -69,11 +69,11 @@ def as_given(_: str, value: Any) -> Any:
 
 CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "threshold": thresholds,
-    **dict.fromkeys(["level", "tolerance", "epsilon", "refer"], number),
+    **dict.fromkeys(["level", "tolerance", "epsilon", "refer", "approve", "promise", "confidence"], number),
     **dict.fromkeys(["budget", "reasons", "seed", "row"], count),
     **dict.fromkeys(["rule", "measure", "search", "pairs", "kind", "on_error"], word),
-    **dict.fromkeys(["witness", "bounds", "decide_only", "stats", "trace", "summary", "sampled"], flag),
-    **dict.fromkeys(["baseline", "by", "features", "spec"], as_given),
+    **dict.fromkeys(["witness", "bounds", "decide_only", "stats", "trace", "summary", "sampled", "recalibrate"], flag),
+    **dict.fromkeys(["baseline", "by", "against_column", "features", "spec"], as_given),
 }
 DEFAULTS: Options = {name: False if check is flag else None for name, check in CHECKS.items()} | {"bounds": True}
 

@@ -44,6 +44,14 @@ class Reviewable(Bounded):
         *,
         threshold: Threshold = None,
         refer: float | None = None,
+        approve: float | None = None,
+        promise: float | None = None,
+        confidence: float | None = None,
+        recalibrate: bool = False,
+        sample_weight: Any = None,
+        exposure: Any = None,
+        count: Any = None,
+        group: Any = None,
         **settings: Unpack[Settings],
     ) -> Self:
         """Copy the fitted model with another policy, which its methods, its file and Spark then start from.
@@ -53,11 +61,23 @@ class Reviewable(Bounded):
         X : table or array
             Recent rows.
         y : array-like, optional
-            Their outcomes, for the strategy table alone.
+            Their outcomes, which `promise` and `recalibrate` need.
         threshold : float or (float, float)
-            Where the decision changes, unless the policy has that already.
+            Where the decision changes, unless the policy has that already. With `approve` or `promise`, a second
+            threshold on the adverse side.
         refer : float, optional
             Find the tolerance that refers this share of the rows, such as 0.05.
+        approve : float, optional
+            Find the favourable threshold that approves this share of the rows, such as 0.7.
+        promise : float, optional
+            Find the loosest favourable threshold at which the outcomes show that at most this share of the approved go
+            bad, such as 0.02. The rows must be new to the model.
+        confidence : float, optional
+            That of the promise; by default 0.9.
+        recalibrate : bool, default=False
+            First shift the model's level, on the scale of the link, to the outcomes.
+        sample_weight, exposure, count, group : array-like, optional
+            As for `fit`. By default the spec's columns, where `X` holds them.
         **settings
             The options of the policy and of the search, as for `predict_bounds`. The search's are not kept.
 
@@ -69,17 +89,22 @@ class Reviewable(Bounded):
         Raises
         ------
         ValueError
-            When more than that share of the rows is referred under any tolerance.
+            When no policy meets `refer`, `approve` or `promise`.
         """
         frame = self._frame(X)
-        subject, table = self._subject(frame)
-        table = joined(table, Outcomes(y).for_review(dict(self.spec_), frame))
-        options = self._options(settings, threshold=threshold, refer=refer)
-        strategy = Findings(*self._ask("Scoring", _core.strategy, subject, table, options))
-        if not strategy["within_budget"]:
-            raise ValueError(f"refer={refer} cannot be reached\n\n{strategy}")
+        (subject, table), declared = self._subject(frame), dict(self.spec_)
+        table = joined(table, Outcomes(y, sample_weight, exposure, count, group).for_review(declared, frame))
+        aims = {"refer": refer, "approve": approve, "promise": promise, "confidence": confidence}
+        options = self._options(
+            settings, spec=_spec.to_json(declared), threshold=threshold, recalibrate=recalibrate, **aims
+        )
+        found, tuned = self._ask("Scoring", _core.strategy, subject, table, options)
+        strategy = Findings(*found)
+        if strategy["failure"]:
+            asked = " with ".join(f"{name}={aim}" for name, aim in aims.items() if aim is not None)
+            raise ValueError(f"{asked} cannot be reached\n\n{strategy}")
         other = copy.copy(self)
-        other._keep_policy(json.dumps(strategy["policy"]))
+        other._keep_policy(json.dumps(strategy["policy"]), tuned)
         other.strategy_ = strategy
         return other
 
@@ -158,6 +183,7 @@ class Reviewable(Bounded):
         by: Any = None,
         reference: Any = None,
         against: Bounded | None = None,
+        against_column: Any = None,
         sampled: bool = False,
         **settings: Unpack[Settings],
     ) -> Findings:
@@ -179,6 +205,8 @@ class Reviewable(Bounded):
             The rows to measure drift from; by default the model's own summary of its training data.
         against : fitted estimator, optional
             Another model of the same target, to compare with on these rows.
+        against_column : str or array-like, optional
+            A column of `X`, or one number for each row, with the scores to compare with: predictions, or points.
         sampled : bool, default=False
             The rows were sampled by outcome as the training rows were, and are weighted back to the `base_rate`.
         **settings
@@ -187,16 +215,14 @@ class Reviewable(Bounded):
         Returns
         -------
         Findings
-            A dict with the keys of `monobound evaluate --json`, such as `warnings`. It prints as text.
+            A dict with the keys of `monobound evaluate --json`, such as `warnings` and `unjudged`. It prints as text.
         """
         frame = self._frame(X)
         (subject, table), declared = self._subject(frame), dict(self.spec_)
         columns = Outcomes(y, sample_weight, exposure, count).for_review(declared, frame)
-        grouping = self._grouping(frame, by)
-        options = self._options(
-            settings, spec=_spec.to_json(declared), threshold=threshold, by=next(iter(grouping), None), sampled=sampled
-        )
-        table, comparands = joined(table, grouping | columns), self._comparands(X, reference, against)
+        extras, names = self._extras(frame, by, against_column)
+        options = self._options(settings, spec=_spec.to_json(declared), threshold=threshold, sampled=sampled, **names)
+        table, comparands = joined(table, extras | columns), self._comparands(X, reference, against)
         return Findings(*self._ask("Scoring", _core.evaluate, subject, table, comparands, options))
 
     def verify(
@@ -238,6 +264,7 @@ class Reviewable(Bounded):
         by: Any = None,
         reference: Any = None,
         against: Bounded | None = None,
+        against_column: Any = None,
         sampled: bool = False,
         pair: Sequence[Name] | None = None,
         baseline: Baseline = None,
@@ -256,7 +283,7 @@ class Reviewable(Bounded):
             Where to write the page.
         threshold : float or (float, float), optional
             Report on decisions at this threshold.
-        by, reference, against, sampled
+        by, reference, against, against_column, sampled
             As for `evaluate`.
         pair : two features, optional
             Those of the heat map.
@@ -277,7 +304,7 @@ class Reviewable(Bounded):
         options = self._options(
             settings, threshold=threshold, features=names, sampled=sampled, **self._shapley(baseline, seed)
         )
-        report = Report(self._draw(frame, y, by, self._comparands(X, reference, against), options))
+        report = Report(self._draw(frame, y, self._comparands(X, reference, against), options, by, against_column))
         if path is not None:
             report.save(path)
         return report
@@ -327,14 +354,15 @@ class Reviewable(Bounded):
             sampled=sampled,
             **self._shapley(baseline, seed),
         )
-        return Plot(self._draw(frame, y, None, self._comparands(X, reference, None), options))
+        return Plot(self._draw(frame, y, self._comparands(X, reference, None), options))
 
-    def _draw(self, frame: Frame, y: Any, by: Any, comparands: tuple[Any, Any], options: Options) -> str:
+    def _draw(
+        self, frame: Frame, y: Any, comparands: tuple[Any, Any], options: Options, by: Any = None, scores: Any = None
+    ) -> str:
         """The whole page, or the one picture whose `kind` the options give."""
-        (subject, table), grouping = self._subject(frame), self._grouping(frame, by)
-        columns = Outcomes(y).for_review(dict(self.spec_), frame)
-        options = options | {"by": next(iter(grouping), None)}
-        text: str = self._ask("Reporting", _core.draw, subject, joined(table, grouping | columns), comparands, options)
+        (subject, table), (extras, names) = self._subject(frame), self._extras(frame, by, scores)
+        table = joined(table, extras | Outcomes(y).for_review(dict(self.spec_), frame))
+        text: str = self._ask("Reporting", _core.draw, subject, table, comparands, options | names)
         return text
 
     def _comparands(self, X: Any, reference: Any, against: Bounded | None) -> tuple[Any, Any]:
@@ -346,14 +374,22 @@ class Reviewable(Bounded):
             reference = joined(self._subject(frame)[1], Outcomes().for_review(dict(self.spec_), frame))
         return reference, None if against is None else against._subject(against._frame(X))
 
-    def _grouping(self, frame: Frame, by: Any) -> dict[str, Column]:
-        if by is None:
-            return {}
-        if _spec.is_name(by):
-            return {name: frame.column(name, True) for name in self._names("by", by)}
-        name = getattr(by, "name", None)
-        name = unused(name if isinstance(name, str) and name else "group", taken_names(self.spec_))
-        return {name: _target.labels("by", by, len(frame))}
+    def _extras(self, frame: Frame, by: Any, scores: Any) -> tuple[dict[str, Column], Options]:
+        """The column to group by and the scores to compare with, and the options that name them."""
+        columns: dict[str, Column] = {}
+        names: Options = {}
+        for argument, given, unnamed in (("by", by, "group"), ("against_column", scores, "score")):
+            if _spec.is_name(given):
+                [name] = self._names(argument, given)
+                columns[name] = frame.column(name, argument == "by")
+            elif given is not None:
+                own = getattr(given, "name", None)
+                name = unused(own if isinstance(own, str) and own else unnamed, [*taken_names(self.spec_), *columns])
+                columns[name] = (_target.labels if argument == "by" else _target.weights)(argument, given, len(frame))
+            else:
+                continue
+            names[argument] = name
+        return columns, names
 
     def _names(self, argument: str, features: Any) -> list[str]:
         """One feature or several, each by name or by position."""

@@ -9,7 +9,6 @@ use pyo3::types::PyType;
 
 use crate::error::{OrRaise, SpecError, in_file};
 use crate::job::Job;
-use crate::policy::parse_policy;
 use crate::review::{Findings, findings};
 use crate::table::Table;
 
@@ -64,10 +63,6 @@ impl Model {
 
     fn policy(&self) -> String {
         to_json(&Policy::of(&self.0))
-    }
-
-    fn with_policy(&self, policy: &str) -> PyResult<Self> {
-        self.0.clone().with_policy(parse_policy(policy)?).map(Self).or_raise()
     }
 
     fn labels(&self) -> Option<[String; 2]> {

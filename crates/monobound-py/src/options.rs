@@ -2,11 +2,13 @@
 
 use std::str::FromStr;
 
-use monobound::review::ShapleyOptions;
+use monobound::review::{Aims, Evaluator, ShapleyOptions};
 use monobound::search::{self, Ensemble};
 use monobound::{Error, PredictOptions, Result, ScoreOptions, outside};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
+
+use crate::subject::Case;
 
 /// What `monobound._options.checked` gives. The Python methods document the fields.
 #[derive(FromPyObject)]
@@ -22,8 +24,11 @@ pub struct Options {
     pairs: Option<PyBackedStr>,
     budget: Option<u64>,
 
-    /// The share of rows that a fitted policy refers.
-    pub refer: Option<f64>,
+    refer: Option<f64>,
+    approve: Option<f64>,
+    promise: Option<f64>,
+    confidence: Option<f64>,
+    recalibrate: bool,
 
     pub bounds: bool,
     decide_only: bool,
@@ -42,6 +47,7 @@ pub struct Options {
     /// As JSON. It says where the target and the weights are, which need not be where they were in training.
     pub spec: Option<String>,
     pub by: Option<String>,
+    pub against_column: Option<String>,
     pub sampled: bool,
     /// A plot's name.
     pub kind: Option<String>,
@@ -70,6 +76,19 @@ impl Options {
         options.search.pairs = choice(&self.pairs)?.unwrap_or_default();
         options.search.budget = self.budget.unwrap_or(usual);
         Ok(options)
+    }
+
+    pub fn aims(&self) -> Aims {
+        let mut aims = Aims::from(self.refer);
+        (aims.approve, aims.promise) = (self.approve, self.promise);
+        (aims.confidence, aims.recalibrate) = (self.confidence, self.recalibrate);
+        aims
+    }
+
+    /// Adds the comparison with another model, or with a column, where one is given.
+    pub fn compare<'a>(&self, evaluator: Evaluator<'a>, other: Option<Case<'a>>) -> Result<Evaluator<'a>> {
+        let evaluator = other.iter().try_fold(evaluator, |own, other| own.against(other.ensemble, other.batch))?;
+        self.against_column.iter().try_fold(evaluator, |own, column| own.against_column(column))
     }
 
     pub fn score(&self) -> Result<ScoreOptions> {

@@ -5,21 +5,28 @@ use pyo3::prelude::*;
 
 use crate::error::ModelFileError;
 use crate::job::Job;
+use crate::model::{Model, parse_spec};
 use crate::options::Options;
 use crate::review::{Findings, findings};
 use crate::subject::Subject;
 use crate::table::Table;
 
-/// A policy with its strategy table.
+/// A policy with its strategy table, and a native model that has it.
 #[pyfunction]
-pub fn strategy(subject: Subject, table: Table<'_>, options: Options, job: Job) -> PyResult<Findings> {
+pub fn strategy(subject: Subject, table: Table<'_>, options: Options, job: Job) -> PyResult<(Findings, Option<Model>)> {
+    let mut aims = options.aims();
+    aims.spec = options.spec.as_deref().map(parse_spec).transpose()?;
     subject.study(&table, &job, |case| {
-        let (wanted, refer) = (options.predict(case.ensemble)?, options.refer);
-        let strategy = match &subject {
-            Subject::Model(model) => model.get().0.strategy(case.batch, &wanted, refer, case.caller),
-            Subject::Outside(..) => review::strategy(case.ensemble, case.batch, &wanted, refer, case.caller),
-        };
-        Ok(findings(&strategy?))
+        let wanted = options.predict(case.ensemble)?;
+        Ok(match &subject {
+            Subject::Model(model) => {
+                let (tuned, strategy) = model.get().0.tuned(case.batch, &wanted, aims, case.caller)?;
+                (findings(&strategy), Some(Model(tuned)))
+            }
+            Subject::Outside(..) => {
+                (findings(&review::strategy(case.ensemble, case.batch, &wanted, aims, case.caller)?), None)
+            }
+        })
     })
 }
 

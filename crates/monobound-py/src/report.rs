@@ -26,7 +26,7 @@ pub fn draw(
     let features = options.features.as_deref().unwrap_or_default();
     subject.compare(&table, &comparands, &job, |case, reference, other| {
         let plot = options.kind.as_ref().map(|kind| plot(kind, features, options.row)).transpose()?;
-        let options = ReportOptions {
+        let asked = ReportOptions {
             by: options.by.clone(),
             sampled: options.sampled,
             pair: features.to_vec().try_into().ok(),
@@ -34,8 +34,12 @@ pub fn draw(
             shapley: options.shapley(),
             ..ReportOptions::default()
         };
-        let report = Report::new(case.ensemble, case.batch, reference, &options, case.caller)?;
-        let report = other.iter().try_fold(report, |own, other| own.against(other.ensemble, other.batch))?;
+        let report = Report::new(case.ensemble, case.batch, reference, &asked, case.caller)?;
+        let report = if other.is_some() || options.against_column.is_some() {
+            report.compared(|own| options.compare(own, other))?
+        } else {
+            report
+        };
         plot.map_or_else(|| report.html(), |plot| report.svg(plot))
     })
 }

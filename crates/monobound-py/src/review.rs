@@ -53,8 +53,7 @@ pub fn evaluate(
         asked.sampled = options.sampled;
         let evaluator = Evaluator::new(case.ensemble, case.batch, &asked)?;
         let evaluator = reference.into_iter().try_fold(evaluator, Evaluator::with_reference)?;
-        let evaluator = other.iter().try_fold(evaluator, |own, other| own.against(other.ensemble, other.batch))?;
-        Ok(findings(&evaluator.run(case.caller)?))
+        Ok(findings(&options.compare(evaluator, other)?.run(case.caller)?))
     })
 }
 

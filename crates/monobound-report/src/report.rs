@@ -106,9 +106,17 @@ impl<'a> Report<'a> {
     /// # Errors
     /// Those of [`Evaluator::against`].
     pub fn against(self, other: &'a dyn Ensemble, data: &Batch<'a>) -> Result<Self> {
-        let (evaluator, mut options) = (self.evaluator.against(other, data)?, self.options);
-        // They may now be the other model's.
-        options.predict.thresholds = evaluator.policy().thresholds;
+        self.compared(|evaluator| evaluator.against(other, data))
+    }
+
+    /// Adds the comparison that `add` gives to an [`Evaluator`], such as [one with a column](Evaluator::against_column).
+    ///
+    /// # Errors
+    /// Those of `add`.
+    pub fn compared(self, add: impl FnOnce(Evaluator<'a>) -> Result<Evaluator<'a>>) -> Result<Self> {
+        let evaluator = add(self.evaluator)?;
+        // The policy may now be the other model's.
+        let options = ReportOptions { predict: evaluator.options().clone(), ..self.options };
         let scored = options.score(self.ensemble, &self.batch)?;
         let (bounded, evaluation, referrals) = Default::default();
         Ok(Self { evaluator, options, scored, bounded, evaluation, referrals, ..self })

@@ -68,6 +68,13 @@ impl Cohorts {
         threshold.and_then(|threshold| self.bands.get(passed(threshold).saturating_sub(1))).unwrap_or(&self.all)
     }
 
+    /// Follows a rising change of every prediction.
+    pub(crate) fn map_predictions(&mut self, change: impl Fn(f64) -> f64) {
+        for cohort in self.bands.iter_mut().chain([&mut self.all]) {
+            cohort.predictions = cohort.predictions.map(&change);
+        }
+    }
+
     /// Whether every cohort has its slices of each feature.
     pub(crate) fn suit(&self, profiles: &[Profile]) -> bool {
         self.bands.iter().chain([&self.all]).all(|cohort| {

@@ -76,10 +76,10 @@ pub mod review;
 #[cfg(test)]
 mod tests;
 
-pub use ensemble::{DecisionRule, Policy, Thresholds};
+pub use ensemble::{DecisionRule, Policy, Promise, Thresholds};
 pub use error::{Error, Result};
 pub use family::{Family, Link};
-pub use model::Model;
+pub use model::{Model, Recalibration};
 pub use predict::{
     ColumnOptions, Decider, Decision, PredictOptions, Prediction, Predictions, Predictor, Summary, means,
 };

@@ -15,6 +15,9 @@ pub struct Evaluate {
     /// Exit with status 1 when there is a warning
     #[arg(long)]
     check: bool,
+    /// With --check, also when a finding could not be judged, as when the target column is absent
+    #[arg(long, requires = "check")]
+    strict: bool,
     /// Write JSON
     #[arg(long)]
     json: bool,
@@ -33,14 +36,15 @@ impl Evaluate {
         if let Some(reference) = &reference {
             evaluator = evaluator.with_reference(&reference.batch()).map_err(|error| reference.locate(error))?;
         }
-        if let Some((other, own)) = &other {
-            evaluator = evaluator.against(other, &own.as_ref().unwrap_or(&table).batch())?;
+        if let Some(other) = &other {
+            evaluator = other.add_to(evaluator, &table).map_err(|error| table.locate(error))?;
         }
         let evaluation = evaluator.run(&Bar::new("Scoring").between(0.0, 1.0)).map_err(|error| table.locate(error))?;
         // A reader that stops early, as `head` does, must not turn a failed check into a pass.
         match print(&evaluation, self.json) {
             Err(error) if !crate::is_closed_pipe(&error) => Err(error),
             _ if self.check && !evaluation.warnings.is_empty() => Err(CheckFailed.into()),
+            _ if self.strict && !evaluation.unjudged.is_empty() => Err(CheckFailed.into()),
             _ => Ok(()),
         }
     }

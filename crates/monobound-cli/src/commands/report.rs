@@ -51,9 +51,7 @@ impl Report {
         let (bar, batch, reference) = (Bar::new("Reporting"), table.batch(), reference.as_ref().map(Table::batch));
         let page = monobound_report::Report::new(&model, &batch, reference.as_ref(), &options, &bar.between(0.0, 1.0))
             .and_then(|report| {
-                other.iter().try_fold(report, |report, (other, own)| {
-                    report.against(other, &own.as_ref().unwrap_or(&table).batch())
-                })
+                other.iter().try_fold(report, |report, other| report.compared(|own| other.add_to(own, &table)))
             })
             .and_then(|report| report.html())
             .map_err(|error| table.locate(error))?;

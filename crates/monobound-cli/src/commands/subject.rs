@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use monobound::Model;
 use monobound::data::Kind;
+use monobound::review::Evaluator;
 use monobound::search::Ensemble;
 use monobound_table::{Reader, Request, Table};
 
@@ -27,6 +28,9 @@ pub struct Subject {
     /// Another model file, such as the one in use, to compare with on the same rows
     #[arg(long, value_name = "OTHER_MODEL", help_heading = "Options")]
     against: Option<PathBuf>,
+    /// A column of scores to compare with, such as those of the model in use: predictions, or points
+    #[arg(long, value_name = "NAME", conflicts_with = "against", help_heading = "Options")]
+    against_column: Option<String>,
     /// The rows were sampled by outcome as the training rows were; weight them back to the spec's base_rate
     #[arg(long, help_heading = "Options")]
     sampled: bool,
@@ -39,9 +43,27 @@ pub struct Opened {
     /// The name that the column to group by has in the table.
     pub by: Option<String>,
     pub reference: Option<Table>,
-    /// The model to compare with, and its own reading of the table if it has another notation.
-    pub other: Option<(Model, Option<Table>)>,
+    pub other: Option<Other>,
     pub sampled: bool,
+}
+
+/// What a model is compared with.
+pub enum Other {
+    /// With its own reading of the table, if it has another notation.
+    Model { name: String, model: Box<Model>, table: Option<Table> },
+    /// By the name that it has in the table.
+    Column(String),
+}
+
+impl Other {
+    pub fn add_to<'a>(&'a self, evaluator: Evaluator<'a>, data: &'a Table) -> monobound::Result<Evaluator<'a>> {
+        match self {
+            Self::Model { name, model, table } => {
+                Ok(evaluator.against(&**model, &table.as_ref().unwrap_or(data).batch())?.naming_other(name))
+            }
+            Self::Column(column) => evaluator.against_column(column),
+        }
+    }
 }
 
 impl Subject {
@@ -74,15 +96,20 @@ impl Subject {
                 columns.push((name, kind));
             }
         }
-        let by = self.by.clone().map(|by| add_grouping(&mut columns, by));
+        let by = self.by.clone().map(|by| add_column(&mut columns, by, Kind::Text));
+        let column =
+            self.against_column.clone().map(|name| Other::Column(add_column(&mut columns, name, Kind::Number)));
         let table = data.read_all(&Request { columns, keep: Vec::new() })?;
         let reference = self.reference.as_ref().map(|path| self.read_reference(path, &model)).transpose()?;
         let with_table = |other: Model| {
             let request = Request { columns: other.spec().feature_columns(), keep: Vec::new() };
             let table = reads_apart.then(|| self.data.open(&other)?.read_all(&request)).transpose()?;
-            anyhow::Ok((other, table))
+            // The folder is left out: a report is passed around.
+            let name = self.against.iter().filter_map(|path| path.file_name()).map(|name| name.to_string_lossy());
+            anyhow::Ok(Other::Model { name: name.collect(), model: other.into(), table })
         };
-        Ok(Opened { model, table, by, reference, other: other.map(with_table).transpose()?, sampled: self.sampled })
+        let other = other.map(with_table).transpose()?.or(column);
+        Ok(Opened { model, table, by, reference, other, sampled: self.sampled })
     }
 
     /// Checked here, so that an error names this file and not the data's.
@@ -103,12 +130,13 @@ pub(super) fn columns_of(model: &Model, table: &Reader) -> Vec<(String, Kind)> {
     columns
 }
 
-/// Adds the column to group by, unless it is read anyway, and returns the name that it will have.
-fn add_grouping(columns: &mut Vec<(String, Kind)>, by: String) -> String {
+/// Adds a column, unless it is read anyway, and returns the name that it will have.
+fn add_column(columns: &mut Vec<(String, Kind)>, wanted: String, kind: Kind) -> String {
     let names = || columns.iter().map(|(name, _)| name);
-    let known = names().find(|name| **name == by).or_else(|| names().find(|name| name.eq_ignore_ascii_case(&by)));
+    let known =
+        names().find(|name| **name == wanted).or_else(|| names().find(|name| name.eq_ignore_ascii_case(&wanted)));
     known.cloned().unwrap_or_else(|| {
-        columns.push((by.clone(), Kind::Text));
-        by
+        columns.push((wanted.clone(), kind));
+        wanted
     })
 }

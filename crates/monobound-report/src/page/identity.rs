@@ -36,7 +36,9 @@ impl Report<'_> {
                 dt { "Policy" } dd { code { (evaluation.policy_fingerprint) } small { (self.policy()) } }
                 @if let Some(other) = &evaluation.against {
                     dt { "The other model" } dd { code { (other.fingerprint.as_deref().unwrap_or("no fingerprint")) } }
-                    dt { "Its policy" } dd { code { (other.policy.fingerprint()) } small { (other.policy) } }
+                    @if let Some(policy) = &other.policy {
+                        dt { "Its policy" } dd { code { (policy.fingerprint()) } small { (policy) } }
+                    }
                 }
                 dt { "Search" }
                 dd {

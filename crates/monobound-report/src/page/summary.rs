@@ -45,7 +45,7 @@ fn evidence(finding: &Finding, evaluation: &Evaluation) -> Option<&'static str> 
         Topic::Drift => evaluation.drift.as_ref().map(|_| "drift"),
         Topic::Comparison => Some("comparison"),
         Topic::Rules => Some("rules"),
-        Topic::Data | Topic::Policy => None,
+        Topic::Data | Topic::Policy | Topic::Promise => None,
     }
 }
 

@@ -5,12 +5,17 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Distribution, Encoder, Rows, Sample, Value};
+use super::{Distribution, Encoder, Profile, Rows, Sample, Value};
+use crate::spec::Feature;
 
 /// Numbers fall into deciles.
 const BANDS: usize = 10;
 /// Categories beyond the commonest share a bin, as the noise in many small bins would pass for drift.
 const LEVELS: usize = 21;
+/// The numbers within the lowest band, and within the highest, fall into quartiles.
+const INNER_BANDS: usize = 4;
+/// The relative error of a number that has been through single precision, or written with six digits.
+const ROUNDING: f64 = 1e-5;
 /// The most training cases that are summarised. Their own noise then adds about 0.001 to a stability index.
 const CASES: usize = 10_000;
 
@@ -31,6 +36,9 @@ pub(crate) struct Histogram {
     edges: Vec<f64>,
     /// The weight in each band, and then in each level up to the last that has any.
     pub weights: Vec<f64>,
+    /// The rows within each of the [`OPEN_BINS`](Self::OPEN_BINS), in which a change of any size could hide.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inside: Vec<Self>,
 }
 
 /// The part of the training data that a model summarises.
@@ -63,7 +71,8 @@ impl Population {
     /// Whether one that was read from a file can stand for this many features.
     pub(crate) fn suits(&self, features: usize) -> bool {
         let is_count = |count: &f64| (0.0..=CASES as f64).contains(count);
-        let is_filled = |of: &Histogram| of.weights.iter().all(is_count) && of.weights.iter().sum::<f64>() > 0.0;
+        let has_counts = |of: &Histogram| of.weights.iter().all(is_count);
+        let is_filled = |of: &Histogram| has_counts(of) && of.total() > 0.0 && of.inside.iter().all(has_counts);
         (1.0..=CASES as f64).contains(&self.cases)
             && self.features.len() == features
             && self.features.iter().chain([&self.prediction]).all(is_filled)
@@ -92,36 +101,105 @@ impl Population {
                 Some(level) if level == unseen && unseen > LEVELS && is_new_unusual => Value::from_level(LEVELS + 1),
                 Some(level) => Value::from_level(level.min(LEVELS)),
             };
-            let values: Vec<Value> = column(position).into_iter().map(binned).collect();
-            Histogram::new(&values, weights, like.and_then(|like| like.features.get(position)))
+            let (column, like) = (column(position), like.and_then(|like| like.features.get(position)));
+            let values: Vec<Value> = column.iter().copied().map(binned).collect();
+            let mut histogram = Histogram::new(values.iter().copied().zip(weights), BANDS, like);
+            let inner = |at: usize| like.and_then(|like| like.inside.get(at));
+            let in_band = |(at, band): (usize, usize)| {
+                let rows = values.iter().copied().zip(weights).filter(|&(value, _)| histogram.bin(value) == band);
+                Histogram::new(rows, INNER_BANDS, inner(at))
+            };
+            // Labels are numbered from the commonest, and training's own counts flatter the first. Dealt out in turn,
+            // they make sets that chance treats alike.
+            let rare = column.iter().zip(weights).filter_map(|(value, weight)| {
+                let level = value.level().filter(|level| (LEVELS..unseen).contains(level))?;
+                Some((Value::from_level(level % BANDS), weight))
+            });
+            let ends = [0, BANDS - 1].into_iter().enumerate().map(in_band);
+            histogram.inside = ends.chain([Histogram::new(rare, 1, inner(2))]).collect();
+            histogram
         };
         let means: Vec<Value> = means.map(Value::from_height).collect();
         Self {
             cases,
-            prediction: Histogram::new(&means, weights, like.map(|like| &like.prediction)),
+            prediction: Histogram::new(means.iter().copied().zip(weights), BANDS, like.map(|like| &like.prediction)),
             features: (0..encoder.profiles().len()).into_par_iter().map(of_feature).collect(),
         }
     }
 }
 
 impl Histogram {
-    fn new(values: &[Value], weights: &[f64], like: Option<&Self>) -> Self {
-        let deciles = || {
-            let numbers = Distribution::new(values.iter().map(|value| value.height()));
-            (1..BANDS).filter_map(|band| numbers.quantile(band as f64 / BANDS as f64)).collect()
+    /// What the histograms [`inside`](Self::inside) are of.
+    pub(crate) const OPEN_BINS: [&str; 3] = ["lowest values", "highest values", "rare labels"];
+
+    fn new<'a>(rows: impl Iterator<Item = (Value, &'a f64)> + Clone, bands: usize, like: Option<&Self>) -> Self {
+        let quantiles = || {
+            let numbers = Distribution::new(rows.clone().map(|(value, _)| value.height()));
+            (1..bands).filter_map(|band| numbers.quantile(band as f64 / bands as f64)).collect()
         };
-        let edges: Vec<f64> = like.map_or_else(deciles, |like| like.edges.clone());
-        let band = |number: f64| {
-            let below = edges.partition_point(|&edge| edge < number);
+        let edges = like.map_or_else(quantiles, |like| like.edges.clone());
+        let mut histogram = Self { edges, weights: Vec::new(), inside: Vec::new() };
+        for (value, &weight) in rows.filter(|&(_, &weight)| weight > 0.0) {
+            let bin = histogram.bin(value);
+            histogram.weights.resize(histogram.weights.len().max(bin + 1), 0.0);
+            histogram.weights[bin] += weight;
+        }
+        histogram
+    }
+
+    fn bin(&self, value: Value) -> usize {
+        let band = || {
+            let number = unrounded(value.height(), &self.edges);
+            let below = self.edges.partition_point(|&edge| edge < number);
             // A value that spans two edges gets the empty band between them. If it shared the band below, a flag that
             // is nearly always 1 would have one band, and could never drift.
-            (below + usize::from(edges.get(below + 1) == Some(&number))).min(BANDS - 1)
+            (below + usize::from(self.edges.get(below + 1) == Some(&number))).min(BANDS - 1)
         };
-        let mut bins = vec![0.0; BANDS + LEVELS + 3];
-        for (value, weight) in values.iter().zip(weights) {
-            bins[value.level().map_or_else(|| band(value.height()), |level| BANDS + level)] += weight;
-        }
-        bins.truncate(bins.iter().rposition(|&weight| weight > 0.0).map_or(0, |last| last + 1));
-        Self { edges, weights: bins }
+        value.level().map_or_else(band, |level| BANDS + level)
+    }
+
+    pub(crate) fn total(&self) -> f64 {
+        self.weights.iter().sum()
+    }
+
+    /// Follows a rising change of every number.
+    pub(crate) fn map_edges(&mut self, change: impl Fn(f64) -> f64) {
+        self.edges.iter_mut().for_each(|edge| *edge = change(*edge));
+    }
+}
+
+/// The one of these ascending numbers that `number` is but for rounding, or else `number` itself.
+fn unrounded(number: f64, known: &[f64]) -> f64 {
+    let span = known.last().zip(known.first()).map_or(0.0, |(last, first)| last - first);
+    // Numbers that differ only in their last digits, as times of day may, have not been rounded.
+    let reach = (ROUNDING * number.abs()).min(if span > 0.0 { span / 1000.0 } else { f64::INFINITY });
+    let next = known.partition_point(|&known| known < number);
+    let neighbours = known[next.saturating_sub(1)..].iter().copied().take(2);
+    let nearest = neighbours.min_by(|a, b| (a - number).abs().total_cmp(&(b - number).abs()));
+    nearest.filter(|nearest| (nearest - number).abs() <= reach).unwrap_or(number)
+}
+
+impl Encoder {
+    /// Whether training fails to cover a row by more than rounding.
+    pub(crate) fn is_clearly_unsupported(&self, row: &[Value]) -> bool {
+        let restored = |((&value, feature), profile): ((&Value, &Feature), &Profile)| match profile.range {
+            Some([low, high]) if value.is_quantity() => {
+                let ends = [&[low], profile.holes.as_flattened(), &[high]].concat();
+                Value::from_height(feature.height(unrounded(feature.number(value.height()), &ends)))
+            }
+            _ => value,
+        };
+        let row = Vec::from_iter(row.iter().zip(self.spec().features()).zip(self.profiles()).map(restored));
+        self.unsupported(&row).is_some()
+    }
+
+    /// About the most of a fresh sample that training fails to cover, if it had this many independent cases. A new case
+    /// passes each end of a range once in that many, and has a new label as often as training saw one only once.
+    pub(crate) fn uncovered_by_chance(&self, cases: f64) -> f64 {
+        let of_feature = |profile: &Profile| {
+            let gaps = profile.range.map_or(0, |_| 2 + profile.holes.len());
+            gaps + profile.level_rows.iter().filter(|&&rows| rows == 1).count()
+        };
+        (self.profiles().iter().map(of_feature).sum::<usize>() + 2 * self.sum_ranges.len()) as f64 / cases
     }
 }

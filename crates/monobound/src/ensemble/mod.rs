@@ -3,6 +3,7 @@
 mod interval;
 mod output;
 mod policy;
+mod promise;
 mod thresholds;
 mod training;
 mod violation;
@@ -13,6 +14,7 @@ pub use interval::Quantiles;
 pub(crate) use output::{Output, Sums};
 pub use policy::{DecisionRule, Policy};
 pub(crate) use policy::{PolicySample, percentage};
+pub use promise::Promise;
 use sha2::{Digest, Sha256};
 pub use thresholds::Thresholds;
 pub use training::{Mean, Recipe, Training};

@@ -6,17 +6,14 @@ use monobound_support::sample;
 use monobound_support::words::{digits, rounded};
 use serde::{Deserialize, Serialize};
 
-use super::{Ensemble, Measure, Outcomes, Thresholds};
+use super::{Ensemble, Measure, Outcomes, Promise, Thresholds};
 use crate::choice::choice;
 use crate::encode::{Distribution, Rows, Sample, Target};
 use crate::family::{Family, Link};
 use crate::{Error, Result};
 
-/// The share of the training rows that a fitted ε leaves unsure.
-const UNSURE_SHARE: f64 = 0.01;
 /// The most rows that ε is fitted to. A hundred of them then lie beyond it.
 const FITTED_ROWS: usize = 10_000;
-const DEFAULT_LEVEL: f64 = 0.9;
 /// The widest interval that may be asked for.
 const HIGHEST_LEVEL: f64 = 0.999_999;
 
@@ -51,6 +48,9 @@ pub struct Policy {
     pub thresholds: Option<Thresholds>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     fitted: Option<Fitted>,
+    /// What outcomes showed of these very settings. A change to any of them loses it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub promised: Option<Promise>,
 }
 
 /// What the interval rule takes from the training data. Every policy keeps it, so that rule and measure can change.
@@ -112,7 +112,7 @@ impl Fitted {
         let (plain, linked) = (plain?, linked?);
         // Rounded up, so that rows that tie at the quantile are all confident.
         let epsilon = |uncertainties: &[f64]| {
-            let quantile = Distribution::new(uncertainties.iter().copied()).quantile(1.0 - UNSURE_SHARE);
+            let quantile = Distribution::new(uncertainties.iter().copied()).quantile(1.0 - Policy::UNSURE_SHARE);
             rounded(1.01 * quantile.unwrap_or(0.0), 3).clamp(1e-300, 1e300)
         };
         let logit_epsilon = epsilon(&linked);
@@ -133,6 +133,11 @@ fn default_tolerance(link: Link, target_spread: f64) -> f64 {
 }
 
 impl Policy {
+    /// The share of the training rows that a fitted ε leaves unsure.
+    pub(crate) const UNSURE_SHARE: f64 = 0.01;
+    /// The default level.
+    pub(crate) const LEVEL: f64 = 0.9;
+
     /// The ensemble's own policy; the paper's if it has none.
     pub fn of(ensemble: &dyn Ensemble) -> Self {
         ensemble.policy().cloned().unwrap_or_else(|| Self::paper(ensemble.outcomes()))
@@ -156,12 +161,29 @@ impl Policy {
         let defaults = fitted.unwrap_or_else(|| Fitted::assumed(outcomes));
         let (epsilon, level, tolerance) = match (rule, measure) {
             (DecisionRule::Paper, _) => (outcomes.fixed_epsilon(measure), None, 0.0),
-            (DecisionRule::Interval, Measure::Variance) => (defaults.epsilon, Some(DEFAULT_LEVEL), defaults.tolerance),
+            (DecisionRule::Interval, Measure::Variance) => (defaults.epsilon, Some(Self::LEVEL), defaults.tolerance),
             (DecisionRule::Interval, Measure::LogitVariance) => {
-                (defaults.logit_epsilon, Some(DEFAULT_LEVEL), defaults.tolerance)
+                (defaults.logit_epsilon, Some(Self::LEVEL), defaults.tolerance)
             }
         };
-        Self { rule, measure, epsilon, level, tolerance, thresholds: None, fitted }
+        Self { rule, measure, epsilon, level, tolerance, thresholds: None, fitted, promised: None }
+    }
+
+    /// The interval rule's defaults for this measure, whatever the ensemble's own policy makes of them.
+    pub(crate) fn usual(ensemble: &dyn Ensemble, measure: Measure) -> Self {
+        Self::new(ensemble.outcomes(), DecisionRule::Interval, measure, ensemble.policy().and_then(|own| own.fitted))
+    }
+
+    /// For a model whose level has moved, and its variances with it by this factor. The paper's ε stays fixed.
+    pub(crate) fn with_variances_scaled(self, factor: f64) -> Self {
+        let scaled = |epsilon: f64| rounded(factor * epsilon, 3).clamp(1e-300, 1e300);
+        let follows = self.rule == DecisionRule::Interval && self.measure == Measure::Variance;
+        Self {
+            epsilon: if follows { scaled(self.epsilon) } else { self.epsilon },
+            fitted: self.fitted.map(|fitted| Fitted { epsilon: scaled(fitted.epsilon), ..fitted }),
+            promised: None,
+            ..self
+        }
     }
 
     /// Under this rule and measure. What belonged to another takes its default.
@@ -196,8 +218,10 @@ impl Policy {
         self.fitted.unwrap_or_else(|| Fitted::assumed(ensemble.outcomes())).spread
     }
 
-    /// Refuses a part that is out of range, or does not suit the family or the rule.
-    pub(crate) fn checked(self, family: Family) -> Result<Self> {
+    /// Refuses a part that is out of range, or does not suit the family or the rule. Drops a promise that was made for
+    /// other settings.
+    pub(crate) fn checked(mut self, family: Family) -> Result<Self> {
+        self.promised = self.promised.take().filter(|promise| promise.tested == self.fingerprint());
         let Self { rule, measure, epsilon, level, tolerance, .. } = self;
         let problem = if measure == Measure::LogitVariance && family == Family::Normal {
             "logit-variance is for classification and the log link; a normal regression takes variance".into()

@@ -92,6 +92,12 @@ impl Family {
         }
     }
 
+    /// A prediction, moved by this much on the scale of the link.
+    pub(crate) fn shifted(self, mean: f64, by: f64) -> f64 {
+        // Going through the link and back would move it in its last bit.
+        if by == 0.0 { mean } else { self.inverse(self.link(mean) + by) }
+    }
+
     /// The values that a prediction can take.
     pub fn range(self) -> RangeInclusive<f64> {
         match self.link_kind() {

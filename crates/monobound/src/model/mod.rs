@@ -5,6 +5,7 @@ mod axis;
 pub(crate) mod certificate;
 mod file;
 mod hull;
+mod recalibration;
 pub(crate) mod term;
 
 use std::collections::BTreeSet;
@@ -17,6 +18,7 @@ use indexmap::IndexSet;
 use around::Around;
 pub(crate) use axis::Axis;
 pub(crate) use file::FORMAT;
+pub use recalibration::Recalibration;
 pub(crate) use term::Term;
 
 use crate::Result;
@@ -45,6 +47,7 @@ pub struct Model {
     cohorts: Option<Cohorts>,
     /// What drift is measured from, likewise.
     population: Option<Population>,
+    recalibration: Option<Recalibration>,
     /// Monotone features that a list or a term joins.
     blocks: Vec<Vec<usize>>,
     /// The terms that read each block; and last, those that read none.
@@ -88,6 +91,7 @@ impl Model {
             policy,
             cohorts: None,
             population: None,
+            recalibration: None,
             blocks,
             block_terms,
             foldable,

@@ -1,12 +1,13 @@
 //! From a row's mean and bounds to its decision, and why it is referred.
 
-use monobound_support::words::fixed;
+use monobound_support::words::{count, fixed};
 
 use crate::choice::choice;
 use crate::encode::{Doubt, Encoder};
 use crate::ensemble::{Ensemble, Policy, Thresholds, percentage};
 use crate::family::Family;
 use crate::order::Side;
+use crate::spec::Adverse;
 
 choice! {
     /// Where a row is shown to lie, give or take the policy's tolerance.
@@ -23,6 +24,11 @@ choice! {
 }
 
 impl Decision {
+    /// The one that is an approval.
+    pub fn favourable(adverse: Adverse) -> Self {
+        if adverse == Adverse::High { Self::Below } else { Self::Above }
+    }
+
     /// The bands that these thresholds make, from the lowest up.
     pub(crate) fn bands(thresholds: Thresholds) -> &'static [Self] {
         match thresholds {
@@ -65,10 +71,9 @@ pub struct Decider {
 
 impl Decider {
     pub(crate) fn new(family: Family, tolerance: f64, thresholds: Thresholds) -> Self {
-        // Going through the link and back would move a threshold in its last bit.
-        let moved = |threshold, by| if by == 0.0 { threshold } else { family.inverse(family.link(threshold) + by) };
         let thresholds = thresholds.ends();
-        Self { family, thresholds, limits: [-tolerance, tolerance].map(|by| thresholds.map(|at| moved(at, by))) }
+        let limits = [-tolerance, tolerance].map(|by| thresholds.map(|at| family.shifted(at, by)));
+        Self { family, thresholds, limits }
     }
 
     /// The band that a mean lies in.
@@ -134,10 +139,26 @@ impl Policy {
                 format!(" One decided between is at least {} and under {}, each with that probability.", from?, to?)
             }
         };
+        let asked = (1.0 + level) / 2.0;
+        // Rounded down, to a tenth of a point.
+        let reached = Self::reached_level(ensemble).map(|level| ((1.0 + level) * 500.0).floor() / 1000.0);
+        let caveat = match reached {
+            Some(reached) if reached < asked => " The members are too few to show a higher probability.".into(),
+            None if level > Self::LEVEL => {
+                format!(" That takes at least {} members.", count((asked / (1.0 - asked)).round() as usize))
+            }
+            _ => String::new(),
+        };
         Some(format!(
             "With {} probability, the expected outcome of a row decided below is under {ceiling}, and that of a row \
-             decided above is at least {floor}.{between}",
-            percentage((1.0 + level) / 2.0)
+             decided above is at least {floor}.{between}{caveat}",
+            percentage(reached.map_or(asked, |reached| reached.min(asked)))
         ))
+    }
+
+    /// One more draw lies between the lowest and the highest of M members with probability (M − 1) / (M + 1). A higher
+    /// level rests on a guess at their tails. Only a native model says how many members it has.
+    pub(crate) fn reached_level(ensemble: &dyn Ensemble) -> Option<f64> {
+        ensemble.certified().map(|model| (model.members() - 1) as f64 / (model.members() + 1) as f64)
     }
 }

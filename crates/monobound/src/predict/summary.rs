@@ -105,6 +105,10 @@ impl Summary {
         let counts = Decision::bands(thresholds).iter().map(count);
         writeln!(formatter, "{}.", list(counts.chain([format!("{} referred", self.count(self.referred()))])))?;
         self.promise.iter().try_for_each(|promise| writeln!(formatter, "{promise}"))?;
+        self.policy
+            .iter()
+            .flat_map(|policy| &policy.promised)
+            .try_for_each(|promise| writeln!(formatter, "{promise}"))?;
         write!(
             formatter,
             "Of the referred rows, {} are too close to the cut-off and {} unusual. Of the {} unsure rows, {} are decided \

@@ -43,6 +43,23 @@ pub(super) fn jeffreys(predicted: f64, observed: f64, size: f64) -> f64 {
     normal_cdf((total * Family::Bernoulli.deviance(predicted, median)).max(0.0).sqrt().copysign(predicted - median))
 }
 
+/// The probability of at most this many events in `size` trials. Where that is a half or more, it may be given as 1.
+pub(super) fn binomial_cdf(events: f64, size: f64, rate: f64) -> f64 {
+    if events >= size * rate {
+        return 1.0;
+    }
+    // statrs cuts its continued fraction short for large sizes. Below the mean, the terms soon fall away.
+    let ways = libm::lgamma(size + 1.0) - libm::lgamma(events + 1.0) - libm::lgamma(size - events + 1.0);
+    let mut term = libm::exp(ways + events * libm::log(rate) + (size - events) * libm::log1p(-rate));
+    let (mut sum, mut count) = (0.0, events);
+    while term > f64::EPSILON * sum {
+        sum += term;
+        term *= count * (1.0 - rate) / ((size - count + 1.0) * rate);
+        count -= 1.0;
+    }
+    sum
+}
+
 /// Student's t for the mean of `size` cases. Beyond 100,000 it no longer changes, and statrs loses digits.
 pub(super) fn student(size: f64) -> impl ContinuousCDF<f64, f64> {
     let freedom = (size - 1.0).clamp(1.0, 1e5);
@@ -63,6 +80,19 @@ pub(super) fn g_test(bins: &[[f64; 2]]) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_binomial_tail_is_scipys_for_any_number_of_cases() {
+        // From scipy.stats.binom.cdf.
+        for (events, size, rate, tail) in [
+            (0.0, 114.0, 0.02, 9.99477e-02),
+            (58.0, 3500.0, 0.02, 7.94802e-02),
+            (3.0, 10.0, 0.7, 1.05921e-02),
+            (19995000.0, 1000000000.0, 0.02, 1.29389e-01),
+        ] {
+            assert!((binomial_cdf(events, size, rate) / tail - 1.0_f64).abs() < 1e-4, "{size}");
+        }
+    }
 
     #[test]
     fn the_jeffreys_test_is_scipys_for_any_number_of_cases() {

@@ -1,6 +1,7 @@
 //! For those who review a model or its answers: explanations, Shapley values, metrics and verification.
 
 mod evaluate;
+mod evidence;
 mod explain;
 mod importance;
 mod inference;
@@ -16,8 +17,9 @@ mod verify;
 #[doc(hidden)]
 pub use evaluate::predicted;
 pub use evaluate::{
-    AtEpsilon, AtThreshold, Band, Comparison, Coverage, DecisionBand, Difference, EvaluateOptions, Evaluation,
-    Evaluator, Figures, Finding, Gap, GroupFigures, Metrics, Movement, Ranking, Status, Topic, Transition, evaluate,
+    Approvals, AtEpsilon, AtThreshold, Band, Comparison, Coverage, DecisionBand, Difference, EvaluateOptions,
+    Evaluation, Evaluator, Figures, Finding, Gap, GroupFigures, Lift, Metrics, Movement, Ranking, Status, Topic,
+    Totals, Transition, evaluate,
 };
 pub use explain::{Cause, Change, ExplainOptions, ExplainedBound, Explanation, ReasonCode, Step, Trace, explain};
 pub use importance::Importance;
@@ -26,5 +28,5 @@ pub use referrals::Referrals;
 pub use rules::{RuleCheck, check_rules};
 pub use shapley::{Attribution, Contribution, Shapley, ShapleyOptions};
 pub use stability::{Shift, Stability};
-pub use strategy::{Alternative, Budget, Share, Strategy, strategy};
+pub use strategy::{Aims, Alternative, Budget, Share, Strategy, strategy};
 pub use verify::{Failure, Verification, Verifier};

@@ -10,7 +10,7 @@ use crate::data::Notation;
 use crate::encode::{Decoded, Value, is_beyond};
 use crate::ensemble::{Additive, Certified, Ensemble, Mean, Policy, Training};
 use crate::family::{Family, Link};
-use crate::model::{FORMAT, Model};
+use crate::model::{FORMAT, Model, Recalibration};
 use crate::spec::{Placement, Shape, Task};
 
 /// A model's facts, in the user's units. It serialises as `inspect --json`, and displays as `inspect`.
@@ -18,6 +18,8 @@ use crate::spec::{Placement, Shape, Task};
 pub struct Overview<'a> {
     format: u64,
     fingerprint: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    recalibration: Option<&'a Recalibration>,
     target: &'a str,
     task: Task,
     family: &'static str,
@@ -90,6 +92,7 @@ impl Model {
         Overview {
             format: FORMAT,
             fingerprint: self.fingerprint(),
+            recalibration: self.recalibration(),
             target: &declared.target,
             task: declared.task,
             family: self.spec().family().name(),
@@ -157,7 +160,10 @@ impl fmt::Display for Overview<'_> {
             writeln!(formatter, "In a file, 12% is read as 12.")?;
         }
         writeln!(formatter, "Format {}, fingerprint {}.", self.format, self.fingerprint)?;
-        writeln!(formatter, "Policy {}: {}.\n", self.policy_fingerprint, self.policy)?;
+        self.recalibration.iter().try_for_each(|recalibration| writeln!(formatter, "{recalibration}"))?;
+        writeln!(formatter, "Policy {}: {}.", self.policy_fingerprint, self.policy)?;
+        self.policy.promised.iter().try_for_each(|promise| writeln!(formatter, "Promise: {promise}"))?;
+        writeln!(formatter)?;
         let width = self.features.keys().map(|name| name.chars().count()).max().unwrap_or(0);
         for (name, feature) in &self.features {
             writeln!(formatter, "{name:<width$}  {:<11}  {feature}", feature.shape)?;

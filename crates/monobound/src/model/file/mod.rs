@@ -13,7 +13,7 @@ use serde_json::de::{IoRead, StrRead};
 use serde_json::error::Category;
 use serde_json::{Value as Json, json};
 
-use super::{Model, Term};
+use super::{Model, Recalibration, Term};
 use crate::cohorts::Cohorts;
 use crate::encode::{Encoder, Population};
 use crate::ensemble::{Mean, Output, Policy, Training};
@@ -30,6 +30,8 @@ struct Head {
     format: u64,
     #[serde(flatten)]
     training: Training,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    recalibration: Option<Recalibration>,
     members: usize,
     link: Link,
     #[serde(flatten)]
@@ -120,6 +122,7 @@ impl Model {
         let head = Head {
             format: FORMAT,
             training: self.training.clone(),
+            recalibration: self.recalibration.clone(),
             members: self.members(),
             link: Link::of(&self.output),
             encoder: self.encoder.clone(),
@@ -174,7 +177,8 @@ impl Model {
     }
 
     fn from_stored(Stored { keys, terms }: Stored<'_>) -> std::result::Result<Self, Box<dyn std::error::Error>> {
-        let Head { training, members, link, encoder, cohorts, population, .. } = Head::deserialize(Json::Object(keys))?;
+        let Head { training, recalibration, members, link, encoder, cohorts, population, .. } =
+            Head::deserialize(Json::Object(keys))?;
         if terms.iter().any(|term| term.table.members != members) {
             return Err("a cell does not hold one value for each member".into());
         }
@@ -184,7 +188,9 @@ impl Model {
             Vec::deserialize(axes).map(|axes| Term::new(axes, central.unwrap_or_default().into(), table.vectors.into()))
         };
         let terms = terms.into_iter().map(term).collect::<serde_json::Result<_>>()?;
-        Ok(Self::certify(encoder, output, terms, training)?.with_cohorts(cohorts)?.with_population(population)?)
+        let model =
+            Self::certify(encoder, output, terms, training)?.with_cohorts(cohorts)?.with_population(population)?;
+        Ok(Self { recalibration, ..model })
     }
 }
 

@@ -3,14 +3,16 @@
 use serde::Serialize;
 use statrs::distribution::ContinuousCDF;
 
-use super::evidence::{Case, Evidence, average, total_weight};
-use crate::ensemble::{DecisionRule, Ensemble, Policy};
+use crate::ensemble::{Ensemble, Measure, Policy};
 use crate::family::{Family, Link};
 use crate::order::Side;
+use crate::review::evidence::{Case, Evidence, average, total_weight};
 use crate::review::inference::{FALSE_ALARMS, FEWEST_CASES, jeffreys, student, wilson};
 
 /// The Jeffreys test needs no approximation, but a verdict on fewer cases than this is one on single outcomes.
 const FEWEST_FOR_A_RATE: f64 = 5.0;
+/// The most rows that are kept from ruling the dispersion, by their weight and again by their outcome.
+const FEW_ROWS: usize = 10;
 
 /// Some rows' predictions, or bounds, beside their outcomes.
 #[derive(Clone, Debug, Serialize)]
@@ -79,22 +81,42 @@ pub(super) struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub(crate) fn new(ensemble: &dyn Ensemble, evidence: &'a Evidence, cases: &[Case]) -> Self {
-        // What matters is the interval rule's default tolerance, whatever the policy in force makes of it.
-        let (policy, family) = (Policy::of(ensemble), ensemble.family());
-        let measure = policy.measure;
-        let rules = [DecisionRule::Paper, DecisionRule::Interval];
-        let material =
-            rules.into_iter().fold(policy, |policy, rule| policy.switched(ensemble, rule, measure)).tolerance;
+        let (family, material) = (ensemble.family(), Policy::usual(ensemble, Measure::Variance).tolerance);
         let mut judge = Self { evidence, family, material, dispersion: 1.0 };
-        let mut dispersion = evidence.variance(residuals(cases, 0.0)) / judge.usual_variance(cases);
+        let mut dispersion = judge.robust_dispersion(cases);
         // A table with few claims, or none, shows little of how much they vary. The training data does.
         if evidence.size(cases.iter().filter(|case| case.outcome != 0.0)) < FEWEST_CASES {
-            let exposure = average(cases, |case| evidence.target.exposure(case.row));
+            let time = |case: &Case| case.weight / evidence.target.exposure(case.row);
+            let exposure = total_weight(cases) / cases.iter().map(time).sum::<f64>();
             let mean = ensemble.target_mean().unwrap_or(average(cases, |case| case.predicted));
             dispersion = dispersion.max(exposure * ensemble.target_variance() / family.variance(mean));
         }
         judge.dispersion = dispersion;
         judge
+    }
+
+    /// The squared residuals over what the variance function gives. A fault must not pass for noise, so they are taken
+    /// about the outcomes' own level, and no few rows may rule them.
+    fn robust_dispersion(&self, cases: &[Case]) -> f64 {
+        let few = FEW_ROWS.min(cases.len() / FEWEST_CASES as usize);
+        let Some(last) = cases.len().checked_sub(few + 1) else { return 0.0 };
+        // The heaviest rows are known by their predictions, so leaving them out costs no bias.
+        let mut heavy = Vec::from_iter(cases.iter().map(|case| (self.usual_variance(&[*case]), *case)));
+        heavy.select_nth_unstable_by(last, |a, b| a.0.total_cmp(&b.0));
+        let rest = Vec::from_iter(heavy[..=last].iter().map(|(_, case)| *case));
+        let squares = residuals(&rest, self.levelled(&rest)).map(|term| self.evidence.variance([term].into_iter()));
+        let mut squares = Vec::from_iter(squares);
+        // A large claim is real noise. But none counts for more than all the ordinary rows together.
+        let (ordinary, &mut largest, _) = squares.select_nth_unstable_by(last - few, f64::total_cmp);
+        let most = ordinary.iter().sum::<f64>() + largest;
+        (squares.iter().map(|square| square.min(most)).sum::<f64>() / self.usual_variance(&rest)).max(0.0)
+    }
+
+    /// Moves a prediction as far as all these must move to have their outcomes' mean.
+    fn levelled(&self, cases: &[Case]) -> impl Fn(f64) -> f64 + Copy + use<> {
+        let (predicted, observed) = (average(cases, |case| case.predicted), average(cases, |case| case.outcome));
+        let is_ratio = self.family.link_kind() == Link::Log && predicted > 0.0;
+        move |mean| if is_ratio { mean * observed / predicted } else { mean + observed - predicted }
     }
 
     /// The variance of the weighted sum of outcomes, by the family's variance function.
@@ -110,16 +132,22 @@ impl<'a> Judge<'a> {
         let predictions = || cases.iter().map(|case| case.predicted);
         let (from, to) = (predictions().reduce(f64::min)?, predictions().reduce(f64::max)?);
         let (predicted, observed) = (average(cases, |case| case.predicted), average(cases, |case| case.outcome));
-        let design_effect = self.evidence.design_effect(residuals(cases, 0.0));
-        let size = (self.evidence.size(cases) / design_effect).max(1.0);
+        let design_effect = self.evidence.design_effect(residuals(cases, |mean| mean));
+        let mut size = (self.evidence.size(cases) / design_effect).max(1.0);
         let (interval, p_value, fewest) = if self.family == Family::Bernoulli {
             (wilson(observed, size), jeffreys(predicted, observed, size), FEWEST_FOR_A_RATE)
         } else {
-            let own = self.evidence.variance(residuals(cases, observed - predicted)) * size / (size - 1.0).max(1.0);
+            let own = self.evidence.variance(residuals(cases, self.levelled(cases))) * size / (size - 1.0).max(1.0);
             // A band's own spread is understated when it has few rows, or happens to miss the large claims.
             let is_unreliable = size < FEWEST_CASES || self.family.link_kind() == Link::Log;
-            let variance = if is_unreliable { own.max(self.usual_variance(cases)) } else { own };
+            // Outcomes above their predictions vary more than those say, as with one claim where none was due.
+            let growth = (self.family.variance(observed) / self.family.variance(predicted)).max(1.0);
+            let variance = if is_unreliable { own.max(growth * self.usual_variance(cases)) } else { own };
             let error = ((variance * design_effect).sqrt() / total_weight(cases)).max(f64::MIN_POSITIVE);
+            // A row with a long exposure holds many events, however few rows there are.
+            if self.evidence.target.exposures.is_some() {
+                size = size.max((predicted / error).powi(2));
+            }
             let (student, least) = (student(size), *self.family.range().start());
             let reach = student.inverse_cdf(0.975) * error;
             let t = ((predicted - observed) / error).clamp(-1e6, 1e6);
@@ -142,8 +170,8 @@ impl<'a> Judge<'a> {
     }
 }
 
-fn residuals(cases: &[Case], centre: f64) -> impl Iterator<Item = (usize, f64)> + Clone {
-    cases.iter().map(move |case| (case.row, case.weight * (case.outcome - case.predicted - centre)))
+fn residuals(cases: &[Case], centre: impl Fn(f64) -> f64 + Copy) -> impl Iterator<Item = (usize, f64)> + Clone {
+    cases.iter().map(move |case| (case.row, case.weight * (case.outcome - centre(case.predicted))))
 }
 
 /// Up to `count` runs of about equal weight, of cases that are ascending by prediction. Equal predictions share one.

@@ -1,42 +1,90 @@
-//! Two models on the same rows: their accuracy, the decisions that change, and the curves that moved.
+//! Two models on the same rows: their accuracy, their totals, and the decisions that change.
 
-use monobound_support::sample;
+use monobound_support::words;
 use serde::Serialize;
 
-use super::band::Band;
-use super::evidence::{Case, average, total_weight};
+use super::band::{Band, Judge, split};
+use super::curves::{Movement, movements};
 use super::figures::{CALIBRATION, Tally};
+use super::incumbent::Incumbent;
 use super::metrics::{loss, loss_name};
 use super::ranking::Gini;
-use crate::encode::{Rows, Value, label_key};
+use crate::encode::label_key;
 use crate::ensemble::{Ensemble, Policy};
-use crate::family::{Family, Link};
+use crate::family::Link;
 use crate::predict::{Decision, Predictions};
+use crate::review::evidence::{Case, average, total_weight};
 use crate::review::inference::{Z, normal_cdf};
-use crate::review::{Shapley, ShapleyOptions};
 use crate::{Error, Result};
 
-/// The rows over which curves are compared.
-const ROWS: usize = 1000;
+/// Bands of about equal weight in a double-lift table.
+const LIFT_BANDS: usize = 10;
 
-/// This model against another, such as the one that it is to replace.
+/// This model against another, such as the one that it is to replace, or against a column of scores.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Comparison {
-    /// The other model's, unless another library fitted it.
+    /// What the other is called: its file or its column, or else `the other model`.
+    pub name: String,
+    /// What the comparison comes to, in a few sentences.
+    pub conclusion: String,
+    /// On what terms the two were compared, as a sentence: whose policy decided, or how the column was read.
+    pub terms: String,
+    /// The other model's, unless it is a column or another library fitted it.
     pub fingerprint: Option<String>,
-    /// The policy that the other model decides by.
-    pub policy: Policy,
+    /// The policy that the other model decides by. A column has none.
+    pub policy: Option<Policy>,
     /// In ranking and in loss. Empty without outcomes.
     pub differences: Vec<Difference>,
-    /// Each pair of decisions that some row has. Empty without a threshold.
+    /// All rows, and then each decision, under both. A column has only the favourable decision.
+    pub totals: Vec<Totals>,
+    /// From the rows that this model puts lowest against the other, to those that it puts highest. Empty without
+    /// outcomes.
+    pub double_lift: Vec<Lift>,
+    /// The decision that the swapped rows gain or lose: the favourable one, or `below` if that is not known.
+    pub favourable: Decision,
+    /// Each pair of decisions that some row has. Empty without a threshold, and for a column.
     pub decisions: Vec<Transition>,
-    /// The rows that only this model decides below, with its predictions.
+    /// The rows that only this model approves, with its predictions.
     pub swapped_in: Option<Band>,
-    /// The rows that only the other decides below, with this model's predictions.
+    /// The rows that only the other approves, with this model's predictions.
     pub swapped_out: Option<Band>,
     /// The features of either model, from the curve that moved most.
     pub curves: Vec<Movement>,
+}
+
+/// The rows that each model gives one decision, or all rows. Each pair has this model first.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Totals {
+    /// The decision; `None` for all rows.
+    pub decision: Option<Decision>,
+    /// The rows.
+    pub rows: [usize; 2],
+    /// Their share, in which a counted row is that many cases.
+    pub shares: [f64; 2],
+    /// Each model's own predictions for them, beside their outcomes.
+    pub outcomes: [Option<Band>; 2],
+}
+
+/// One band of a double-lift table. The outcomes follow the better model.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Lift {
+    /// The rows.
+    pub rows: usize,
+    /// The least of this model's predictions over the other's; under the identity link, less the other's.
+    pub from: f64,
+    /// The greatest.
+    pub to: f64,
+    /// This model's mean prediction.
+    pub this: f64,
+    /// The other's.
+    pub other: f64,
+    /// The mean outcome.
+    pub observed: f64,
+    /// A 95% interval for it.
+    pub interval: [f64; 2],
 }
 
 /// One measure of accuracy for both models.
@@ -76,20 +124,6 @@ pub struct Transition {
     pub outcomes: Option<Band>,
 }
 
-/// How far one feature's curve differs between the models.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Movement {
-    /// The feature's name.
-    pub feature: String,
-    /// The root mean square difference over the rows, on the scale of the link, after each curve is centred.
-    pub distance: f64,
-    /// Some rows' values as this model encodes them, with this model's effect and the other's.
-    #[doc(hidden)]
-    #[serde(skip)]
-    pub points: Vec<(Value, [f64; 2])>,
-}
-
 /// Refuses two models whose predictions are not of the same thing.
 pub(super) fn require_one_target(ensembles: [&dyn Ensemble; 2]) -> Result<()> {
     let [this, other] = ensembles.map(|ensemble| {
@@ -108,35 +142,137 @@ pub(super) fn require_one_target(ensembles: [&dyn Ensemble; 2]) -> Result<()> {
     Err(Error::Option(format!("the models cannot be compared: one predicts {this}, and the other {other}")))
 }
 
+/// The other side of a comparison, row by row.
+struct Other<'a> {
+    /// The rows that it scores.
+    rows: Vec<usize>,
+    means: &'a [f64],
+    /// Each row's; empty without a threshold.
+    decisions: &'a [Decision],
+    /// Those that are totalled.
+    totalled: Vec<Decision>,
+    /// Whether its predictions are its own, and so have a loss.
+    has_loss: bool,
+}
+
 impl Comparison {
-    pub(super) fn new(tally: &Tally<'_>, [this, other]: [&Predictions<'_>; 2]) -> Result<Self> {
-        let (judge, all) = (&tally.judge, Vec::from_iter(0..this.len()));
-        let (now, before) = (&tally.decisions, other.decisions());
-        let rows_where = |test: &dyn Fn(Decision, Decision) -> bool| -> Vec<usize> {
-            (0..now.len().min(before.len())).filter(|&row| test(before[row], now[row])).collect()
-        };
-        let outcomes = |rows: &[usize]| judge.band(&tally.means(rows), CALIBRATION);
+    pub(super) const UNNAMED: &str = "the other model";
+
+    pub(super) fn with_model(
+        tally: &Tally<'_>,
+        [this, other]: [&Predictions<'_>; 2],
+        name: &str,
+        terms: &str,
+    ) -> Result<Self> {
+        let (means, before) = (Vec::from_iter(other.iter().map(|row| row.score.mean)), other.decisions());
+        let (all, now) = (Vec::from_iter(0..this.len()), &tally.decisions);
         let transition = |(from, to): (Decision, Decision)| {
-            let rows = rows_where(&|before, now| (before, now) == (from, to));
-            let (share, _) = judge.evidence.share(&all, |row| (before[row], now[row]) == (from, to));
-            rows.first().map(|_| Transition { from, to, rows: rows.len(), share, outcomes: outcomes(&rows) })
+            let is_one = |row: usize| (before[row], now[row]) == (from, to);
+            let (rows, (share, _)) = (
+                Vec::from_iter(all.iter().copied().filter(|&row| is_one(row))),
+                tally.judge.evidence.share(&all, is_one),
+            );
+            let outcomes = tally.judge.band(&tally.means(&rows), CALIBRATION);
+            rows.first().map(|_| Transition { from, to, rows: rows.len(), share, outcomes })
         };
         let pairs = other.possible_decisions().flat_map(|from| this.possible_decisions().map(move |to| (from, to)));
-        let others: Vec<f64> = other.iter().map(|row| row.score.mean).collect();
+        let totalled = [this, other].map(|model| Vec::from_iter(model.possible_decisions()));
+        let totalled = totalled.into_iter().max_by_key(Vec::len).unwrap_or_default();
+        let side = Other { rows: all.clone(), means: &means, decisions: &before, totalled, has_loss: true };
         Ok(Self {
             fingerprint: other.ensemble.certified().map(|model| model.fingerprint()),
-            policy: other.policy().clone(),
-            differences: differences(tally, [&tally.means(&all), &judge.evidence.cases(&all, |row| Some(others[row]))]),
+            policy: Some(other.policy().clone()),
             decisions: pairs.filter_map(transition).collect(),
-            swapped_in: outcomes(&rows_where(&|before, now| before != Decision::Below && now == Decision::Below)),
-            swapped_out: outcomes(&rows_where(&|before, now| before == Decision::Below && now != Decision::Below)),
-            curves: movements(judge.family, [this, other])?,
+            curves: movements(tally.judge.family, [this, other])?,
+            ..Self::new(tally, &side, name, terms.into())
         })
+    }
+
+    /// A column has no policy, so it approves as many cases as this model does.
+    pub(super) fn with_column(tally: &Tally<'_>, this: &Predictions<'_>, name: &str, scores: &[f64]) -> Self {
+        let (incumbent, favourable) = (Incumbent::new(scores, this), tally.favourable());
+        let rows = Vec::from_iter((0..scores.len()).filter(|&row| !scores[row].is_nan()));
+        let count = |row: usize| tally.judge.evidence.target.count(row);
+        let mut terms = match incumbent.is_ranked {
+            true => format!("{name} is on another scale, so it takes this model's predictions in its own order."),
+            false => format!("{name} is read as a prediction."),
+        };
+        let (mut decisions, mut totalled) = (vec![Decision::Refer; tally.decisions.len()], Vec::new());
+        if !decisions.is_empty() {
+            let approved = rows.iter().filter(|&&row| tally.decisions[row] == favourable).map(|&row| count(row)).sum();
+            incumbent.best(&rows, favourable, approved, count).into_iter().for_each(|row| decisions[row] = favourable);
+            totalled.push(favourable);
+            terms += " It is cut where it approves about as many.";
+        }
+        if rows.len() < scores.len() {
+            terms += &format!(" Left out for lack of a score: {}.", words::rows(scores.len() - rows.len()));
+        }
+        let side =
+            Other { rows, means: &incumbent.means, decisions: &decisions, totalled, has_loss: !incumbent.is_ranked };
+        Self::new(tally, &side, name, terms)
+    }
+
+    fn new(tally: &Tally<'_>, other: &Other<'_>, name: &str, terms: String) -> Self {
+        let (judge, favourable, decisions) =
+            (&tally.judge, tally.favourable(), [&tally.decisions[..], other.decisions]);
+        let rows_where =
+            |test: &dyn Fn(usize) -> bool| Vec::from_iter(other.rows.iter().copied().filter(|&row| test(row)));
+        let has = |side: usize, row: usize, decision: Decision| decisions[side].get(row) == Some(&decision);
+        let cases = |side: usize, rows: &[usize]| match side {
+            0 => tally.means(rows),
+            _ => judge.evidence.cases(rows, |row| Some(other.means[row])),
+        };
+        let totals = |decision: Option<Decision>| {
+            let is_in = |side: usize, row: usize| decision.is_none_or(|decision| has(side, row, decision));
+            let rows = [0, 1].map(|side| rows_where(&|row| is_in(side, row)));
+            Totals {
+                decision,
+                rows: rows.each_ref().map(Vec::len),
+                shares: [0, 1].map(|side| judge.evidence.share(&other.rows, |row| is_in(side, row)).0),
+                outcomes: [0, 1].map(|side| judge.band(&cases(side, &rows[side]), CALIBRATION)),
+            }
+        };
+        let [swapped_in, swapped_out] = [0, 1].map(|side| {
+            let rows = rows_where(&|row| has(side, row, favourable) && !has(1 - side, row, favourable));
+            judge.band(&tally.means(&rows), CALIBRATION)
+        });
+        let both = [0, 1].map(|side| cases(side, &other.rows));
+        Self {
+            name: name.into(),
+            conclusion: String::new(),
+            terms,
+            fingerprint: None,
+            policy: None,
+            differences: differences(judge, [&both[0], &both[1]], other.has_loss),
+            totals: [None].into_iter().chain(other.totalled.iter().copied().map(Some)).map(totals).collect(),
+            double_lift: double_lift(tally, &both[0], other.means),
+            favourable,
+            decisions: Vec::new(),
+            swapped_in,
+            swapped_out,
+            curves: Vec::new(),
+        }
     }
 }
 
+fn double_lift(tally: &Tally<'_>, cases: &[Case], others: &[f64]) -> Vec<Lift> {
+    let contrast = |case: &Case| match tally.judge.family.link_kind() {
+        Link::Identity => case.predicted - others[case.row],
+        Link::Logit | Link::Log => (case.predicted / others[case.row]).min(f64::MAX),
+    };
+    let mut ranked = Vec::from_iter(cases.iter().map(|case| Case { predicted: contrast(case), ..*case }));
+    ranked.sort_by(|a, b| a.predicted.total_cmp(&b.predicted));
+    let lift = |run: &[Case]| {
+        let own = tally.means(&Vec::from_iter(run.iter().map(|case| case.row)));
+        let Band { rows, predicted, observed, interval, .. } = tally.judge.band(&own, CALIBRATION)?;
+        let (from, to, other) = (run[0].predicted, run[rows - 1].predicted, average(run, |case| others[case.row]));
+        Some(Lift { rows, from, to, this: predicted, other, observed, interval })
+    };
+    split(&ranked, LIFT_BANDS).into_iter().filter_map(lift).collect()
+}
+
 /// The two models' cases are in the same order.
-fn differences(Tally { judge, .. }: &Tally<'_>, cases: [&[Case]; 2]) -> Vec<Difference> {
+fn differences(judge: &Judge<'_>, cases: [&[Case]; 2], has_loss: bool) -> Vec<Difference> {
     /// The least differences that matter: in the Gini coefficient, and as a share of the loss.
     const MATERIAL: [f64; 2] = [0.02, 0.01];
     let difference = |measure, [this, other]: [f64; 2], influence: Vec<f64>, gain: f64| {
@@ -154,55 +290,11 @@ fn differences(Tally { judge, .. }: &Tally<'_>, cases: [&[Case]; 2]) -> Vec<Diff
         difference(measure, [this.value, other.value].map(scaled), influence.collect(), gain)
     });
     let of_case = |case: &Case| loss(judge.family, case.predicted, case.outcome);
-    let losses = cases[0].first().map(|_| {
+    let losses = cases[0].first().filter(|_| has_loss).map(|_| {
         let ([this, other], total) = (cases.map(|cases| average(cases, of_case)), total_weight(cases[0]));
         let term = |(a, b): (&Case, &Case)| a.weight * (of_case(a) - of_case(b) - (this - other)) / total;
         let influence = cases[0].iter().zip(cases[1]).map(term).collect();
         difference(loss_name(judge.family), [this, other], influence, (other - this) / (MATERIAL[1] * other))
     });
     ranking.into_iter().chain(losses).collect()
-}
-
-/// A feature that a model lacks has a flat curve in it.
-fn movements(family: Family, models: [&Predictions<'_>; 2]) -> Result<Vec<Movement>> {
-    let rows = sample(models[0].len(), ROWS, 0);
-    let [this, mut other] = [curves(family, models[0], &rows)?, curves(family, models[1], &rows)?];
-    let flat = || vec![(Value::MISSING, 0.0); rows.len()];
-    let movement = |feature: String, [this, other]: [Curve; 2], is_own: bool| {
-        let points: Vec<_> = this.iter().zip(other).map(|(this, other)| (this.0, [this.1, other.1])).collect();
-        let squares: f64 = points.iter().map(|(_, [this, other])| (this - other).powi(2)).sum();
-        let distance = (squares / points.len() as f64).sqrt();
-        Movement { feature, distance, points: if is_own { points } else { Vec::new() } }
-    };
-    let mut movements = Vec::new();
-    for (feature, curve) in this {
-        let before = other.iter().position(|(name, _)| *name == feature).map_or_else(flat, |at| other.remove(at).1);
-        movements.push(movement(feature, [curve, before], true));
-    }
-    movements.extend(other.into_iter().map(|(feature, curve)| movement(feature, [flat(), curve], false)));
-    movements.sort_by(|a, b| b.distance.total_cmp(&a.distance));
-    Ok(movements)
-}
-
-type Curve = Vec<(Value, f64)>;
-
-/// For each feature, the link of the prediction when the baseline takes each row's value, less its mean over the rows.
-fn curves(family: Family, model: &Predictions<'_>, rows: &[usize]) -> Result<Vec<(String, Curve)>> {
-    let (ensemble, measure) = (model.ensemble, model.policy().measure);
-    let shapley = Shapley::new(ensemble, measure, &ShapleyOptions::default())?;
-    let encoded: Vec<Rows> = rows.iter().map(|&row| model.source.encode_row(row)).collect();
-    let link = |mean: f64| match family.link_kind() {
-        Link::Identity => mean,
-        Link::Logit => family.link(mean.clamp(1e-9, 1.0 - 1e-9)),
-        Link::Log => family.link(mean.max(1e-9 * ensemble.unit())),
-    };
-    let curve = |(position, name): (usize, &String)| {
-        let mut points = Rows::new(shapley.baseline().len());
-        encoded.iter().for_each(|row| points.push(shapley.baseline())[position] = row.row(0)[position]);
-        let linked: Vec<f64> = ensemble.means(&points)?.into_iter().map(link).collect();
-        let centre = linked.iter().sum::<f64>() / rows.len() as f64;
-        let effects = points.iter().zip(linked).map(|(point, linked)| (point[position], linked - centre));
-        Ok((name.clone(), effects.collect()))
-    };
-    ensemble.encoder().spec().features().iter().map(|feature| &feature.name).enumerate().map(curve).collect()
 }

@@ -5,12 +5,13 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::band::{Band, Judge, Standard, split};
-use super::evidence::{Case, average};
 use super::metrics::Metrics;
 use super::ranking::Ranking;
 use crate::order::Side;
 use crate::predict::{Decider, Decision, Prediction, Predictions, Referral};
+use crate::review::evidence::{Case, average};
 use crate::review::inference::wilson;
+use crate::spec::Adverse;
 
 /// Bands of about equal weight in a calibration table.
 const BANDS: usize = 10;
@@ -125,6 +126,13 @@ pub struct AtThreshold {
     pub below_outcomes: Option<Band>,
 }
 
+impl Figures {
+    /// The rows with this decision, if the policy can give it.
+    pub fn band(&self, decision: Decision) -> Option<&DecisionBand> {
+        self.bands.iter().find(|band| band.decision == decision)
+    }
+}
+
 /// What the figures of all groups are made from.
 pub(super) struct Tally<'a> {
     pub judge: Judge<'a>,
@@ -143,6 +151,24 @@ impl<'a> Tally<'a> {
 
     pub(crate) fn means(&self, rows: &[usize]) -> Vec<Case> {
         self.judge.evidence.cases(rows, |row| Some(self.rows[row].score.mean))
+    }
+
+    /// The decision that approves, or `Below` if that is not known.
+    pub(crate) fn favourable(&self) -> Decision {
+        self.predictions.ensemble.adverse().map_or(Decision::Below, Decision::favourable)
+    }
+
+    /// The approved rows' outcomes, beside the rate of the event that the policy promises of them.
+    pub(crate) fn promised(&self) -> Option<Band> {
+        let promise = self.predictions.policy().promised.as_ref()?;
+        let (rate, side) = match promise.adverse {
+            Adverse::High => (promise.rate, Side::Upper),
+            Adverse::Low => (1.0 - promise.rate, Side::Lower),
+        };
+        let is_approved = |&row: &usize| self.decisions[row] == Decision::favourable(promise.adverse);
+        let cases =
+            self.judge.evidence.cases(&Vec::from_iter((0..self.rows.len()).filter(is_approved)), |_| Some(rate));
+        self.judge.band(&cases, Standard { tests: 1, share: 0.0, side: Some(side) })
     }
 
     /// The mean of all these rows is held to the `overall` standard.

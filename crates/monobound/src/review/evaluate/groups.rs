@@ -2,10 +2,13 @@
 
 use monobound_support::words::digits;
 
-use super::GroupFigures;
+use serde::Serialize;
+
+use super::{DecisionBand, GroupFigures};
 use crate::data::Batch;
 use crate::encode::{Distribution, Labels};
-use crate::review::inference::{FEWEST_CASES, ratio_interval};
+use crate::predict::Decision;
+use crate::review::inference::ratio_interval;
 use crate::{Error, Result};
 
 /// A column with more values is cut into bands if it holds numbers, and otherwise refused.
@@ -62,12 +65,30 @@ impl Groups {
     }
 }
 
+/// What each group's approvals are set against.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Approvals {
+    /// The decision that approves.
+    pub decision: Decision,
+    /// The group with the highest share of it, among those that are not small.
+    pub reference: String,
+}
+
+impl Approvals {
+    pub(super) fn new(groups: &[GroupFigures], decision: Decision) -> Option<Self> {
+        let is_highest = |band: &DecisionBand| band.ratio.is_some() && band.ratio_interval.is_none();
+        let group = groups.iter().find(|group| group.figures.band(decision).is_some_and(is_highest))?;
+        Some(Self { decision, reference: group.group.clone() })
+    }
+}
+
 /// Sets each group's share of each decision against the highest. A few rows can have any share, so a small group is
 /// never the standard.
 pub(super) fn compare_shares(groups: &mut [GroupFigures]) {
     for band in 0..groups.first().map_or(0, |group| group.figures.bands.len()) {
         let shares = groups.iter().map(|group| &group.figures.bands[band]).map(|own| (own.share, own.size));
-        let large = shares.enumerate().filter(|(_, (share, size))| *share > 0.0 && *size >= FEWEST_CASES);
+        let large = shares.enumerate().filter(|&(at, (share, _))| share > 0.0 && !groups[at].small);
         let Some((best, highest)) = large.max_by(|a, b| a.1.0.total_cmp(&b.1.0)) else { continue };
         for (at, group) in groups.iter_mut().enumerate() {
             let own = &mut group.figures.bands[band];

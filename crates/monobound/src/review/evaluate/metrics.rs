@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::evidence::{Case, average};
 use super::ranking::Ranking;
 use crate::family::{Family, Link};
+use crate::review::evidence::{Case, average};
 
 /// The accuracy of the mean. A figure is `None` where it is undefined: with one class only, or a constant target.
 #[derive(Clone, Debug, Serialize)]

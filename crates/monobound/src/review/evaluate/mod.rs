@@ -2,10 +2,11 @@
 
 mod band;
 mod comparison;
-mod evidence;
+mod curves;
 mod figures;
 mod findings;
 mod groups;
+mod incumbent;
 mod metrics;
 mod ranges;
 mod ranking;
@@ -16,23 +17,26 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 pub use band::{Band, Gap};
-pub use comparison::{Comparison, Difference, Movement, Transition};
+pub use comparison::{Comparison, Difference, Lift, Totals, Transition};
+pub use curves::Movement;
 pub use figures::{AtEpsilon, AtThreshold, Coverage, DecisionBand, Figures};
 pub use findings::{Finding, Status, Topic};
+pub use groups::Approvals;
 pub use metrics::Metrics;
 pub use ranking::Ranking;
 pub use text::predicted;
 
+use super::evidence::Evidence;
+use super::inference::FEWEST_CASES;
 use super::sampling::require_rows;
 use super::{RuleCheck, Stability, check_rules};
 use crate::data::Batch;
 use crate::encode::Population;
 use crate::ensemble::{Ensemble, Policy};
-use crate::predict::{PredictOptions, Predictions, Predictor};
+use crate::predict::{Decision, PredictOptions, Predictions, Predictor};
 use crate::spec::Spec;
 use crate::{Error, Model, Progress, Result, Silent};
 use band::{Judge, Standard};
-use evidence::Evidence;
 use figures::{CALIBRATION, Tally};
 use groups::Groups;
 
@@ -59,6 +63,8 @@ pub struct Evaluation {
     pub verdict: String,
     /// The findings that are warnings.
     pub warnings: Vec<Finding>,
+    /// Those that could not be judged.
+    pub unjudged: Vec<Finding>,
     /// All findings, the warnings first.
     pub findings: Vec<Finding>,
     /// The fitted model's, unless another library fitted it.
@@ -68,8 +74,10 @@ pub struct Evaluation {
     /// The policy in force.
     #[serde(flatten)]
     pub policy: Policy,
-    /// What its decisions promise.
+    /// What its intervals promise of each decision, unless the outcomes refute them.
     pub promise: Option<String>,
+    /// The approved rows' outcomes beside the rate of the event that the policy has [promised](Policy::promised).
+    pub promised_outcomes: Option<Band>,
     /// All rows.
     #[serde(flatten)]
     pub overall: Figures,
@@ -81,6 +89,8 @@ pub struct Evaluation {
     pub by: Option<String>,
     /// Each group's value of it, and its figures.
     pub groups: Vec<GroupFigures>,
+    /// What the groups' ratios of approvals are of, given a threshold and a known adverse side.
+    pub approvals: Option<Approvals>,
 }
 
 /// One group of rows.
@@ -89,6 +99,8 @@ pub struct Evaluation {
 pub struct GroupFigures {
     /// The value that its rows share.
     pub group: String,
+    /// Whether it has under 30 cases, too few for its shares to be compared.
+    pub small: bool,
     /// Its figures.
     #[serde(flatten)]
     pub figures: Figures,
@@ -115,8 +127,17 @@ pub struct Evaluator<'a> {
     options: PredictOptions,
     evidence: Evidence,
     groups: Option<Groups>,
-    reference: Option<Population>,
-    other: Option<(Predictor<'a>, Batch<'a>)>,
+    /// With its share of unsure rows.
+    reference: Option<(Population, f64)>,
+    other: Option<Other<'a>>,
+    other_name: String,
+}
+
+/// What a model is compared with.
+enum Other<'a> {
+    /// With a sentence on whose policy decides.
+    Model(Box<Predictor<'a>>, Batch<'a>, &'static str),
+    Column(Vec<f64>),
 }
 
 impl<'a> Evaluator<'a> {
@@ -139,6 +160,7 @@ impl<'a> Evaluator<'a> {
             groups: options.by.as_ref().map(|column| Groups::read(batch, column)).transpose()?,
             reference: None,
             other: None,
+            other_name: Comparison::UNNAMED.into(),
         })
     }
 
@@ -156,11 +178,12 @@ impl<'a> Evaluator<'a> {
             })?,
             None => Evidence::without_outcomes(spec, reference, &scored.source)?,
         };
-        Ok(Self { reference: Some(evidence.population(&scored, None)), ..self })
+        let unsure = evidence.unsure_share(&scored, self.policy().epsilon);
+        Ok(Self { reference: Some((evidence.population(&scored, None), unsure)), ..self })
     }
 
     /// Compares with another model, whose features for the same rows are in `batch`. The options override both
-    /// policies, and one that has no thresholds takes the other's.
+    /// policies. If only one has thresholds, the other takes its rule, level and tolerance with them, and keeps its own ε.
     ///
     /// # Errors
     /// [`Error::Option`] when it predicts something else or the batches differ in length, and those of
@@ -170,11 +193,45 @@ impl<'a> Evaluator<'a> {
         if batch.rows() != self.batch.rows() {
             return Err(Error::Option("two models are compared on the same rows, and these differ in number".into()));
         }
-        let mut options = self.options.clone();
-        options.thresholds = options.thresholds.or(Policy::of(other).thresholds).or(self.policy().thresholds);
-        let other = Some((Predictor::new(other, &options)?, batch.clone()));
-        options.thresholds = self.policy().thresholds.or(options.thresholds);
-        Ok(Self { predictor: Predictor::new(self.ensemble, &options)?, other, ..self })
+        let borrowing = |from: &dyn Ensemble| {
+            let (lent, mut options) = (Predictor::new(from, &self.options)?.policy().clone(), self.options.clone());
+            (options.thresholds, options.rule) = (lent.thresholds, Some(lent.rule));
+            (options.level, options.tolerance) = (lent.level, Some(lent.tolerance));
+            Ok::<_, Error>(options)
+        };
+        let own = || self.options.clone();
+        let (options, others, terms) = match [self.ensemble, other].map(|model| Policy::of(model).thresholds) {
+            [None, Some(_)] => (borrowing(other)?, own(), "Both decide by the other model's policy."),
+            [Some(_), None] => (own(), borrowing(self.ensemble)?, "Both decide by this model's policy."),
+            _ => (own(), own(), "Each model keeps its own policy."),
+        };
+        let other = Some(Other::Model(Predictor::new(other, &others)?.into(), batch.clone(), terms));
+        Ok(Self { predictor: Predictor::new(self.ensemble, &options)?, options, other, ..self })
+    }
+
+    /// Calls the other model by this name, such as its file's.
+    #[must_use]
+    pub fn naming_other(self, name: &str) -> Self {
+        Self { other_name: name.into(), ..self }
+    }
+
+    /// Compares with the scores in a column of the batch: predictions, or points that rise or fall with them.
+    ///
+    /// # Errors
+    /// [`Error::Data`] when the column is absent, is empty or holds something other than numbers, and [`Error::Option`]
+    /// when there is another model already.
+    pub fn against_column(self, column: &str) -> Result<Self> {
+        if self.other.is_some() {
+            return Err(Error::Option("compare with another model or with a column, one at a time".into()));
+        }
+        let other = Some(Other::Column(incumbent::read_scores(&self.batch, column)?));
+        Ok(Self { other, ..self }.naming_other(column))
+    }
+
+    /// The options in force, with whatever they have taken from another model's policy.
+    #[doc(hidden)]
+    pub fn options(&self) -> &PredictOptions {
+        &self.options
     }
 
     /// The policy in force.
@@ -187,7 +244,7 @@ impl<'a> Evaluator<'a> {
     /// # Errors
     /// Those of [`Predictor::predict`].
     pub fn run(&self, progress: &dyn Progress) -> Result<Evaluation> {
-        let own = if self.other.is_some() { 0.5 } else { 1.0 };
+        let own = if matches!(self.other, Some(Other::Model(..))) { 0.5 } else { 1.0 };
         let predictions = self.predict(&|share: f64| progress.report(own * share))?;
         let checks = check_rules(self.ensemble, &predictions.source)?;
         self.judge(&predictions, &checks, &|share: f64| progress.report(own + (1.0 - own) * share))
@@ -202,12 +259,20 @@ impl<'a> Evaluator<'a> {
     /// The drift of the batch's scored rows, if there is anything to measure it from.
     #[doc(hidden)]
     pub fn drift(&self, scored: &Predictions<'_>) -> Option<Stability> {
-        let (name, before) = match &self.reference {
-            Some(reference) => ("the reference", reference),
-            None => ("the training data", Model::behind(self.ensemble)?.population()?),
+        let (name, before, unsure) = match &self.reference {
+            Some((reference, unsure)) => ("the reference", reference, Some((*unsure, self.policy().epsilon))),
+            None => {
+                let (model, usual) =
+                    (Model::behind(self.ensemble)?, Policy::usual(self.ensemble, self.policy().measure));
+                let before = model.population()?;
+                let uncovered = model.encoder().uncovered_by_chance(before.cases);
+                let expected = ((Policy::UNSURE_SHARE + uncovered).min(1.0), usual.epsilon);
+                ("the training data", before, usual.is_fitted().then_some(expected))
+            }
         };
         let now = self.evidence.population(scored, Some(before));
-        Some(Stability::new(self.ensemble.encoder().spec(), name, [before, &now]))
+        let unsure = unsure.map(|(expected, epsilon)| [expected, self.evidence.unsure_share(scored, epsilon)]);
+        Some(Stability::new(self.ensemble.encoder().spec(), name, [before, &now], unsure))
     }
 
     /// The rest of [`run`](Self::run). `progress` follows the other model's search.
@@ -225,26 +290,34 @@ impl<'a> Evaluator<'a> {
         let members = self.groups.as_ref().map_or(&[][..], |groups| &groups.members);
         let of_group = |(group, rows): &(String, Vec<usize>)| GroupFigures {
             group: group.clone(),
+            small: rows.iter().map(|&row| self.evidence.target.count(row)).sum::<f64>() < FEWEST_CASES,
             figures: tally.figures(rows, Standard { tests: members.len(), ..CALIBRATION }),
         };
         let mut groups: Vec<GroupFigures> = members.par_iter().map(of_group).collect();
         groups::compare_shares(&mut groups);
-        let compare = |(other, batch): &(Predictor<'_>, Batch<'_>)| {
-            Comparison::new(&tally, [predictions, &other.predict(batch, progress)?])
+        let compare = |other: &Other<'_>| match other {
+            Other::Model(other, batch, terms) => {
+                Comparison::with_model(&tally, [predictions, &other.predict(batch, progress)?], &self.other_name, terms)
+            }
+            Other::Column(scores) => Ok(Comparison::with_column(&tally, predictions, &self.other_name, scores)),
         };
+        let favourable = self.ensemble.adverse().ok().map(Decision::favourable);
         let evaluation = Evaluation {
             verdict: String::new(),
             warnings: Vec::new(),
+            unjudged: Vec::new(),
             findings: Vec::new(),
             fingerprint: self.ensemble.certified().map(|model| model.fingerprint()),
             policy_fingerprint: policy.fingerprint(),
             policy: policy.clone(),
             promise: policy.promise(self.ensemble),
+            promised_outcomes: tally.promised(),
             // An error that every row shares matters sooner than one in a band.
             overall: tally.figures(&all, Standard { share: 0.5, ..CALIBRATION }),
             drift: self.drift(predictions),
             against: self.other.as_ref().map(compare).transpose()?,
             by: self.groups.as_ref().map(|groups| groups.column.clone()),
+            approvals: favourable.and_then(|decision| Approvals::new(&groups, decision)),
             groups,
         };
         Ok(evaluation.with_findings(predictions, &self.evidence, checks))

@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::band::Judge;
-use super::evidence::{Case, average, total_weight};
 use crate::family::{Family, Link};
+use crate::review::evidence::{Case, average, total_weight};
 use crate::review::inference::{FEWEST_CASES, Z};
 
 /// The fewest cases above the least outcome, and below the greatest, from which a standard error can be trusted.

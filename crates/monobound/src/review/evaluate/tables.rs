@@ -2,7 +2,9 @@
 
 use monobound_support::words::{Table, count, digits, fixed, percent, short};
 
-use super::{AtThreshold, Band, Comparison, Coverage, DecisionBand, Difference, Evaluation, Figures, Gap, Metrics};
+use super::{
+    AtThreshold, Band, Comparison, Coverage, DecisionBand, Difference, Evaluation, Figures, Gap, Lift, Metrics, Totals,
+};
 use crate::predict::Decision;
 use crate::review::stability::p_text;
 
@@ -26,8 +28,12 @@ impl Gap {
 
 impl DecisionBand {
     pub(super) fn name(&self) -> String {
-        if self.decision == Decision::Refer { "referred".into() } else { format!("decided {}", self.decision) }
+        decided(self.decision)
     }
+}
+
+fn decided(decision: Decision) -> String {
+    if decision == Decision::Refer { "referred".into() } else { format!("decided {decision}") }
 }
 
 fn figure(value: f64) -> String {
@@ -137,15 +143,48 @@ impl Evaluation {
         table
     }
 
-    /// For one decision, each group's share with its interval, and its ratio to the highest.
+    /// For one decision, each group's share with its interval; and for approvals, its ratio to the reference group's.
     pub fn share_table(&self, band: usize) -> Table {
-        let name = self.overall.bands[band].name();
-        self.by_group([name.as_str(), "95% interval", "ratio to the highest", "its 95% interval"], |figures| {
+        let (name, decision) = (self.overall.bands[band].name(), self.overall.bands[band].decision);
+        let reference = self.approvals.as_ref().filter(|of| of.decision == decision).map(|of| &of.reference);
+        let ratio = reference.map_or(String::new(), |reference| format!("ratio to {reference}"));
+        let cells = |name: &str, figures: &Figures, small: bool| {
             let DecisionBand { share, share_interval, ratio, ratio_interval, .. } = figures.bands[band];
             let decimals = |ratio: f64| format!("{ratio:.2}");
             let ratios = [ratio.map(decimals), ratio_interval.map(|ends| ends.map(decimals).join(" to "))];
-            [[percent(share), share_interval.map(percent).join(" to ")], ratios.map(Option::unwrap_or_default)].concat()
-        })
+            let [ratio, ends] = ratios.map(|cell| cell.filter(|_| reference.is_some() && !small).unwrap_or_default());
+            let mark = if small { Gap::TooFewRows.mark() } else { "" };
+            vec![name.into(), percent(share), share_interval.map(percent).join(" to "), ratio, ends, mark.into()]
+        };
+        let groups = self.groups.iter().map(|group| cells(&group.group, &group.figures, group.small));
+        let header = [self.by.as_deref().unwrap_or(""), &name, "95% interval", &ratio, "its 95% interval", ""];
+        table(header, std::iter::once(cells("all rows", &self.overall, false)).chain(groups))
+    }
+
+    /// The bands of the double-lift plot; no rows without a comparison, or without outcomes.
+    pub fn double_lift_table(&self) -> Table {
+        let cells = |lift: &Lift| {
+            let contrast = [lift.from, lift.to].map(short).join(" to ");
+            let [this, other, observed] =
+                [lift.this, lift.other, lift.observed].map(|mean| fixed(mean, self.overall.unit));
+            vec![contrast, count(lift.rows), this, other, observed, self.overall.range(lift.interval)]
+        };
+        let is_difference = matches!(self.overall.metrics, Some(Metrics::Regression { .. }));
+        let contrast = if is_difference { "this less the other" } else { "this over the other" };
+        let lifts = self.against.iter().flat_map(|against| &against.double_lift);
+        Table::new([contrast, "rows", "this model", "the other", "observed", "95% interval"], lifts.map(cells))
+    }
+
+    /// Each model's share of each decision, with its predictions and their outcomes.
+    fn totals_table(&self, against: &Comparison) -> Table {
+        let lines = |totals: &Totals| {
+            [(0, "this model"), (1, "the other")].map(|(side, model)| {
+                let rows = totals.decision.map_or("all rows".into(), decided);
+                let leading = [format!("{rows}, {model}"), count(totals.rows[side]), percent(totals.shares[side])];
+                self.overall.row(leading, totals.outcomes[side].as_ref())[..6].to_vec()
+            })
+        };
+        table(["", "rows", "share"].iter().chain(&OUTCOMES[..3]).copied(), against.totals.iter().flat_map(lines))
     }
 
     fn by_group<'a>(
@@ -161,7 +200,9 @@ impl Evaluation {
 
     /// The comparison with another model, as tables under their titles. A table may have no rows.
     pub fn comparison_tables(&self) -> Vec<(&'static str, Table)> {
-        let Some(Comparison { differences, decisions, swapped_in, swapped_out, curves, .. }) = &self.against else {
+        let Some(against @ Comparison { favourable, differences, decisions, swapped_in, swapped_out, curves, .. }) =
+            &self.against
+        else {
             return Vec::new();
         };
         let difference = |of: &Difference| {
@@ -190,15 +231,20 @@ impl Evaluation {
             };
             outcomes(vec![change, count(rows.rows), percent(rows.share)], rows.outcomes.as_ref())
         });
-        let swaps = [("in: below by this model alone", swapped_in), ("out: below by the other alone", swapped_out)];
-        let swaps = swaps.into_iter().filter_map(|(name, band)| {
-            band.as_ref().map(|band| outcomes(vec![name.into(), count(band.rows)], Some(band)))
-        });
+        let swaps = [
+            (format!("in: {favourable} by this model alone"), swapped_in),
+            (format!("out: {favourable} by the other alone"), swapped_out),
+        ];
+        let swaps = swaps
+            .into_iter()
+            .filter_map(|(name, band)| band.as_ref().map(|band| outcomes(vec![name, count(band.rows)], Some(band))));
         let with_outcomes = |leading: &[&'static str]| [leading, &OUTCOMES[..3]].concat();
         let moved = curves.iter().take(5).map(|curve| vec![curve.feature.clone(), digits(curve.distance, 2)]);
         let accuracy = ["", "this model", "the other", "difference", "95% interval", "p"];
         vec![
             ("Accuracy", table(accuracy, differences.iter().map(difference))),
+            ("Totals", self.totals_table(against)),
+            ("Double lift, in which the outcomes follow the better model", self.double_lift_table()),
             (
                 "Decisions, from the other model's to this one's",
                 table(with_outcomes(&["", "rows", "share"]), transitions),

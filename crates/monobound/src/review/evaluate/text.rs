@@ -48,6 +48,7 @@ impl fmt::Display for Evaluation {
         writeln!(formatter)?;
         self.fingerprint.iter().try_for_each(|fingerprint| write!(formatter, "\nModel {fingerprint}."))?;
         write!(formatter, "\nPolicy {}: {}.", self.policy_fingerprint, self.policy)?;
+        self.policy.promised.iter().try_for_each(|promise| write!(formatter, "\nPromise: {promise}"))?;
         self.promise.iter().try_for_each(|promise| write!(formatter, "\n{promise}"))?;
         titled(formatter, format_args!("On {}", words::rows(self.overall.rows)), &self.rate_table())?;
         titled(formatter, "Accuracy", &self.metric_table())?;
@@ -59,9 +60,12 @@ impl fmt::Display for Evaluation {
             titled(formatter, format_args!("Drift from {}", drift.reference), &drift.table())?;
         }
         if let Some(against) = &self.against {
-            write!(formatter, "\n\n== Against the other model ==")?;
+            write!(formatter, "\n\n== Against {} ==", against.name)?;
             against.fingerprint.iter().try_for_each(|fingerprint| write!(formatter, "\nModel {fingerprint}."))?;
-            write!(formatter, "\nPolicy {}: {}.", against.policy.fingerprint(), against.policy)?;
+            against
+                .policy
+                .iter()
+                .try_for_each(|policy| write!(formatter, "\nPolicy {}: {policy}.", policy.fingerprint()))?;
             self.comparison_tables().iter().try_for_each(|(title, table)| titled(formatter, title, table))?;
         }
         for group in &self.groups {

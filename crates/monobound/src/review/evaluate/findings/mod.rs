@@ -6,6 +6,7 @@
 mod model;
 mod monitoring;
 mod outcomes;
+mod policy;
 
 use std::fmt;
 
@@ -13,11 +14,11 @@ use monobound_support::words::{digits, fixed, list};
 use serde::Serialize;
 
 use super::Evaluation;
-use super::evidence::Evidence;
 use crate::choice::choice;
 use crate::family::Family;
 use crate::predict::Predictions;
 use crate::review::RuleCheck;
+use crate::review::evidence::Evidence;
 
 choice! {
     /// What a finding is about.
@@ -28,6 +29,8 @@ choice! {
         Calibration = "calibration",
         /// Whether the outcomes bear out the intervals and bounds.
         Intervals = "intervals",
+        /// Whether the approved rows keep the policy's promise.
+        Promise = "promise",
         /// Whether each group is predicted rightly, and how it is decided.
         Group = "group",
         /// Whether the rows are like those of training, or of a reference.
@@ -114,19 +117,27 @@ fn some_of(items: impl IntoIterator<Item = String>, few: usize) -> Vec<String> {
 
 impl Evaluation {
     pub(super) fn with_findings(
-        self,
+        mut self,
         predictions: &Predictions<'_>,
         evidence: &Evidence,
         checks: &[RuleCheck<'_>],
     ) -> Self {
         let grounds = Grounds { evaluation: &self, predictions, evidence };
         let mut findings = grounds.on_outcomes();
-        findings.extend([Some(grounds.drift()), grounds.comparison(), grounds.disparity()].into_iter().flatten());
+        let compared = grounds.comparison();
+        let conclusion = compared.as_ref().map(|finding| finding.text.clone());
+        findings
+            .extend([grounds.promise(), Some(grounds.drift()), compared, grounds.disparity()].into_iter().flatten());
         findings.push(grounds.rules(checks));
         findings.extend(grounds.on_data().into_iter().chain(grounds.on_policy()));
         findings.sort_by_key(|finding| finding.status as usize);
-        let warnings = findings.iter().filter(|finding| finding.status == Status::Warning).cloned().collect();
-        Self { verdict: verdict(&findings), warnings, findings, ..self }
+        let [warnings, unjudged] = [Status::Warning, Status::Unjudged]
+            .map(|status| Vec::from_iter(findings.iter().filter(|finding| finding.status == status).cloned()));
+        if let Some((against, conclusion)) = self.against.as_mut().zip(conclusion) {
+            against.conclusion = conclusion;
+        }
+        self.promise.take_if(|_| warnings.iter().any(|warning| warning.kind == Topic::Intervals));
+        Self { verdict: verdict(&findings), warnings, unjudged, findings, ..self }
     }
 }
 
@@ -135,6 +146,7 @@ fn verdict(findings: &[Finding]) -> String {
         let name = |finding: &Finding| match finding.kind {
             Topic::Group => "groups",
             Topic::Comparison => "the comparison",
+            Topic::Promise => "the promise",
             Topic::Rules => "the rules",
             Topic::Data => "the data",
             other => other.name(),

@@ -1,10 +1,8 @@
-//! The findings on the rules, on whether the rows suit an evaluation, and on the policy.
+//! The findings on the rules, and on whether the rows suit an evaluation.
 
-use monobound_support::words::{self, count, list};
+use monobound_support::words::{count, list};
 
 use super::{Finding, Grounds, Status, Topic, some_of};
-use crate::encode::Profile;
-use crate::predict::Summary;
 use crate::review::RuleCheck;
 
 impl Grounds<'_> {
@@ -37,7 +35,9 @@ impl Grounds<'_> {
     }
 
     pub(super) fn on_data(&self) -> Vec<Finding> {
-        let training = self.is_training_data().then(|| {
+        // An outside model's members need not have been fitted to the rows that it was given.
+        let is_training = self.evidence.is_training && self.predictions.ensemble.certified().is_some();
+        let training = is_training.then(|| {
             let grounds = "Judge accuracy on rows that the model has not seen.";
             Finding::new(Topic::Data, Status::Warning, "This looks like the training data.", grounds)
         });
@@ -63,43 +63,5 @@ impl Grounds<'_> {
             )
         });
         training.into_iter().chain(reweighted).chain(hint).collect()
-    }
-
-    /// Whether the rows have the training data's number and mean outcome, and both ends of each feature's range.
-    fn is_training_data(&self) -> bool {
-        let Self { predictions, evidence, .. } = self;
-        let Some((model, all)) = predictions.ensemble.certified().zip(self.evaluation.overall.outcomes.as_ref()) else {
-            return false;
-        };
-        let has_range = |(position, profile): (usize, &Profile)| {
-            let feature = &predictions.ensemble.encoder().spec().features()[position];
-            let column = predictions.source.column(position);
-            let mut ends = profile.range.into_iter().flatten();
-            ends.all(|end| column.iter().any(|value| value.height() == feature.height(end)))
-        };
-        let has_mean = (model.training().target_mean - all.observed).abs() <= 1e-9 * all.observed.abs();
-        model.training().rows == all.rows
-            && (has_mean || evidence.target.is_reweighted)
-            && predictions.ensemble.encoder().profiles().iter().enumerate().all(has_range)
-    }
-
-    pub(super) fn on_policy(&self) -> Vec<Finding> {
-        let mut summary = Summary::default();
-        summary.add(self.predictions);
-        let note = |kind, headline: &str, grounds: String| Finding::new(kind, Status::Note, headline, grounds);
-        let uncovered = (summary.unsupported > 0).then(|| {
-            let grounds = "Such a row has values that training does not cover, and is never confident.";
-            note(
-                Topic::Data,
-                &format!("Beyond the training data: {}.", words::rows(summary.unsupported)),
-                grounds.into(),
-            )
-        });
-        let unproven = (summary.unproven > 0).then(|| {
-            let grounds = "Such a row's bounds hold, but may not be the tightest.";
-            note(Topic::Policy, &format!("Unfinished searches: {}.", words::rows(summary.unproven)), grounds.into())
-        });
-        let advice = summary.advice().into_iter().map(|advice| note(Topic::Policy, "Reconsider ε.", advice));
-        advice.chain(uncovered).chain(unproven).collect()
     }
 }

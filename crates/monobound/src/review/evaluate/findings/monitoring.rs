@@ -3,9 +3,8 @@
 use monobound_support::words::{digits, list, percent};
 
 use super::{Finding, Grounds, Status, Topic, some_of};
-use crate::predict::Decision;
 use crate::review::Shift;
-use crate::review::evaluate::Difference;
+use crate::review::evaluate::{Approvals, Comparison, Difference};
 use crate::review::inference::FALSE_ALARMS;
 
 /// Chance alone gives ten bins an index of about 9 / cases, so with fewer than this a moderate shift would not stand out.
@@ -61,31 +60,45 @@ impl Grounds<'_> {
         let changes = against.decisions.iter().filter(|rows| rows.from != rows.to);
         let changed = changes.fold(0.0, |sum, rows| sum + rows.share);
         let decisions = against.decisions.first().map(|_| format!("{} of the decisions differ.", percent(changed)));
-        let moved = against.curves.first().filter(|curve| curve.distance > 0.0);
-        let moved =
-            moved.map_or("No curve moved.".into(), |curve| format!("The curve of {} moved most.", curve.feature));
-        let grounds = figures.chain(decisions).chain([moved]).collect::<Vec<_>>().join(" ");
-        Some(Finding::new(Topic::Comparison, status, headline, grounds))
+        let moved = against.curves.first().map(|curve| match curve.distance {
+            0.0 => "No curve moved.".into(),
+            _ => format!("The curve of {} moved most.", curve.feature),
+        });
+        let approvals =
+            against.totals.iter().find(|totals| totals.decision == Some(against.favourable)).map(|totals| {
+                let [this, other] = [0, 1].map(|side| {
+                    let outcome = totals.outcomes[side].as_ref().map(|band| self.amount(band.observed));
+                    percent(totals.shares[side])
+                        + &outcome.map_or(String::new(), |mean| format!(" with an outcome of {mean}"))
+                });
+                format!("This model decides {} for {this}, and the other for {other}.", against.favourable)
+            });
+        let named = (against.policy.is_none() || against.name != Comparison::UNNAMED)
+            .then(|| format!("The other is {}.", against.name));
+        let terms = (approvals.is_some() || against.policy.is_none()).then(|| against.terms.clone());
+        let sentences =
+            named.into_iter().chain(figures).chain([terms, approvals, decisions, moved].into_iter().flatten());
+        Some(Finding::new(Topic::Comparison, status, headline, Vec::from_iter(sentences).join(" ")))
     }
 
     /// A note and no warning, since groups that differ in risk are decided differently by a model that is right.
     pub(super) fn disparity(&self) -> Option<Finding> {
-        let groups = self.evaluation.groups.iter();
-        let bands = groups.flat_map(|group| group.figures.bands.iter().map(move |band| (&group.group, band)));
-        let least = |decision: Decision| {
-            let lower = bands.clone().filter(|(_, band)| band.decision == decision).filter_map(|(group, band)| {
-                let is_clear = band.ratio_interval.is_some_and(|[_, high]| high < 1.0);
-                band.ratio.filter(|&ratio| is_clear && ratio < FOUR_FIFTHS).map(|ratio| (group, ratio))
-            });
-            let (group, ratio) = lower.min_by(|a, b| a.1.total_cmp(&b.1))?;
-            Some(format!("{group} is decided {decision} at {ratio:.2} times the highest group's rate"))
-        };
-        let sentences = Vec::from_iter([Decision::Below, Decision::Above].into_iter().filter_map(least));
+        let note = |headline, grounds: String| Some(Finding::new(Topic::Group, Status::Note, headline, grounds));
+        let column = self.evaluation.by.as_ref().filter(|_| self.evaluation.policy.thresholds.is_some())?;
+        if self.predictions.ensemble.adverse().is_err() {
+            return note("Approvals were not compared.", "Declare `adverse`, to say which decision approves.".into());
+        }
+        let Approvals { decision, reference } = self.evaluation.approvals.as_ref()?;
+        let lower = self.evaluation.groups.iter().filter(|group| !group.small).filter_map(|group| {
+            let band = group.figures.band(*decision)?;
+            let is_clear = band.ratio_interval.is_some_and(|[_, high]| high < 1.0);
+            band.ratio.filter(|&ratio| is_clear && ratio < FOUR_FIFTHS).map(|ratio| (&group.group, ratio))
+        });
+        let (group, ratio) = lower.min_by(|a, b| a.1.total_cmp(&b.1))?;
         let grounds = format!(
-            "By {}, {}. By custom, a ratio of approvals under 0.8 wants an explanation.",
-            self.evaluation.by.as_ref()?,
-            list(&sentences)
+            "By {column}, {group} is approved (decided {decision}) at {ratio:.2} times the rate of {reference}, the \
+             highest. By custom, a ratio under 0.8 wants an explanation."
         );
-        sentences.first().map(|_| Finding::new(Topic::Group, Status::Note, "Groups are decided differently.", grounds))
+        note("Groups are decided differently.", grounds)
     }
 }
