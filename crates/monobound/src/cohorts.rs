@@ -74,6 +74,13 @@ impl Cohorts {
         self.bands.get(nearest).or(self.bands.last()).unwrap_or(&self.all)
     }
 
+    /// Follows a rising change of every prediction.
+    pub(crate) fn map_predictions(&mut self, change: impl Fn(f64) -> f64) {
+        for cohort in self.bands.iter_mut().chain([&mut self.all]) {
+            cohort.predictions = cohort.predictions.map(&change);
+        }
+    }
+
     /// Whether every cohort has its slices of each feature.
     pub(crate) fn suit(&self, profiles: &[Profile]) -> bool {
         self.bands.iter().chain([&self.all]).all(|cohort| {

@@ -47,7 +47,7 @@ fn evidence(finding: &Finding, evaluation: &Evaluation) -> Option<&'static str> 
         Topic::Drift => evaluation.drift.as_ref().map(|_| "shifts"),
         Topic::Comparison => Some("comparison"),
         Topic::Rules => (finding.status != Status::Note).then_some("checks"),
-        Topic::Data | Topic::Policy => None,
+        Topic::Data | Topic::Policy | Topic::Promise => None,
     }
 }
 

@@ -108,6 +108,10 @@ impl Summary {
         let counts = Decision::bands(thresholds).iter().map(count);
         writeln!(formatter, "{}.", list(counts.chain([format!("{} referred", self.count(self.referred()))])))?;
         self.promise.iter().try_for_each(|promise| writeln!(formatter, "{promise}"))?;
+        self.policy
+            .iter()
+            .flat_map(|policy| &policy.promised)
+            .try_for_each(|promise| writeln!(formatter, "{promise}"))?;
         write!(
             formatter,
             "Of the referred rows, {} have an interval that spans the cut-off and {} are unusual. Of the {} unsure rows, \
