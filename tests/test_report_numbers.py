@@ -165,6 +165,15 @@ def calibration(picture, book, group):
     np.testing.assert_allclose(y, picture.y.pixel(picture.x.value(x)), atol=DOT_ROUNDING)
 
 
+@check("Double lift")
+def double_lift(picture, book):
+    bands = pd.DataFrame(book.evaluation["against"]["double_lift"]).assign(band=lambda bands: bands.index + 1)
+    picture.assert_draws("line", "this model", bands[["band", "this"]])
+    picture.assert_draws("line", "the other", bands[["band", "other"]])
+    picture.assert_draws("dots", "observed", bands[["band", "observed"]])
+    picture.assert_draws("line", "95% interval", bands.explode("interval")[["band", "interval"]])
+
+
 @check("Referrals against ε")
 def epsilons(picture, book):
     table = pd.DataFrame(book.evaluation["epsilons"])
@@ -346,16 +355,16 @@ def loans(run, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def prices(run, tmp_path_factory):
-    """A regression whose prices have risen since its training."""
+    """A regression whose prices have risen since its training, against a column of quotes."""
     folder = tmp_path_factory.mktemp("prices")
     for name, seed in [("train", 0), ("test", 1)]:
         X, y = loan_book(800, seed)
         X = X.assign(age=X.age + 15 * seed, price=1e5 + 2e4 * (X.late_30 + y + seed) - 300 * X.income.fillna(0))
-        X.to_csv(folder / f"{name}.csv", index=False)
+        X.assign(quote=1e5 + 1e4 * X.late_90).to_csv(folder / f"{name}.csv", index=False)
     features = "late_30 = 'increasing', income = 'decreasing', age = 'free'"
     (folder / "spec.toml").write_text(f"target = 'price'\ntask = 'regression'\nfeatures = {{ {features} }}")
     run("fit", folder / "train.csv", "--spec", folder / "spec.toml", "-o", folder / "model", "--members", 16)
-    return Book(run, folder / "model", folder / "test.csv", 115_000)
+    return Book(run, folder / "model", folder / "test.csv", 115_000, ["--against-column", "quote"])
 
 
 @pytest.fixture(scope="module")

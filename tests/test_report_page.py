@@ -99,7 +99,7 @@ def marked_up(run, tmp_path_factory):
         {name["purpose"]} = "categorical"
     """)
     run("fit", data, "--spec", folder / "spec.toml", "-o", folder / "model.json")
-    options = ["--threshold", 0.3, "--by", MARKUP["purpose"], "--reference", data]
+    options = ["--threshold", 0.3, "--by", MARKUP["purpose"], "--reference", data, "--against-column", MARKUP["income"]]
     run("report", folder / "model.json", data, "-o", folder / "report.html", *options)
     return folder / "report.html"
 
@@ -186,6 +186,7 @@ EVIDENCE = {
     "mis-scored|ach group|every group": "predicted",
     "decided differently": "ratio",
     "drift|The data is like": "Population stability index",
+    "are referred|Reconsider|Unfinished": "decided below",
     "The rules": "Rule, and the reason given",
 }
 

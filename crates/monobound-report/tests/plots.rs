@@ -37,9 +37,12 @@ fn each_plot_is_an_svg_document_and_a_missing_input_is_named() {
         let svg = report.svg(plot).unwrap();
         assert!(svg.starts_with("<svg xmlns=") && svg.ends_with("</svg>") && svg.contains(words), "{plot:?}");
     }
-    for (plot, problem) in [(Plot::Curve("wage"), "wage"), (Plot::Case(1500), "no row")] {
+    let lacking = [(Plot::Curve("wage"), "wage"), (Plot::Case(1500), "no row"), (Plot::DoubleLift, "a comparison")];
+    for (plot, problem) in lacking {
         assert!(report.svg(plot).unwrap_err().to_string().contains(problem));
     }
+    let compared = report.compared(|own| own.against_column("income")).unwrap();
+    assert!(compared.svg(Plot::DoubleLift).unwrap().contains("Double lift"));
 }
 
 #[test]

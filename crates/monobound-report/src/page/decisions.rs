@@ -1,6 +1,7 @@
 //! The policy at work: its bands, each group's share of them, and what other thresholds would do.
 
 use maud::{Markup, html};
+use monobound::review::Approvals;
 use monobound::{Result, Thresholds};
 use monobound_support::words::digits;
 
@@ -52,27 +53,31 @@ impl Report<'_> {
         let others = html! {
             div.pair { (figure(&self.referrals_by_threshold()?, caption)) (table(&figures.threshold_table())) }
         };
+        // Approvals come first, as their table has the ratios.
+        let approved = evaluation.approvals.as_ref().map(|approvals| approvals.decision);
+        let mut bands = Vec::from_iter(0..figures.bands.len());
+        bands.sort_by_key(|&band| Some(figures.bands[band].decision) != approved);
         Ok(html! {
             (self.policy_in_words())
             @if let Some(promise) = &evaluation.promise {
-                @if bounds_fail(evaluation) {
-                    p.verdict.warning {
-                        strong { "What the bounds promise is withdrawn." } " On these rows, "
-                        a href="#bounds" { "outcomes fall outside them" } ", so the decisions carry no assurance."
-                    }
-                } @else {
-                    p.verdict { (promise) }
+                p.verdict { (promise) }
+            } @else if bounds_fail(evaluation) {
+                p.verdict.warning {
+                    strong { "What the bounds promise is withdrawn." } " On these rows, "
+                    a href="#bounds" { "outcomes fall outside them" } "."
                 }
             }
             div #decisions { (table(&figures.decision_table())) }
             @if figures.outcomes.is_some() && !figures.bands.is_empty() { (self.key_to_gaps()) }
             @if let Some(column) = evaluation.by.as_ref().filter(|_| !figures.bands.is_empty()) {
                 h3 #groups { "Decisions by " (column) }
-                p {
-                    "Where the event is bad, such as a default, the share decided below is the approval rate, and the "
-                    "highest is that of the best-treated group. Groups that differ in risk differ here too."
+                @if let Some(Approvals { decision, reference, .. }) = &evaluation.approvals {
+                    p {
+                        "A row decided " (decision) " is approved. Each ratio is to " (reference) ", the group with "
+                        "the highest share of approvals among those large enough to compare. Groups that differ in risk differ here too."
+                    }
                 }
-                div.pair { @for band in 0..figures.bands.len() { (table(&evaluation.share_table(band))) } }
+                @for band in bands { (table(&evaluation.share_table(band))) }
             }
             (folded("At other single thresholds", &others))
         })

@@ -1,16 +1,13 @@
-//! The evidence behind the findings: outcomes, drift, and another model.
+//! The evidence behind the findings: outcomes and drift.
 
 use maud::{Markup, html};
-use monobound::review::{Gap, Movement};
+use monobound::review::Gap;
 use monobound::{Link, Result};
 use monobound_support::words;
 
 use super::{figure, folded, table};
 use crate::Report;
-use crate::plots::{Layout, calibration, stability_bars};
-
-/// The curves that are drawn beside the other model's.
-const MOVED_CURVES: usize = 3;
+use crate::plots::{calibration, stability_bars};
 
 impl Report<'_> {
     pub(super) fn key_to_gaps(&self) -> Markup {
@@ -92,21 +89,6 @@ impl Report<'_> {
                 }
                 div #shifts { (figure(&stability_bars(drift), "The prediction, then the features that shifted most.")) }
             }
-        }))
-    }
-
-    pub(super) fn comparison(&self, layouts: &[Layout<'_>]) -> Result<Option<Markup>> {
-        let evaluation = self.evaluation()?;
-        let Some(against) = &evaluation.against else { return Ok(None) };
-        let plot = |curve: &Movement| Some(self.moved_curve(&layouts[self.position(&curve.feature).ok()?], curve));
-        let plots = Vec::from_iter(against.curves.iter().filter_map(plot).take(MOVED_CURVES));
-        Ok(Some(html! {
-            p { "Both models scored these same rows, each under its own policy. Predictions are this model's." }
-            @for (title, figures) in evaluation.comparison_tables() {
-                @if !figures.rows.is_empty() { h3 { (title) } (table(&figures)) }
-            }
-            div.many { @for plot in plots { (figure(&plot, "")) } }
-            p { small { "An effect is in " (self.link_name()) ", less its average over the rows." } }
         }))
     }
 }

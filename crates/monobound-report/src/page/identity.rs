@@ -35,7 +35,8 @@ impl Report<'_> {
                 }
                 dt { "Policy" } dd { code { (evaluation.policy_fingerprint) } small { (self.policy()) } }
                 @if let Some(other) = &evaluation.against {
-                    dt { "The other model" } dd { code { (other.fingerprint.as_deref().unwrap_or("no fingerprint")) } }
+                    dt { "Compared with" }
+                    dd { (other.name) @if let Some(fingerprint) = &other.fingerprint { small { code { (fingerprint) } } } }
                     @if let Some(policy) = &other.policy {
                         dt { "Its policy" } dd { code { (policy.fingerprint()) } small { (policy) } }
                     }

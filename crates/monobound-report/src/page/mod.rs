@@ -1,11 +1,13 @@
 //! The page: a verdict for a manager, then the evidence for a validator.
 
 mod cases;
+mod comparison;
 mod decisions;
 mod doubt;
 mod evidence;
 mod identity;
 mod model;
+mod promise;
 mod summary;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
@@ -31,6 +33,7 @@ impl Report<'_> {
         let layouts: Vec<Layout<'_>> = positions.map(|position| Layout::new(self, data, position)).collect();
         let sections = [
             ("summary", "Verdict", Some(self.summary()?)),
+            ("promise", "Promise", self.promise()?),
             ("comparison", "Against the other model", self.comparison(&layouts)?),
             ("referrals", "Decisions", Some(self.decisions()?)),
             ("outcomes", "Accuracy", self.outcomes()?),
@@ -77,6 +80,16 @@ impl Report<'_> {
 /// Whether the outcomes contradict the bounds, on which every decision rests.
 fn bounds_fail(evaluation: &Evaluation) -> bool {
     evaluation.warnings.iter().any(|warning| warning.kind == Topic::Intervals)
+}
+
+/// The finding on a topic, in a box of its status's colour.
+fn conclusion(evaluation: &Evaluation, topic: Topic) -> Markup {
+    html! {
+        @for finding in evaluation.findings.iter().filter(|finding| finding.kind == topic) {
+            @let (headline, grounds) = finding.parts();
+            p class={ "verdict " (finding.status) } { strong { (headline) } (grounds) }
+        }
+    }
 }
 
 /// A table of figures, or nothing if it has no rows. On a narrow screen it scrolls by itself, and the page does not.

@@ -45,9 +45,11 @@ fn evidence(finding: &Finding, evaluation: &Evaluation) -> Option<&'static str> 
         Topic::Group if finding.status == Status::Note => Some("groups"),
         Topic::Group => with_outcomes("rates"),
         Topic::Drift => evaluation.drift.as_ref().map(|_| "shifts"),
-        Topic::Comparison => Some("comparison"),
+        Topic::Comparison => Some("differences"),
         Topic::Rules => (finding.status != Status::Note).then_some("checks"),
-        Topic::Data | Topic::Policy | Topic::Promise => None,
+        Topic::Promise => evaluation.policy.promised.as_ref().map(|_| "promised"),
+        Topic::Policy => evaluation.overall.bands.first().map(|_| "decisions"),
+        Topic::Data => None,
     }
 }
 

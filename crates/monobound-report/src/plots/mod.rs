@@ -15,7 +15,7 @@ use monobound::{Error, Result};
 
 pub use layout::Layout;
 pub use rankings::stability_bars;
-pub use rates::calibration;
+pub use rates::{calibration, double_lift};
 
 use crate::Report;
 
@@ -41,6 +41,9 @@ pub enum Plot<'a> {
     Epsilons,
     /// Outcomes against predictions. It needs the target column.
     Calibration,
+    /// Outcomes against this model's predictions and another's, by how the two differ. It needs the target column and
+    /// a [comparison](Report::compared).
+    DoubleLift,
     /// The PSI of the prediction and of each feature. An ensemble that kept no histograms of its training rows needs a reference.
     Stability,
     /// One row's lower and upper sets, with its witnesses.
@@ -71,6 +74,9 @@ impl Report<'_> {
             Plot::Epsilons => self.referrals_by_epsilon()?,
             Plot::Calibration => calibration("Calibration", &self.evaluation()?.overall)
                 .ok_or_else(|| lacks("data with the target column"))?,
+            Plot::DoubleLift => (self.evaluation()?.against.as_ref())
+                .and_then(double_lift)
+                .ok_or_else(|| lacks("a comparison, on data with the target column"))?,
             Plot::Stability => {
                 stability_bars(&self.evaluator.drift(&self.scored).ok_or_else(|| lacks("reference data"))?)
             }

@@ -1,12 +1,12 @@
 //! Shares of rows against the threshold and ε, and outcomes against predictions.
 
 use maud::Markup;
-use monobound::review::{Band, Figures, Gap, Referrals};
+use monobound::review::{Band, Comparison, Figures, Gap, Lift, Referrals};
 use monobound::{Decision, Result};
 use rayon::prelude::*;
 
 use crate::Report;
-use crate::draw::{BLUE, Chart, INK, Key, LIGHT_BLUE, MUTED, ORANGE, RED, Scale};
+use crate::draw::{Axis, BLUE, Chart, GREY, INK, Key, LIGHT_BLUE, MUTED, ORANGE, RED, Scale};
 
 const HEIGHT: f64 = 170.0;
 const THRESHOLDS: usize = 200;
@@ -87,5 +87,29 @@ pub fn calibration(title: &str, Figures { calibration: bands, .. }: &Figures) ->
     let mut keys =
         vec![Key::Patch(BLUE, "a band of rows"), Key::Patch(LIGHT_BLUE, "95% interval"), Key::Dashes(MUTED, "ideal")];
     keys.extend(bands.iter().find(is_off).map(|_| Key::Patch(RED, "a clear gap")));
+    (!bands.is_empty()).then(|| chart.finish(&keys))
+}
+
+/// `None` without outcomes.
+pub fn double_lift(Comparison { double_lift: bands, .. }: &Comparison) -> Option<Markup> {
+    let y = Scale::around(bands.iter().flat_map(|band| [band.this, band.other, band.interval[0], band.interval[1]]));
+    let place = |at: usize| (at as f64 + 0.5) / bands.len() as f64;
+    let ticks = (0..bands.len()).map(|at| (place(at), (at + 1).to_string())).collect();
+    let x = Axis { title: "band: this model lower to higher".into(), ticks };
+    let mut chart = Chart::new("Double lift", x, y.axis("mean"), HEIGHT).ruled();
+    let points =
+        |mean: fn(&Lift) -> f64| bands.iter().enumerate().map(move |(at, band)| [place(at), y.place(mean(band))]);
+    for (at, band) in bands.iter().enumerate() {
+        chart.line(band.interval.map(|end| [place(at), y.place(end)]), GREY, 4.0);
+    }
+    chart.line(points(|band| band.other), ORANGE, 2.0);
+    chart.line(points(|band| band.this), BLUE, 2.0);
+    chart.dots(points(|band| band.observed), INK, 6.0);
+    let keys = [
+        Key::Line(BLUE, "this model"),
+        Key::Line(ORANGE, "the other"),
+        Key::Patch(INK, "observed"),
+        Key::Patch(GREY, "95% interval"),
+    ];
     (!bands.is_empty()).then(|| chart.finish(&keys))
 }
