@@ -59,11 +59,11 @@ def test_a_model_whose_intervals_fail_loses_their_promise(review):
     page, evaluation = review("calm", "--threshold", 0.3)
     assert "intervals" in [warning["kind"] for warning in evaluation["warnings"]]
     assert headline(page).startswith("Do not rely on this model.")
-    assert "With 95% probability" not in page and "withdrawn" in words(section(page, "referrals"))
+    assert "% probability, the expected" not in page and "withdrawn" in words(section(page, "referrals"))
 
     page, evaluation = review("new", "--threshold", 0.3)
     assert headline(page) == evaluation["verdict"] and "withdrawn" not in page
-    assert "With 95% probability" in words(section(page, "referrals"))
+    assert "% probability, the expected" in page and evaluation["promise"] in words(section(page, "referrals"))
 
 
 def test_only_a_row_on_which_the_members_disagree_has_a_chart_of_its_doubt(run, folder):
