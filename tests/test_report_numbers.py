@@ -126,8 +126,9 @@ def shapley_values(picture, book, row, subject):
 @check("Population stability index")
 def stability(picture, book):
     drift, bars = book.evaluation["drift"], picture.take_bars()
-    shifts = {shift["name"]: shift for shift in [drift["prediction"], *drift["features"]]}
-    shown = [shifts[words[0]] for words, _ in bars]
+    shifts = [drift["prediction"], *drift["features"], *drift["inside"], drift["unsure"]]
+    named = {shift["name"]: shift for shift in shifts if shift}
+    shown = [named[" ".join(words[:-1])] for words, _ in bars]
     assert_bars(bars, [shift["psi"] for shift in shown])
     assert [picture.key[block.colour] == "drifted" for _, block in bars] == [shift["drifted"] for shift in shown]
 

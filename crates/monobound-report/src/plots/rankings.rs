@@ -10,8 +10,6 @@ use crate::draw::{BLUE, Bar, GREY, Key, ORANGE, RED, TEAL, bars};
 
 /// The most features in a ranking.
 const SHOWN: usize = 25;
-/// The stability index that custom calls a large shift.
-const LARGE_SHIFT: f64 = 0.25;
 
 fn part(contribution: &Contribution<'_>, of_variance: bool) -> f64 {
     if of_variance { contribution.variance } else { contribution.mean }
@@ -82,5 +80,5 @@ pub fn stability_bars(stability: &Stability) -> Markup {
     let ranked = stability.ranked().into_iter().enumerate();
     let shown: Vec<_> = ranked.filter(|(at, shift)| shift.drifted || *at <= 8).map(|(_, shift)| bar(shift)).collect();
     let keys = [Key::Patch(TEAL, "under 0.1"), Key::Patch(GREY, "may be chance"), Key::Patch(RED, "drifted")];
-    bars("Population stability index", &shown, LARGE_SHIFT, &keys)
+    bars("Population stability index", &shown, Shift::LARGE, &keys)
 }
