@@ -190,6 +190,28 @@ def test_two_models_are_compared_row_by_row(run, predict, tmp_path):
     assert [warning["kind"] for warning in reverse["warnings"]] == ["comparison"]
 
 
+def test_a_column_is_compared_as_a_prediction_or_by_its_order(model):
+    X, y = loan_book(3000, seed=2)
+    old = (0.05 + 0.1 * X.late_30 + 0.001 * X.age).clip(upper=0.9).mask(X.index % 50 == 0)
+    rows = model.predict_bounds(X, threshold=0.15).assign(old=old, y=y).dropna(subset="old")
+    chance, points = (
+        model.evaluate(X.assign(old=scores), y, against_column="old", threshold=0.15)["against"]
+        for scores in (old, 600 - 50 * logit(old))
+    )
+    peers = [metrics.roc_auc_score(rows.y, rows.old), metrics.log_loss(rows.y, rows.old)]
+    assert [of["other"] for of in chance["differences"]] == pytest.approx(peers)
+    assert [of["other"] for of in points["differences"]] == pytest.approx(peers[:1])
+    assert sum(lift["rows"] for lift in chance["double_lift"]) == len(rows) and len(chance["double_lift"]) == 10
+    for lift in chance["double_lift"]:
+        band = rows[(rows["mean"] / rows.old).between(lift["from"], lift["to"])]
+        assert [lift["this"], lift["other"], lift["observed"]] == pytest.approx(list(band[["mean", "old", "y"]].mean()))
+    for against in (chance, points):
+        approved = against["totals"][1]
+        assert approved["rows"][0] == (rows.decision == "below").sum() == pytest.approx(approved["rows"][1], abs=30)
+        assert approved["outcomes"][1]["observed"] == pytest.approx(rows.nsmallest(approved["rows"][1], "old").y.mean())
+        assert against["conclusion"].startswith("This model is more accurate than the other. The other is old.")
+
+
 def test_drift_has_the_index_of_its_formula_and_scipys_g_test(model, book):
     X, _ = loan_book(500, seed=1)
     X = X[(X.purpose != "car") | (X.age > 35)]

@@ -52,7 +52,7 @@ def warnings(model, X, y, **options):
 
 
 @pytest.mark.parametrize("family", OUTCOMES)
-def test_a_right_model_gets_a_warning_in_at_most_one_set_in_twenty(family):
+def test_a_right_model_gets_a_warning_in_at_most_one_set_in_fifty(family):
     model, random, warned = fitted(family), np.random.default_rng(1), []
     threshold = {"bernoulli": 0.2, "normal": 1, "poisson": 0.2, "tweedie": 200}[family]
     for rows in np.geomspace(20, 20_000, SETS).astype(int):
@@ -60,7 +60,7 @@ def test_a_right_model_gets_a_warning_in_at_most_one_set_in_twenty(family):
         if found := warnings(model, X, OUTCOMES[family](random, effect), threshold=threshold):
             warned.append((rows, found))
     print(f"{family}: {len(warned)} of {SETS} sets warned: {warned}")
-    assert len(warned) <= 0.05 * SETS
+    assert len(warned) <= 0.02 * SETS
 
 
 def no_skill(random, X, risk):
@@ -157,3 +157,73 @@ def test_an_outside_ensemble_can_be_the_other_model(lender):
     assert "The other model is more accurate." in warnings(old, new, y, against=lender)["comparison"]
     with pytest.raises(TypeError, match="against must be a fitted"):
         lender.evaluate(new, y, against="old.json")
+
+
+def test_a_few_large_cells_cannot_hide_tripled_claims():
+    random = np.random.default_rng(10)
+    X, years = pd.DataFrame({"a": random.integers(9, size=300)}), np.r_[500_000, random.lognormal(4, 2.3, 299)]
+    expected = 0.04 * years * np.exp(0.12 * X.a)
+    model = MonotoneRegressor(features={"a": "increasing"}, family="poisson", members=16)
+    model.fit(X, random.poisson(expected), exposure=years)
+    for factor, status in [(1, "pass"), (3, "warning")]:
+        findings = model.evaluate(X, random.poisson(factor * expected), exposure=years)["findings"]
+        assert [finding["status"] for finding in findings if finding["kind"] == "calibration"] == [status]
+
+
+@pytest.mark.parametrize("family", ["poisson", "gamma", "tweedie"])
+@pytest.mark.parametrize("huge", ["prediction", "outcome"])
+def test_one_huge_row_cannot_hide_doubled_outcomes(family, huge):
+    random = np.random.default_rng(11)
+    X = pd.DataFrame({"x": random.normal(size=1600)})
+    y = np.exp(0.5 * X.x) * random.gamma(2, 0.5, 1600)
+    model = BoundedEnsemble(
+        lambda rows: np.exp(np.add.outer(0.5 * rows.x.to_numpy(), [-0.01, 0.01])),
+        {"x": "increasing"},
+        task="regression",
+        family=family,
+    ).fit(X, y)
+    if huge == "prediction":
+        X.loc[0, "x"] = 30
+    else:
+        y[0] = 1e7
+    assert "calibration" in [warning["kind"] for warning in model.evaluate(X, 2 * y)["warnings"]]
+
+
+def accounts(random, rows):
+    arrears = random.lognormal(6, 0.6, rows) * (random.random(rows) < 0.08)
+    X = pd.DataFrame({"arrears": arrears, "rate": random.choice([0.05, 0.1, 0.15, 0.2], rows)})
+    return X.assign(area=random.integers(100, size=rows), x=random.normal(size=rows))
+
+
+@pytest.fixture(scope="module")
+def collector():
+    random = np.random.default_rng(12)
+    X, shapes = accounts(random, 8000), dict.fromkeys(["arrears", "rate", "x"], "increasing")
+    model = MonotoneClassifier(features=shapes | {"area": "categorical"}, members=16, interactions="none")
+    return model.fit(X, random.binomial(1, expit(X.x + 5 * X.rate - 2))), X
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda X, _: X.assign(arrears=2 * X.arrears), "arrears, among its highest values"),
+        (lambda X, rare: X.assign(area=X.area.mask(X.area.isin(rare), rare[0])), "area, among its rare labels"),
+        (lambda X, _: X.assign(rate=X.rate.replace(0.2, 0.21)), "the share of unsure rows"),
+        (lambda X, _: X.astype({"rate": "float32"}).astype({"rate": float}), None),
+        (lambda X, _: X.round({"arrears": 0, "x": 2}), None),
+    ],
+)
+def test_drift_sees_inside_a_bin_and_ignores_rounding(collector, change, words):
+    model, training = collector
+    X = change(accounts(np.random.default_rng(13), 2000), training.area.value_counts().index[30:])
+    for reference in (None, training):
+        found = model.evaluate(X, reference=reference, budget=100)["warnings"]
+        assert words in found[0]["text"] if words else found == []
+
+
+def test_an_empty_middle_band_and_many_referrals_are_explained(lender):
+    X, _ = draw(np.random.default_rng(14), 1000)
+    told = str(lender.evaluate(X, threshold=(0.07, 0.0701), tolerance=0, level=0.999999))
+    assert "The middle band is empty. " in told and "With 94.1% probability" in told
+    told = str(lender.evaluate(X.assign(kind=X.kind.replace(0, 9)), threshold=0.2))
+    assert "of the rows are referred. " in told and "are unusual, with no witness" in told

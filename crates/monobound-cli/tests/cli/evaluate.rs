@@ -6,8 +6,9 @@ fn every_figure_is_given_for_each_group() {
     let told = scratch.run("evaluate model.json applicants.csv --by PURPOSE --threshold 0.33").out;
     assert_holds(
         &told,
-        &["AUC", "Gini", "KS", "log loss", "Brier", "decided above", "ratio to the highest", "== purpose: car"],
+        &["AUC", "Gini", "KS", "log loss", "Brier", "decided above", "ratio to ", "== purpose: car"],
     );
+    assert_eq!(told.matches("ratio to ").count(), 1);
     for title in ["Calibration", "Unsure rows, by epsilon", "by threshold"] {
         assert_eq!(told.matches(title).count(), 5, "{title}");
     }
@@ -27,6 +28,7 @@ fn data_without_outcomes_is_evaluated_and_too_many_groups_are_refused() {
     scratch.write("new.csv", &format!("{header}\n0,0,0.2,60000,45,car\n"));
     let told = scratch.run("evaluate model.json new.csv --check --threshold 0.3").out;
     assert_holds(&told, &["Accuracy was not measured.", "Too few rows to judge drift.", "decided below"]);
+    scratch.expect(1, "evaluate model.json new.csv --check --strict", "");
     let rows: String = (0..60).map(|row| format!("0,0,0.2,60000,45,car,0,id{row}\n")).collect();
     scratch.write("named.csv", &format!("{header},default,name\n{rows}"));
     scratch.refuses("evaluate model.json named.csv --by name", &["60 values", "50"]);
@@ -36,7 +38,7 @@ fn data_without_outcomes_is_evaluated_and_too_many_groups_are_refused() {
 #[test]
 fn a_check_fails_when_there_is_a_warning() {
     let scratch = Scratch::with_demo();
-    assert_holds(&scratch.run("evaluate model.json applicants.csv --check --by purpose").out, &["No warnings"]);
+    assert_holds(&scratch.run("evaluate model.json applicants.csv --check --strict --by purpose").out, &["No warnings"]);
     scratch.write("calm.csv", &scratch.read("applicants.csv").replace(",business,1\n", ",business,0\n"));
     let command = "evaluate model.json calm.csv --by purpose --json";
     let told = scratch.expect(1, &format!("{command} --check"), "").out;
@@ -68,6 +70,26 @@ fn a_new_model_is_decided_at_the_thresholds_of_the_one_in_use() {
         let told = scratch.run(&format!("{command} new.json applicants.csv --against lender.json")).out;
         assert_holds(&told, &["decided between", "below in both", "in: below by this model alone"]);
     }
+}
+
+#[test]
+fn a_model_without_a_policy_takes_the_whole_of_the_others() {
+    let scratch = Scratch::with_demo();
+    scratch.run("policy model.json applicants.csv --threshold 0.1 --level 0.8 --tolerance 0 -o lender.json");
+    for (this, other, whose) in [("model", "lender", "the other"), ("lender", "model", "this")] {
+        let told = scratch.run(&format!("evaluate {this}.json applicants.csv --against {other}.json")).out;
+        let (name, terms) = (format!("The other is {other}.json."), format!("Both decide by {whose} model's policy."));
+        assert_holds(&told, &["0.0% of the decisions differ.", &name, &terms, "decided below, the other"]);
+    }
+}
+
+#[test]
+fn a_column_of_scores_must_hold_numbers() {
+    let scratch = Scratch::with_demo();
+    let told = scratch.run("evaluate model.json applicants.csv --against-column income").out;
+    assert_holds(&told, &["income is on another scale", "Left out for lack of a score", "Double lift"]);
+    scratch.refuses("evaluate model.json applicants.csv --against-column purpose", &["purpose", "number"]);
+    scratch.refuses("evaluate model.json applicants.csv --against-column score", &["score"]);
 }
 
 #[test]

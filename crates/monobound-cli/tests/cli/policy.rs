@@ -55,6 +55,26 @@ fn a_budget_buys_no_level_that_the_members_do_not_reach() {
 }
 
 #[test]
+fn a_promise_that_no_threshold_keeps_writes_nothing() {
+    let scratch = Scratch::with_demo();
+    let told = scratch.expect(1, "policy model.json applicants.csv --promise 0.1% -o out.json", "").out;
+    assert_holds(&told, &["No threshold can keep a promise of 0.1% with 90% confidence"]);
+    assert!(!scratch.path("out.json").exists());
+    scratch.refuses("policy model.json loans.csv --promise 10%", &["training table"]);
+}
+
+#[test]
+fn a_budget_that_empties_the_promise_says_so() {
+    let scratch = Scratch::with_demo();
+    scratch.write("few.csv", &scratch.read("loans.csv").split_inclusive('\n').take(300).collect::<String>());
+    scratch.run("fit few.csv --spec spec.toml -o few.json");
+    for (model, is_emptied) in [("few.json", true), ("model.json", false)] {
+        let told = scratch.run(&format!("policy {model} few.csv --threshold 0.05 --refer 5%")).out;
+        assert_eq!(told.contains("The budget has emptied that promise"), is_emptied, "{told}");
+    }
+}
+
+#[test]
 fn a_format_1_model_takes_the_interval_rule_with_an_epsilon_from_the_rows() {
     let scratch = Scratch::with_demo();
     scratch.write("old.json", include_str!("../fixtures/format-1/paper.json"));
