@@ -51,7 +51,7 @@ def test_a_policy_that_is_overridden_loses_its_promise(lender, change):
 
 def test_later_outcomes_test_the_promise(lender):
     later, outcomes = loan_book(3000, seed=12)
-    worse = outcomes | (np.arange(3000) % 15 == 0)
+    worse = outcomes.mask(later.index % 15 == 0, 1)
     for rows, given, status in [(3000, outcomes, "pass"), (3000, worse, "warning"), (20, outcomes, "unjudged")]:
         assert finding(lender.evaluate(later[:rows], given[:rows]), "promise")["status"] == status
 
@@ -86,6 +86,7 @@ def test_an_outside_model_can_promise_but_not_recalibrate(book):
         clones.with_policy(X, y, recalibrate=True)
 
 
+@pytest.mark.filterwarnings("ignore::monobound.errors.DataWarning")
 def test_a_promise_that_has_no_exact_test_is_refused(model, book):
     shuffled = book[0].sample(frac=1, random_state=0)
     sampled = MonotoneClassifier(**FEW, base_rate=0.01).fit(*book)
@@ -119,18 +120,19 @@ def test_a_share_of_approvals_is_met(model, options):
 @pytest.mark.parametrize(
     ("estimator", "link", "later"),
     [
-        (MonotoneClassifier(**FEW), logit, y | (X.index % 8 == 0)),
+        (MonotoneClassifier(**FEW), logit, y.mask(X.index % 8 == 0, 1)),
         (MonotoneRegressor(**FEW, family="poisson"), np.log, 3 * y),
         (MonotoneRegressor(**FEW), np.array, y + 5),
     ],
 )
+@pytest.mark.filterwarnings("ignore::monobound.errors.DataWarning")
 def test_recalibration_is_one_shift_that_balances_the_outcomes(book, estimator, link, later):
     fitted = estimator.fit(*book)
     moved = pickle.loads(pickle.dumps(fitted.with_policy(X, later, recalibrate=True)))
     before, after = (model.predict_bounds(X) for model in (fitted, moved))
     record = moved.inspect()["recalibration"]
     assert after["mean"].mean() == pytest.approx(later.mean(), rel=1e-6)
-    assert link(after["mean"]) - link(before["mean"]) == pytest.approx(record["shift"], abs=1e-9)
+    assert np.allclose(link(after["mean"]) - link(before["mean"]), record["shift"], rtol=0, atol=1e-9)
     assert record["from"] == fitted.inspect()["fingerprint"] != moved.inspect()["fingerprint"]
     assert after.confident.mean() == pytest.approx(before.confident.mean(), abs=0.01)
     assert moved.evaluate(X)["warnings"] == []

@@ -4,10 +4,7 @@ use crate::support::{Scratch, assert_holds, column};
 fn every_figure_is_given_for_each_group() {
     let scratch = Scratch::with_demo();
     let told = scratch.run("evaluate model.json applicants.csv --by PURPOSE --threshold 0.33").out;
-    assert_holds(
-        &told,
-        &["AUC", "Gini", "KS", "log loss", "Brier", "decided above", "ratio to ", "== purpose: car"],
-    );
+    assert_holds(&told, &["AUC", "Gini", "KS", "log loss", "Brier", "decided above", "ratio to ", "== purpose: car"]);
     assert_eq!(told.matches("ratio to ").count(), 1);
     for title in ["Calibration", "Unsure rows, by epsilon", "by threshold"] {
         assert_eq!(told.matches(title).count(), 5, "{title}");
@@ -38,7 +35,10 @@ fn data_without_outcomes_is_evaluated_and_too_many_groups_are_refused() {
 #[test]
 fn a_check_fails_when_there_is_a_warning() {
     let scratch = Scratch::with_demo();
-    assert_holds(&scratch.run("evaluate model.json applicants.csv --check --strict --by purpose").out, &["No warnings"]);
+    assert_holds(
+        &scratch.run("evaluate model.json applicants.csv --check --strict --by purpose").out,
+        &["No warnings"],
+    );
     scratch.write("calm.csv", &scratch.read("applicants.csv").replace(",business,1\n", ",business,0\n"));
     let command = "evaluate model.json calm.csv --by purpose --json";
     let told = scratch.expect(1, &format!("{command} --check"), "").out;

@@ -99,17 +99,14 @@ impl<'a> Judge<'a> {
     /// about the outcomes' own level, and no few rows may rule them.
     fn robust_dispersion(&self, cases: &[Case]) -> f64 {
         let few = FEW_ROWS.min(cases.len() / FEWEST_CASES as usize);
-        let Some(last) = cases.len().checked_sub(few + 1) else { return 0.0 };
         // The heaviest rows are known by their predictions, so leaving them out costs no bias.
-        let mut heavy = Vec::from_iter(cases.iter().map(|case| (self.usual_variance(&[*case]), *case)));
-        heavy.select_nth_unstable_by(last, |a, b| a.0.total_cmp(&b.0));
-        let rest = Vec::from_iter(heavy[..=last].iter().map(|(_, case)| *case));
-        let squares = residuals(&rest, self.levelled(&rest)).map(|term| self.evidence.variance([term].into_iter()));
-        let mut squares = Vec::from_iter(squares);
+        let rest = without_greatest(cases, few, |case| self.usual_variance(&[*case]));
+        let ordinary = without_greatest(&rest, few, |case| case.weight * (case.outcome - case.predicted).abs());
+        let level = self.levelled(&ordinary);
         // A large claim is real noise. But none counts for more than all the ordinary rows together.
-        let (ordinary, &mut largest, _) = squares.select_nth_unstable_by(last - few, f64::total_cmp);
-        let most = ordinary.iter().sum::<f64>() + largest;
-        (squares.iter().map(|square| square.min(most)).sum::<f64>() / self.usual_variance(&rest)).max(0.0)
+        let most = self.evidence.variance(residuals(&ordinary, level));
+        let squares = residuals(&rest, level).map(|term| self.evidence.variance([term].into_iter()).min(most));
+        (squares.sum::<f64>() / self.usual_variance(&rest)).max(0.0)
     }
 
     /// Moves a prediction as far as all these must move to have their outcomes' mean.
@@ -168,6 +165,15 @@ impl<'a> Judge<'a> {
             is_enough && (self.material == 0.0 || between(interval[0], interval[1]) <= 4.0 * self.material);
         Some(Band { rows: cases.len(), from, to, predicted, observed, interval, p_value, gap, is_precise, distance })
     }
+}
+
+/// All but the `few` cases with the greatest key, in any order.
+fn without_greatest(cases: &[Case], few: usize, key: impl Fn(&Case) -> f64) -> Vec<Case> {
+    let (mut keyed, kept) = (Vec::from_iter(cases.iter().map(|case| (key(case), *case))), cases.len() - few);
+    if few > 0 {
+        keyed.select_nth_unstable_by(kept, |a, b| a.0.total_cmp(&b.0));
+    }
+    keyed[..kept].iter().map(|&(_, case)| case).collect()
 }
 
 fn residuals(cases: &[Case], centre: impl Fn(f64) -> f64 + Copy) -> impl Iterator<Item = (usize, f64)> + Clone {
