@@ -35,7 +35,7 @@ def importance_in_trees(dataset: Dataset) -> pd.Series:
     trees = HistGradientBoostingClassifier(max_depth=3, random_state=0).fit(X.to_numpy(), dataset.target(dataset.frame))
     count = X.shape[1]
     members = [np.array([bits >> at & 1 for at in range(count)], dtype=bool) for bits in range(1 << count)]
-    worth = [trees.predict_proba(np.where(chosen, X, X.mean()))[:, 1] for chosen in members]
+    worth = [trees.predict_proba(np.where(chosen, X, X.median()))[:, 1] for chosen in members]
 
     def value(at: int) -> np.ndarray:
         others = (bits for bits in range(1 << count) if not bits >> at & 1)
@@ -88,9 +88,9 @@ def main() -> None:
         columns = {
             recipe: explained(model, example, "variance", "--row", 1) for recipe, model in models[gmsc.name].items()
         }
-        medians = [f"--baseline={name}={gmsc.frame[name].median()}" for name in LONG_TAILED]
-        columns["bootstrap, medians"] = explained(
-            models[gmsc.name]["bootstrap"], example, "variance", "--row", 1, *medians
+        means = [f"--baseline={name}={gmsc.frame[name].mean()}" for name in LONG_TAILED]
+        columns["bootstrap, means"] = explained(
+            models[gmsc.name]["bootstrap"], example, "variance", "--row", 1, *means
         )
         print_shares("Figure 3: the variance of the failed gmsc example", columns)
 

@@ -288,3 +288,16 @@ def test_a_bad_function_is_named(function, arguments, error, message):
 def test_a_bad_estimator_is_named(book, estimator, arguments, error, message):
     with pytest.raises(error, match=message):
         BoundedEnsemble(estimator, **arguments).fit(*book)
+
+
+@pytest.mark.parametrize(("known", "offsets"), [([False, True], [0, 0, 0]), (["no", "0"], [0, 100, 0])])
+def test_members_get_their_own_spelling_of_yes_and_no(known, offsets):
+    def members(rows):
+        assert set(rows["joint"]) <= set(known)
+        return np.outer(rows["load"] + 100 * (rows["joint"] == known[1]), [0.99, 1.01])
+
+    reference = pd.DataFrame({"load": np.arange(10.0), "joint": known * 5})
+    features = {"load": "increasing", "joint": "categorical"}
+    model = BoundedEnsemble(members, features, task="regression").fit(reference)
+    new = pd.DataFrame({"load": 0.0, "joint": ["no", "0", "no"]})
+    assert list(model.predict(new)) == pytest.approx(offsets)

@@ -116,6 +116,26 @@ def test_the_cells_that_the_fit_took_as_missing_are_missing_on_every_route(fit, 
             assert all(np.allclose(view["mean"], due, atol=1e-5) for view in compare(path, rows, "--threshold", 0.2)[0])
 
 
+def test_yes_and_no_are_the_same_in_every_spelling_on_every_route(fit, compare, command, predict, tmp_path):
+    import monobound
+
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.random((1500, 2)) < 0.5, columns=["joint", "owner"])
+    spec = 'target = "y"\nfeatures = { joint = "categorical", owner = "increasing" }'
+    outcomes = random.random(1500) < 0.1 + 0.2 * X.joint + 0.3 * X.owner
+    path = fit(X.assign(y=outcomes, joint=X.joint.map({False: "N", True: "Y"})), spec, "--members", 20)
+    model, flags = monobound.load(path), pd.DataFrame({"joint": [False, True] * 3, "owner": [True, False] * 3})
+    due = model.predict_proba(flags.assign(joint=["N", "Y"] * 3))[:, 1]
+    worded = pd.DataFrame({"joint": "f t No YES 0 true".split(), "owner": "t f Yes no TRUE 0".split()})
+    with serving(command, path) as service:
+        for rows in (flags, flags.astype(int), worded):
+            rows.to_csv(tmp_path / "rows.csv", index=False)
+            assert list(predict(path, tmp_path / "rows.csv")["mean"]) == pytest.approx(due)
+            assert np.array_equal(model.predict_proba(rows)[:, 1], due)
+            assert [answer["mean"] for answer in service.ask("/predict", records(rows))[1]] == pytest.approx(due)
+            assert all(np.allclose(view["mean"], due, atol=1e-5) for view in compare(path, rows, "--threshold", 0.2)[0])
+
+
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_the_view_gives_predicts_answers_for_every_example(name, data_folder, fit, compare):
     dataset = Dataset.load(data_folder, name)

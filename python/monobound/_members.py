@@ -25,6 +25,8 @@ class Vocabulary:
     """
 
     keeps_apart = True
+    # Once the categories are settled, a new spelling of yes or no stands for the known one.
+    is_settled = False
 
     def __init__(self, keeps_apart: bool) -> None:
         self.keeps_apart = keeps_apart
@@ -34,15 +36,25 @@ class Vocabulary:
     def label(self, value: Any) -> str:
         if value not in self.labels:
             label = _tables.label(value)
-            while self.keeps_apart and (_core.is_missing(label) or _core.label_key(label) in self.values):
+            while self.keeps_apart and (_core.is_missing(label) or self._is_taken(label)):
                 label = repr(label)
             self.labels[value], self.values[label] = label, value
             self.values.setdefault(_core.label_key(label), value)
         return self.labels[value]
 
+    def _is_taken(self, label: str) -> bool:
+        """Whether Rust might read a label as one that another value has."""
+        if _core.label_key(label) in self.values:
+            return True
+        if self.is_settled or (answer := _core.yes_or_no(label)) is None:
+            return False
+        answers = set(map(_core.yes_or_no, self.labels.values()))
+        # Beside any other label, the column is no yes/no one and each spelling stands for itself.
+        return answer in answers and None not in answers
+
     def __copy__(self) -> "Vocabulary":
         other = Vocabulary(self.keeps_apart)
-        other.labels, other.values = self.labels.copy(), self.values.copy()
+        other.labels, other.values, other.is_settled = self.labels.copy(), self.values.copy(), True
         return other
 
 

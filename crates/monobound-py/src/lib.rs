@@ -57,6 +57,12 @@ mod _core {
         monobound::encode::label_key(label)
     }
 
+    /// Whether a label says yes or no, if it says either.
+    #[pyfunction]
+    fn yes_or_no(label: &str) -> Option<bool> {
+        monobound::encode::yes_or_no(label)
+    }
+
     /// Whether a label is read as a missing value.
     #[pyfunction]
     fn is_missing(label: &str) -> bool {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use calamine::CellErrorType;
 use monobound::data::{NO_LABEL, Notation, Series, is_missing};
+use monobound::encode::yes_or_no_among_numbers;
 
 use crate::currency::Currency;
 use crate::error::quote;
@@ -153,7 +154,7 @@ impl Style {
         if is_missing(cell) || is_missing_number(cell) || self.notation.names_missing(cell) {
             return Ok((f64::NAN, None));
         }
-        if let Some(flag) = flag(cell) {
+        if let Some(flag) = yes_or_no_among_numbers(cell) {
             return Ok((f64::from(flag), None));
         }
         let written = Written::new(cell);
@@ -193,7 +194,7 @@ impl Style {
     /// A number in its plain spelling. Any other cell is left as it is, since it may be a code.
     pub fn number_or_word(&mut self, cell: &str) -> Result<String, Refusal> {
         match self.next_number(cell) {
-            Ok(number) if !number.is_nan() && flag(cell).is_none() => Ok(number.to_string()),
+            Ok(number) if !number.is_nan() && yes_or_no_among_numbers(cell).is_none() => Ok(number.to_string()),
             Ok(_) | Err(Refusal::Text) => Ok(cell.to_owned()),
             Err(refusal) => Err(refusal),
         }
@@ -240,12 +241,6 @@ pub(crate) fn shift_point(number: &str, places: i64) -> Option<f64> {
 /// Spellings of a missing number that could be real labels: Python's `None`, and SAS's and Stata's `.a` to `.z`.
 fn is_missing_number(cell: &str) -> bool {
     matches!(cell.trim().as_bytes(), b"None" | [b'.', b'a'..=b'z' | b'A'..=b'Z' | b'_'])
-}
-
-/// `true` or `false` in any letter case, or PostgreSQL's `t` or `f`. A capital `F` is more often a grade.
-pub(crate) fn flag(cell: &str) -> Option<bool> {
-    let is = |word: &str| cell.trim().eq_ignore_ascii_case(word) || cell.trim() == &word[..1];
-    (is("true") || is("false")).then(|| is("true"))
 }
 
 /// The decimal mark that a cell gives away, if any, and whether the cell has that mark in it.

@@ -6,11 +6,12 @@ use std::sync::OnceLock;
 use arrow_array::{ArrayRef, new_null_array};
 use indexmap::IndexSet;
 use monobound::data::{Batch, Column, NO_LABEL, Series};
+use monobound::encode::yes_or_no_among_numbers;
 
 use crate::Error;
 use crate::error::{Fault, Origin};
 use crate::kept::Kept;
-use crate::number::{Refusal, Style, flag};
+use crate::number::{Refusal, Style};
 use crate::reader::Plan;
 use crate::request::{Role, Wanted};
 
@@ -249,11 +250,12 @@ fn append(whole: &mut Option<Series>, dictionary: &mut Dictionary<String>, mut s
     }
 }
 
-/// A surveyed column of text as numbers, unless some cell is a word. True and false count as words. `None` if it stays
+/// A surveyed column of text as numbers, unless some cell is a word. Yes and no count as words. `None` if it stays
 /// as it is.
 fn survey(codes: &[u32], labels: &[String], plan: &Plan) -> Option<(Series, Problems)> {
     let style = &plan.style;
-    if !labels.iter().any(|label| flag(label).is_some() || style.number(label) == Err(Refusal::Text)) {
+    if !labels.iter().any(|label| yes_or_no_among_numbers(label).is_some() || style.number(label) == Err(Refusal::Text))
+    {
         let (numbers, problems) = convert_labels(codes, labels, f64::NAN, |label| style.number(label));
         return Some((Series::Numbers(numbers), problems));
     }

@@ -2,17 +2,53 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-/// Pairs of labels whose second is plainly the event.
-const PLAIN: [[&str; 2]; 6] = [["0", "1"], ["-1", "1"], ["false", "true"], ["f", "t"], ["no", "yes"], ["n", "y"]];
+/// The keys that spell no, and those that spell yes.
+pub(crate) const YES_NO: [[&str; 5]; 2] = [["false", "no", "f", "n", "0"], ["true", "yes", "t", "y", "1"]];
+/// Those that a column of numbers may hold: whole words in any letter case, and PostgreSQL's letters as it writes them.
+/// A capital `F` or `N` there is more often a grade, or a missing value.
+pub(crate) const YES_NO_AMONG_NUMBERS: [[&str; 3]; 2] = [["false", "no", "f"], ["true", "yes", "t"]];
+
+/// Whether a label says yes or no, if it says either. It means that only in a column whose labels all do.
+pub fn yes_or_no(label: &str) -> Option<bool> {
+    let key = label_key(label);
+    YES_NO.iter().position(|keys| keys.contains(&key.as_str())).map(|side| side == 1)
+}
+
+/// Whether a cell in a column of numbers says yes or no, which are 1 and 0.
+pub fn yes_or_no_among_numbers(cell: &str) -> Option<bool> {
+    let spells =
+        |word: &&str| if word.len() == 1 { cell.trim() == *word } else { cell.trim().eq_ignore_ascii_case(word) };
+    YES_NO_AMONG_NUMBERS.iter().position(|words| words.iter().any(spells)).map(|side| side == 1)
+}
+
+/// As [`label_key`], but one for every spelling of yes, and one for no.
+pub(crate) fn yes_no_key(label: &str) -> String {
+    yes_or_no(label).map_or_else(|| label_key(label), |is_yes| is_yes.to_string())
+}
+
+/// Whether these labels are a yes, a no, or one of each, so that any other spelling can stand for them.
+pub(crate) fn is_yes_no<'a>(labels: impl IntoIterator<Item = &'a str>) -> bool {
+    match Vec::from_iter(labels.into_iter().take(3).map(yes_or_no))[..] {
+        [Some(_)] => true,
+        [Some(first), Some(second)] => first != second,
+        _ => false,
+    }
+}
+
+/// What identifies each of a target's two labels.
+pub(crate) fn target_key(labels: [&str; 2]) -> fn(&str) -> String {
+    if is_yes_no(labels) { yes_no_key } else { label_key }
+}
 
 /// Which of a target's two labels is the event: the one that `positive` names, or without it the plain choice, as in
 /// 0/1 or no/yes. It is never guessed, since a wrong guess would reverse every constraint.
 pub fn event(labels: [&str; 2], positive: Option<&str>) -> Option<usize> {
-    let keys = labels.map(label_key);
-    let position = |key: &str| keys.iter().position(|other| other == key);
+    let key = target_key(labels);
+    let position = |label: &str| labels.iter().position(|other| key(other) == key(label));
     match positive {
-        Some(positive) => position(&label_key(positive)),
-        None => PLAIN.iter().find_map(|[other, event]| position(other).and(position(event))),
+        Some(positive) => position(positive),
+        None if is_yes_no(labels) => position("yes"),
+        None => position("-1").and(position("1")),
     }
 }
 

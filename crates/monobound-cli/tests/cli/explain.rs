@@ -61,12 +61,17 @@ fn the_json_has_predicts_figures_and_counts_the_rows_like_a_witness() {
 }
 
 #[test]
-fn reason_codes_against_a_given_baseline_follow_the_decision() {
+fn reason_codes_against_a_given_baseline_are_on_the_adverse_side() {
     let scratch = with_unusual_rows();
     let explain = |options: &str| scratch.run(&format!("explain model.json unusual.csv --row 3 {options}")).out;
     assert_holds(
-        &explain("--threshold 0.3 --baseline age=45"),
-        &["It is confident", "Decision: below", "- utilisation is 0.2", "lowers it"],
+        &explain("--threshold 0.3 --baseline utilisation=0.01"),
+        &[
+            "It is confident",
+            "Decision: below",
+            "A high prediction is",
+            "- utilisation is 0.2 (baseline 0.01), which raises",
+        ],
     );
     assert!(!explain("--threshold 0.3 --baseline utilisation=0.2").contains("- utilisation"));
     assert_holds(

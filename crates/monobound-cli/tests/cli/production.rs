@@ -24,7 +24,9 @@ fn fitted() -> Scratch {
 fn reasons_are_the_specs_codes_and_explain_words_them() {
     let scratch = fitted();
     scratch.write("rows.csv", "late,grade\n3,A\n0,B\n0,A\n");
-    let scored = scratch.run("predict model.json rows.csv --threshold 0.25 --reasons 3").out;
+    let printed = scratch.run("predict model.json rows.csv --threshold 0.25 --reasons 3");
+    assert_holds(&printed.err, &["take a high prediction as adverse"]);
+    let scored = printed.out;
     assert_eq!(column(&scored, "reason_1"), ["14", "grade", ""]);
     assert_eq!([column(&scored, "reason_2"), column(&scored, "reason_3")], [[""; 3]; 2]);
     let told = scratch.run("explain model.json rows.csv --row 1 --threshold 0.25").out;

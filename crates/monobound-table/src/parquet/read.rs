@@ -104,7 +104,11 @@ impl Source for ParquetTable {
     fn select(self: Box<Self>, needs: &Needs) -> Result<(Plan, Box<dyn Rows>), Fault> {
         let mut wanted = Header::new(&self.names).resolve(needs)?;
         for column in wanted.iter_mut().filter(|column| matches!(column.role, Role::Mixed | Role::Survey)) {
-            if Content::of(&self.fields[column.position]) == Content::Numbers {
+            let field = &self.fields[column.position];
+            if column.role == Role::Survey && matches!(field.data_type(), DataType::Dictionary(..)) {
+                // It was written as a category, whatever its labels spell.
+                column.role = Role::Label;
+            } else if Content::of(field) == Content::Numbers {
                 column.role = Role::Number;
             }
         }

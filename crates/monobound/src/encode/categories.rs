@@ -1,13 +1,13 @@
 //! Finding a feature's categories: which spellings in the training data are one label, and which are two.
 //!
-//! `038` and `38`, or `NA` and an empty cell, are usually one thing typed in two ways, but may be two things. Only the
-//! outcomes can tell.
+//! `038` and `38`, `no` and `f`, or `NA` and an empty cell, are usually one thing typed in two ways, but may be two
+//! things. Only the outcomes can tell.
 
 use foldhash::{HashMap, HashSet};
 
 use super::{Labels, Target};
 use crate::data::{Column, is_missing};
-use crate::label::{label_key, spelling};
+use crate::label::{label_key, spelling, yes_no_key};
 use crate::spec::{Feature, Matching};
 use crate::{Error, Result, limits};
 
@@ -21,8 +21,14 @@ type Key = Option<String>;
 
 /// The categories that have any weight, heaviest first.
 pub(super) fn find(feature: &Feature, column: Column<'_>, target: &Target) -> Result<Vec<String>> {
-    let key = |text: &str| (matches!(column, Column::Text { .. }) || !is_missing(text)).then(|| label_key(text));
-    let apart = if feature.labels.is_none() { plainly_different(column, key, target) } else { HashSet::default() };
+    let is_label = |text: &str| matches!(column, Column::Text { .. }) || !is_missing(text);
+    let apart_under = |key: fn(&str) -> String| match feature.labels {
+        None => plainly_different(column, |text| is_label(text).then(|| key(text)), target),
+        Some(_) => HashSet::default(),
+    };
+    let is_yes_no = Labels::read(column).all_say_yes_or_no() && apart_under(yes_no_key).is_empty();
+    let loosely = if is_yes_no { yes_no_key } else { label_key };
+    let (key, apart) = (|text: &str| is_label(text).then(|| loosely(text)), apart_under(loosely));
     let identity = |text: &str| match key(text) {
         key if feature.labels == Some(Matching::Exact) || apart.contains(&key) => Some(spelling(text)),
         key => key,

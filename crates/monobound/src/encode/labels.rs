@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use crate::data::{Column, NO_LABEL, Notation, is_missing};
-use crate::label::label_key;
+use crate::label::{label_key, yes_or_no, yes_or_no_among_numbers};
 use crate::{Error, Result, limits};
 
 /// A column as labels, each of which occurs, differs from the others and is not a missing value.
@@ -20,8 +20,13 @@ pub struct Labels {
 impl Labels {
     /// Reads a column of any form.
     pub(crate) fn read(column: Column<'_>) -> Self {
+        Self::read_keyed(column, label_key)
+    }
+
+    /// The same, where labels of one `key` are one.
+    pub(super) fn read_keyed(column: Column<'_>, key: fn(&str) -> String) -> Self {
         let is_label = |text: &str| matches!(column, Column::Text { .. }) || !is_missing(text);
-        Self::read_by(column, |text| is_label(text).then(|| label_key(text)))
+        Self::read_by(column, |text| is_label(text).then(|| key(text)))
     }
 
     /// Reads a column in which cells of one `identity` are one label. Those that have none, or are blank, are missing.
@@ -54,6 +59,10 @@ impl Labels {
             }
         };
         Self { codes, names }
+    }
+
+    pub(super) fn all_say_yes_or_no(&self) -> bool {
+        self.names.iter().all(|name| yes_or_no(name).is_some())
     }
 
     /// Makes the other rows missing, and forgets the labels that only they held.
@@ -111,15 +120,19 @@ impl Labels {
 /// # Errors
 /// When a cell holds text that is not a number, or a number that is infinite or too large.
 pub(crate) fn read_numbers<'a>(name: &str, column: Column<'a>) -> Result<Cow<'a, [f64]>> {
-    read_numbers_in(&Notation::default(), name, column)
+    read_parsed(&Notation::default(), name, column, parse_number)
 }
 
-/// As [`read_numbers`], with the notation's missing values too.
+/// As [`read_numbers`] for a feature: with the notation's missing values, and yes and no as 1 and 0.
 pub(super) fn read_numbers_in<'a>(notation: &Notation, name: &str, column: Column<'a>) -> Result<Cow<'a, [f64]>> {
+    read_parsed(notation, name, column, parse_feature)
+}
+
+fn read_parsed<'a>(notation: &Notation, name: &str, column: Column<'a>, parse: Parse) -> Result<Cow<'a, [f64]>> {
     let Column::Numbers(numbers) = column else {
         // Among numbers, `NA` can only be a missing value.
-        let identity = |text: &str| (!is_missing(text) && !notation.names_missing(text)).then(|| label_key(text));
-        return Ok(Labels::read_by(column, identity).map(name, f64::NAN, parse_number)?.into());
+        let identity = |text: &str| (!is_missing(text) && !notation.names_missing(text)).then(|| text.to_owned());
+        return Ok(Labels::read_by(column, identity).map(name, f64::NAN, parse)?.into());
     };
     let mut numbers = Cow::from(numbers);
     for named in notation.missing_numbers() {
@@ -135,8 +148,14 @@ pub(super) fn read_numbers_in<'a>(notation: &Notation, name: &str, column: Colum
     Ok(numbers)
 }
 
-/// The quantity that a cell spells, or what is wrong with it.
-pub(super) fn parse_number(text: &str) -> std::result::Result<f64, String> {
+/// From a cell to the quantity that it spells, or what is wrong with it.
+type Parse = fn(&str) -> std::result::Result<f64, String>;
+
+pub(super) fn parse_feature(text: &str) -> std::result::Result<f64, String> {
+    yes_or_no_among_numbers(text).map_or_else(|| parse_number(text), |is_yes| Ok(is_yes.into()))
+}
+
+fn parse_number(text: &str) -> std::result::Result<f64, String> {
     match text.parse() {
         Ok(number) if is_too_large(number) => Err(too_large(number)),
         Ok(number) => Ok(number),

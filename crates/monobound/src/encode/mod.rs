@@ -34,7 +34,7 @@ pub(crate) use crate::value::is_beyond;
 pub use crate::value::{Rows, Value};
 
 use crate::data::{Batch, Notation};
-pub use crate::label::{event, label_key};
+pub use crate::label::{event, label_key, yes_or_no, yes_or_no_among_numbers};
 use crate::order::Coordinate;
 use crate::spec::{Feature, Group, Matching, Placement, Relation, Shape, Spec};
 use crate::{Result, limits};
@@ -187,6 +187,11 @@ impl Encoder {
     /// similar one, or the spec asks for that.
     pub(crate) fn matching(&self, feature: usize, category: usize) -> Matching {
         self.lexicons[feature].matching(&self.profiles[feature].categories[category])
+    }
+
+    /// The keys of the other spellings of a feature's label, if it is the yes or the no of a yes/no feature.
+    pub(crate) fn synonyms(&self, feature: usize, label: &str) -> impl Iterator<Item = &'static str> {
+        self.lexicons[feature].synonyms(label)
     }
 
     /// Whether two texts name the same value of a feature.

@@ -7,7 +7,7 @@ use std::ops::Range;
 use fearless_simd::{Level as SimdWidth, dispatch};
 use rayon::prelude::*;
 
-use super::labels::{parse_number, read_numbers_in};
+use super::labels::{parse_feature, read_numbers_in};
 use super::{Decoded, Distribution, Labels, Lexicon, Profile, Rows, Value};
 use crate::Result;
 use crate::data::{Batch, Column, Kind, NO_LABEL, Notation, is_missing};
@@ -61,7 +61,7 @@ impl<'a> Prepared<'a> {
             }
             Some(grade) if grade < feature.order.len() => Ok(Value::from_height(feature.height(grade as f64))),
             Some(word) => Ok(feature.code_value(first_word + word - feature.order.len())),
-            None if feature.order.is_empty() => parse_number(label).map(|number| Value::of_number(feature, number)),
+            None if feature.order.is_empty() => parse_feature(label).map(|number| Value::of_number(feature, number)),
             None => Err(format!("{label:?} is not in the feature's `order`; correct it, or add it to the spec")),
         };
         let values = labels.map(&feature.name, feature.missing_value(), encode)?;

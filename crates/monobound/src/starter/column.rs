@@ -2,7 +2,7 @@
 
 use super::outcome::Outcome;
 use super::words::{comment, count, last_word, sample, short, short_within};
-use super::{codes, trend};
+use super::{codes, group, trend};
 use crate::data::{Column, NO_LABEL};
 use crate::encode::{Distribution, Labels, read_numbers};
 use crate::limits;
@@ -29,6 +29,7 @@ pub(super) struct Finding {
 impl Finding {
     pub(crate) fn of(name: &str, column: Column<'_>, outcome: &Outcome) -> Self {
         match (read_numbers(name, column), column) {
+            (Ok(numbers), Column::Text { .. }) if are_labels(&numbers) => Self::of_labels(&Labels::read(column)),
             (Ok(numbers), _) => Self::of_numbers(name, &numbers, outcome),
             (Err(_), Column::Numbers(_)) => Self::left_out(FREE, "it holds a number that is infinite or too large"),
             (Err(_), Column::Text { .. } | Column::Cells { .. }) => Self::of_labels(&Labels::read(column)),
@@ -121,6 +122,14 @@ impl Finding {
     }
 }
 
+/// Whether the numbers in a column that is typed as text or as a category are labels: whole ones that recur.
+fn are_labels(numbers: &[f64]) -> bool {
+    let all = Distribution::new(numbers.iter().copied());
+    all.size() > 0
+        && all.values().iter().all(|value| value.fract() == 0.0)
+        && !is_identifier(all.values().len(), all.size())
+}
+
 /// A word among labels that are otherwise quantities. A few whole numbers with a word, such as 1, 2 and "3+", are labels.
 fn stray_word<'a>(names: &[&'a str]) -> Option<&'a str> {
     let numbers: Vec<f64> = names.iter().filter_map(|name| number_in(name)).collect();
@@ -141,7 +150,7 @@ fn is_identifier(distinct: usize, rows: usize) -> bool {
 }
 
 fn names_things(name: &str) -> bool {
-    NAMING_WORDS.contains(&last_word(name).as_str())
+    NAMING_WORDS.contains(&last_word(name).as_str()) || group::is_unit_number(name)
 }
 
 /// Whether the text starts like `2024-01-31`, `31/1/24` or `Jan 31, 2024`.

@@ -1,7 +1,7 @@
 //! What the columns say of the task, the family and the rows' evidence.
 
 use super::group::Group;
-use super::words::{comment, key, sample, string};
+use super::words::{comment, count, key, sample, string};
 use crate::data::{Batch, Column};
 use crate::encode::{Labels, Target, read_numbers};
 use crate::family::Family;
@@ -17,6 +17,8 @@ const EVENTS: [&str; 9] = ["yes", "y", "t", "bad", "default", "fraud", "positive
 const WIDE_SPREAD: f64 = 0.6;
 /// A target with this skewness has a long upper tail.
 const SKEWED: f64 = 1.0;
+/// Values that fill less than this share of the rows, beside two others, may be slips in a column of two labels.
+const STRAY: f64 = 0.01;
 
 pub(super) struct Outcome {
     name: String,
@@ -25,6 +27,8 @@ pub(super) struct Outcome {
     pub target: Target,
     /// The family that the target calls for, if not the default.
     family: Option<Family>,
+    /// Comment lines on a regression that may be a mistake, or has a catch.
+    caution: String,
     exposure: Option<String>,
     group: Option<Group>,
 }
@@ -57,7 +61,12 @@ impl Outcome {
         let target = Target::read(&spec, batch, None)?;
         target.require_spread(&spec)?;
         let others = || columns.iter().filter(|(other, _)| *other != name);
-        let family = (task == Task::Regression && is_skewed(&target)).then(|| target.log_link_family()).flatten();
+        let is_share = task == Task::Regression && target.values.iter().all(|value| (0.0..=1.0).contains(value));
+        let needs_log_link = task == Task::Regression && !is_share && is_skewed(&target);
+        let family = needs_log_link.then(|| target.log_link_family()).flatten();
+        let share = "The target looks like a share. Its effects add, so predictions may leave 0 to 1.";
+        let caution =
+            strays(&labels).into_iter().chain(is_share.then(|| share.into())).map(|note| comment(&note)).collect();
         let is_exposure = |other: &&str| {
             let with = |family: Family| {
                 let (family, exposure) = (family.name().parse().ok(), Some((*other).to_owned()));
@@ -66,7 +75,7 @@ impl Outcome {
             other.eq_ignore_ascii_case("exposure") && family.is_some_and(|family| with(family).is_ok())
         };
         let exposure = others().map(|(other, _)| *other).find(is_exposure).map(str::to_owned);
-        Ok(Self { name: name.to_owned(), guessed, target, family, exposure, group: Group::find(others()) })
+        Ok(Self { name: name.to_owned(), guessed, target, family, caution, exposure, group: Group::find(others()) })
     }
 
     /// The key that takes this column, which is then no feature.
@@ -87,14 +96,24 @@ impl Outcome {
     pub(crate) fn declaration(&self) -> String {
         let target = format!("target = {}\n", string(&self.name));
         let lines = match (&self.target.labels, &self.guessed) {
-            (None, _) => target + "task = \"regression\"\n" + &self.family_lines(),
+            (None, _) => target + &self.caution + "task = \"regression\"\n" + &self.family_lines(),
             (Some([other, _]), Some(event)) => {
                 let check = format!("The label that is the event. This is a guess: the other is {}.", sample(other));
                 format!("{target}{}positive = {}\n", comment(&check), string(event))
             }
             (Some(_), None) => target,
         };
-        lines + &self.group.as_ref().map(Group::declaration).unwrap_or_default()
+        lines + &self.adverse_lines() + &self.group.as_ref().map(Group::declaration).unwrap_or_default()
+    }
+
+    /// The side is the user's knowledge, so it is never switched on.
+    fn adverse_lines(&self) -> String {
+        let need = match self.target.task == Task::Regression || self.target.moments().0 < 0.5 {
+            true => "Reason codes take it to be \"high\" unless you say.",
+            false => "The event is not the rarer outcome, so reason codes need this key.",
+        };
+        let about = format!("The side of the prediction that is bad for the person, \"high\" or \"low\". {need}");
+        comment(&about) + "# adverse = \"high\"\n"
     }
 
     fn family_lines(&self) -> String {
@@ -109,6 +128,23 @@ impl Outcome {
             .map_or("# exposure = \"years\"".into(), |name| format!("exposure = {}", string(name)));
         format!("{}family = {}\n{}{exposure}\n", comment(why), string(family.name()), comment(total))
     }
+}
+
+/// A note on a target that has two labels but for a few rows.
+fn strays(labels: &Labels) -> Option<String> {
+    let [first, second, third, ..] = labels.by_weight(|_| 1.0)[..] else { return None };
+    let is_stray = |code: &&u32| labels.names.get(**code as usize).is_some_and(|name| name != first && name != second);
+    let strays = labels.codes.iter().filter(is_stray).count();
+    (strays == 1 || (strays as f64) < STRAY * labels.codes.len() as f64).then(|| {
+        format!(
+            "The target is {} or {} in all but {}, with values such as {}. If those are slips, correct them and draft \
+             the spec again: two labels make a classification.",
+            sample(first),
+            sample(second),
+            count(strays, "row"),
+            sample(third)
+        )
+    })
 }
 
 /// Whether the outcomes, but for wild ones, are spread widely for their mean and have a long upper tail.

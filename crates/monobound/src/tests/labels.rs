@@ -143,3 +143,50 @@ fn words_in_a_monotone_feature_point_to_order() {
     let refusal = Encoder::fit(&spec, &frame.batch()).unwrap_err().to_string();
     assert!(refusal.contains("\"No\" is not a number") && refusal.contains("`order`"), "{refusal}");
 }
+
+const SPELLINGS: [[&str; 6]; 2] = [["False", "0", "0.0", "f", "no", "N"], ["TRUE", "1", "1.0", "t", "Yes", "y"]];
+
+#[test]
+fn yes_and_no_are_the_same_in_every_spelling() {
+    let mixed = table(&[("no", 150, 0.2), ("F", 150, 0.2), ("1", 150, 0.6), ("true", 150, 0.6)], 0);
+    assert_eq!(categories(&mixed, &spec("")), ["1", "no"]);
+    let plain = table(&[("N", 300, 0.2), ("Y", 300, 0.6)], 0);
+    let graded = "target = 'y'\nfeatures = { x = { shape = 'increasing', order = ['N', 'Y'] } }";
+    for model in [mixed.fit(&spec("")), plain.fit(&spec("")), plain.fit(graded)] {
+        let [no, yes] = SPELLINGS.map(|spellings| Frame::default().texts("x", spellings).means(&model));
+        assert!(no == [no[0]; 6] && yes == [yes[0]; 6] && no[0] < 0.3 && yes[0] > 0.5, "{no:?} {yes:?}");
+        assert_eq!(Frame::default().numbers("x", [0.0, 1.0]).means(&model), [no[0], yes[0]]);
+    }
+    let model = table(&[("no", 300, 0.2), ("True", 300, 0.6)], 0).fit("target = 'y'\nfeatures = { x = 'increasing' }");
+    let worded = Frame::default().texts("x", ["False", "f", "NO", "t", "yes"]);
+    assert_eq!(worded.means(&model), Frame::default().numbers("x", [0.0, 0.0, 0.0, 1.0, 1.0]).means(&model));
+    assert!(model.encoder().read(&Frame::default().texts("x", ["F"]).batch()).is_err());
+}
+
+#[test]
+fn other_columns_are_not_yes_or_no() {
+    let fit = |labels: &[(&str, f64)], keys: &str| {
+        table(&Vec::from_iter(labels.iter().map(|&(label, rate)| (label, 300, rate))), 0).fit(&spec(keys))
+    };
+    let models = [
+        fit(&[("f", 0.2), ("t", 0.4), ("g", 0.6)], ""),
+        fit(&[("0", 0.2), ("1", 0.4), ("2", 0.6)], ""),
+        fit(&[("f", 0.2), ("t", 0.6)], ", labels = 'exact'"),
+        // As in a stored model that kept two spellings of no apart.
+        fit(&[("f", 0.1), ("n", 0.6), ("t", 0.4)], ""),
+    ];
+    for model in &models {
+        assert_eq!(["no", "true"].map(|label| doubt(model, label)), [Some(Doubt::Unseen(0)); 2]);
+    }
+    let means = Frame::default().texts("x", ["F", "n"]).means(&models[3]);
+    assert!(means[0] < 0.2 && means[1] > 0.5, "{means:?}");
+}
+
+#[test]
+fn a_target_may_spell_yes_and_no_in_any_way() {
+    let frame = Frame::default().texts("x", ["a"; 6]).texts("y", ["no", "0", "False", "t", "no", "Yes"]);
+    for (keys, labels) in [("", None), ("positive = true", None), ("", Some(["0".to_owned(), "1".to_owned()]))] {
+        let target = Target::read(&format!("{keys}\n{}", spec("")).parse().unwrap(), &frame.batch(), labels.as_ref());
+        assert_eq!(target.unwrap().values, [0.0, 0.0, 0.0, 1.0, 0.0, 1.0]);
+    }
+}

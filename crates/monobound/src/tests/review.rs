@@ -12,6 +12,7 @@ use crate::predict::ColumnOptions;
 use crate::review::{EvaluateOptions, Evaluator, ExplainOptions, Stability, Verifier, check_rules, explain};
 use crate::search::SearchOptions;
 use crate::simulate::LoanBook;
+use crate::tests::frame::{Frame, event};
 use crate::tests::support::{Case, Table, means, seeded};
 use crate::{Decision, Error, FitOptions, Model, PredictOptions, Silent};
 
@@ -218,4 +219,27 @@ fn a_flag_drifts_as_much_when_it_is_mostly_on_as_when_it_is_mostly_off() {
     for crate::review::Shift { name, psi, .. } in drift(&model, &reference, &shifted).features {
         assert!((psi - by_hand).abs() < 1e-12, "{name}: {psi}");
     }
+}
+
+#[test]
+fn an_unsure_rows_reason_names_the_value_that_blocks_its_decision() {
+    let frame = Frame::simulate(["late", "debt", "age", "y"], 2000, 0, |random| {
+        let [late, debt, age] = [4, 4, 4].map(|count| f64::from(random.random_range(0..count)));
+        [if late == 3.0 { 40.0 } else { late + debt / 4.0 }, debt, age, event(random, 1.5 * late + 0.3 * debt - 3.5)]
+    });
+    let model = frame.fit("target = 'y'\nfeatures = { late = 'increasing', debt = 'increasing', age = 'free' }");
+    let rows = Frame::of_rows(["late", "debt", "age"], &[[50.0, 1.0, 9.0], [50.0, -1.0, 1.0], [20.0, 1.0, 1.0]]);
+    let mut options = ExplainOptions::default();
+    options.predict.thresholds = Some(0.3.into());
+    let told = [0, 1, 2].map(|row| explain(&model, &rows.batch(), row, &options, &Silent).unwrap());
+    for (told, blocker) in told.iter().zip(["age", "debt"]) {
+        let wanted = format!("unusual with no witness that settles it (outside the training range: {blocker})");
+        assert_eq!(told.reason, Some(wanted));
+    }
+    let in_hole = &told[2];
+    assert!(!in_hole.is_covered() && in_hole.doubts[0].share.is_none());
+    assert_eq!(in_hole.cause(&in_hole.doubts[0]), "late is 20: in a gap of the training data.");
+    // What is proven is the witness's prediction, and not the end of its interval.
+    let finding = in_hole.finding(&in_hole.lower);
+    assert!(finding.contains("the witness with the highest prediction") && !finding.contains("tightest"), "{finding}");
 }

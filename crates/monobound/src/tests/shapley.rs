@@ -98,7 +98,7 @@ fn sampled_values_are_seeded_sum_to_the_difference_and_lie_within_their_stated_e
 }
 
 #[test]
-fn the_baseline_is_the_training_mean_or_commonest_category_and_can_be_set() {
+fn the_baseline_is_the_training_median_or_commonest_category_and_can_be_set() {
     let book = LoanBook::simulate(1000, 0);
     let fitted = Model::fit(&LoanBook::spec(), &book.batch(), &FitOptions::default(), &Silent).unwrap();
     let model = Model::from_json(&fitted.to_json()).unwrap();
@@ -111,10 +111,11 @@ fn the_baseline_is_the_training_mean_or_commonest_category_and_can_be_set() {
     };
 
     let (default, rows) = importance(&[]).unwrap();
-    let incomes: Vec<f64> =
+    let mut incomes: Vec<f64> =
         source.column(3).iter().map(|income| -income.height()).filter(|income| !income.is_nan()).collect();
     let Decoded::Number(income) = default.features[3].baseline else { panic!("income is a number") };
-    assert_close(income, incomes.iter().sum::<f64>() / incomes.len() as f64);
+    incomes.sort_by(f64::total_cmp);
+    assert!((incomes[incomes.len() * 46 / 100]..=incomes[incomes.len() * 54 / 100]).contains(&income), "{income}");
     let purposes: Vec<_> = source.encode().iter().map(|row| model.encoder().decode(5, row[5])).collect();
     let commonest = purposes.iter().max_by_key(|purpose| purposes.iter().filter(|other| other == purpose).count());
     assert_eq!(Some(&default.features[5].baseline), commonest);

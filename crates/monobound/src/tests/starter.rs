@@ -110,6 +110,38 @@ fn columns_past_the_limit_on_features_are_commented_out() {
     assert!(text.contains("# x502 = \"free\""));
 }
 
+#[test]
+fn a_share_gets_no_log_link_and_a_stray_label_gets_a_note() {
+    let draft_for = |y: fn(u32) -> f64| {
+        let frame = Frame::default().numbers("x", (0..400).map(|row| f64::from(row % 7))).numbers("y", (0..400).map(y));
+        draft(&frame.columns(), "y").unwrap().replace("\n#", "")
+    };
+    let share = draft_for(|row| (f64::from(row + 1) / 400.0).powi(4));
+    assert!(!share.contains("family =") && share.contains("predictions may leave 0 to 1"), "{share}");
+    let amount = draft_for(|row| 9.0 * (f64::from(row + 1) / 400.0).powi(4));
+    assert!(amount.contains("family = \"gamma\"") && !amount.contains("0 to 1"), "{amount}");
+    let slip = draft_for(|row| if row == 9 { 0.0 } else { f64::from(1 + row % 2) });
+    assert!(slip.contains("in all but 1 row, with values such as \"0\""), "{slip}");
+    assert!(!draft_for(|row| f64::from(row % 3)).contains("slips"));
+}
+
+#[test]
+fn a_repeating_policy_number_is_the_group_and_typed_digits_are_labels() {
+    for name in ["policy_number", "PolicyNr", "policynumber", "policy"] {
+        let frame = Frame::default()
+            .numbers(name, (0..400).map(|row| f64::from(1_000_000 + row / 4 * 7919)))
+            .numbers("number_of_loans", (0..400).map(|row| f64::from(row % 50)))
+            .texts("region", (0..400).map(|row| 11 * (row % 5)))
+            .numbers("y", (0..400).map(|row| f64::from(row % 2)));
+        let spec: Spec = draft(&frame.columns(), "y").unwrap().parse().unwrap();
+        assert_eq!(spec.declared().group.as_deref(), Some(name));
+        assert_eq!(
+            Vec::from_iter(spec.features().iter().map(|feature| feature.shape)),
+            [Shape::Free, Shape::Categorical]
+        );
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(100))]
 

@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng};
 use super::{Labels, Rows, read_numbers};
 use crate::data::Batch;
 use crate::family::Family;
-use crate::label::{event, label_key, nearest};
+use crate::label::{event, label_key, nearest, target_key, yes_no_key};
 use crate::spec::{Spec, Task};
 use crate::{Error, Result, limits};
 use factors::{read_factor, read_groups, relative_product};
@@ -108,12 +108,15 @@ impl Target {
             Task::Regression => (read_numbers(name, column)?.into_owned(), None),
             Task::Classification => {
                 let mut found = Labels::read(column);
+                if found.names.len() > 2 && found.all_say_yes_or_no() {
+                    found = Labels::read_keyed(column, yes_no_key);
+                }
                 found.keep_rows(|row| weights[row] > 0.0);
                 let is_fitted = labels.is_some();
                 let labels = labels.cloned().map_or_else(|| two_labels(spec, &found), Ok)?;
-                let keys = labels.each_ref().map(|label| label_key(label));
+                let key = target_key(labels.each_ref().map(String::as_str));
                 let values = found.map(name, f64::NAN, |label| {
-                    let class = keys.iter().position(|key| *key == label_key(label));
+                    let class = labels.iter().position(|known| key(known) == key(label));
                     class.map(|class| class as f64).ok_or_else(|| unknown_label(label, &labels, is_fitted))
                 })?;
                 (values, Some(labels))

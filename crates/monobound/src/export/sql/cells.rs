@@ -5,7 +5,7 @@
 use super::dialect::{Dialect, Step, case, double, identifier, number};
 use crate::data::{Kind, MISSING_WORDS};
 use crate::encode::{Encoder, Value, label_key};
-use crate::label::spelling;
+use crate::label::{YES_NO_AMONG_NUMBERS, spelling};
 use crate::limits;
 use crate::spec::{Feature, Matching, Shape, Symbol};
 
@@ -138,6 +138,7 @@ impl<'a> Cells<'a> {
                 Matching::Loose => (key.as_str(), vec![label_key(label), spelling(label).to_ascii_lowercase()]),
             };
             spellings.dedup();
+            spellings.extend(self.encoder.synonyms(position, label).map(str::to_owned));
             let spellings: Vec<String> = spellings.iter().map(|spelling| self.dialect.text(spelling)).collect();
             (format!("{column} IN ({})", spellings.join(", ")), value)
         };
@@ -174,6 +175,8 @@ fn plain_number(text: &str) -> (String, String) {
 
 /// The number that a text spells, or null.
 fn parse(text: &str) -> String {
-    let flags = [("true", "1"), ("false", "0")].map(|(word, flag)| (format!("lower({text}) = '{word}'"), flag.into()));
+    let flags = YES_NO_AMONG_NUMBERS.iter().zip(["0", "1"]).map(|([word, other, letter], flag)| {
+        (format!("lower({text}) IN ('{word}', '{other}') OR {text} = '{letter}'"), flag.into())
+    });
     case([plain_number(text)].into_iter().chain(flags), "NULL")
 }
