@@ -89,9 +89,7 @@ def main() -> None:
             recipe: explained(model, example, "variance", "--row", 1) for recipe, model in models[gmsc.name].items()
         }
         means = [f"--baseline={name}={gmsc.frame[name].mean()}" for name in LONG_TAILED]
-        columns["bootstrap, means"] = explained(
-            models[gmsc.name]["bootstrap"], example, "variance", "--row", 1, *means
-        )
+        columns["bootstrap, means"] = explained(models[gmsc.name]["bootstrap"], example, "variance", "--row", 1, *means)
         print_shares("Figure 3: the variance of the failed gmsc example", columns)
 
         ages = {

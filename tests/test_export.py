@@ -126,7 +126,9 @@ def test_yes_and_no_are_the_same_in_every_spelling_on_every_route(fit, compare, 
     path = fit(X.assign(y=outcomes, joint=X.joint.map({False: "N", True: "Y"})), spec, "--members", 20)
     model, flags = monobound.load(path), pd.DataFrame({"joint": [False, True] * 3, "owner": [True, False] * 3})
     due = model.predict_proba(flags.assign(joint=["N", "Y"] * 3))[:, 1]
-    worded = pd.DataFrame({"joint": "f t No YES 0 true".split(), "owner": "t f Yes no TRUE 0".split()})
+    worded = pd.DataFrame(
+        {"joint": ["f", "t", "No", "YES", "0", "true"], "owner": ["t", "f", "Yes", "no", "TRUE", "0"]}
+    )
     with serving(command, path) as service:
         for rows in (flags, flags.astype(int), worded):
             rows.to_csv(tmp_path / "rows.csv", index=False)

@@ -19,5 +19,11 @@ def test_an_old_pickle_answers_as_it_did(path):
     rows, answers = rows if isinstance(rows, np.ndarray) else pd.DataFrame(rows), pd.DataFrame(answers)
     assert answers.confident.any() and answers[~answers.confident].lower.notna().any()
     for copy in (model, pickle.loads(pickle.dumps(model))):
-        assert_same_table(pd.DataFrame(copy.predict_bounds(rows, witness=True, **options)), answers)
+        scored = pd.DataFrame(copy.predict_bounds(rows, witness=True, **options))
+        # Reason codes have since lost the minor effects that may be noise, so only a decline's chief one is compared.
+        codes = list(answers.filter(like="reason_"))
+        assert_same_table(scored.drop(columns=codes), answers.drop(columns=codes))
+        if codes:
+            declined = answers.decision == "above"
+            assert list(scored.reason_1[declined]) == list(answers.reason_1[declined])
     assert clone(model).get_params().keys() == model.get_params().keys()

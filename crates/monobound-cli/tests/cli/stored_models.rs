@@ -10,7 +10,8 @@ use serde_json::Value as Json;
 
 use crate::support::{Scratch, column};
 
-/// Checks the file itself, and a copy that this release saves.
+/// Checks the file itself, and a copy that this release saves. Every stored column is compared but the reason codes,
+/// which have since lost the minor effects that may be noise. Of those, only the chief reason of a decline is.
 fn gives_its_stored_predictions(format: u32, [model, expected]: [&str; 2], options: &str) {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/format-{format}"));
     let [text, rows, expected] =
@@ -29,7 +30,13 @@ fn gives_its_stored_predictions(format: u32, [model, expected]: [&str; 2], optio
                 // Another search may settle on another of two witnesses that are tied to rounding.
                 let bounds = |csv| column(csv, name).into_iter().map(|cell| cell.parse().unwrap_or(-1.0_f64));
                 assert!(bounds(&scored).zip(bounds(&expected)).all(|(now, then)| (now - then).abs() < 1e-6), "{name}");
-            } else {
+            } else if name == "reason_1" {
+                let of_declines = |csv| {
+                    let rows = column(csv, "decision").into_iter().zip(column(csv, name));
+                    Vec::from_iter(rows.filter(|&(decision, _)| decision == "above"))
+                };
+                assert_eq!(of_declines(&scored), of_declines(&expected));
+            } else if !name.starts_with("reason_") {
                 assert_eq!(column(&scored, name), column(&expected, name), "{name}");
             }
         }
