@@ -12,6 +12,7 @@ use rand::seq::SliceRandom;
 use serde::Serialize;
 
 use super::exact;
+use crate::cohorts::Cohorts;
 use crate::data::{Batch, Column};
 use crate::encode::{Decoded, Encoder, Rows, Value};
 use crate::ensemble::{Ensemble, Measure, Score};
@@ -212,13 +213,11 @@ impl<'a> Shapley<'a> {
 
 /// Each feature's median in training, or its commonest level where it has no numbers.
 pub(crate) fn typical_row(ensemble: &dyn Ensemble) -> Vec<Value> {
-    if let Some(cohorts) = Model::behind(ensemble).and_then(Model::cohorts) {
-        return cohorts.all().typical_row();
-    }
+    let cohort = Model::behind(ensemble).and_then(Model::cohorts).map(Cohorts::all);
     let features = ensemble.encoder().spec().features().iter().zip(ensemble.encoder().profiles());
-    // An older model knows only the mean of a free feature.
-    let typical = features.map(|(feature, profile)| match profile.median.or(profile.mean) {
-        Some(number) => Value::from_height(feature.height(number)),
+    // A profile's median is that of the feature's whole list, and an older one has only the mean of a free feature.
+    let typical = features.enumerate().map(|(at, (feature, profile))| match profile.median.or(profile.mean) {
+        Some(number) => cohort.map_or(Value::from_height(feature.height(number)), |cohort| cohort.typical(at)),
         None => {
             let commonest = (0..profile.level_rows.len()).min_by_key(|&level| Reverse(profile.level_rows[level]));
             Value::from_level(commonest.unwrap_or(0))

@@ -138,10 +138,10 @@ fn the_labels_key_overrides_the_outcomes() {
 
 #[test]
 fn words_in_a_monotone_feature_point_to_order() {
-    let frame = table(&[("No", 5, 0.0), ("Yes", 5, 1.0)], 0);
+    let frame = table(&[("Low", 5, 0.0), ("High", 5, 1.0)], 0);
     let spec = "target = 'y'\n[features]\nx = 'increasing'".parse().unwrap();
     let refusal = Encoder::fit(&spec, &frame.batch()).unwrap_err().to_string();
-    assert!(refusal.contains("\"No\" is not a number") && refusal.contains("`order`"), "{refusal}");
+    assert!(refusal.contains("\"Low\" is not a number") && refusal.contains("`order`"), "{refusal}");
 }
 
 const SPELLINGS: [[&str; 6]; 2] = [["False", "0", "0.0", "f", "no", "N"], ["TRUE", "1", "1.0", "t", "Yes", "y"]];

@@ -81,7 +81,9 @@ fn sampled_values_are_seeded_sum_to_the_difference_and_lie_within_their_stated_e
     };
     let (exact, sampler, other_seed) = (shapley(None, 0), shapley(Some(2048), 0), shapley(Some(2048), 1));
     let mut misses = Vec::new();
-    for row in &model.encoder().read(&Table::of_rows(&rows[..40]).batch()).unwrap().encode() {
+    // A training row may share a median with the baseline, and would then have fewer players.
+    let fresh: Vec<Vec<f64>> = rows[..40].iter().map(|row| row.iter().map(|value| 0.99 * value).collect()).collect();
+    for row in &model.encoder().read(&Table::of_rows(&fresh).batch()).unwrap().encode() {
         let (truth, found) = (exact.attribute(row).unwrap(), sampler.attribute(row).unwrap());
         assert!(truth.exact && !found.exact);
         assert_sums_to_the_difference(&model, &sampler, row, &found);
