@@ -37,6 +37,14 @@ impl Lanes {
     }
 }
 
+/// Adds a multiple of the first vectors of `vector` to `sums`.
+#[inline(always)]
+pub(crate) fn add_scaled<S: Simd>(simd: S, sums: &mut [Lanes], vector: &[Lanes], factor: f32) {
+    for (sum, vector) in sums.iter_mut().zip(vector) {
+        sum.store(vector.load(simd) * factor + sum.load(simd));
+    }
+}
+
 /// The first sixteen of these numbers.
 #[inline(always)]
 pub(crate) fn load_from<S: Simd>(simd: S, numbers: &[f32]) -> f32x16<S> {

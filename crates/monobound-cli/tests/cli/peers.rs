@@ -96,7 +96,7 @@ fn a_stored_model_loads_however_it_was_copied_and_a_newer_one_asks_for_an_upgrad
         std::fs::write(scratch.path("m.json"), bytes).unwrap();
         assert_eq!(scratch.means(&along("z")), means);
     }
-    scratch.write("m.json", &file.replacen("\"format\": 2", "\"format\": 99", 1));
+    scratch.write("m.json", &file.replacen("\"format\": 3", "\"format\": 99", 1));
     scratch.refuses("inspect m.json", &["format 99", "upgrade"]);
 }
 

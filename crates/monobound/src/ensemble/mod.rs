@@ -224,6 +224,9 @@ pub trait Summands {
     /// Adds a block's summand to `sums`, point by point; with `None`, the summand of all that reads no monotone feature.
     fn add(&self, block: Option<usize>, points: &Rows, sums: Sums<'_>);
 
+    /// The same for only those of a block's terms that read this feature.
+    fn add_reading(&self, block: usize, feature: usize, points: &Rows, sums: Sums<'_>);
+
     /// For each term of a block, appends vertices whose convex hull holds its values between the corners, and their
     /// count. Every model is lowest at the first and highest at the last. Gives up with `false` past `most` in all.
     fn hulls(

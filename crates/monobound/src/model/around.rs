@@ -76,19 +76,23 @@ fn add_slice(model: &Model, surface: &Term, side: usize, row: &[Value], Term { a
     let mut places = [surface.axes[1 - side].locate(row); 2];
     let knots = axes[0].knots.iter().copied().map(Value::from_height);
     let values = knots.chain((0..axes[0].slots).map(Value::from_level));
-    dispatch!(model.simd, simd => for ((sum, sums), value) in central.iter_mut().zip(table.chunks_exact_mut(width)).zip(values) {
+    dispatch!(model.simd, simd => for ((central, members), value) in central.chunks_exact_mut(1).zip(table.chunks_exact_mut(width)).zip(values) {
         places[side] = along.locate_value(value);
         let [(line, down), (position, across)] = places;
         let stride = surface.axes[1].size();
         let taps = Tap::on_surface((line * stride + position) as u32, stride as u32, down, across);
-        *sum += taps[0].read(&surface.central) + taps[1].read(&surface.central);
-        Tap::add_both(taps, simd, &surface.table, sums);
+        surface.add_taps::<_, 2, 2>(simd, |_| taps, width, Sums { central, members });
     });
 }
 
 impl Summands for Around<'_> {
     fn add(&self, block: Option<usize>, points: &Rows, sums: Sums<'_>) {
         add_terms(self.model.simd, self.terms_of(block), (points, 0), self.model.output.width(), sums);
+    }
+
+    fn add_reading(&self, block: usize, feature: usize, points: &Rows, sums: Sums<'_>) {
+        let terms = self.terms_of(Some(block)).filter(|term| term.features().any(|read| read == feature));
+        add_terms(self.model.simd, terms, (points, 0), self.model.output.width(), sums);
     }
 
     fn hulls(

@@ -1,7 +1,5 @@
 //! One summand of the model: a table over the knots of its inputs, for the central model and for every member.
 
-use std::slice::ChunksExactMut;
-
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16};
 
@@ -162,76 +160,92 @@ impl Term {
 
     /// Adds its values for a run of rows.
     #[inline(always)]
-    fn add<'a, S: Simd>(&'a self, simd: S, run: &mut Run<'a>, width: usize, Sums { central, members }: Sums<'_>) {
-        let (table, &mut Run { rows, first, count, .. }) = (&self.table[..], &mut *run);
-        let mut each_row = members.chunks_exact_mut(width);
+    fn add<'a, S: Simd>(&'a self, simd: S, run: &mut Run<'a>, width: usize, sums: Sums<'_>) {
+        let Run { rows, first, count, .. } = *run;
         match &self.axes[..] {
             [axis] if count > FEW_ROWS => {
                 let (cells, fractions) = run.locate_once(axis);
-                self.add_lines(simd, central, each_row, cells, &fractions);
+                let taps = |at: usize| [Tap::on_curve(cells[at], fractions[at])];
+                self.add_along(simd, &fractions, taps, width, sums);
             }
             [down, across] if count > FEW_ROWS => {
                 let places = [run.locate(down), run.locate(across)];
                 let [(_, (lines, downs)), (_, (positions, acrosses))] = places.map(|place| &run.located[place]);
                 let stride = across.size() as u32;
                 let cells: [u32; RUN] = std::array::from_fn(|at| lines[at] * stride + positions[at]);
-                // A tap of weight zero adds nothing, so leaving it out keeps every bit.
+                // A cell of weight zero adds nothing, so leaving it out keeps every bit.
                 if are_zero(downs) {
-                    return self.add_lines(simd, central, each_row, cells, acrosses);
+                    let taps = |at: usize| [Tap::on_curve(cells[at], acrosses[at])];
+                    return self.add_along(simd, acrosses, taps, width, sums);
                 }
-                for (at, sum) in central.iter_mut().enumerate().take(RUN) {
-                    let [near, far] = Tap::on_surface(cells[at], stride, downs[at], acrosses[at]);
-                    *sum = *sum + near.read(&self.central) + far.read(&self.central);
-                }
-                for (at, sums) in each_row.enumerate().take(RUN) {
-                    Tap::add_both(Tap::on_surface(cells[at], stride, downs[at], acrosses[at]), simd, table, sums);
-                }
+                let taps = |at: usize| Tap::on_surface(cells[at], stride, downs[at], acrosses[at]);
+                self.add_along(simd, acrosses, taps, width, sums);
             }
             axes => {
-                for (at, row) in rows.iter().skip(first).take(count).enumerate() {
-                    let sums = each_row.next().unwrap_or_default();
+                let (mut central, mut members) =
+                    (sums.central.chunks_exact_mut(1), sums.members.chunks_exact_mut(width));
+                for row in rows.iter().skip(first).take(count) {
+                    let (central, members) = (central.next().unwrap_or_default(), members.next().unwrap_or_default());
                     for_each_tap(
                         axes,
                         row,
                         #[inline(always)]
-                        |tap| {
-                            if let Some(sum) = central.get_mut(at) {
-                                *sum += tap.read(&self.central);
-                            }
-                            tap.add(simd, table, sums);
-                        },
+                        |tap| self.add_taps::<S, 1, 2>(simd, |_| [tap], width, Sums { central, members }),
                     );
                 }
             }
         }
     }
 
-    /// Adds to each row's sums the value at its fraction of the way from its cell to the next.
+    /// Adds each row's taps, which lie at these fractions along the last axis.
     #[inline(always)]
-    fn add_lines<S: Simd>(
+    fn add_along<S: Simd, const TAPS: usize>(
         &self,
         simd: S,
-        central: &mut [f64],
-        each_row: ChunksExactMut<'_, Lanes>,
-        cells: [u32; RUN],
         fractions: &[f32; RUN],
+        taps: impl Fn(usize) -> [Tap; TAPS],
+        width: usize,
+        sums: Sums<'_>,
     ) {
         // Counts, bins and categories mostly fall right on their cells.
-        if are_zero(fractions) {
-            central.iter_mut().zip(&cells).for_each(|(sum, &cell)| *sum += self.central[cell as usize]);
-            for (sums, &cell) in each_row.zip(&cells) {
-                let values = &self.table[cell as usize * sums.len()..][..sums.len()];
-                for (sum, value) in sums.iter_mut().zip(values) {
-                    sum.store(sum.load(simd) + value.load(simd));
-                }
+        match are_zero(fractions) {
+            true => self.add_taps::<S, TAPS, 1>(simd, taps, width, sums),
+            false => self.add_taps::<S, TAPS, 2>(simd, taps, width, sums),
+        }
+    }
+
+    /// Adds one or two taps to the sums of each of at most [`RUN`] rows, reading the first `CELLS` cells of each.
+    #[inline(always)]
+    pub(super) fn add_taps<S: Simd, const TAPS: usize, const CELLS: usize>(
+        &self,
+        simd: S,
+        taps: impl Fn(usize) -> [Tap; TAPS],
+        width: usize,
+        Sums { central, members }: Sums<'_>,
+    ) {
+        if members.is_empty() {
+            let each_row = central.iter_mut().enumerate().take(RUN);
+            return each_row.for_each(|(at, sum)| self.add_central::<TAPS, CELLS>(taps(at), sum));
+        }
+        for (at, sums) in members.chunks_exact_mut(width).enumerate().take(RUN) {
+            let taps = taps(at);
+            // In this loop, its arithmetic hides in the wait for the members' cells.
+            if let Some(sum) = central.get_mut(at) {
+                self.add_central::<TAPS, CELLS>(taps, sum);
             }
-        } else {
-            for (sum, (&cell, &fraction)) in central.iter_mut().zip(cells.iter().zip(fractions)) {
-                *sum += Tap::on_curve(cell, fraction).read(&self.central);
+            let (near, far) = (taps[0].cells(&self.table, width), taps[TAPS - 1].cells(&self.table, width));
+            for (vector, sum) in sums.iter_mut().enumerate() {
+                let total = sum.load(simd) + taps[0].value::<S, CELLS>(simd, near, vector);
+                sum.store(if TAPS == 1 { total } else { total + taps[TAPS - 1].value::<S, CELLS>(simd, far, vector) });
             }
-            for (sums, (&cell, &fraction)) in each_row.zip(cells.iter().zip(fractions)) {
-                Tap::on_curve(cell, fraction).add(simd, &self.table, sums);
-            }
+        }
+    }
+
+    #[inline(always)]
+    fn add_central<const TAPS: usize, const CELLS: usize>(&self, taps: [Tap; TAPS], sum: &mut f64) {
+        for tap in taps {
+            let ([first, second], weights) = (tap.cells(&self.central, 1), tap.weights.map(f64::from));
+            *sum += if CELLS == 1 { first[0] * weights[0] } else { first[0] * weights[0] + second[0] * weights[1] };
         }
     }
 }
@@ -259,40 +273,17 @@ impl Tap {
         Self { cell, weights: [weight * (1.0 - fraction), weight * fraction] }
     }
 
-    /// Its part of the central model's value.
+    /// Its two cells, each of `width` items.
     #[inline(always)]
-    pub(super) fn read(self, central: &[f64]) -> f64 {
-        let (first, weights) = (self.cell as usize, self.weights.map(f64::from));
-        central[first] * weights[0] + central[(first + 1).min(central.len() - 1)] * weights[1]
-    }
-
-    /// Its two cells, each of `width` vectors.
-    #[inline(always)]
-    fn cells(self, table: &[Lanes], width: usize) -> [&[Lanes]; 2] {
+    fn cells<T>(self, table: &[T], width: usize) -> [&[T]; 2] {
         let first = self.cell as usize * width;
         let second = (first + width).min(table.len() - width);
         [&table[first..][..width], &table[second..][..width]]
     }
 
     #[inline(always)]
-    fn value<S: Simd>(self, simd: S, [first, second]: [&[Lanes]; 2], vector: usize) -> f32x16<S> {
-        first[vector].load(simd) * self.weights[0] + second[vector].load(simd) * self.weights[1]
-    }
-
-    #[inline(always)]
-    fn add<S: Simd>(self, simd: S, table: &[Lanes], sums: &mut [Lanes]) {
-        let cells = self.cells(table, sums.len());
-        for (vector, sum) in sums.iter_mut().enumerate() {
-            sum.store(sum.load(simd) + self.value(simd, cells, vector));
-        }
-    }
-
-    /// Adds one and then the other, with one pass over the sums.
-    #[inline(always)]
-    pub(super) fn add_both<S: Simd>([near, far]: [Self; 2], simd: S, table: &[Lanes], sums: &mut [Lanes]) {
-        let (near_cells, far_cells) = (near.cells(table, sums.len()), far.cells(table, sums.len()));
-        for (vector, sum) in sums.iter_mut().enumerate() {
-            sum.store(sum.load(simd) + near.value(simd, near_cells, vector) + far.value(simd, far_cells, vector));
-        }
+    fn value<S: Simd, const CELLS: usize>(self, simd: S, [first, second]: [&[Lanes]; 2], vector: usize) -> f32x16<S> {
+        let value = first[vector].load(simd) * self.weights[0];
+        if CELLS == 1 { value } else { value + second[vector].load(simd) * self.weights[1] }
     }
 }

@@ -44,7 +44,7 @@ impl<'a> SearchState<'a> {
         self.evaluations_left() == 0 || self.is_settled()
     }
 
-    fn is_settled(&self) -> bool {
+    pub(crate) fn is_settled(&self) -> bool {
         let settles = |threshold| self.incumbent.as_ref().is_some_and(|best| self.side.settles(best.mean, threshold));
         self.settings.settle.is_some_and(settles)
     }

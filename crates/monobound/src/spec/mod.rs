@@ -67,7 +67,7 @@ impl Spec {
         let features = declared.features.iter().map(feature).collect::<std::result::Result<Vec<_>, _>>()?;
         let groups = lists::groups(&declared, &features)?;
         let groves = lists::groves(&declared, &groups)?;
-        let pairs = pairs::listed(&declared, &features, &groups, &groves)?;
+        let pairs = pairs::listed(&declared)?;
         Ok(Self { declared, features, groups, groves, pairs })
     }
 

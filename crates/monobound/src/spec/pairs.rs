@@ -1,16 +1,11 @@
 //! The pairs that `interactions` lists.
 
 use super::feature::require;
-use super::{Declaration, Feature, Group, Interactions, merge_overlapping};
+use super::{Declaration, Interactions};
 use crate::limits;
 
 /// Each pair once, as positions of features; `None` when the fit is to find them.
-pub(super) fn listed(
-    declared: &Declaration,
-    features: &[Feature],
-    groups: &[Group],
-    groves: &[Vec<usize>],
-) -> Result<Option<Vec<[usize; 2]>>, String> {
+pub(super) fn listed(declared: &Declaration) -> Result<Option<Vec<[usize; 2]>>, String> {
     let lists = match &declared.interactions {
         Interactions::Auto => return Ok(None),
         Interactions::None => &[][..],
@@ -33,21 +28,5 @@ pub(super) fn listed(
             pairs.push(pair);
         }
     }
-
-    // The search takes the monotone features that are joined in any way as one block.
-    let monotone = |set: &[usize]| set.iter().copied().filter(|&at| features[at].is_monotone()).collect::<Vec<_>>();
-    let sets = groups
-        .iter()
-        .map(Group::features)
-        .chain(groves.iter().map(Vec::as_slice))
-        .chain(pairs.iter().map(|pair| &pair[..]));
-    let largest =
-        merge_overlapping(sets.map(monotone).filter(|set| !set.is_empty())).iter().map(Vec::len).max().unwrap_or(0);
-    require(largest <= limits::LIST, || {
-        format!(
-            "`interactions` may join at most {} monotone features, with the lists they touch; got {largest}",
-            limits::LIST
-        )
-    })?;
     Ok(Some(pairs))
 }

@@ -13,7 +13,7 @@ use crate::order::{Pairs, Side, reaches};
 use crate::search::{Bound, DEFAULT_BUDGET, Method, SearchOptions, Searcher, Stop};
 use crate::simulate::LoanBook;
 use crate::spec::Relation;
-use crate::tests::support::{Case, Table, product, random, seeded};
+use crate::tests::support::{Case, Table, lists, product, random, seeded};
 use crate::{Error, FitOptions, Link, Model, PredictOptions, Predictor, Silent};
 
 /// A model that hides its additive form, as an outside one would, and counts the calls to it.
@@ -264,6 +264,48 @@ fn long_strong_lists_get_good_witnesses_within_the_budget() {
         assert!(reaches(model.spec(), &row, &witness.values, Side::Lower, Pairs::Declared));
         assert!(witness.mean > typical.mean && bound.evaluations < options.budget * 11 / 10, "{features}: {witness:?}");
     }
+}
+
+/// Features that `interactions` chains into one block, and a row that lies past the training range in the first.
+fn chain(features: usize, levels: u32) -> (Model, Vec<Value>) {
+    let mut random = random(0);
+    let mut draw = || (f64::from(levels) * random.random::<f64>().powi(2)).floor();
+    let rows: Vec<Vec<f64>> = (0..1500).map(|_| (0..features).map(|_| draw()).collect()).collect();
+    let risk = |row: &Vec<f64>| row.windows(2).map(|pair| pair[0] * (1.0 + pair[1])).sum::<f64>();
+    let outcomes: Vec<f64> = rows.iter().map(|row| risk(row) / f64::from(levels) + draw()).collect();
+    let pairs = lists(&Vec::from_iter((1..features).map(|at| (at - 1, at))));
+    let shapes: String = (0..features).map(|at| format!("x{at} = 'increasing'\n")).collect();
+    let spec = format!("target = 'y'\ntask = 'regression'\ninteractions = {pairs}\n[features]\n{shapes}");
+    let mut row = vec![Value::from_height(f64::from(levels - 1)); features];
+    row[0] = Value::from_height(f64::from(3 * levels));
+    (Table::of_rows(&rows).with("y", outcomes).fit(&spec), row)
+}
+
+#[test]
+fn in_one_block_of_many_features_the_climb_beats_nearly_every_confident_point_and_a_proof_all() {
+    let (model, row) = chain(7, 5);
+    let mut scores = score(&model, &domain(&model, &row, Side::Lower, Pairs::Declared), Measure::Variance);
+    scores.sort_by(|a, b| a.variance.total_cmp(&b.variance));
+    for confident in [scores.len() / 100, scores.len() / 10, scores.len() / 2] {
+        let tighter_points = |budget| {
+            let options = SearchOptions { epsilon: Some(scores[confident].variance), budget, ..Default::default() };
+            let found = Searcher::new(&model, &options).unwrap().bound(&row, Side::Lower).unwrap().witness.unwrap();
+            scores[..confident].iter().filter(|score| score.mean > found.mean + 1e-5).count()
+        };
+        let (quick, thorough) = (tighter_points(DEFAULT_BUDGET), tighter_points(100 * DEFAULT_BUDGET));
+        assert!(quick < confident / 20 && thorough == 0, "{quick} and {thorough} of {confident}");
+    }
+}
+
+#[test]
+fn a_block_of_thirty_features_gets_a_witness_for_a_fraction_of_the_budget() {
+    let (model, row) = chain(30, 6);
+    let bound = Searcher::new(&model, &SearchOptions::default()).unwrap().bound(&row, Side::Lower).unwrap();
+    let witness = bound.witness.unwrap();
+    let score = score(&model, &Rows::one(&witness.values), Measure::Variance)[0];
+    assert!(score.mean == witness.mean && score.variance < model.policy().unwrap().epsilon);
+    assert!(reaches(model.spec(), &row, &witness.values, Side::Lower, Pairs::Declared));
+    assert!(witness.mean > model.training().target_mean && bound.evaluations < DEFAULT_BUDGET / 5, "{witness:?}");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 
 use super::table::{BlockTable, Candidate};
 use crate::ensemble::{Ensemble, Mean, Measure, Output, Score};
-use crate::lanes::Lanes;
+use crate::lanes::{Lanes, add_scaled};
 use crate::progress::Meter;
 use crate::search::Bound;
 use crate::search::poll::Poll;
@@ -78,10 +78,14 @@ impl<'a> Evaluator<'a> {
 
     /// When only a decision is wanted, raises the cutoff to the threshold. That waits until after the climb.
     pub(crate) fn aim_at_decision(&mut self) {
-        // A threshold may be met exactly, so it gets a margin downward, where an incumbent's mean gets one upward.
-        if let Some(threshold) = self.state.settings.settle {
-            self.raise_cutoff(self.sign * threshold - ROUNDING * self.size(threshold));
+        if let Some(gain) = self.deciding_gain() {
+            self.raise_cutoff(gain);
         }
+    }
+
+    /// A threshold may be met exactly, so it gets a margin downward, where an incumbent's mean gets one upward.
+    fn deciding_gain(&self) -> Option<f64> {
+        self.state.settings.settle.map(|threshold| self.sign * threshold - ROUNDING * self.size(threshold))
     }
 
     fn raise_cutoff(&mut self, gain: f64) {
@@ -178,7 +182,10 @@ impl<'a> Evaluator<'a> {
             self.failure = Some(failure);
         }
         let Some(score) = scores.pop().filter(|score| self.state.offer(point.row(0), score)) else { return false };
-        self.raise_cutoff(self.sign * score.mean + TIE * self.size(score.mean));
+        // On a flat stretch, a witness may just miss a threshold that a point tied with it meets.
+        let gain = self.sign * score.mean + TIE * self.size(score.mean);
+        let deciding = self.deciding_gain().filter(|_| !self.state.is_settled());
+        self.raise_cutoff(deciding.map_or(gain, |deciding| deciding.min(gain)));
         self.incumbent.clear();
         self.incumbent.extend(candidates);
         true
@@ -205,11 +212,4 @@ pub(super) fn sum_candidates<S: Simd>(
         add_scaled(simd, sums, table.vector(candidate), 1.0);
     }
     central
-}
-
-#[inline(always)]
-pub(super) fn add_scaled<S: Simd>(simd: S, sums: &mut [Lanes], vector: &[Lanes], factor: f32) {
-    for (sum, vector) in sums.iter_mut().zip(vector) {
-        sum.store(vector.load(simd) * factor + sum.load(simd));
-    }
 }

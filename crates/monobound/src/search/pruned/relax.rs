@@ -10,12 +10,12 @@ use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
 use super::branch::Node;
-use super::evaluator::{Evaluator, ROUNDING, add_scaled};
+use super::evaluator::{Evaluator, ROUNDING};
 use super::knapsack::Knapsack;
 use super::table::{BlockTable, Kind};
 use crate::ensemble::{Mean, Measure};
 use crate::family::Envelope;
-use crate::lanes::{LANES, Lanes};
+use crate::lanes::{LANES, Lanes, add_scaled};
 
 /// Frank-Wolfe steps for one node, at most.
 const STEPS: usize = 3;

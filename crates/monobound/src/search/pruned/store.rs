@@ -11,7 +11,7 @@ use hashbrown::HashTable;
 
 use crate::encode::{Rows, Value};
 use crate::ensemble::{Additive, Mean, Output, Summands, Sums, Vertices};
-use crate::lanes::{LANES, Lanes};
+use crate::lanes::{LANES, Lanes, add_scaled};
 
 /// Points whose vectors are worked out together.
 const BATCH: usize = 64;
@@ -119,23 +119,50 @@ impl Store {
     }
 
     fn insert(&mut self, summands: &dyn Summands, block: usize, point: &[Value], key: u64) -> Candidate {
-        let (candidate, first_value) = (self.entries.len() as Candidate, self.values.len() as u32);
-        self.entries.push(Entry { average: 0.0, variance: 0.0, block: block as u32, first_value });
-        self.values.extend(self.inputs[block].iter().map(|&feature| point[feature]));
+        let candidate = self.push(block, point);
         self.index.insert_unique(key, candidate, |&candidate| {
             let Entry { block, first_value, .. } = self.entries[candidate as usize];
             let values = &self.values[first_value as usize..][..self.inputs[block as usize].len()];
             hash(block as usize, values.iter().copied())
         });
-        self.waiting.push(point);
         if self.waiting.len() == BATCH {
             self.complete(summands, block);
         }
         candidate
     }
 
-    /// Works out the vectors of the block's new candidates.
+    /// A new candidate, which [`find`](Self::find) will not know. It too waits to be completed.
+    pub(crate) fn push(&mut self, block: usize, point: &[Value]) -> Candidate {
+        let first_value = self.values.len() as u32;
+        self.entries.push(Entry { average: 0.0, variance: 0.0, block: block as u32, first_value });
+        self.values.extend(self.inputs[block].iter().map(|&feature| point[feature]));
+        self.waiting.push(point);
+        self.entries.len() as Candidate - 1
+    }
+
+    /// Works out the summands of the block's new candidates.
     pub(crate) fn complete(&mut self, summands: &dyn Summands, block: usize) {
+        self.complete_by(|points, sums| summands.add(Some(block), points, sums));
+    }
+
+    /// The same for [pushed](Self::push) candidates that differ from `own` in one feature, from just the terms that read
+    /// it. The first must repeat `own`. They round differently, which is why no later search may find them.
+    pub(crate) fn complete_from(&mut self, summands: &dyn Summands, (block, feature): (usize, usize), own: Candidate) {
+        let (mut central_rest, mut rest) = (self.central(own), self.vector(own).to_vec());
+        self.complete_by(|points, Sums { central, members }| {
+            summands.add_reading(block, feature, points, Sums { central, members });
+            central_rest -= central[0];
+            central.iter_mut().for_each(|sum| *sum += central_rest);
+            dispatch!(Level::new(), simd => {
+                add_scaled(simd, &mut rest, members, -1.0);
+                for sums in members.chunks_exact_mut(rest.len()) {
+                    add_scaled(simd, sums, &rest, 1.0);
+                }
+            });
+        });
+    }
+
+    fn complete_by(&mut self, add: impl FnOnce(&Rows, Sums<'_>)) {
         if self.waiting.is_empty() {
             return;
         }
@@ -146,7 +173,7 @@ impl Store {
         central.resize(if has_central { self.entries.len() } else { first }, 0.0);
         members.resize(self.entries.len() * width, Lanes::default());
         let vectors = &mut members[first * width..];
-        summands.add(Some(block), &self.waiting, Sums { central: &mut central[first..], members: vectors });
+        add(&self.waiting, Sums { central: &mut central[first..], members: vectors });
         for (entries, vectors) in self.entries[first..].chunks_mut(LANES).zip(vectors.chunks(LANES * width)) {
             let (averages, variances) = dispatch!(Level::new(), simd => output.moments_each(simd, vectors));
             for (lane, entry) in entries.iter_mut().enumerate() {

@@ -6,10 +6,11 @@ use std::ops::{ControlFlow, Range};
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
+use super::plan::{MOST_LISTED, NARROW};
 pub(super) use super::store::Candidate;
 use super::store::Store;
 use crate::encode::{Rows, Value};
-use crate::ensemble::{Additive, Corners, Summands, Sums};
+use crate::ensemble::{Additive, Corners, Mean, Summands, Sums};
 use crate::lanes::{LANES, Lanes, sum_each};
 use crate::order::Side;
 use crate::search::domain::{Domain, Region, combinations};
@@ -137,7 +138,7 @@ impl<'a> BlockTable<'a> {
 
     /// Whether so many blocks can move that branch and bound alone would be slow to find a good witness.
     pub(crate) fn is_wide(&self) -> bool {
-        self.own.spans.iter().filter(|span| span.len() > 1).count() > super::plan::NARROW
+        self.own.spans.iter().filter(|span| span.len() > 1).count() > NARROW
     }
 
     /// The point that has one candidate from each block.
@@ -215,16 +216,26 @@ impl<'a> BlockTable<'a> {
         let distances = |room: usize| {
             std::iter::successors((room > 0).then_some(1), move |&away| (away < room).then(|| room.min(3 * away)))
         };
+        // In a long block, few terms read the feature and few points recur. A model without a central one goes the
+        // slow way, as the rounding decides the climb's path and so the bounds that a stored model gives.
+        let is_long = self.additive.blocks()[block].len() > NARROW && self.additive.output().mean() == Mean::Central;
+        if is_long {
+            point[feature] = domain.value(here);
+            store.push(block, point);
+        }
         let mut at = |position| {
             point[feature] = domain.value(position);
-            store.find(summands, block, point)
+            if is_long { store.push(block, point) } else { store.find(summands, block, point) }
         };
         line.clear();
         line.extend(distances(here.saturating_sub(open.start)).map(|away| at(here - away)));
         line.reverse();
         line.push(own);
         line.extend(distances(open.end.saturating_sub(here + 1)).map(|away| at(here + away)));
-        store.complete(summands, block);
+        match is_long {
+            true => store.complete_from(summands, (block, feature), own),
+            false => store.complete(summands, block),
+        }
         state.spend(line.len() as u64 * EVALUATION + domain.line_work(&[feature]));
     }
 
@@ -243,7 +254,7 @@ impl<'a> BlockTable<'a> {
         let (vertices, mut counts) = (store.scratch(), Vec::new());
         let (first, start) = (vertices.central.len(), candidates.len());
         for (block, features) in self.additive.blocks().iter().enumerate() {
-            let most = combinations(features, region).min(super::plan::MOST_LISTED);
+            let most = combinations(features, region).min(MOST_LISTED);
             if kinds[block] == Kind::Unlisted && !self.summands.hulls(block, corners, most, vertices, &mut counts) {
                 return false;
             }

@@ -6,10 +6,10 @@
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
-use super::evaluator::{Evaluator, add_scaled, sum_candidates};
+use super::evaluator::{Evaluator, sum_candidates};
 use super::table::{BlockTable, Candidate, Kind, range};
 use crate::ensemble::{Mean, Score};
-use crate::lanes::{LANES, Lanes, first_lanes, greatest_lane, load_from};
+use crate::lanes::{LANES, Lanes, add_scaled, first_lanes, greatest_lane, load_from};
 
 /// A block of several features, or of more candidates than this, is cut into this many bands of signed mean, and
 /// only the best candidate of each is shortlisted.
