@@ -47,7 +47,7 @@ impl Output {
 
     /// The sum that predicts this mean: the best for a member that knows no feature.
     pub(crate) fn constant_sum(&self, mean: f64) -> f64 {
-        self.family.link((mean - self.offset) / self.scale).clamp(-20.0, 20.0)
+        self.limited(self.family.link((mean - self.offset) / self.scale))
     }
 
     /// The number of members.
@@ -67,8 +67,14 @@ impl Output {
     /// What the central model predicts from its sum.
     #[inline(always)]
     pub(crate) fn prediction(&self, sum: f64) -> f64 {
+        self.offset + self.scale * self.family.inverse(self.limited(sum))
+    }
+
+    /// Within the range over which the inverse link is not flat.
+    #[inline(always)]
+    fn limited(&self, sum: f64) -> f64 {
         let limit = if self.family.link_kind() == Link::Identity { f64::INFINITY } else { f64::from(EXP_LIMIT) };
-        self.offset + self.scale * self.family.inverse(sum.clamp(-limit, limit))
+        sum.clamp(-limit, limit)
     }
 
     /// Scores one point from the central model's sum and the members', which it overwrites with their predictions.
@@ -132,7 +138,9 @@ impl Output {
     #[inline(always)]
     fn rescale(&self, central: f64, (average, variance): (f32, f32), logit_variance: Option<f32>) -> Score {
         let (offset, scale) = self.offset_and_scale();
-        let variance = scale * scale * f64::from(variance);
+        // Far out, the log link is flat and all members are equal. They cannot agree more closely than rounding, though.
+        let rounding = if self.family.link_kind() == Link::Log { f64::from(average * f32::EPSILON) } else { 0.0 };
+        let variance = scale * scale * f64::from(variance).max(rounding * rounding);
         Score {
             mean: match self.mean {
                 Mean::Central => self.prediction(central),

@@ -18,7 +18,7 @@ use fearless_simd::prelude::*;
 
 pub(crate) use envelope::Envelope;
 
-use crate::lanes::{exp, sigmoid};
+use crate::lanes::{EXP_LIMIT, exp, sigmoid};
 
 /// The distribution of the target given the features, with its link.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -184,40 +184,36 @@ impl Family {
         }
     }
 
-    /// The derivative in η of a row's loss, which is half its unit deviance: (μ − y) × dμ/dη / V(μ).
+    /// The first and second derivative in η of a row's loss, which is half its unit deviance. The second is positive, so
+    /// the loss is convex.
     #[inline(always)]
-    pub(crate) fn gradient<S: Simd>(self, simd: S, eta: f32x16<S>, target: f32x16<S>) -> f32x16<S> {
+    pub(crate) fn derivatives<S: Simd>(self, simd: S, eta: f32x16<S>, target: f32x16<S>) -> [f32x16<S>; 2] {
+        let mean = self.inverse_each(simd, eta);
         match self {
-            Self::Bernoulli | Self::Normal | Self::Poisson => self.inverse_each(simd, eta) - target,
-            Self::Gamma => exp(simd, -eta) * -target + 1.0,
-            Self::Tweedie { power } => (exp(simd, eta) - target) * exp(simd, eta * (1.0 - power) as f32),
+            Self::Bernoulli => [mean - target, mean * (-mean + 1.0)],
+            Self::Normal => [mean - target, f32x16::splat(simd, 1.0)],
+            Self::Poisson => [mean - target, mean],
+            Self::Gamma => [-target / mean + 1.0, target / mean],
+            Self::Tweedie { power } => {
+                let (up, down) = (2.0 - power as f32, power as f32 - 1.0);
+                let (rising, falling) = (exp(simd, eta * up), exp(simd, eta * -down) * target);
+                [rising - falling, rising * up + falling * down]
+            }
         }
     }
 
-    /// The [`gradient`](Self::gradient), from one prediction.
-    pub(crate) fn gradient_at(self, mean: f64, target: f64) -> f64 {
+    /// The third derivative of that loss over the second. It lies between −1 and 1.
+    pub(crate) fn skew(self, eta: f32, target: f32) -> f32 {
         match self {
-            Self::Bernoulli | Self::Normal | Self::Poisson => mean - target,
-            Self::Gamma | Self::Tweedie { .. } => (mean - target) * mean / self.variance(mean),
-        }
-    }
-
-    /// The expected second derivative in η of the loss of a row with this prediction and weight: (dμ/dη)² / V(μ).
-    #[inline(always)]
-    pub(crate) fn curvature(self, mean: f32, weight: f32) -> f32 {
-        match self {
-            Self::Bernoulli => weight * mean * (1.0 - mean),
-            Self::Normal | Self::Gamma => weight,
-            Self::Poisson => weight * mean,
-            Self::Tweedie { power } => weight * libm::powf(mean, (2.0 - power) as f32),
-        }
-    }
-
-    /// Whether the [`curvature`](Self::curvature) is the same for every prediction.
-    pub(crate) fn has_constant_curvature(self) -> bool {
-        match self {
-            Self::Bernoulli | Self::Poisson | Self::Tweedie { .. } => false,
-            Self::Normal | Self::Gamma => true,
+            Self::Bernoulli => -libm::tanhf(eta / 2.0),
+            Self::Normal => 0.0,
+            Self::Poisson => 1.0,
+            Self::Gamma => -1.0,
+            Self::Tweedie { power } => {
+                let (up, down) = (2.0 - power as f32, power as f32 - 1.0);
+                let of_mean = up * libm::expf(eta.clamp(-EXP_LIMIT, EXP_LIMIT));
+                (up * of_mean - down * down * target) / (of_mean + down * target)
+            }
         }
     }
 

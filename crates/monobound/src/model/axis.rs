@@ -42,7 +42,7 @@ impl Axis {
 
     /// As [`locate`](Self::locate), for a value of the coordinate.
     #[inline(always)]
-    pub(super) fn locate_value(&self, value: Value) -> (usize, f32) {
+    pub(crate) fn locate_value(&self, value: Value) -> (usize, f32) {
         let ruler = self.ruler();
         let passed = ruler.passed(value);
         (ruler.position(value, passed) as usize, if ruler.linear { fraction(value, ruler.span(passed)) } else { 0.0 })

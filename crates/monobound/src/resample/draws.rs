@@ -1,4 +1,4 @@
-//! The members' random weights.
+//! The members' random weights, and the noise that stands in for them in our own trainer.
 //!
 //! A unit's draws are a hash of its number, so its rows share them without a table, on any thread.
 
@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16, i32x16, u32x16};
 use rand::rngs::ChaCha8Rng;
 use rand::{Rng, SeedableRng};
-use rand_distr::{Binomial, Distribution, Gamma};
+use rand_distr::{Distribution, Gamma};
 use rayon::prelude::*;
 
 use super::Resampler;
@@ -24,19 +24,31 @@ impl Resampler {
         drawn
     }
 
-    /// Each row's weight in sixteen random halves of the units, each counted twice. A counted row's cases are dealt out
-    /// one by one.
-    pub(crate) fn halves(&self, random: &mut ChaCha8Rng) -> Vec<Lanes> {
-        let coins: Vec<u32> = (0..self.unit_count()).map(|_| random.next_u32()).collect();
-        let of_row = |(row, weight): (usize, &f32)| {
-            let shares = match self.draws_in(row) {
-                1.0 => std::array::from_fn(|lane| (coins[self.unit(row)] >> lane & 1) as f32),
-                count => Binomial::new(count as u64, 0.5)
-                    .map_or([0.5; LANES], |law| std::array::from_fn(|_| (law.sample(random) as f64 / count) as f32)),
-            };
-            Lanes(shares.map(|share| 2.0 * share * weight))
-        };
-        self.weights.iter().enumerate().map(of_row).collect()
+    /// Sixteen normal draws for each row. Of its two `spreads`, the first is for its cases together and multiplies a draw
+    /// that its unit shares, and the second multiplies one of its own.
+    pub(crate) fn noise(&self, key: u64, spreads: &[[f32; 2]]) -> Vec<Lanes> {
+        let mut noise = vec![Lanes::default(); spreads.len()];
+        dispatch!(Level::new(), simd => for (row, (noise, &[shared, own])) in noise.iter_mut().zip(spreads).enumerate() {
+            let shared = shared / (self.draws_in(row) as f32).sqrt();
+            noise.store(match self.units {
+                None => normals(simd, key, row) * (shared * shared + own * own).sqrt(),
+                Some(_) => normals(simd, key, self.unit(row)) * shared + normals(simd, !key, row) * own,
+            });
+        });
+        noise
+    }
+
+    /// Each row's value, sixteen times, with signs that its unit shares. The cases of a counted row each get their own.
+    pub(crate) fn with_random_signs(&self, key: u64, values: &[f32]) -> Vec<Lanes> {
+        let mut signed = vec![Lanes::default(); values.len()];
+        dispatch!(Level::new(), simd => for (row, (signed, &value)) in signed.iter_mut().zip(values).enumerate() {
+            let normals = normals(simd, key, self.unit(row));
+            signed.store(match self.draws_in(row) as f32 {
+                1.0 => f32x16::splat(simd, 1.0).copysign(normals) * value,
+                count => normals * (value / count.sqrt()),
+            });
+        });
+        signed
     }
 
     /// One member's part of the [`draw`](Self::draw), on the calling thread.
@@ -76,6 +88,22 @@ impl Resampler {
 #[inline(always)]
 fn exponentials<S: Simd>(simd: S, key: u64, unit: usize) -> f32x16<S> {
     const UNIFORM_BITS: u32 = 23;
+    let whole: i32x16<S> = (random_bits(simd, key, unit) >> (u32::BITS - UNIFORM_BITS)).bitcast();
+    -ln((whole.to_float::<f32x16<S>>() + 0.5) * (1.0 / (1 << UNIFORM_BITS) as f32))
+}
+
+/// Sixteen draws that are close to standard normal ones: each is the standardised sum of four random bytes.
+#[inline(always)]
+fn normals<S: Simd>(simd: S, key: u64, unit: usize) -> f32x16<S> {
+    let bits = random_bits(simd, key, unit);
+    let bits = bits ^ (bits >> 16);
+    let pairs = (bits & 0x00ff_00ff) + ((bits >> 8) & 0x00ff_00ff);
+    let sums: i32x16<S> = ((pairs & 0xffff) + (pairs >> 16)).bitcast();
+    (sums.to_float::<f32x16<S>>() - 510.0) * (3.0_f32.sqrt() / 256.0)
+}
+
+#[inline(always)]
+fn random_bits<S: Simd>(simd: S, key: u64, unit: usize) -> u32x16<S> {
     // The output function of SplitMix64 (Steele, Lea and Flood, 2014) gives the unit a start and a stride.
     let mut state = key.wrapping_add((unit as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15));
     state = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
@@ -84,9 +112,7 @@ fn exponentials<S: Simd>(simd: S, key: u64, unit: usize) -> f32x16<S> {
     // That of MurmurHash3 then scrambles each lane's step.
     let mut bits = u32x16::from_fn(simd, |lane| lane as u32) * ((state >> 32) as u32 | 1) + state as u32;
     bits = (bits ^ (bits >> 16)) * 0x85eb_ca6b;
-    bits = (bits ^ (bits >> 13)) * 0xc2b2_ae35;
-    let whole: i32x16<S> = (bits >> (u32::BITS - UNIFORM_BITS)).bitcast();
-    -ln((whole.to_float::<f32x16<S>>() + 0.5) * (1.0 / (1 << UNIFORM_BITS) as f32))
+    (bits ^ (bits >> 13)) * 0xc2b2_ae35
 }
 
 /// Sixteen draws, each the mean of `count` standard exponential ones.

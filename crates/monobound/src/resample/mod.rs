@@ -20,9 +20,6 @@ pub(crate) use wild::wild_rows;
 use crate::encode::{Rows, Target};
 use crate::family::Family;
 
-/// The least dispersion, as a share of that with no features, so that a perfect fit stays solvable.
-const LEAST_DISPERSION: f64 = 1e-5;
-
 /// Bayesian-bootstrap weights that respect a table's groups, copies and counts.
 #[derive(Clone, Debug)]
 pub struct Resampler {
@@ -144,22 +141,30 @@ impl Resampler {
         folds
     }
 
-    /// The sampling variance of Σ term(row), where each term has a mean of zero and includes its row's weight.
-    pub(crate) fn variance_of_sum(&self, term: impl Fn(usize) -> f64) -> f64 {
-        let Some(units) = &self.units else { return self.variance_if_independent(term) };
-        let mut sums = vec![0.0; units.count];
-        units.of_row.iter().enumerate().for_each(|(row, &unit)| sums[unit as usize] += term(row));
-        sums.iter().map(|sum| sum * sum).sum()
+    /// How many cases a row stands for.
+    pub(crate) fn cases_in(&self, row: usize) -> f64 {
+        self.counts.as_ref().map_or(1.0, |counts| counts[row])
     }
 
-    fn variance_if_independent(&self, term: impl Fn(usize) -> f64) -> f64 {
-        let count = |row: usize| self.counts.as_ref().map_or(1.0, |counts| counts[row]);
-        (0..self.weights.len()).map(|row| term(row).powi(2) / count(row)).sum()
+    /// The rows whose target may be an error, ascending.
+    pub(crate) fn wild(&self) -> &[usize] {
+        &self.wild
     }
 
-    /// Whether the [`dispersion`](Self::dispersion) is 1 whatever the fit.
-    pub(crate) fn has_fixed_dispersion(&self, family: Family) -> bool {
-        family.dispersion().is_some() && self.units.is_none()
+    /// The sums of the squares and of the fourth powers of the units' parts in Σ term(row), where each term has a mean of
+    /// zero and includes its row's weight. The first is the sampling variance.
+    pub(crate) fn moments_of_sum(&self, term: impl Fn(usize) -> f64) -> [f64; 2] {
+        let mut sums = vec![0.0; self.unit_count()];
+        (0..self.weights.len()).for_each(|row| sums[self.unit(row)] += term(row));
+        sums.iter().enumerate().fold([0.0; 2], |[squares, fourths], (unit, sum)| {
+            let square = sum * sum / self.draws_in(unit);
+            [squares + square, fourths + square * square / self.draws_in(unit)]
+        })
+    }
+
+    /// That variance if every case were a unit.
+    pub(crate) fn variance_if_independent(&self, term: impl Fn(usize) -> f64) -> f64 {
+        (0..self.weights.len()).map(|row| term(row).powi(2) / self.cases_in(row)).sum()
     }
 
     /// The φ by which the weighted loss is divided, so that its curvature equals the variance of its gradient:
@@ -167,36 +172,28 @@ impl Resampler {
     /// φ = Var(Σ w ∂loss/∂η) / Σ w ∂²loss/∂η².
     ///
     /// That is a regression's noise, the overdispersion of counts, and the design effect of groups and copies, all in
-    /// one. Unlike the mean Pearson residual, it is not ruled by a few rows of tiny exposure. `means` and `targets` are
-    /// standardised, and the fit that gave the means has `spent` degrees of freedom.
-    pub(crate) fn dispersion(&self, family: Family, means: &[f32], targets: &[f32], spent: f64) -> f64 {
-        if self.has_fixed_dispersion(family) {
-            return 1.0;
-        }
-        let (rows, evidence) = (0..targets.len(), self.evidence());
-        let weight = |row: usize| f64::from(self.weights[row]);
-        let gradient = |row: usize, mean: f32| weight(row) * family.gradient_at(mean.into(), targets[row].into());
-        let mut gradients: Vec<f64> = rows.clone().map(|row| gradient(row, means[row])).collect();
-        // Or the noise would drown the other rows, even in the members that leave the wild ones out.
-        self.wild.iter().for_each(|&row| gradients[row] = 0.0);
-        let curvature: f64 = rows.clone().map(|row| f64::from(family.curvature(means[row], self.weights[row]))).sum();
+    /// one. Unlike the mean Pearson residual, it is not ruled by a few rows of tiny exposure. The fit that gave each row's
+    /// `gradient` and their total `curvature` has `spent` degrees of freedom, and one with no features has the `null` φ.
+    pub(crate) fn dispersion(
+        &self,
+        family: Family,
+        gradient: impl Fn(usize) -> f64,
+        curvature: f64,
+        null: f64,
+        spent: f64,
+    ) -> f64 {
         let if_independent = match family.dispersion() {
-            Some(fixed) => fixed * evidence / self.cases,
+            Some(fixed) if self.units.is_none() => return fixed,
+            Some(fixed) => fixed * self.evidence() / self.cases,
+            // One more residual, as large as with no features, keeps a few rows that fit exactly from looking sure.
             None => {
-                let mean = (rows.map(|row| weight(row) * f64::from(targets[row])).sum::<f64>() / evidence) as f32;
-                let without_features = self.variance_if_independent(|row| gradient(row, mean))
-                    / (evidence * f64::from(family.curvature(mean, 1.0)));
-                // That is all but zero when one row has nearly all the weight. A standardised normal target's is 1.
-                let without_features = without_features.max(if family == Family::Normal { 1.0 } else { 1e-9 });
-                let squares = self.cases * self.variance_if_independent(|row| gradients[row]) / curvature;
-                // One more residual, as large as with no features, keeps a few rows that fit exactly from looking sure.
-                let estimate = (squares + without_features) / ((self.cases - spent).max(0.0) + 1.0);
-                estimate.max(LEAST_DISPERSION * without_features)
+                let squares = self.cases * self.variance_if_independent(&gradient) / curvature;
+                (squares + null) / ((self.cases - spent).max(0.0) + 1.0)
             }
         };
         let Some(units) = &self.units else { return if_independent };
         // Degrees of freedom may also be spent within units, so they are charged for at most half of them.
         let share_left = (1.0 - spent / units.count as f64).max(0.5);
-        (self.variance_of_sum(|row| gradients[row]) / (curvature * share_left)).max(if_independent)
+        (self.moments_of_sum(gradient)[0] / (curvature * share_left)).max(if_independent)
     }
 }

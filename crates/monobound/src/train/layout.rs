@@ -1,4 +1,4 @@
-//! Which terms a model has, and where their knots lie.
+//! Which curves a model has, and where their knots lie.
 
 use rayon::prelude::*;
 
@@ -10,94 +10,68 @@ use crate::spec::{Group, Relation, Shape};
 
 /// About this many knots are shared out over the curves: the cost of a fit grows with the cube of their number.
 const ALL_KNOTS: usize = 1600;
-/// About this many cells are shared out over the pairs of a grove.
-const GROVE_CELLS: usize = 400;
 /// With fewer rows on one side of a hole, those rows are better estimated from the rest of the curve than alone.
 const LEAST_ROWS_BESIDE_A_STEP: usize = 100;
 
-/// A term before its fit.
-#[derive(Clone, Debug, Default)]
+/// An axis, and how a term is smoothed along it.
+#[derive(Clone, Debug)]
 pub(super) struct Layout {
-    pub axes: Vec<Axis>,
-    /// For each axis, each knot's place on the scale over which the term is smooth. The median is near zero.
-    pub positions: Vec<Vec<f64>>,
-    /// For a curve, the pairs of knots between which it may jump.
+    pub axis: Axis,
+    /// Each knot's place on the scale over which the term is smooth. A curve's median is near zero.
+    pub positions: Vec<f64>,
+    /// The pairs of knots between which it may jump.
     pub steps: Vec<[f64; 2]>,
+    /// Whether a surface takes the knots to be as unrelated as levels. That suits rows which come in clusters, such as
+    /// products or places.
+    pub is_rough: bool,
 }
 
 impl Layout {
-    /// Whether a curve may jump after this knot.
-    pub(crate) fn is_step(&self, knot: usize) -> bool {
-        self.steps.iter().any(|&[from, to]| (from..to).contains(&self.axes[0].knots[knot]))
+    pub(crate) fn new(axis: Axis, positions: Vec<f64>) -> Self {
+        Self { axis, positions, steps: Vec::new(), is_rough: false }
     }
 
-    /// The same curve, with knots for these steps too.
+    /// Whether it may jump after this knot.
+    pub(crate) fn is_step(&self, knot: usize) -> bool {
+        self.steps.iter().any(|&[from, to]| (from..to).contains(&self.axis.knots[knot]))
+    }
+
+    /// The same, with knots for these steps too.
     pub(crate) fn with_steps(&self, steps: &[[f64; 2]]) -> Self {
         let mut layout = self.clone();
-        if !steps.is_empty() {
-            add_knots(&mut layout.axes[0], steps.as_flattened());
-            layout.positions[0] = self.interpolate(&self.positions[0], &layout).collect();
-            layout.steps.extend(steps);
-        }
+        add_knots(&mut layout.axis, steps.as_flattened());
+        layout.positions = self.carry_over(&self.positions, &layout);
+        layout.steps.extend(steps);
         layout
     }
 
-    /// Its table of `cells`, for the same term with more knots.
+    /// A curve's `cells`, for the same curve with more knots.
     pub(crate) fn carry_over(&self, cells: &[f64], to: &Self) -> Vec<f64> {
-        if self.axes == to.axes {
+        let knots = &self.axis.knots;
+        if *knots == to.axis.knots {
             return cells.to_vec();
         }
-        self.interpolate(cells, to).chain(cells[self.axes[0].knots.len()..].iter().copied()).collect()
-    }
-
-    /// A curve's `values` at the knots of another.
-    fn interpolate(&self, values: &[f64], to: &Self) -> impl Iterator<Item = f64> {
-        let knots = &self.axes[0].knots;
-        to.axes[0].knots.iter().map(move |&height| {
+        let value = |&height: &f64| {
             let low = knots[1..knots.len() - 1].partition_point(|&knot| knot <= height);
-            values[low] + (values[low + 1] - values[low]) * (height - knots[low]) / (knots[low + 1] - knots[low])
-        })
+            cells[low] + (cells[low + 1] - cells[low]) * (height - knots[low]) / (knots[low + 1] - knots[low])
+        };
+        to.axis.knots.iter().map(value).chain(cells[knots.len()..].iter().copied()).collect()
     }
 }
 
-impl FromIterator<(Axis, Vec<f64>)> for Layout {
-    fn from_iter<I: IntoIterator<Item = (Axis, Vec<f64>)>>(axes: I) -> Self {
-        let (axes, positions) = axes.into_iter().unzip();
-        Self { axes, positions, steps: Vec::new() }
-    }
-}
-
-/// The intercept; a curve for each input; the levels of the features of lists; and a surface for each pair of inputs
-/// in a grove. The rows hold about `evidence` independent cases.
-pub(super) fn layouts(encoder: &Encoder, rows: &Rows, target: &Target, evidence: f64) -> Vec<Layout> {
+/// A curve for each input, and the levels of the features of lists. The rows hold about `evidence` independent cases.
+pub(super) fn curves(encoder: &Encoder, rows: &Rows, target: &Target, evidence: f64) -> Vec<Layout> {
     let spec = encoder.spec();
-    let inputs = inputs(encoder);
     // A number says more than a label does, and with little noise the model's form would be the main error.
-    let (mut curves, mut detail) = (inputs.clone(), 1.0);
+    let (mut coordinates, mut detail) = (inputs(encoder), 1.0);
     if spec.family() == Family::Normal {
-        curves.extend(spec.groups().iter().flat_map(|group| uneven_blends(encoder, group)));
+        coordinates.extend(spec.groups().iter().flat_map(|group| uneven_blends(encoder, group)));
         detail = 2.0;
     }
     let knots = (detail * libm::cbrt(evidence).clamp(16.0, 40.0)).min(64.0) as usize;
-    let knots = knots.min(ALL_KNOTS / curves.len()).max(6);
-    let curve = |input: &Coordinate| curve(encoder, rows, target, input, knots);
-
-    let mut layouts = vec![Layout::default()];
-    layouts.par_extend(curves.par_iter().map(curve));
-    layouts.extend(listed_levels(encoder).map(|axis| Layout::from_iter([(axis, vec![0.0])])));
-    for grove in spec.groves() {
-        let inside: Vec<_> = inputs.iter().filter(|input| grove.contains(&input.features()[0])).collect();
-        // The order statistics of a long weak list would make far more pairs than the data can tell apart.
-        let inside: Vec<_> =
-            inside.into_iter().filter(|input| !matches!(input, Coordinate::Ranked { rank: 1.., .. })).collect();
-        let pairs = inside.len() * (inside.len() - 1) / 2;
-        let side = (GROVE_CELLS / pairs).isqrt().clamp(4, knots);
-        let axes: Vec<_> = inside.par_iter().map(|input| axis(encoder, rows, input, side, side)).collect();
-        for (position, first) in axes.iter().enumerate() {
-            layouts
-                .extend(axes[position + 1..].iter().map(|second| Layout::from_iter([first.clone(), second.clone()])));
-        }
-    }
+    let knots = knots.min(ALL_KNOTS / coordinates.len()).max(6);
+    let mut layouts: Vec<_> = coordinates.par_iter().map(|input| curve(encoder, rows, target, input, knots)).collect();
+    layouts.extend(listed_levels(encoder).map(|axis| Layout::new(axis, vec![0.0])));
     layouts
 }
 
@@ -162,7 +136,7 @@ fn curve(encoder: &Encoder, rows: &Rows, target: &Target, coordinate: &Coordinat
     let holes = encoder.holes(coordinate).iter().copied().filter(|_| !axis.binned);
     let steps: Vec<_> = holes.filter(has_rows_on_both_sides).collect();
     let positions = positions(&heights, &axis);
-    Layout::from_iter([(axis, positions)]).with_steps(&steps)
+    Layout::new(axis, positions).with_steps(&steps)
 }
 
 /// Where over `most` rows crowd at one end of an interval, as they do when a feature spans many decades, a line would
@@ -186,17 +160,12 @@ fn add_knots(axis: &mut Axis, more: &[f64]) {
     }
 }
 
-/// An axis with about `knots` knots and at most `slots` slots, and its knots' positions.
-fn axis(encoder: &Encoder, rows: &Rows, coordinate: &Coordinate, knots: usize, slots: usize) -> (Axis, Vec<f64>) {
-    axis_over(encoder, &heights(rows, coordinate), coordinate, knots, slots)
-}
-
 /// A coordinate's heights in the rows.
 pub(super) fn heights(rows: &Rows, coordinate: &Coordinate) -> Distribution {
     Distribution::new(rows.iter().map(|row| coordinate.read(row).height()))
 }
 
-/// An [`axis`] whose knots are spread over these heights.
+/// An axis with about `knots` knots over these heights and at most `slots` slots, and its knots' positions.
 pub(super) fn axis_over(
     encoder: &Encoder,
     heights: &Distribution,

@@ -1,7 +1,9 @@
 //! Fitting a model to a table.
 
+mod balance;
 mod bootstrap;
 mod contradiction;
+mod gam;
 mod layout;
 pub mod paper;
 mod residuals;
@@ -16,6 +18,7 @@ use crate::encode::{Encoder, PopulationSample, Sample};
 use crate::ensemble::{Ensemble, Output, Policy, PolicySample};
 pub use crate::ensemble::{Mean, Recipe, Training};
 use crate::model::{Model, Term};
+use crate::resample::wild_rows;
 use crate::spec::Spec;
 use crate::{Error, Progress, Result, limits};
 
@@ -40,7 +43,7 @@ impl Model {
     pub fn fit(spec: &Spec, batch: &Batch<'_>, options: &FitOptions, progress: &dyn Progress) -> Result<Self> {
         Self::fit_by(spec, batch, options, |encoder, sample, output| match options.recipe {
             Recipe::Bootstrap => bootstrap::fit(encoder, sample, output, options.seed, progress),
-            Recipe::Paper => Ok((paper::train(encoder, sample, output, options.seed, progress)?.0, 0.0)),
+            Recipe::Paper => Ok((paper::train(encoder, sample.clone(), output, options.seed, progress)?.0, 0.0)),
         })
     }
 
@@ -49,7 +52,7 @@ impl Model {
         spec: &Spec,
         batch: &Batch<'_>,
         options: &FitOptions,
-        train: impl FnOnce(&Encoder, Sample, &Output) -> Result<(Vec<Term>, f64)>,
+        train: impl FnOnce(&Encoder, &Sample, &Output) -> Result<(Vec<Term>, f64)>,
     ) -> Result<Self> {
         let FitOptions { members, seed, recipe } = *options;
         let members = members.unwrap_or(recipe.default_members());
@@ -65,20 +68,23 @@ impl Model {
         };
         let (target_mean, target_variance) = sample.target.moments();
         sample.target.require_spread(spec)?;
-        let output =
-            Output::new(spec.family(), spec.family().standardise(target_mean, target_variance), members, recipe.mean());
+        // The paper's recipe follows wild values, and the default one leaves them out.
+        let wild = if recipe == Recipe::Paper { Vec::new() } else { wild_rows(&sample.target) };
+        let (mean, variance) = sample.target.moments_without(&wild);
+        let output = Output::new(spec.family(), spec.family().standardise(mean, variance), members, recipe.mean());
         let labels = sample.target.labels.clone();
         let rows = sample.rows.len();
         let (policy_sample, cohort_rows) = (PolicySample::new(&sample), Cohorts::sample(&sample));
         let population = PopulationSample::new(&sample);
         let shift = sample.target.shift_to_population();
-        let (mut terms, form_error) = train(&encoder, sample, &output)?;
+        let (mut terms, form_error) = train(&encoder, &sample, &output)?;
         let training = Training { recipe, seed, rows, labels, target_mean, target_variance, form_error };
         // Every recipe's first term is the intercept.
         terms[0].shift(shift, &output);
         let model = Self::certify(encoder, output, terms, training).map_err(|problem| {
             Error::in_table(format!("the fit failed ({problem}); look for extreme values or weights"))
         })?;
+        balance::check(&model, &sample, &wild)?;
         let policy = Policy::fit(&model, recipe.rule(), &policy_sample)?;
         let cohorts = Cohorts::new(&cohort_rows, model.means(&cohort_rows)?.into_iter());
         let population = population.summary(model.encoder(), model.means(&population.rows)?.into_iter());

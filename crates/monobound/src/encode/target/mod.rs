@@ -220,12 +220,21 @@ impl Target {
 
     /// The weighted mean and variance of the outcomes.
     pub(crate) fn moments(&self) -> (f64, f64) {
-        let total: f64 = self.weights.iter().sum();
-        let average = |of: &dyn Fn(f64) -> f64| {
-            self.values.iter().zip(&self.weights).map(|(&value, weight)| weight * of(value)).sum::<f64>() / total
-        };
-        let mean = average(&|value| value);
-        (mean, average(&|value| (value - mean).powi(2)))
+        self.moments_without(&[])
+    }
+
+    /// The same, but for the rows that are `left_out`.
+    pub(crate) fn moments_without(&self, left_out: &[usize]) -> (f64, f64) {
+        let mean = self.average_without(left_out, |row| self.values[row]);
+        (mean, self.average_without(left_out, |row| (self.values[row] - mean).powi(2)))
+    }
+
+    /// The weighted mean of a number of each row, but for those that are `left_out`, which ascend.
+    pub(crate) fn average_without(&self, left_out: &[usize], of: impl Fn(usize) -> f64) -> f64 {
+        let kept = self.weights.iter().enumerate().filter(|(row, _)| left_out.binary_search(row).is_err());
+        let (sum, total) =
+            kept.fold((0.0, 0.0), |(sum, total), (row, weight)| (sum + weight * of(row), total + weight));
+        sum / total
     }
 
     /// The family under the log link that suits a regression's outcomes, unless some are negative.

@@ -19,26 +19,26 @@ use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
 
-use super::members::Pooled;
-use super::pairs::Input;
+use super::inputs::{Input, MOST_INPUTS};
+use super::members::Perturber;
+use super::pooled::Pooled;
 use crate::Result;
-use crate::encode::Encoder;
+use crate::family::Link;
 use crate::lanes::{LANES, Lanes};
 
-/// Cuts run only along this many inputs, whose curves matter most.
-const MOST_INPUTS: usize = 32;
 /// The cuts of one partition. Each runs across all the rows.
 const CUTS: usize = 12;
 /// The cuts along the fitted sum itself, for each along an input.
 const ALONG_THE_FIT: f64 = 0.1;
-/// A row's vector holds gradients that chance would leave in its first lanes, then its real one, and last its curvature.
+/// So many lanes hold wild-bootstrap replicates of a row's gradient. The last two hold the real one and its curvature.
 const CHANCES: usize = LANES - 2;
 
-/// With an information of 1,000, the cells show about this share of an error's mean square, give or take this part of it.
-const SHOWN: f64 = 1.0 / 7.0;
+/// The cells show this share of the mean square of a coarse error.
+const SHOWN: f64 = 1.0 / 3.0;
+/// The more the rows say, the finer is the error that the fit leaves. So the share falls with this power of the information.
+const FINENESS: f64 = 0.125;
+/// The share varies between tables by this part of it.
 const SHOWN_SPREAD: f64 = 0.25;
-/// They show more of one that cuts along any input can find, as that is coarse.
-const SHOWN_IF_COARSE: f64 = 1.0 / 3.0;
 
 /// The prior probability that the form is right.
 const RIGHT_FORM: f64 = 0.4;
@@ -48,10 +48,10 @@ const USUAL: f64 = 0.052;
 const LOG_SCALE: f64 = 0.4;
 
 /// On the scale of a member's sum of terms.
-pub(super) fn error(encoder: &Encoder, pooled: &Pooled<'_>) -> Result<f64> {
-    let Pooled { curves, derivatives, .. } = pooled;
-    let inputs = Input::foremost(MOST_INPUTS, encoder, curves, &derivatives.curvatures);
-    let Some(cutter) = Cutter::new(pooled, &inputs)? else { return Ok(0.0) };
+pub(super) fn error(pooled: &Pooled<'_>, perturber: &Perturber<'_>) -> Result<f64> {
+    let mut inputs = pooled.inputs();
+    inputs.truncate(MOST_INPUTS);
+    let Some(cutter) = Cutter::new(pooled, perturber, &inputs)? else { return Ok(0.0) };
     // On a long table fewer partitions do, as each says more.
     let partitions = ((1 << 20) / cutter.vectors.len()).clamp(24, 64);
     // Errors mostly go with the inputs that matter most. One among inputs that have no effect alone needs other cuts.
@@ -59,22 +59,23 @@ pub(super) fn error(encoder: &Encoder, pooled: &Pooled<'_>) -> Result<f64> {
         cutter.cell_squares(inputs.iter().map(|input| libm::pow(input.importance.max(1e-12), 0.75)), partitions);
     let anywhere = cutter.cell_squares(inputs.iter().map(|_| 1.0), partitions / 2);
 
-    let information = derivatives.information().max(1e-100);
-    // The more the rows say, the more of a coarse error the fit takes up, and the finer is what it leaves.
-    let shown = SHOWN * libm::pow(information.clamp(1e2, 2e5) / 1e3, -0.125);
+    let information = pooled.at.information().max(1e-100);
+    let shown = SHOWN * libm::pow(information.max(1.0), -FINENESS);
     // With one or two inputs, the cuts leave little within a cell.
     let shown = shown.max((inputs.len() as f64).powi(-2));
-    let variance = curves.spent() / information;
+    let curves = &pooled.components[0];
+    let variance = curves.spent / information;
+    let held_flat = curves.multipliers.iter().filter(|&&multiplier| multiplier > 0.0).count();
     let squares = [
         likely.posterior_mean(shown),
-        (anywhere.real - anywhere.chance - 2.0 * anywhere.standard_error) / shown.max(SHOWN_IF_COARSE),
+        (anywhere.real - anywhere.chance - 2.0 * anywhere.standard_error) / shown.max(SHOWN),
         // Where a monotone curve is held flat, every member can leave it on only one side.
-        variance * curves.share_held_flat(),
-        // The members expand the likelihood to second order, which fails where they lie far apart.
-        variance * (2.0 * variance).min(1.0),
+        variance * held_flat as f64 / curves.cells.len() as f64,
     ];
     // The error cannot exceed the whole of the residuals.
-    let most = curves.likelihood.resampler.evidence() / information;
+    let most = pooled.likelihood.resampler.evidence() / information;
+    // That is their variance as a share of the prediction, which in logarithms is far less when it is large.
+    let most = if pooled.likelihood.family.link_kind() == Link::Log { libm::log1p(most) } else { most };
     Ok(squares.into_iter().fold(0.0, f64::max).min(most).sqrt())
 }
 
@@ -121,21 +122,23 @@ struct Cutter {
 
 impl Cutter {
     /// `None` when no row has any curvature.
-    fn new(pooled: &Pooled<'_>, inputs: &[Input]) -> Result<Option<Self>> {
-        let Pooled { curves, derivatives, .. } = pooled;
-        let mut vectors = pooled.residuals_by_chance(&mut stream(0))?;
+    fn new(pooled: &Pooled<'_>, perturber: &Perturber<'_>, inputs: &[Input]) -> Result<Option<Self>> {
+        let mut vectors = perturber.residuals_by_chance(&mut stream(0))?;
         // Residuals are smaller than the noise that they stand for, by the degrees of freedom that the fit has spent.
-        let spent = (curves.spent() + curves.spent_elsewhere) / curves.likelihood.resampler.evidence();
+        let spent = pooled.spent() / pooled.likelihood.resampler.evidence();
         let scale = (1.0 - spent).max(0.5).sqrt().recip() as f32;
         for (vector, (&gradient, &curvature)) in
-            vectors.iter_mut().zip(derivatives.gradients.iter().zip(&derivatives.curvatures))
+            vectors.iter_mut().zip(pooled.at.gradients.iter().zip(&pooled.at.curvatures))
         {
             vector.0 = vector.0.map(|chance| scale * chance);
             vector.0[CHANCES..].copy_from_slice(&[gradient, curvature]);
         }
-        let mut columns: Vec<_> = inputs.par_iter().map(|input| curves.design.places(input.term)).collect();
-        columns.push(curves.etas());
-        let rows = WeightedIndex::new(derivatives.curvatures.iter().copied().map(f64::from));
+        let mut columns: Vec<_> = inputs
+            .par_iter()
+            .map(|input| input.margin().rows(0..vectors.len()).map(|(cell, fraction)| cell as f32 + fraction).collect())
+            .collect();
+        columns.push(pooled.at.etas.clone());
+        let rows = WeightedIndex::new(pooled.at.curvatures.iter().copied().map(f64::from));
         Ok(rows.ok().map(|rows| Self { columns, rows, vectors }))
     }
 

@@ -1,147 +1,183 @@
 //! The members: random perturbations of the pooled fit.
 //!
-//! Each has its own Bayesian-bootstrap row weights, which give the sampling error where there are rows, and its own
-//! draw from the prior, which keeps the members apart where there are few. It minimises the objective so changed, with
-//! the likelihood expanded to second order around the pooled fit: each pair in turn, and then all curves together.
-//! That takes one pass over the rows for each term.
+//! Each adds noise to the rows' gradients, as other outcomes would (a wild bootstrap), and centres the penalties on its own
+//! draw from the prior, which keeps the members apart where rows are few. It then takes one Newton step for each
+//! component, within the constraints.
 
-use rand::SeedableRng;
+use faer::Mat;
 use rand::rngs::ChaCha8Rng;
-use rand_distr::{Distribution, StandardNormal};
+use rand::{Rng, SeedableRng};
+use rayon::prelude::*;
 
-use super::curves::Curves;
-use super::descent::{Descent, Effort};
-use super::likelihood::Derivatives;
-use super::pairs::Pairs;
-use super::passes::Loss;
-use super::{Column, add};
+use super::pooled::Pooled;
 use crate::Result;
-use crate::encode::Target;
 use crate::ensemble::Output;
+use crate::family::{Family, Link};
 use crate::lanes::{LANES, Lanes};
 use crate::model::Term;
-use crate::model::term::cell_count;
+use crate::train::gam::{Component, Design, Projection, Sampler, Tables};
 
-/// Rare levels usually take under ten steps. No prediction is then off by more than a third of its standard error.
-const RARE_LEVELS: Effort = Effort { steps: 400, tolerance: 0.1 };
+/// Vectors of members are fitted side by side only while they have at most this many unknowns in all, to bound memory.
+const UNKNOWNS_AT_ONCE: usize = 1 << 19;
+/// Over a shorter move of a row's η the likelihood is as good as quadratic.
+const SHORT_MOVE: f32 = 0.5;
 
-/// About the share of a row's weight in a cell that counts toward that cell's own curvature.
-const OWN_SHARE: f64 = 0.7;
+/// No member predicts over this many times the highest outcome or prediction, for any training row.
+const HEADROOM: f32 = 4.0;
 
-/// The finished pooled fit.
-pub(super) struct Pooled<'a> {
-    pub curves: &'a Curves<'a>,
-    pub pairs: &'a Pairs,
-    pub derivatives: Derivatives,
-    /// For each unknown of the curves, the standard deviation that the bootstrap leaves out of its gradient.
-    shortfalls: Vec<f64>,
+pub(super) struct Perturber<'a> {
+    pooled: &'a Pooled<'a>,
+    /// For each component.
+    tools: Vec<(Sampler<'a>, Projection<'a>)>,
 }
 
-/// Sixteen fits.
-struct Perturbed {
-    curves: Descent,
-    surfaces: Vec<Descent>,
-    /// Each row's gradient once the surfaces have moved, but not yet the curves.
-    gradients: Vec<Lanes>,
-}
-
-impl<'a> Pooled<'a> {
-    pub(crate) fn new(curves: &'a Curves<'a>, pairs: &'a Pairs, target: &Target) -> Self {
-        // Reweighting moves a cell only as far as its residuals are large. Where a few rows happen to agree, as in a
-        // level with no event, that is far less than the curvature implies, and noise makes up the difference.
-        let derivatives = curves.derivatives();
-        let square = |(row, &gradient): (usize, &f32)| f64::from(gradient).powi(2) / target.count(row);
-        let squares = || derivatives.gradients.iter().enumerate().map(square);
-        let scale = derivatives.information() / squares().sum::<f64>().max(1e-100);
-        let lacking: Vec<f32> = squares()
-            .zip(&derivatives.curvatures)
-            .map(|(square, curvature)| curvature - (scale * square) as f32)
-            .collect();
-        let shortfalls =
-            curves.design.totals(&lacking).into_iter().map(|lacking| (OWN_SHARE * lacking).max(0.0).sqrt()).collect();
-        Self { curves, pairs, derivatives, shortfalls }
+impl<'a> Perturber<'a> {
+    pub(crate) fn new(pooled: &'a Pooled<'a>) -> Result<Self> {
+        let tools = pooled.components.par_iter().map(|component| Ok((component.sampler()?, component.projection())));
+        Ok(Self { pooled, tools: tools.collect::<Result<_>>()? })
     }
 
-    /// The tables of sixteen members, term by term.
-    pub(crate) fn members(&self, seed: u64, vector: usize) -> Result<Vec<Vec<Lanes>>> {
-        let mut random = ChaCha8Rng::seed_from_u64(seed);
-        random.set_stream(vector as u64);
-        let weights = self.curves.likelihood.resampler.draw(seed, vector);
-        let Perturbed { mut curves, mut surfaces, .. } = self.perturb(weights, &mut random)?;
-        self.pairs.make_each_monotone(&mut curves.point, &mut surfaces);
-        let narrow = |column: &Column| Lanes(column.map(|value| value as f32));
-        let terms = self.curves.design.terms.iter();
-        let tables = terms.map(|term| term.unknowns.iter().map(|&unknown| narrow(&curves.point[unknown])).collect());
-        let tables = tables.chain(surfaces.iter().map(|surface| surface.point.iter().map(narrow).collect())).collect();
-        self.curves.meter.advance(1)?;
-        Ok(tables)
+    /// The model's terms, with the pooled fit as the central model.
+    pub(crate) fn terms(&self, output: &Output, seed: u64) -> Result<Vec<Term>> {
+        let (Pooled { components, tables, likelihood, meter, encoder, .. }, width) = (self.pooled, output.width());
+        let smooths = || {
+            components.iter().enumerate().flat_map(|(at, of)| of.design.smooths.iter().map(move |smooth| (at, smooth)))
+        };
+        let mut terms = Vec::from_iter(smooths().map(|(at, smooth)| {
+            let central = tables.0[at][smooth.cells.clone()].to_vec();
+            Term::new(smooth.axes(), central, vec![Lanes::default(); smooth.cells.len() * width])
+        }));
+        let spreads = self.spreads();
+        let members = |&vector: &usize| {
+            let mut random = ChaCha8Rng::seed_from_u64(seed);
+            random.set_stream(vector as u64);
+            let mut members =
+                self.refit(&mut likelihood.resampler.noise(random.next_u64(), &spreads), &mut random, true)?;
+            if likelihood.family.link_kind() == Link::Log {
+                self.rein_in(&mut members);
+            }
+            meter.advance(1).map(|()| members)
+        };
+        let unknowns: usize = tables.0.iter().map(Vec::len).sum();
+        for vectors in Vec::from_iter(0..width).chunks((UNKNOWNS_AT_ONCE / unknowns).max(1)) {
+            let fitted = vectors.par_iter().with_max_len(1).map(members).collect::<Result<Vec<_>>>()?;
+            for (&vector, members) in vectors.iter().zip(fitted) {
+                // The spare lanes stay zero.
+                let members = &members[..(output.members() - vector * LANES).min(LANES)];
+                for (term, (at, smooth)) in terms.iter_mut().zip(smooths()) {
+                    for (values, cell) in term.table.chunks_exact_mut(width).zip(smooth.cells.clone()) {
+                        values[vector].0.iter_mut().zip(members).for_each(|(value, of)| *value = of.0[at][cell] as f32);
+                    }
+                }
+            }
+        }
+        terms.iter_mut().for_each(|term| term.level_up(encoder.spec()));
+        Ok(terms)
+    }
+
+    /// The standard deviations of each row's noise: of the part that its unit shares, and of its own.
+    ///
+    /// The first is its residual, which gives the sandwich covariance, and stays right under uneven noise and within
+    /// groups. But a few residuals say little: in a level with no event they are all tiny, and under heavy tails one is
+    /// huge. So the second is what the family expects, and the two are weighed by the credibility (Bühlmann, 1967) of the
+    /// thinnest cell that the row lies in.
+    fn spreads(&self) -> Vec<[f32; 2]> {
+        let Pooled { components, at, likelihood, .. } = self.pooled;
+        let [variance, fourth] = likelihood.resampler.moments_of_sum(|row| at.gradients[row].into());
+        let scale = at.information() / variance.max(f64::MIN_POSITIVE);
+        // The squared residuals of a cell with this much information are as uncertain as they are large.
+        let thin = (scale * fourth / variance.max(f64::MIN_POSITIVE)) as f32;
+        let mut least = vec![f32::INFINITY; at.gradients.len()];
+        for Component { design, masses, .. } in components.iter().filter(|component| !component.design.is_surface()) {
+            let masses: Vec<f32> = masses.iter().map(|&mass| mass as f32).chain([0.0]).collect();
+            let thinnest = design.map_rows(|taps| {
+                let each = taps.iter().map(|tap| {
+                    masses[tap.cell as usize] * tap.weights[0] + masses[tap.cell as usize + 1] * tap.weights[1]
+                });
+                each.fold(f32::INFINITY, f32::min)
+            });
+            least.iter_mut().zip(thinnest).for_each(|(least, mass)| *least = least.min(mass));
+        }
+        let spreads = |((mass, gradient), curvature): ((f32, &f32), &f32)| {
+            let credibility = mass / (mass + thin).max(f32::MIN_POSITIVE);
+            [
+                ((f64::from(credibility) * scale).sqrt() * f64::from(*gradient)) as f32,
+                ((1.0 - credibility) * curvature).sqrt(),
+            ]
+        };
+        least.into_iter().zip(&at.gradients).zip(&at.curvatures).map(spreads).collect()
     }
 
     /// Sixteen sets of the rows' gradients as chance would leave them if the model's form were right. Each unit's is its
     /// own with a random sign, less what a refit takes up.
     pub(crate) fn residuals_by_chance(&self, random: &mut ChaCha8Rng) -> Result<Vec<Lanes>> {
-        let Curves { design, fit, likelihood, .. } = self.curves;
-        let Perturbed { curves, mut gradients, .. } = self.perturb(likelihood.resampler.halves(random), random)?;
-        design.add_to_gradients(&moved(fit, &curves.point), &self.derivatives.curvatures, &mut gradients);
-        for (lanes, own) in gradients.iter_mut().zip(&self.derivatives.gradients) {
-            lanes.0 = lanes.0.map(|gradient| gradient - own);
-        }
-        Ok(gradients)
+        let mut gradients =
+            self.pooled.likelihood.resampler.with_random_signs(random.next_u64(), &self.pooled.at.gradients);
+        self.refit(&mut gradients, random, false).map(|_| gradients)
     }
 
-    /// The fits for these row weights, and for as many draws from the prior.
-    fn perturb(&self, weights: Vec<Lanes>, random: &mut ChaCha8Rng) -> Result<Perturbed> {
-        let Curves { design, prior, metric, fit, likelihood, meter, .. } = self.curves;
-        let curvatures = &self.derivatives.curvatures[..];
-        let (mut gradients, mut curves) = (likelihood.reweigh(&self.derivatives, weights), fit.clone());
-        let surfaces = self.pairs.perturb(design, &mut curves, &mut gradients, curvatures, random);
-
-        let mut of_prior = vec![[0.0; LANES]; design.unknowns];
-        prior.add_draw(design, random, &mut of_prior);
-        for (column, &shortfall) in of_prior.iter_mut().zip(&self.shortfalls).filter(|(_, shortfall)| **shortfall > 0.0)
-        {
-            column
-                .iter_mut()
-                .for_each(|slope| *slope += shortfall * Distribution::<f64>::sample(&StandardNormal, random));
-        }
-        let gradient = |loss: Loss<'_>, point: &[Column]| {
+    /// The fits for this `noise` in the rows' gradients, and for as many draws from the prior. Unless they `are_members`,
+    /// the likelihood is taken to be quadratic, and the noise is left as the fits leave it.
+    fn refit(&self, noise: &mut [Lanes], random: &mut ChaCha8Rng, are_members: bool) -> Result<Vec<Tables>> {
+        let Pooled { components, tables, at, meter, likelihood, .. } = self.pooled;
+        let mut fits = vec![tables.clone(); LANES];
+        for (number, (component, (sampler, projection))) in components.iter().zip(&self.tools).enumerate() {
             meter.advance(0)?;
-            let mut gradient = design.gradient(loss, &moved(fit, point));
-            prior.add_gradient(point, &mut gradient);
-            add(&mut gradient, &of_prior);
-            Ok(gradient)
-        };
-        if design.has_rare_levels {
-            // The metric does not know how they are correlated with the rest, so one step is not enough.
-            curves
-                .run(metric, RARE_LEVELS, |point| {
-                    gradient(Loss::Quadratic { gradients: &gradients, curvatures }, point)
-                })?
-                .require_convergence()?;
-        } else {
-            curves.solve(metric, &gradient(Loss::Linear { gradients: &gradients }, &fit.point)?);
+            let Component { design, covariance, constraints, .. } = component;
+            let mut steps = -covariance.times_each((sampler(random) + widen(&design.scatter(noise))).as_ref());
+            if are_members && likelihood.family != Family::Normal && !design.is_surface() {
+                steps -= covariance.times_each(widen(&self.excess(design, &steps)).as_ref());
+            }
+            projection.apply(&mut steps, |lane| constraints.slack(&fits[lane].0[number], &fits[lane].0[0]));
+            fits.iter_mut().enumerate().for_each(|(lane, fit)| fit.add(number, constraints, steps.col_as_slice(lane)));
+            if !are_members || number + 1 < components.len() {
+                design.gather(narrow(&steps), &at.curvatures, noise);
+            }
         }
-        Ok(Perturbed { curves, surfaces, gradients })
+        Ok(fits)
     }
 
-    /// The model's terms, with tables of zeros.
-    pub(crate) fn empty_terms(&self, width: usize) -> Vec<Term> {
-        let axes = self.curves.layouts.iter().map(|layout| layout.axes.clone()).chain(self.pairs.axes());
-        axes.map(|axes| Term::of_members(axes.clone(), vec![Lanes::default(); cell_count(&axes) * width])).collect()
+    /// Draws each member toward the pooled fit as far as keeps it on the scale of the data. Where a prediction is all but
+    /// zero, so is the curvature, and a step cannot see how steep the likelihood becomes further up.
+    fn rein_in(&self, members: &mut [Tables]) {
+        let Pooled { components, tables, at, likelihood, .. } = self.pooled;
+        let (mut moves, ones) = (vec![Lanes::default(); at.etas.len()], vec![1.0; at.etas.len()]);
+        for (number, (component, cells)) in components.iter().zip(&tables.0).enumerate() {
+            let moved = |(cell, pooled): (usize, &f64)| {
+                Lanes(std::array::from_fn(|lane| (members[lane].0[number][cell] - pooled) as f32))
+            };
+            component.design.gather(cells.iter().enumerate().map(moved).collect(), &ones, &mut moves);
+        }
+        let highest = libm::logf(likelihood.targets.iter().copied().fold(0.0, f32::max));
+        let ceiling = at.etas.iter().copied().fold(highest, f32::max) + libm::logf(HEADROOM);
+        let mut reach = [1.0_f32; LANES];
+        for (Lanes(moves), eta) in moves.iter().zip(&at.etas) {
+            reach.iter_mut().zip(moves).for_each(|(reach, by)| *reach = reach.max(by / (ceiling - eta)));
+        }
+        for (member, reach) in members.iter_mut().zip(reach) {
+            let cells = member.0.iter_mut().flatten().zip(tables.0.iter().flatten());
+            cells.for_each(|(cell, pooled)| *cell = pooled + (*cell - pooled) / f64::from(reach));
+        }
+    }
+
+    /// The gradient that corrects these steps where the likelihood is far from quadratic, as in a level with few events.
+    ///
+    /// A move of δ becomes δ − κδ² / 6, where κ is the likelihood's skew: shorter toward its steep side, and longer toward
+    /// the other. That matches the signed root of the deviance, and so the exact interval of a small count. The
+    /// correction is kept from outgrowing the move.
+    fn excess(&self, design: &Design, steps: &Mat<f64>) -> Vec<Lanes> {
+        let Pooled { at, likelihood, .. } = self.pooled;
+        design.round_trip(narrow(steps), SHORT_MOVE, |row, moves| {
+            let (curvature, skew) = (at.curvatures[row], likelihood.family.skew(at.etas[row], likelihood.targets[row]));
+            Lanes(moves.0.map(|by| curvature * skew * by * by / (6.0 + (skew * by).abs())))
+        })
     }
 }
 
-/// How far each unknown has moved from the pooled fit.
-fn moved(fit: &Descent, point: &[Column]) -> Vec<Column> {
-    point.iter().zip(&fit.point).map(|(now, start)| std::array::from_fn(|lane| now[lane] - start[lane])).collect()
+fn widen(cells: &[Lanes]) -> Mat<f64> {
+    Mat::from_fn(cells.len(), LANES, |cell, lane| cells[cell].0[lane].into())
 }
 
-/// Puts one vector's tables in their place among all members'. Its spare lanes stay zero.
-pub(super) fn fill(terms: &mut [Term], tables: Vec<Vec<Lanes>>, vector: usize, output: &Output) {
-    let used = (output.members() - vector * LANES).min(LANES);
-    for (term, table) in terms.iter_mut().zip(tables) {
-        for (cell, values) in term.table.chunks_exact_mut(output.width()).zip(table) {
-            cell[vector].0[..used].copy_from_slice(&values.0[..used]);
-        }
-    }
+fn narrow(cells: &Mat<f64>) -> Vec<Lanes> {
+    (0..cells.nrows()).map(|cell| Lanes(std::array::from_fn(|lane| cells[(cell, lane)] as f32))).collect()
 }

@@ -5,7 +5,6 @@
 //! set free with the others held fixed. A curve is reported when it then goes the wrong way by an amount that matters,
 //! and by more than chance allows.
 
-mod basis;
 mod significance;
 mod step;
 
@@ -18,11 +17,12 @@ use crate::data::Batch;
 use crate::encode::{Decoded, Target, Value};
 use crate::ensemble::{Additive, Ensemble};
 use crate::family::Link;
+use crate::progress::Meter;
 use crate::spec::Shape;
 use crate::{Model, Progress, Result};
-use basis::Basis;
 use monobound_support::words::{digits, rounded};
 use significance::{DirectionTests, Fall};
+use step::Curves;
 
 /// A stretch of a feature's range over which the data go against its declared direction, or its place in a list. It
 /// displays as a warning.
@@ -91,10 +91,12 @@ impl Residuals<'_> {
         if model.spec().groups().is_empty() {
             return Ok(Vec::new());
         }
-        let basis = Basis::new(model.encoder(), rows);
-        let Some(tests) = DirectionTests::new(self, &basis, |_| true, progress)? else { return Ok(Vec::new()) };
-        // The work is done as far as a bar can show, but may still be cancelled.
-        let falls = tests.falls(&|_| progress.report(1.0))?;
+        let meter = Meter::new(progress, 2);
+        let (curves, at) = rayon::join(|| Curves::new(model.encoder(), rows), || self.expand());
+        meter.advance(1)?;
+        let Some(tests) = DirectionTests::new(self, &curves, &at, |_| true) else { return Ok(Vec::new()) };
+        meter.advance(1)?;
+        let falls = tests.falls(&meter)?;
         Ok(falls.into_iter().map(|fall| model.contradiction(fall)).collect())
     }
 }

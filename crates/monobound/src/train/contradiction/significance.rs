@@ -2,13 +2,14 @@
 
 use rayon::prelude::*;
 
-use super::basis::{Basis, Entry};
-use super::step::UnconstrainedStep;
+use super::step::{Curves, Entry, UnconstrainedStep};
 use crate::encode::{Rows, Value};
 use crate::family::Link;
+use crate::progress::Meter;
 use crate::spec::Group;
+use crate::train::gam::Expansion;
 use crate::train::residuals::Residuals;
-use crate::{Model, Progress, Result};
+use crate::{Model, Result};
 
 /// For each kind of test, a bound on the chance of any report when the spec is true.
 const FALSE_ALARMS: f64 = 0.005;
@@ -34,7 +35,8 @@ pub(super) struct Fall {
 pub(super) struct DirectionTests<'a> {
     model: &'a Model,
     residuals: &'a Residuals<'a>,
-    basis: &'a Basis<'a>,
+    curves: &'a Curves,
+    at: &'a Expansion,
     step: UnconstrainedStep<'a>,
     /// A few of the rows that are tested.
     background: Vec<&'a [Value]>,
@@ -78,38 +80,36 @@ impl<'a> DirectionTests<'a> {
     /// Of the rows that are `is_used`. `None` when there are none, or no step.
     pub(crate) fn new(
         residuals: &'a Residuals<'a>,
-        basis: &'a Basis<'a>,
-        is_used: impl Fn(usize) -> bool + Sync,
-        progress: &dyn Progress,
-    ) -> Result<Option<Self>> {
+        curves: &'a Curves,
+        at: &'a Expansion,
+        is_used: impl Fn(usize) -> bool,
+    ) -> Option<Self> {
         let used = || (0..residuals.rows.len()).filter(|&row| is_used(row));
         let spread = used().step_by(used().count().div_ceil(BACKGROUND).max(1));
         let background = Vec::from_iter(spread.map(|row| residuals.rows.row(row)));
-        let step = UnconstrainedStep::new(basis, residuals, &is_used, progress)?.filter(|_| !background.is_empty());
-        Ok(step.map(|step| Self { model: residuals.model, residuals, basis, step, background }))
+        let step = UnconstrainedStep::new(curves, at, &is_used).ok().filter(|_| !background.is_empty())?;
+        Some(Self { model: residuals.model, residuals, curves, at, step, background })
     }
 
     /// There are three kinds of test: of each pair of knots, which finds a dip; of the whole curve's trend, which
     /// finds a reversed direction in far fewer rows; and of exchanging two values in a list.
-    pub(crate) fn falls(&self, progress: &dyn Progress) -> Result<Vec<Fall>> {
-        let (features, basis) = (self.model.spec().features(), self.basis);
+    pub(crate) fn falls(&self, meter: &Meter<'_>) -> Result<Vec<Fall>> {
+        let (features, knots) = (self.model.spec().features(), &self.curves.knots);
         let tested =
-            Vec::from_iter((0..features.len()).filter(|&at| features[at].is_monotone() && basis.knots(at).len() > 1));
-        let (critical_pair, critical_trend) =
-            (critical(tested.iter().map(|&feature| basis.pairs(feature).count()).sum()), critical(tested.len()));
+            Vec::from_iter((0..features.len()).filter(|&at| features[at].is_monotone() && knots[at].len() > 1));
+        let (critical_pair, critical_trend) = (
+            critical(tested.iter().map(|&feature| ordered_pairs(&knots[feature]).len()).sum()),
+            critical(tested.len()),
+        );
         let of_direction = |&feature: &usize| {
-            let contrast = |weights: Vec<(usize, f64)>, heights, critical| {
-                let points =
-                    weights.iter().map(|&(knot, weight)| (weight, vec![(feature, basis.knots(feature)[knot])]));
-                let unknowns = weights.iter().map(|&(knot, weight)| (basis.unknown(feature, knot), weight));
-                Contrast { points: points.collect(), unknowns: unknowns.collect(), heights, critical }
+            let point = |weight: f64, height: f64| (weight, vec![(feature, height)]);
+            let pair = |[low, high]: [f64; 2]| {
+                self.contrast(vec![point(1.0, low), point(-1.0, high)], Some([low, high]), critical_pair)
             };
-            let pair = |[low, high]: [usize; 2]| {
-                let heights = [low, high].map(|knot| basis.knots(feature)[knot]);
-                contrast(vec![(low, 1.0), (high, -1.0)], Some(heights), critical_pair)
-            };
-            let contrasts = basis.pairs(feature).map(pair).chain([contrast(self.trend(feature), None, critical_trend)]);
-            self.fall((feature, None), &Vec::from_iter(contrasts), progress).transpose()
+            let trend = self.trend(feature).zip(&knots[feature]).map(|(weight, &knot)| point(weight, knot));
+            let contrasts = ordered_pairs(&knots[feature]).into_iter().map(pair);
+            let contrasts = Vec::from_iter(contrasts.chain([self.contrast(trend.collect(), None, critical_trend)]));
+            meter.advance(0).map(|()| self.fall((feature, None), &contrasts)).transpose()
         };
         let mut falls: Vec<Fall> = tested.par_iter().filter_map(of_direction).collect::<Result<_>>()?;
 
@@ -119,8 +119,15 @@ impl<'a> DirectionTests<'a> {
         let ranked = Vec::from_iter(ranked.map(|(more, less)| (more, less, self.shared_heights(more, less))));
         let critical_exchange = critical(ranked.iter().map(|(.., heights)| heights.len()).sum());
         let of_list = |&(more, less, ref heights): &(usize, usize, Vec<[f64; 2]>)| {
-            let contrasts = heights.iter().map(|&heights| self.exchange(more, less, heights, critical_exchange));
-            self.fall((more, Some(less)), &Vec::from_iter(contrasts), progress).transpose()
+            // Both kinds of list say that η is no lower when the more important feature holds the higher of two values.
+            let exchange = |&[low, high]: &[f64; 2]| {
+                let points = vec![(1.0, vec![(more, low), (less, high)]), (-1.0, vec![(more, high), (less, low)])];
+                self.contrast(points, Some([low, high]), critical_exchange)
+            };
+            meter
+                .advance(0)
+                .map(|()| self.fall((more, Some(less)), &Vec::from_iter(heights.iter().map(exchange))))
+                .transpose()
         };
         falls.extend(ranked.par_iter().filter_map(of_list).collect::<Result<Vec<_>>>()?);
         Ok(falls)
@@ -128,38 +135,34 @@ impl<'a> DirectionTests<'a> {
 
     /// A fall on average; or else in the rows where the model's surfaces rise least, since a spec speaks of all rows and
     /// a rise in some must not make up for a fall in others.
-    fn fall(&self, moved: Moved, contrasts: &[Contrast], progress: &dyn Progress) -> Result<Option<Fall>> {
+    fn fall(&self, moved: Moved, contrasts: &[Contrast]) -> Option<Fall> {
         // The fitted model never falls, so adding it can only shrink a fall. Most features pass without computing it.
         if contrasts.iter().all(|contrast| self.measure(contrast, 0.0).margin() <= 0.0) {
-            return Ok(None);
+            return None;
         }
         if let Some(fall) = self.mean_fall(moved, contrasts) {
-            return Ok(Some(fall));
+            return Some(fall);
         }
         // Those rows take a step of their own, so first see whether the step over all rows leaves room for a fall.
         let measured = self.measure_all(contrasts, |curves, surfaces| mean(curves) + least(surfaces));
         let is_possible = measured.iter().any(|measured| self.is_clear(measured));
-        let Some(Measured { contrast, .. }) =
-            measured.into_iter().find(|measured| is_possible && measured.contrast.heights.is_some())
-        else {
-            return Ok(None);
-        };
+        let Measured { contrast, .. } =
+            measured.into_iter().find(|measured| is_possible && measured.contrast.heights.is_some())?;
         let rows = Vec::from_iter(self.residuals.rows.iter());
         let rises: Vec<f64> = rows.par_chunks(CHUNK).flat_map_iter(|rows| self.rises(contrast, true, rows)).collect();
         let limit = f64::midpoint(least(&rises), mean(&rises));
-        let flattest = Self::new(self.residuals, self.basis, |row| rises[row] < limit, progress)?;
+        let fall =
+            Self::new(self.residuals, self.curves, self.at, |row| rises[row] < limit)?.mean_fall(moved, contrasts)?;
         // A surface that blurs a sharp corner leaves a small fall in the residuals beside it.
-        let fall = flattest.and_then(|tests| tests.mean_fall(moved, contrasts));
-        Ok(fall
-            .filter(|fall| fall.size > self.model.training().form_error)
-            .map(|fall| Fall { is_partial: true, ..fall }))
+        (fall.size > self.model.training().form_error).then_some(Fall { is_partial: true, ..fall })
     }
 
     fn mean_fall(&self, (feature, outranked): Moved, contrasts: &[Contrast]) -> Option<Fall> {
         let measured = self.measure_all(contrasts, |curves, surfaces| mean(curves) + mean(surfaces));
-        let z = measured.iter().filter(|measured| self.is_clear(measured)).take(4).find_map(|measured| {
+        let z = measured.iter().filter(|measured| self.is_clear(measured)).find_map(|measured| {
             let Measured { contrast, size, z } = *measured;
-            Some(z.min(size / self.step.sandwich_error(&contrast.unknowns))).filter(|&z| z > contrast.critical)
+            Some(z.min(size / self.step.sandwich_error(&contrast.unknowns, &self.residuals.resampler)))
+                .filter(|&z| z > contrast.critical)
         })?;
         measured.into_iter().find_map(|Measured { contrast, size, .. }| {
             Some(Fall { feature, outranked, heights: contrast.heights?, size, is_partial: false, z })
@@ -194,31 +197,32 @@ impl<'a> DirectionTests<'a> {
 
     /// Every lower and higher knot of the less important feature, brought within the range of the more important.
     fn shared_heights(&self, more: usize, less: usize) -> Vec<[f64; 2]> {
-        let (&[first, .., last], &[lowest, .., highest]) = (self.basis.knots(more), self.basis.knots(less)) else {
+        let (&[first, .., last], all @ &[lowest, .., highest]) =
+            (&self.curves.knots[more][..], &self.curves.knots[less][..])
+        else {
             return Vec::new();
         };
-        let mut knots = Vec::from_iter(self.basis.knots(less).iter().map(|knot| knot.clamp(first, last)));
+        let mut knots = Vec::from_iter(all.iter().map(|knot| knot.clamp(first, last)));
         knots.retain(|knot| (lowest..=highest).contains(knot));
         knots.dedup();
-        knots.iter().enumerate().flat_map(|(at, &high)| knots[..at].iter().map(move |&low| [low, high])).collect()
+        ordered_pairs(&knots)
     }
 
-    /// Both kinds of list say that η is no lower when the more important feature holds the higher of two values.
-    fn exchange(&self, more: usize, less: usize, [low, high]: [f64; 2], critical: f64) -> Contrast {
-        let points = vec![(1.0, vec![(more, low), (less, high)]), (-1.0, vec![(more, high), (less, low)])];
+    fn contrast(&self, points: Vec<(f64, Vec<(usize, f64)>)>, heights: Option<[f64; 2]>, critical: f64) -> Contrast {
         let mut unknowns = Vec::new();
         for (sign, heights) in &points {
-            let entries = heights.iter().flat_map(|&(feature, height)| self.basis.on_curve(feature, height));
+            let entries = heights.iter().flat_map(|&(feature, height)| self.curves.at(feature, height));
             unknowns.extend(entries.map(|(unknown, weight)| (unknown, sign * weight)));
         }
-        Contrast { points, unknowns, heights: Some([low, high]), critical }
+        Contrast { points, unknowns, heights, critical }
     }
 
     /// Each knot's weight in an average over the lower knots less one over the higher. A knot is weighed by its rows
     /// and its distance in rank from the middle.
-    fn trend(&self, feature: usize) -> Vec<(usize, f64)> {
-        let knots = 0..self.basis.knots(feature).len();
-        let masses = knots.map(|knot| self.step.information[self.basis.unknown(feature, knot)]);
+    fn trend(&self, feature: usize) -> impl Iterator<Item = f64> {
+        let mass = |(unknown, weight): Entry| weight * self.step.information[unknown];
+        let masses =
+            self.curves.knots[feature].iter().map(|&knot| self.curves.at(feature, knot).map(mass).iter().sum::<f64>());
         let (mut below, mut above) = (0.0, masses.clone().sum::<f64>());
         let weigh = |mass: f64| {
             let weight = mass * (above - mass - below);
@@ -227,10 +231,10 @@ impl<'a> DirectionTests<'a> {
         };
         let weights: Vec<f64> = masses.map(weigh).collect();
         let total: f64 = weights.iter().map(|weight| weight.max(0.0)).sum();
-        weights.into_iter().map(|weight| weight / total.max(f64::MIN_POSITIVE)).enumerate().collect()
+        weights.into_iter().map(move |weight| weight / total.max(f64::MIN_POSITIVE))
     }
 
-    /// In each row, how far the members' mean sum of the surfaces, or of the curves, rises over a contrast.
+    /// In each row, how far the central model's sum of the surfaces, or of the curves, rises over a contrast.
     fn rises(&self, contrast: &Contrast, of_surfaces: bool, rows: &[&[Value]]) -> Vec<f64> {
         let moves = |feature: usize| contrast.points[0].1.iter().any(|&(moved, _)| moved == feature);
         let terms = self.model.terms().iter().enumerate();
@@ -242,14 +246,16 @@ impl<'a> DirectionTests<'a> {
                 let point = points.push(row);
                 heights.iter().for_each(|&(feature, height)| point[feature] = Value::from_height(height));
             }
-            let sums = self.model.member_sums(terms.clone().map(|(at, _)| at), &points);
-            for (rise, sums) in rises.iter_mut().zip(sums.chunks(sums.len() / rows.len())) {
-                let total: f64 = sums.iter().flat_map(|sums| sums.0).map(f64::from).sum();
-                *rise -= weight * total / self.model.members() as f64;
-            }
+            let sums = self.model.central_sums(terms.clone().map(|(at, _)| at), &points);
+            rises.iter_mut().zip(sums).for_each(|(rise, sum)| *rise -= weight * sum);
         }
         rises
     }
+}
+
+/// Every lower and higher of these knots.
+fn ordered_pairs(knots: &[f64]) -> Vec<[f64; 2]> {
+    knots.iter().enumerate().flat_map(|(at, &high)| knots[..at].iter().map(move |&low| [low, high])).collect()
 }
 
 fn mean(values: &[f64]) -> f64 {

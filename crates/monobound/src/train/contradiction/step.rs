@@ -1,78 +1,106 @@
-//! One Newton step from a fitted model, with its constraints lifted.
+//! One Newton step from a fitted model, over a coarse curve for every feature and with no constraints.
 
-use faer::linalg::solvers::DenseSolveCore;
-use faer::{Mat, Side};
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
-use super::basis::{Basis, Entry};
-use crate::progress::Meter;
-use crate::train::residuals::Residuals;
-use crate::{Progress, Result};
+use crate::Result;
+use crate::encode::{Distribution, Encoder, Rows, Value};
+use crate::model::Axis;
+use crate::order::Coordinate;
+use crate::resample::Resampler;
+use crate::spec::Feature;
+use crate::train::gam::{Design, Expansion, Margin, Matrix, VAGUE};
+use crate::train::layout::Layout;
 
-/// The rows are summed in this many parts, whatever the number of threads.
-const PARTS: usize = 8;
-/// Rows summed between reports of progress.
-const CHUNK: usize = 512;
-/// The precision of a vague prior on each unknown. Without it the step would not be unique, as a constant can move
-/// between a curve and the intercept.
-const RIDGE: f64 = 0.01;
+/// About this many knots are shared out over the features, and as many levels.
+const ALL_KNOTS: usize = 400;
+const MOST_KNOTS: usize = 8;
+/// Knots are placed on about this many rows.
+const SAMPLE: usize = 8192;
 
-/// The step (XᵀHX + λI)⁻¹ Xᵀs and its covariance, in units of η. X is the [`Basis`], and s and H hold the rows' scores
-/// and curvatures.
+/// An unknown, and its weight in a sum.
+pub(super) type Entry = (usize, f64);
+
+/// The intercept, and a curve for each feature. What they leave out, such as rare categories, the model has already
+/// fitted. That only makes the test cautious.
+pub(super) struct Curves {
+    design: Design,
+    /// For each feature, the knots between which its direction is declared.
+    pub knots: Vec<Vec<f64>>,
+}
+
+impl Curves {
+    pub(crate) fn new(encoder: &Encoder, rows: &Rows) -> Self {
+        let features = encoder.spec().features();
+        let count = (ALL_KNOTS / features.len()).clamp(2, MOST_KNOTS);
+        let curve = |(position, feature): (usize, &Feature)| {
+            let heights =
+                Distribution::new(rows.iter().step_by(rows.len().div_ceil(SAMPLE)).map(|row| row[position].height()));
+            let inside = knots(&heights.between(feature.heights(feature.within)), count);
+            let knots = ascending(inside.iter().copied().chain(heights.range().unwrap_or_default()).collect());
+            let seen = encoder.profiles()[position].level_rows.iter().rposition(|&rows| rows > 0);
+            let slots = count.min(seen.unwrap_or(0) + 1);
+            let axis = Axis { coordinate: Coordinate::Feature(position), knots, binned: false, slots };
+            (vec![Arc::new(Margin::new(Layout::new(axis, Vec::new()), rows))], inside)
+        };
+        let (curves, knots): (Vec<_>, _) = features.par_iter().enumerate().map(curve).unzip();
+        Self { design: Design::new([Vec::new()].into_iter().chain(curves), rows.len()), knots }
+    }
+
+    /// The entries of a feature's curve at a height.
+    pub(crate) fn at(&self, feature: usize, height: f64) -> [Entry; 2] {
+        let curve = &self.design.smooths[1 + feature];
+        let (knot, fraction) = curve.margins[0].axis().locate_value(Value::from_height(height));
+        [(curve.cells.start + knot, 1.0 - f64::from(fraction)), (curve.cells.start + knot + 1, fraction.into())]
+    }
+}
+
+/// Quantiles, closer together toward the ends. Those lost to ties are spread over the rarer values instead.
+fn knots(heights: &Distribution, count: usize) -> Vec<f64> {
+    let share = |knot: usize| {
+        let even = knot as f64 / (count - 1) as f64;
+        even * even * (3.0 - 2.0 * even)
+    };
+    let mut knots = ascending((0..count).filter_map(|knot| heights.quantile(share(knot))).collect());
+    // Both hold the two ends.
+    knots.extend(heights.spread(count + 2 - knots.len()));
+    ascending(knots)
+}
+
+fn ascending(mut knots: Vec<f64>) -> Vec<f64> {
+    knots.sort_by(f64::total_cmp);
+    knots.dedup();
+    knots
+}
+
+/// The step and its covariance, in units of η.
 pub(super) struct UnconstrainedStep<'a> {
-    basis: &'a Basis<'a>,
-    residuals: &'a Residuals<'a>,
-    /// The derivative of each row's log likelihood in η.
-    scores: Vec<f64>,
-    /// For each unknown, the Fisher information of the rows that draw on it.
+    design: &'a Design,
+    gradients: Vec<f32>,
+    /// For each unknown, the information of the rows that draw on it.
     pub information: Vec<f64>,
     step: Vec<f64>,
-    covariance: Mat<f64>,
+    covariance: Matrix,
 }
 
 impl<'a> UnconstrainedStep<'a> {
-    /// The step for the rows that are `is_used`. `None` when the fit is so close to perfect that it cannot be solved for.
+    /// For the rows that are `is_used`.
     pub(crate) fn new(
-        basis: &'a Basis<'a>,
-        residuals: &'a Residuals<'a>,
-        is_used: impl Fn(usize) -> bool + Sync,
-        progress: &dyn Progress,
-    ) -> Result<Option<Self>> {
-        let rows = &residuals.rows;
-        let meter = Meter::new(progress, rows.len().div_ceil(CHUNK));
-        let (mut scores, curvatures) = residuals.scores_and_curvatures();
-        (0..rows.len()).filter(|&row| !is_used(row)).for_each(|row| scores[row] = 0.0);
-        let (unknowns, part_rows) = (basis.unknowns, rows.len().div_ceil(PARTS));
-        let sum_part = |part: usize| {
-            let (mut gradient, mut curvature) = (vec![0.0; unknowns], vec![0.0; unknowns * unknowns]);
-            let mut entries = Vec::new();
-            for row in part * part_rows..rows.len().min((part + 1) * part_rows) {
-                if row.is_multiple_of(CHUNK) {
-                    meter.advance(1)?;
-                }
-                if !is_used(row) {
-                    continue;
-                }
-                basis.read(rows.row(row), &mut entries);
-                for (position, &(unknown, weight)) in entries.iter().enumerate() {
-                    gradient[unknown] += weight * scores[row];
-                    let (line, scaled) = (&mut curvature[unknown * unknowns..][..unknowns], weight * curvatures[row]);
-                    entries[..=position].iter().for_each(|&(other, weight)| line[other] += scaled * weight);
-                }
-            }
-            Ok((gradient, curvature))
-        };
-        let parts = (0..PARTS).into_par_iter().map(sum_part).collect::<Result<Vec<_>>>()?;
-        let precision = Mat::from_fn(unknowns, unknowns, |row, column| {
-            let prior = if row == column { RIDGE } else { 0.0 };
-            prior + parts.iter().map(|(_, curvature)| curvature[row * unknowns + column]).sum::<f64>()
+        Curves { design, .. }: &'a Curves,
+        at: &Expansion,
+        is_used: impl Fn(usize) -> bool,
+    ) -> Result<Self> {
+        let [gradients, curvatures] = [&at.gradients, &at.curvatures].map(|values| {
+            Vec::from_iter(values.iter().enumerate().map(|(row, value)| value * f32::from(is_used(row))))
         });
-        let Ok(factor) = precision.llt(Side::Lower) else { return Ok(None) };
-        let covariance = factor.inverse();
-        let gradient: Vec<f64> = (0..unknowns).map(|at| parts.iter().map(|(gradient, _)| gradient[at]).sum()).collect();
-        let step = (0..unknowns).map(|at| (0..unknowns).map(|other| covariance[(other, at)] * gradient[other]).sum());
-        let information = precision.col(0).iter().copied().collect();
-        Ok(Some(Self { basis, residuals, scores, information, step: step.collect(), covariance }))
+        let mut precision = design.curvature(&curvatures);
+        let [gradient, information] = design.totals(&gradients, &curvatures);
+        // Without a prior the step would not be unique, as a constant can move between a curve and the intercept.
+        (0..design.unknowns).for_each(|unknown| precision.add(unknown, unknown, VAGUE.powi(-2)));
+        let covariance = precision.invert()?;
+        let step = covariance.times(&gradient).into_iter().map(|change| -change).collect();
+        Ok(Self { design, gradients, information, step, covariance })
     }
 
     /// What the step adds to a weighted sum of unknowns.
@@ -86,19 +114,14 @@ impl<'a> UnconstrainedStep<'a> {
     }
 
     fn covariance_with(&self, unknown: usize, contrast: &[Entry]) -> f64 {
-        contrast.iter().map(|&(other, weight)| weight * self.covariance[(unknown, other)]).sum()
+        contrast.iter().map(|&(other, weight)| weight * self.covariance.get(unknown, other)).sum()
     }
 
     /// The sandwich standard error, which stays right under uneven noise, uneven weights and rows that are not
     /// independent. It takes a pass over the rows.
-    pub(crate) fn sandwich_error(&self, contrast: &[Entry]) -> f64 {
-        let sensitivity: Vec<f64> =
-            (0..self.basis.unknowns).map(|unknown| self.covariance_with(unknown, contrast)).collect();
-        let influence = |entries: &mut Vec<Entry>, (row, score): (usize, &f64)| {
-            self.basis.read(self.residuals.rows.row(row), entries);
-            score * entries.iter().map(|&(unknown, weight)| weight * sensitivity[unknown]).sum::<f64>()
-        };
-        let influences: Vec<f64> = self.scores.par_iter().enumerate().map_init(Vec::new, influence).collect();
-        self.residuals.resampler.variance_of_sum(|row| influences[row]).sqrt()
+    pub(crate) fn sandwich_error(&self, contrast: &[Entry], resampler: &Resampler) -> f64 {
+        let sensitivity = (0..self.design.unknowns).map(|unknown| self.covariance_with(unknown, contrast));
+        let influences = self.design.values(&Vec::from_iter(sensitivity));
+        resampler.moments_of_sum(|row| f64::from(influences[row]) * f64::from(self.gradients[row]))[0].sqrt()
     }
 }

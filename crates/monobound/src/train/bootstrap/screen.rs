@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::super::likelihood::{CHUNK, Derivatives};
-use super::margin::Margin;
+use crate::train::gam::{CHUNK, Margin};
 
-/// The most positions of a margin.
+/// The most positions of a margin. Any more share the last.
 const BINS: usize = 16;
 /// A smooth surface shows best when the knots are merged into this many bins.
 const COARSE: usize = 4;
@@ -15,35 +14,35 @@ const COARSE: usize = 4;
 /// Σg and Σh over the rows of each cell.
 type Table = [[[f32; 2]; BINS]; BINS];
 
+/// Two inputs, and whether their surface is expected to be rough along those that can be.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Choice {
+    pub pair: [usize; 2],
+    pub is_rough: bool,
+}
+
 pub(super) struct Screen {
-    /// Each input's bin, row after row.
+    /// Each input's nearest position, row after row.
     bins: Vec<u8>,
     margins: Vec<Arc<Margin>>,
 }
 
-/// About the z of what a pair's table holds beyond a sum of two curves.
-pub(super) struct Score {
-    pub pair: [usize; 2],
-    pub smooth: f64,
-    pub rough: f64,
-}
-
 impl Screen {
     pub(crate) fn new(margins: Vec<Arc<Margin>>) -> Self {
-        let mut bins = vec![0; margins[0].positions.len() * margins.len()];
+        let mut bins = vec![0; margins[0].cells.len() * margins.len()];
         bins.par_chunks_mut(CHUNK * margins.len()).enumerate().for_each(|(chunk, bins)| {
             for (input, margin) in margins.iter().enumerate() {
-                bins[input..]
-                    .iter_mut()
-                    .step_by(margins.len())
-                    .zip(margin.bins(chunk * CHUNK))
-                    .for_each(|(to, bin)| *to = bin);
+                let places = margin.cells[chunk * CHUNK..].iter().zip(&margin.fractions[chunk * CHUNK..]);
+                for (bin, (&cell, &fraction)) in bins[input..].iter_mut().step_by(margins.len()).zip(places) {
+                    *bin = (cell as u8 + u8::from(fraction > 0.5)).min(BINS as u8 - 1);
+                }
             }
         });
         Self { bins, margins }
     }
 
-    pub(crate) fn scores(&self, Derivatives { gradients, curvatures }: &Derivatives) -> Vec<Score> {
+    /// The pairs whose tables hold more than chance would leave beside a sum of two curves, the clearest first.
+    pub(crate) fn rank(&self, gradients: &[f32], curvatures: &[f32]) -> Vec<Choice> {
         let with_earlier = |second: usize| {
             let mut tables = vec![Table::default(); second];
             for (bins, (&gradient, &curvature)) in
@@ -55,28 +54,33 @@ impl Screen {
                     *cell = [cell[0] + gradient, cell[1] + curvature];
                 }
             }
-            tables.into_iter().enumerate().map(move |(first, table)| self.score([first, second], table))
+            let scores = move |(first, table)| {
+                let pair = [first, second];
+                let is_rough = pair.iter().any(|&input| self.margins[input].layout.is_rough);
+                let rough = is_rough.then(|| (Choice { pair, is_rough }, z(table)));
+                rough.into_iter().chain([(Choice { pair, is_rough: false }, z(self.merged(pair, &table)))])
+            };
+            tables.into_iter().enumerate().flat_map(scores)
         };
-        (1..self.margins.len()).into_par_iter().rev().with_max_len(1).flat_map_iter(with_earlier).collect()
+        let inputs = (1..self.margins.len()).into_par_iter().rev().with_max_len(1);
+        let mut scores: Vec<_> = inputs.flat_map_iter(with_earlier).filter(|score| score.1 > 0.0).collect();
+        scores.sort_by(|a, b| b.1.total_cmp(&a.1));
+        scores.into_iter().map(|(choice, _)| choice).collect()
     }
 
-    fn score(&self, pair: [usize; 2], table: Table) -> Score {
-        let [first, second] = pair.map(|input| &self.margins[input]);
-        let merge = |margin: &Margin, bin: usize| {
-            if bin < margin.axis.knots.len() {
-                bin * margin.axis.knots.len().min(COARSE) / margin.axis.knots.len()
-            } else {
-                bin
-            }
-        };
+    fn merged(&self, pair: [usize; 2], table: &Table) -> Table {
+        let [first, second] = pair.map(|input| {
+            let knots = self.margins[input].axis().knots.len();
+            move |bin: usize| if bin < knots { bin * knots.min(COARSE) / knots } else { bin }
+        });
         let mut coarse = Table::default();
-        for (line, cells) in table.iter().enumerate().take(second.axis.size()) {
-            for (bin, cell) in cells.iter().enumerate().take(first.axis.size()) {
-                let sums = &mut coarse[merge(second, line)][merge(first, bin)];
+        for (line, cells) in table.iter().enumerate() {
+            for (bin, cell) in cells.iter().enumerate() {
+                let sums = &mut coarse[second(line)][first(bin)];
                 *sums = [sums[0] + cell[0], sums[1] + cell[1]];
             }
         }
-        Score { pair, smooth: z(coarse), rough: if first.is_free || second.is_free { z(table) } else { 0.0 } }
+        coarse
     }
 }
 
@@ -84,7 +88,7 @@ fn z(mut table: Table) -> f64 {
     // A standard normal prior on each cell's effect keeps one surprising row from counting for much.
     let determined = |information: f32| information / (information + 1.0);
     let mut of_lines = 0.0;
-    // Backfitting takes out the two curves.
+    // Backfitting takes out the two curves, twice over.
     for round in 0..4 {
         for line in &mut table {
             let [gradient, information] = line.iter().fold([0.0; 2], |sum, cell| [sum[0] + cell[0], sum[1] + cell[1]]);

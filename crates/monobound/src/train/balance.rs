@@ -1,0 +1,70 @@
+//! A model predicts the total of its training outcomes, and a fit that does not is refused.
+
+use monobound_support::words::digits;
+
+use super::residuals::means_as_sampled;
+use crate::encode::{Sample, Target};
+use crate::ensemble::{Additive, Mean, Output};
+use crate::family::Link;
+use crate::model::Term;
+use crate::{Error, Model, Result};
+
+/// A balanced model's total is off by far less than this share of the outcomes' sizes.
+const IMBALANCE: f64 = 0.01;
+/// A model may be a little worse than a constant, as when the spec is wrong or nothing helps, but not so many times.
+const WORST_LOSS: f64 = 2.0;
+/// The largest shift, in units of a sum. It keeps the intercept within what a table may hold.
+const LARGEST_SHIFT: f64 = 1e5;
+
+/// Shifts the `intercept` of a model whose central sums are `etas`, so that it predicts the total without the `wild` rows.
+///
+/// Every other member is shifted to the total with them, as an actuary spreads a large loss over the book. So the interval
+/// holds the truth whether they are errors or not.
+pub(super) fn balance(intercept: &mut Term, etas: &[f32], target: &Target, wild: &[usize], output: &Output) {
+    let shift_without = |left_out: &[usize]| {
+        let actual = output.constant_sum(target.average_without(left_out, |row| target.values[row]));
+        let gap = |shift: f64| {
+            actual
+                - output.constant_sum(
+                    target.average_without(left_out, |row| output.prediction(f64::from(etas[row]) + shift)),
+                )
+        };
+        // Only under the logit link does one step fall short, and there the fit is all but balanced already.
+        let steps = if output.family().link_kind() == Link::Logit { 3 } else { 1 };
+        (0..steps).fold(0.0, |shift, _| shift + gap(shift)).clamp(-LARGEST_SHIFT, LARGEST_SHIFT)
+    };
+    let shift = shift_without(wild);
+    intercept.shift(shift, output);
+    if !wild.is_empty() {
+        let loading = (shift_without(&[]) - shift) as f32;
+        let members = intercept.table.iter_mut().flat_map(|members| &mut members.0).take(output.members());
+        members.skip(1).step_by(2).for_each(|member| *member += loading);
+    }
+}
+
+/// Refuses a model whose own predictions for its training rows are not credible.
+pub(super) fn check(model: &Model, Sample { rows, target }: &Sample, wild: &[usize]) -> Result<()> {
+    let (means, family) = (means_as_sampled(model, rows, target)?, model.spec().family());
+    // The paper's recipe is not balanced.
+    let is_balanced = model.output().mean() == Mean::Central;
+    let average = |of: &dyn Fn(usize) -> f64| target.average_without(wild, of);
+    let (actual, predicted) = (average(&|row| target.values[row]), average(&|row| means[row]));
+    let size = average(&|row| target.values[row].abs());
+    // A probability that rounds to 0 or 1 would lose infinitely much.
+    let inside = |mean: f64| if family.link_kind() == Link::Logit { mean.clamp(1e-15, 1.0 - 1e-15) } else { mean };
+    let loss = average(&|row| family.deviance(inside(means[row]), target.values[row]))
+        / average(&|row| family.deviance(actual, target.values[row]));
+    let problem = if !predicted.is_finite() || is_balanced && (predicted - actual).abs() > IMBALANCE * size {
+        format!("it predicts {} on average, where the outcomes average {}", digits(predicted, 4), digits(actual, 4))
+    } else if loss > WORST_LOSS {
+        format!("its deviance is {} times that of a constant", digits(loss, 3))
+    } else {
+        return Ok(());
+    };
+    Err(Error::in_column(
+        &model.spec().declared().target,
+        format!(
+            "the fitted model fails on its own training rows: {problem}; look for extreme values or weights, or try another `family`"
+        ),
+    ))
+}
