@@ -87,15 +87,18 @@ fn the_derivatives_are_those_of_the_link_and_of_half_the_deviance() {
         let gradient = |eta, target| derivative(|eta| family.deviance(family.inverse(eta), target) / 2.0, eta);
         let targets = [0.0, 1.0, 6.5].into_iter().filter(|&target| family.refuse(target).is_none());
         for target in targets.filter(|target| family.range().contains(target)) {
-            let each = dispatch!(Level::new(), simd => family.gradient(simd, f32x16::splat(simd, eta as f32), f32x16::splat(simd, target as f32))[0]);
-            assert_near(each, gradient(eta, target), family);
-            assert_near(family.gradient_at(mean, target), gradient(eta, target), family);
+            let at = |eta: f64| {
+                dispatch!(Level::new(), simd => {
+                    family.derivatives(simd, f32x16::splat(simd, eta as f32), f32x16::splat(simd, target as f32)).map(|each| each[0])
+                })
+            };
+            let [first, second] = at(eta);
+            assert_near(first, gradient(eta, target), family);
+            assert_near(second, derivative(|eta| gradient(eta, target), eta), family);
+            let growth = (at(eta + 0.01)[1] / at(eta - 0.01)[1]).ln() / 0.02;
+            assert!((family.skew(eta as f32, target as f32) - growth).abs() < 1e-3, "{family:?}");
         }
-        // The second derivative is linear in the target, so its expectation is its value at the mean.
         assert_near(family.deviance(mean, mean), 0.0, family);
-        assert_near(family.curvature(mean as f32, 3.0), 3.0 * derivative(|eta| gradient(eta, mean), eta), family);
-        assert_near(family.curvature(mean as f32, 1.0), slope_at(eta).powi(2) / family.variance(mean), family);
-        assert_eq!(family.has_constant_curvature(), family.curvature(0.2, 1.0) == family.curvature(0.4, 1.0));
     }
 }
 
@@ -106,7 +109,7 @@ fn the_log_link_gives_the_same_bits_on_every_instruction_set() {
         let of_step = |step: i16| {
             dispatch!(level, simd => {
                 let eta = f32x16::from_fn(simd, |lane| f32::from(step) / 7.0 + lane as f32 / 113.0);
-                [Family::Poisson.inverse_each(simd, eta).to_array(), ALL[4].gradient(simd, eta, f32x16::splat(simd, 2.0)).to_array()]
+                [Family::Poisson.inverse_each(simd, eta).to_array(), ALL[4].derivatives(simd, eta, f32x16::splat(simd, 2.0))[0].to_array()]
             })
         };
         (-300..300).map(of_step).collect::<Vec<_>>()

@@ -7,7 +7,6 @@ use fearless_simd::{Level, dispatch, f32x16, i32x16, u32x16};
 use rand::rngs::ChaCha8Rng;
 use rand::{Rng, SeedableRng};
 use rand_distr::{Distribution, Gamma};
-use rayon::prelude::*;
 
 use super::Resampler;
 use crate::lanes::{LANES, Lanes, ln};
@@ -16,14 +15,6 @@ use crate::lanes::{LANES, Lanes, ln};
 const CHUNK: usize = 4096;
 
 impl Resampler {
-    /// Each row's weight for the sixteen members of one vector: its [own](Self::weights) times a draw of mean 1. A
-    /// unit's draw is exponential, which is the Bayesian bootstrap, and a counted row takes the mean of as many.
-    pub(crate) fn draw(&self, seed: u64, vector: usize) -> Vec<Lanes> {
-        let mut drawn = vec![Lanes::default(); self.weights.len()];
-        drawn.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, drawn)| self.draw_chunk(seed, vector, chunk, drawn));
-        drawn
-    }
-
     /// Sixteen normal draws for each row. Of its two `spreads`, the first is for its cases together and multiplies a draw
     /// that its unit shares, and the second multiplies one of its own.
     pub(crate) fn noise(&self, key: u64, spreads: &[[f32; 2]]) -> Vec<Lanes> {
@@ -51,7 +42,8 @@ impl Resampler {
         signed
     }
 
-    /// One member's part of the [`draw`](Self::draw), on the calling thread.
+    /// Each row's weight for one member: its [own](Self::weights) times a draw of mean 1. A unit's draw is exponential,
+    /// which is the Bayesian bootstrap, and a counted row takes the mean of as many.
     pub(super) fn draw_member(&self, seed: u64, member: usize) -> Vec<f64> {
         let (mut weights, mut drawn) = (Vec::new(), vec![Lanes::default(); CHUNK]);
         for (chunk, rows) in self.weights.chunks(CHUNK).enumerate() {

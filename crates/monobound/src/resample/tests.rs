@@ -4,7 +4,7 @@ use rand::rngs::ChaCha8Rng;
 use super::{Resampler, wild_rows};
 use crate::encode::{Encoder, Sample};
 use crate::family::Family;
-use crate::lanes::LANES;
+use crate::lanes::{LANES, Lanes};
 use crate::tests::frame::{Frame, event, normal};
 use crate::tests::support::random;
 
@@ -17,6 +17,12 @@ fn sample(keys: &str, rows: &[[f64; 3]]) -> Sample {
 fn resampler(keys: &str, rows: &[[f64; 3]]) -> Resampler {
     let Sample { rows, target } = sample(keys, rows);
     Resampler::new(&rows, &target)
+}
+
+/// The weights of one vector's sixteen members.
+fn draw(resampler: &Resampler, seed: u64, vector: usize) -> Vec<Lanes> {
+    let each: [_; LANES] = std::array::from_fn(|lane| resampler.draw_member(seed, vector * LANES + lane));
+    (0..each[0].len()).map(|row| Lanes(each.each_ref().map(|weights| weights[row] as f32))).collect()
 }
 
 fn simulate(count: usize, draw: impl Fn(&mut ChaCha8Rng) -> [f64; 3]) -> Vec<[f64; 3]> {
@@ -41,7 +47,7 @@ fn mean(numbers: impl Iterator<Item = f64>) -> f64 {
 #[test]
 fn draws_are_exponential_and_independent_across_rows_lanes_and_vectors() {
     let resampler = resampler("", &simulate(20_000, customer));
-    let [drawn, next] = [0, 1].map(|vector| resampler.draw(3, vector));
+    let [drawn, next] = [0, 1].map(|vector| draw(&resampler, 3, vector));
     let centred = |row: usize, lane: usize| f64::from(drawn[row].0[lane]) - 1.0;
     // Five standard errors.
     let bound = 5.0 / 20_000_f64.sqrt();
@@ -58,19 +64,10 @@ fn draws_are_exponential_and_independent_across_rows_lanes_and_vectors() {
 }
 
 #[test]
-fn draws_are_the_same_at_any_number_of_threads() {
-    let resampler = resampler("count = 'n'", &simulate(9000, |random| [normal(random), event(random, 0.0), 2.0]));
-    let on = |threads| {
-        rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| resampler.draw(1, 2))
-    };
-    assert!(on(1) == on(3) && on(1) != resampler.draw(2, 2));
-}
-
-#[test]
 fn the_rows_of_a_group_share_a_draw_and_a_fold() {
     let rows = simulate(600, |random| [normal(random), event(random, 0.0), f64::from(random.random_range(0..50))]);
     let resampler = resampler("group = 'n'", &rows);
-    let (drawn, folds) = (resampler.draw(0, 0), resampler.folds(5, 0));
+    let (drawn, folds) = (draw(&resampler, 0, 0), resampler.folds(5, 0));
     assert!((resampler.evidence() - 50.0).abs() < 1e-3);
     assert!(folds.iter().all(|fold| fold.contains(&1.0)));
     for row in 0..rows.len() {
@@ -88,7 +85,7 @@ fn a_counted_row_varies_and_is_dealt_out_as_its_cases_would_be() {
     let resampler = resampler("count = 'n'", &simulate(500, |random| [normal(random), event(random, 0.0), 400.0]));
     assert!((resampler.evidence() - 200_000.0).abs() < 1.0);
     let variance =
-        mean(resampler.draw(0, 0).iter().flat_map(|lanes| lanes.0).map(|sum| f64::from(sum - 400.0).powi(2)));
+        mean(draw(&resampler, 0, 0).iter().flat_map(|lanes| lanes.0).map(|sum| f64::from(sum - 400.0).powi(2)));
     assert!((variance / 400.0 - 1.0).abs() < 0.08, "{variance}");
     let folds = resampler.folds(4, 0);
     assert!((0..500).all(|row| (folds.iter().map(|fold| fold[row]).sum::<f32>() - 1.0).abs() < 1e-6));
@@ -99,16 +96,21 @@ fn a_counted_row_varies_and_is_dealt_out_as_its_cases_would_be() {
 }
 
 #[test]
-fn halves_keep_a_group_whole_and_deal_out_a_counted_row() {
+fn noise_is_shared_within_a_group_and_shrinks_with_the_count_of_a_row() {
     let rows = simulate(600, |random| [normal(random), event(random, 0.0), f64::from(random.random_range(0..50))]);
-    let halves = resampler("group = 'n'", &rows).halves(&mut random(0));
-    for (row, other) in (0..600).flat_map(|row| (0..row).map(move |other| (row, other))) {
-        assert_eq!(halves[row] == halves[other], rows[row][2] == rows[other][2]);
+    let grouped = resampler("group = 'n'", &rows);
+    for noise in [grouped.noise(0, &[[1.0, 0.0]; 600]), grouped.with_random_signs(0, &[1.0; 600])] {
+        for (row, other) in (0..600).flat_map(|row| (0..row).map(move |other| (row, other))) {
+            assert_eq!(noise[row] == noise[other], rows[row][2] == rows[other][2]);
+        }
     }
     let counted = resampler("count = 'n'", &simulate(500, |random| [normal(random), event(random, 0.0), 400.0]));
-    let weights = counted.halves(&mut random(0)).into_iter().flat_map(|lanes| lanes.0);
-    let variance = mean(weights.map(|weight| f64::from(weight - 400.0).powi(2)));
-    assert!((variance / 400.0 - 1.0).abs() < 0.08, "{variance}");
+    for (noise, expected) in
+        [(counted.noise(0, &[[20.0, 2.0]; 500]), 5.0), (counted.with_random_signs(0, &[20.0; 500]), 1.0)]
+    {
+        let variance = mean(noise.into_iter().flat_map(|lanes| lanes.0).map(|noise| f64::from(noise).powi(2)));
+        assert!((variance / expected - 1.0).abs() < 0.08, "{variance}");
+    }
 }
 
 #[test]
@@ -171,8 +173,8 @@ fn the_dispersion_of_groups_follows_how_alike_their_outcomes_are() {
             );
         }
         let resampler = resampler("group = 'n'", &rows);
-        let targets: Vec<f32> = rows.iter().map(|row| row[1] as f32).collect();
-        resampler.evidence() / resampler.dispersion(Family::Bernoulli, &vec![0.5; rows.len()], &targets, 1.0)
+        let gradient = |row: usize| f64::from(resampler.weights()[row]) * (0.5 - rows[row][1]);
+        resampler.evidence() / resampler.dispersion(Family::Bernoulli, gradient, resampler.evidence() / 4.0, 1.0, 1.0)
     };
     assert!((effective_rows(true) / 2000.0 - 1.0).abs() < 0.01);
     assert!((effective_rows(false) / 20_000.0 - 1.0).abs() < 0.1);
@@ -193,7 +195,7 @@ fn typing_errors_are_wild_and_heavy_tails_are_not() {
     assert!(wild(&rows).is_empty());
     (rows[5][1], rows[70][1], rows[71][1]) = (99_999.0, -100.0, 1000.0);
     assert_eq!(wild(&rows), [5, 70, 71]);
-    let drawn = resampler("task = 'regression'", &rows).draw(0, 0);
+    let drawn = draw(&resampler("task = 'regression'", &rows), 0, 0);
     assert_eq!((0..LANES).filter(|&lane| [5, 70, 71].iter().all(|&row| drawn[row].0[lane] == 0.0)).count(), LANES / 2);
     assert!(wild(&simulate(3000, |random| [0.0, event(random, -3.0) * normal(random).exp(), 1.0])).is_empty());
 }

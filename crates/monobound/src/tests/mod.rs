@@ -2,6 +2,7 @@
 
 pub(crate) mod support;
 
+mod books;
 mod central;
 mod codes;
 mod contradictions;

@@ -101,11 +101,11 @@ fn additive_truths_get_no_pairs_and_little_form_error() {
 }
 
 #[test]
-fn automatic_pairs_never_make_a_block_too_large_to_list_but_a_missing_value_joins_none() {
+fn a_chain_of_pairs_makes_one_block_but_a_missing_value_joins_none() {
     let mut rows = normal_rows(&mut random(0), 20_000, 3);
     let chain = |row: &[f64]| -2.0 + 3.0 * sigmoid(3.0 * row[1]) * (sigmoid(3.0 * row[0]) + sigmoid(3.0 * row[2]));
     let model = fit(&rows, &chain, &spec("", &["increasing"; 3]));
-    assert_eq!((model.interactions().len(), model.blocks().len()), (1, 2));
+    assert_eq!((model.interactions(), model.blocks().len()), (vec![[0, 1], [1, 2]], 1));
 
     rows.iter_mut().step_by(3).for_each(|row| row[2] = f64::NAN);
     let truth = |row: &[f64]| {

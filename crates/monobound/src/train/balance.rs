@@ -68,3 +68,22 @@ pub(super) fn check(model: &Model, Sample { rows, target }: &Sample, wild: &[usi
         ),
     ))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::encode::Encoder;
+    use crate::tests::frame::Frame;
+
+    #[test]
+    fn a_model_that_misses_the_total_or_loses_to_a_constant_is_refused() {
+        let frame = |outcome: fn(f64) -> f64| {
+            Frame::of_rows(["x", "y"], &Vec::from_iter((0..200).map(f64::from).map(|x| [x, outcome(x)])))
+        };
+        let model = frame(|x| x).fit("target = 'y'\ntask = 'regression'\nfeatures = { x = 'free' }");
+        let against = |outcome| check(&model, &Encoder::fit(model.spec(), &frame(outcome).batch()).unwrap().1, &[]);
+        assert!(against(|x| x).is_ok());
+        assert!(against(|x| 1.05 * x).unwrap_err().to_string().contains("the outcomes average 104.5"));
+        assert!(against(|x| 199.0 - x).unwrap_err().to_string().contains("times that of a constant"));
+    }
+}

@@ -10,6 +10,8 @@ mod pairs;
 mod pooled;
 mod screen;
 mod steps;
+#[cfg(test)]
+mod tests;
 
 use super::gam::Likelihood;
 use super::{balance, layout};

@@ -139,7 +139,7 @@ impl<'a> Pooled<'a> {
     }
 
     /// One step for each component, with the curves last.
-    fn sweep(&mut self, is_learning: bool, with_surfaces: bool) -> Result<()> {
+    pub(super) fn sweep(&mut self, is_learning: bool, with_surfaces: bool) -> Result<()> {
         self.last = Stride::default();
         for number in (1..self.components.len()).chain([0]) {
             if with_surfaces || !self.components[number].design.is_surface() {

@@ -20,8 +20,6 @@ mod multipliers;
 mod prior;
 mod roughness;
 mod shrinkage;
-#[cfg(test)]
-mod tests;
 
 pub(super) use component::Component;
 pub(super) use design::{CHUNK, Design, Smooth};
