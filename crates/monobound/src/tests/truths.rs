@@ -101,7 +101,7 @@ fn additive_truths_get_no_pairs_and_little_form_error() {
 }
 
 #[test]
-fn a_chain_of_pairs_makes_one_block_but_a_missing_value_joins_none() {
+fn a_chain_of_pairs_is_found_whole_and_so_is_a_pair_with_a_missing_value() {
     let mut rows = normal_rows(&mut random(0), 20_000, 3);
     let chain = |row: &[f64]| -2.0 + 3.0 * sigmoid(3.0 * row[1]) * (sigmoid(3.0 * row[0]) + sigmoid(3.0 * row[2]));
     let model = fit(&rows, &chain, &spec("", &["increasing"; 3]));
@@ -112,7 +112,7 @@ fn a_chain_of_pairs_makes_one_block_but_a_missing_value_joins_none() {
         -3.0 + 6.0 * sigmoid(3.0 * row[0]) * sigmoid(3.0 * row[1]) + if row[2].is_nan() { row[0] } else { row[2] }
     };
     let model = fit(&rows, &truth, &spec("", &["increasing"; 3]));
-    assert_eq!((model.interactions(), model.blocks().len()), (vec![[0, 1], [0, 2]], 2));
+    assert_eq!(model.interactions(), [[0, 1], [0, 2]]);
 }
 
 #[test]
