@@ -10,6 +10,7 @@ from monobound import _core, _spec, _tables, _target
 from monobound._base import Bounded
 from monobound._options import Measure, Options, Settings, Threshold, checked, word
 from monobound._outcomes import Outcomes, joined, taken_names
+from monobound._recourse import Advising
 from monobound._results import Findings, Plot, Report, Verification
 from monobound._spec import FilePath, Name, unused
 from monobound._tables import Column, Frame
@@ -32,7 +33,7 @@ PlotKind: TypeAlias = Literal[
 Baseline: TypeAlias = Mapping[Any, object] | None
 
 
-class Reviewable(Bounded):
+class Reviewable(Advising):
     """The command line's `policy`, `explain`, `evaluate`, `verify` and `report`."""
 
     strategy_: Findings
@@ -240,7 +241,7 @@ class Reviewable(Bounded):
         X : table or array
             The rows.
         scored : table
-            What `predict_bounds(X, witness=True)` gave.
+            What `predict_bounds(X, witness=True)` or `recourse(X)` gave.
         threshold, **settings
             What it was given, if anything.
 

@@ -1,20 +1,22 @@
-"""Bounds for a Spark DataFrame. It needs the `spark` extra here, and monobound on every executor."""
+"""Bounds, plans and offers for a Spark DataFrame. It needs the `spark` extra here, and monobound on every executor."""
 
 import copy
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark import TaskContext
 from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 
 from monobound._base import Bounded
+from monobound._recourse import Advising
 from monobound.errors import DataError, EpsilonWarning
 
-__all__ = ["predict_bounds"]
+__all__ = ["offer", "predict_bounds", "recourse"]
 
 
 def predict_bounds(model: Bounded, frame: DataFrame, *, keep: Sequence[str] | None = None, **options: Any) -> DataFrame:
@@ -39,6 +41,25 @@ def predict_bounds(model: Bounded, frame: DataFrame, *, keep: Sequence[str] | No
     pyspark.sql.DataFrame
         The kept columns, and then those of `predict_bounds`. An empty cell is null.
     """
+    return _answer(model, frame, keep, lambda scorer, batch: scorer.predict_bounds(batch, **options))
+
+
+def recourse(model: Advising, frame: DataFrame, *, keep: Sequence[str] | None = None, **options: Any) -> DataFrame:
+    """As `predict_bounds`, for the model's `recourse`.
+
+    A row's kept columns stand beside each of its plans. There is no column `row`, as a DataFrame has no order.
+    """
+    return _answer(model, frame, keep, lambda scorer, batch: scorer.recourse(batch, **options))
+
+
+def offer(
+    model: Advising, frame: DataFrame, feature: str, *, keep: Sequence[str] | None = None, **options: Any
+) -> DataFrame:
+    """As `predict_bounds`, for the model's `offer`."""
+    return _answer(model, frame, keep, lambda scorer, batch: scorer.offer(batch, feature, **options))
+
+
+def _answer(model: Bounded, frame: DataFrame, keep: Sequence[str] | None, ask: Callable[[Any, Any], Any]) -> DataFrame:
     model._check_fitted()
     kept = list(frame.columns if keep is None else [keep] if isinstance(keep, str) else keep)
     needed = list(dict.fromkeys([*kept, *model.spec_["features"]]))
@@ -47,7 +68,7 @@ def predict_bounds(model: Bounded, frame: DataFrame, *, keep: Sequence[str] | No
 
     # Scoring no rows gives the schema, and reports a bad option now instead of from every task.
     blank = to_arrow_schema(StructType([frame.schema[name] for name in model.spec_["features"]])).empty_table()
-    results = from_arrow_schema(model.predict_bounds(blank, **options).schema)
+    results = from_arrow_schema(pa.schema([field for field in ask(model, blank).schema if field.name != "row"]))
     # Spark ignores letter case in names.
     if clashes := [name for name in kept if name.lower() in map(str.lower, results.names)]:
         raise DataError("has the name of a result; rename it, or leave it out of `keep`", None, clashes[0])
@@ -62,8 +83,10 @@ def predict_bounds(model: Bounded, frame: DataFrame, *, keep: Sequence[str] | No
         scorer.n_jobs = scorer.n_jobs or (task and task.cpus()) or 1
         warnings.simplefilter("ignore", EpsilonWarning)
         for batch in (batch.rename_columns(needed) for batch in batches):
-            scored = scorer.predict_bounds(batch, **options)
-            yield pa.record_batch([*batch.select(kept).columns, *scored.columns], names=[*kept, *scored.schema.names])
+            lines = ask(scorer, batch)
+            rows = batch.take(pc.subtract(lines["row"], 1)) if "row" in lines.schema.names else batch
+            columns = [*rows.select(kept).columns, *lines.select(results.names).columns]
+            yield pa.record_batch(columns, names=[*kept, *results.names])
 
     # `mapInArrow` misreads a name that holds a dot, so the columns travel under their positions.
     quoted = ["`" + name.replace("`", "``") + "`" for name in needed]

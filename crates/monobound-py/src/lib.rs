@@ -8,6 +8,7 @@ mod options;
 mod outside;
 mod policy;
 mod predict;
+mod recourse;
 mod report;
 mod review;
 mod subject;
@@ -35,6 +36,8 @@ mod _core {
     use crate::policy::strategy;
     #[pymodule_export]
     use crate::predict::{means, predict};
+    #[pymodule_export]
+    use crate::recourse::{offer, recourse};
     #[pymodule_export]
     use crate::report::{draw, write};
     #[pymodule_export]

@@ -2,9 +2,10 @@
 
 use hyper::body::Bytes;
 use monobound::data::Series;
+use monobound::recourse::{Offerer, Planner};
 use monobound::review::{ExplainOptions, explain};
 use monobound::search::Ensemble;
-use monobound::{Error, Model, PredictOptions, Progress, ScoreOptions, Scorer};
+use monobound::{Error, Model, PredictOptions, Progress, ScoreOptions, Scorer, Unread};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -53,6 +54,7 @@ impl Api {
             "rows": most_rows,
             "unsure_rows": most_unsure,
             "explained_rows": limits::EXPLAINED_ROWS,
+            "plans": limits::PLANS,
             "budget": options.search.budget,
             "seconds": limits::WORKING.as_secs(),
         });
@@ -73,10 +75,7 @@ impl Api {
     }
 
     pub fn predict(&self, body: &RawValue, options: ScoreOptions, progress: &dyn Progress) -> Reply {
-        let Some(rows) = elements(body) else {
-            return Err(Refusal::malformed("the body must be an array of rows, each an object"));
-        };
-        require_at_most(self.most_rows, rows.len(), "rows")?;
+        let rows = rows(body, self.most_rows)?;
         let table = Table::new(self.model.spec().features(), &rows);
         let score =
             |scorer: &Scorer<'_>, options| scorer.score(&table.batch(), table.unread.clone(), options, None, progress);
@@ -92,8 +91,31 @@ impl Api {
             require_at_most(self.most_unsure, unsure, "unsure rows, which need a search")?;
         }
         let answers = score(&self.scorer, options)?;
-        let answer = |row| Answer { answers: &answers, row, fingerprint: &self.fingerprint };
-        Ok(json(&(0..rows.len()).map(answer).collect::<Vec<_>>()))
+        Ok(self.lines(&answers.columns, &answers.unread, rows.len()))
+    }
+
+    pub fn recourse(&self, body: &RawValue, most: usize, progress: &dyn Progress) -> Reply {
+        let (planner, table) = (Planner::new(self.model, &self.options)?, self.readable(body, limits::PLANS / most.max(1))?);
+        let plans = planner.plans(&table.batch(), most, progress)?;
+        Ok(self.lines(&plans.columns(0), &Unread::new(), plans.lines().len()))
+    }
+
+    pub fn offer(&self, body: &RawValue, feature: &str, progress: &dyn Progress) -> Reply {
+        let (offerer, table) = (Offerer::new(self.model, feature, &self.options)?, self.readable(body, self.most_rows)?);
+        Ok(self.lines(&offerer.offers(&table.batch(), progress)?, &Unread::new(), table.batch().rows()))
+    }
+
+    /// For an answer that has no way to refer a row.
+    fn readable(&self, body: &RawValue, most_rows: usize) -> Result<Table<'static>, Refusal> {
+        let table = Table::new(self.model.spec().features(), &rows(body, most_rows)?);
+        match table.unread.first_key_value() {
+            Some((row, cause)) => Err(Refusal::malformed(format!("row {}: {cause}", row + 1))),
+            None => Ok(table),
+        }
+    }
+
+    fn lines(&self, columns: &[(String, Series)], unread: &Unread, count: usize) -> Bytes {
+        json(&Vec::from_iter((0..count).map(|row| Answer { columns, unread, row, fingerprint: &self.fingerprint })))
     }
 
     /// An object for an object, and an array for an array.
@@ -129,6 +151,11 @@ impl Api {
         answer["fingerprint"] = self.fingerprint.as_str().into();
         Ok(answer)
     }
+}
+
+fn rows(body: &RawValue, most: usize) -> Result<Vec<&RawValue>, Refusal> {
+    let rows = elements(body).ok_or_else(|| Refusal::malformed("the body must be an array of rows, each an object"))?;
+    require_at_most(most, rows.len(), "rows").map(|()| rows)
 }
 
 /// `None` unless the value is an array.

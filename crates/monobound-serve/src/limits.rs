@@ -10,6 +10,8 @@ pub const HEADER_BYTES: usize = 16 << 10;
 pub const ROWS: usize = 10_000;
 /// Rows in a request to `/explain`.
 pub const EXPLAINED_ROWS: usize = 10;
+/// Plans that a request to `/recourse` may ask for: its rows, times the plans for each.
+pub const PLANS: usize = 100;
 /// Reason codes for a row.
 pub const REASONS: usize = 20;
 /// Evaluations that the searches of a request could take: the budget, for both sides of each unsure row.

@@ -1,6 +1,7 @@
 //! The service in OpenAPI 3.1, with the model's own features as the schema of a row.
 
 use monobound::data::Kind;
+use monobound::recourse::Status;
 use monobound::spec::Feature;
 use monobound::{Decision, Spec};
 use serde_json::{Value, json};
@@ -26,6 +27,14 @@ pub fn describe(spec: &Spec, most_rows: usize) -> Value {
     let mut explain = operation("explain", "Say why rows got their answers", explained);
     let asked = json!({ "oneOf": [schema("Row"), rows(limits::EXPLAINED_ROWS)] });
     explain["requestBody"] = json!({ "required": true, "content": content(asked) });
+    let mut recourse = operation("recourse", "Find the cheapest changes that would get rows approved", array("Plan"));
+    recourse["requestBody"] = json!({ "required": true, "content": content(rows(limits::PLANS)) });
+    let plans = json!({ "type": "integer", "minimum": 1, "maximum": monobound::limits::PLANS });
+    recourse["parameters"] = json!([parameter("plans", "The most plans for a row", plans)]);
+    let mut offer = operation("offer", "Find the least favourable value that would be approved", array("Offer"));
+    offer["requestBody"] = predict["requestBody"].clone();
+    offer["parameters"] = json!([parameter("feature", "An increasing or decreasing feature", json!({ "type": "string" }))]);
+    offer["parameters"][0]["required"] = true.into();
     let get = |name, summary| json!({ "get": operation(name, summary, json!({ "type": "object" })) });
     let mut health = get("health", "Whether the service is up");
     health["get"]["security"] = json!([]);
@@ -37,6 +46,8 @@ pub fn describe(spec: &Spec, most_rows: usize) -> Value {
         "paths": {
             "/predict": { "post": predict },
             "/explain": { "post": explain },
+            "/recourse": { "post": recourse },
+            "/offer": { "post": offer },
             "/model": get("model", "The model's features, policy, reason codes and limits"),
             "/health": health,
             "/openapi.json": get("openapi", "This description"),
@@ -66,6 +77,24 @@ fn schemas(spec: &Spec) -> Value {
             },
             "patternProperties": { "^reason_[0-9]+$": text },
             "required": ["mean", "variance", "confident", "lower", "upper", "reason", "fingerprint"],
+        },
+        "Plan": {
+            "type": "object",
+            "description": "A line of `monobound recourse`, with to:NAME for each feature that has an action",
+            "properties": {
+                "row": { "type": "integer" }, "plan": { "type": "integer" }, "status": { "enum": Status::ALL },
+                "cost": number, "exact": flag, "mean": number, "lower": number, "upper": number, "reason": text,
+                "fingerprint": word,
+            },
+            "required": ["row", "plan", "status", "cost", "exact", "fingerprint"],
+        },
+        "Offer": {
+            "type": "object",
+            "properties": {
+                "offer": { "type": ["number", "string", "null"] }, "mean": number, "lower": number, "upper": number,
+                "fingerprint": word,
+            },
+            "required": ["offer", "fingerprint"],
         },
         "Explanation": {
             "type": "object",

@@ -1,6 +1,7 @@
 //! From an HTTP request to a call of the [`Api`], within the limits.
 
 use std::io;
+use std::str::FromStr;
 use std::sync::Arc;
 
 use http_body_util::{BodyExt, Full};
@@ -23,10 +24,20 @@ pub struct Router {
     workers: Workers,
 }
 
+/// What a request with rows asks of them.
+enum Question {
+    Predict(ScoreOptions),
+    Explain,
+    /// With the most plans for a row.
+    Recourse(usize),
+    /// With the feature's name.
+    Offer(String),
+}
+
 /// The methods that a path takes, as the header `Allow` lists them. hyper leaves out the body of an answer to HEAD.
 fn methods_of(path: &str) -> Option<&'static str> {
     match path {
-        "/predict" | "/explain" => Some("POST"),
+        "/predict" | "/explain" | "/recourse" | "/offer" => Some("POST"),
         "/health" | "/model" | "/openapi.json" => Some("GET, HEAD"),
         _ => None,
     }
@@ -72,15 +83,19 @@ impl Router {
         if path != "/health" {
             self.access.admit(&head.headers)?;
         }
-        let unknown = "there is no such path; the service has /predict, /explain, /model, /health and /openapi.json";
+        let unknown = "there is no such path; the service has /predict, /explain, /recourse, /offer, /model, /health and \
+                       /openapi.json";
         let methods = methods_of(path).ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, unknown))?;
         if !methods.split(", ").any(|method| head.method == method) {
             return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, format!("{path} takes {methods}")));
         }
         let query = head.uri.query().unwrap_or_default();
-        let scoring = match path {
-            "/predict" => Some(score_options(query)?),
-            "/explain" if query.is_empty() => None,
+        let question = match path {
+            "/predict" => Question::Predict(score_options(query)?),
+            "/recourse" if query.is_empty() => Question::Recourse(1),
+            "/recourse" => Question::Recourse(only_parameter(query, "plans", "N")?),
+            "/offer" => Question::Offer(only_parameter(query, "feature", "NAME")?),
+            "/explain" if query.is_empty() => Question::Explain,
             "/explain" => return Err(Refusal::malformed("/explain takes no parameters")),
             "/model" => return Ok(self.api.model_facts.clone()),
             "/openapi.json" => return Ok(self.api.description.clone()),
@@ -88,12 +103,22 @@ impl Router {
         };
         let (api, body) = (self.api.clone(), body::read(&head.headers, body, exchange).await?);
         let looks_short = body.len() <= api.short_bytes;
-        let job: Job = Arc::new(move |progress| match scoring {
-            Some(options) => api.predict(body::parse(&body)?, options, progress),
-            None => api.explain(body::parse(&body)?, progress),
+        let job: Job = Arc::new(move |progress| match &question {
+            Question::Predict(options) => api.predict(body::parse(&body)?, *options, progress),
+            Question::Explain => api.explain(body::parse(&body)?, progress),
+            Question::Recourse(most) => api.recourse(body::parse(&body)?, *most, progress),
+            Question::Offer(feature) => api.offer(body::parse(&body)?, feature, progress),
         });
         exchange.during(self.workers.run(job, looks_short)).await
     }
+}
+
+fn only_parameter<T: FromStr>(query: &str, name: &str, placeholder: &str) -> Result<T, Refusal> {
+    let value = match &Vec::from_iter(form_urlencoded::parse(query.as_bytes()))[..] {
+        [(key, value)] if key == name => value.parse().ok(),
+        _ => None,
+    };
+    value.ok_or_else(|| Refusal::malformed(format!("the one parameter is {name}={placeholder}")))
 }
 
 /// An unknown parameter is refused, so that nobody believes that they have changed the policy or the budget.

@@ -5,7 +5,7 @@ use std::fmt;
 
 use monobound::data::{Batch, Column, Kind, NO_LABEL, Series};
 use monobound::spec::Feature;
-use monobound::{Answers, Unread};
+use monobound::{Unread};
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::Value;
@@ -112,15 +112,16 @@ fn series(kind: Kind, cells: Vec<Value>) -> Series {
 
 /// One row of the answers. An empty cell is null.
 pub struct Answer<'a> {
-    pub answers: &'a Answers,
+    pub columns: &'a [(String, Series)],
+    pub unread: &'a Unread,
     pub row: usize,
     pub fingerprint: &'a str,
 }
 
 impl Serialize for Answer<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (Self { answers, row, fingerprint }, mut map) = (self, serializer.serialize_map(None)?);
-        for (name, series) in &answers.columns {
+        let (Self { columns, unread, row, fingerprint }, mut map) = (self, serializer.serialize_map(None)?);
+        for (name, series) in *columns {
             match series {
                 Series::Numbers(numbers) => map.serialize_entry(name, &numbers[*row]),
                 Series::Counts(counts) => map.serialize_entry(name, &counts[*row]),
@@ -128,7 +129,7 @@ impl Serialize for Answer<'_> {
                 Series::Text { codes, labels } => map.serialize_entry(name, &labels.get(codes[*row] as usize)),
             }?;
         }
-        answers.unread.get(row).iter().try_for_each(|cause| map.serialize_entry("error", cause))?;
+        unread.get(row).iter().try_for_each(|cause| map.serialize_entry("error", cause))?;
         map.serialize_entry("fingerprint", fingerprint)?;
         map.end()
     }

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use arrow_array::ArrayRef;
-use arrow_schema::FieldRef;
+use arrow_array::{ArrayRef, UInt64Array};
+use arrow_schema::{ArrowError, FieldRef};
 use monobound::data::{NO_LABEL, Series};
 
 use crate::arrow::{Cells, Content};
@@ -17,6 +17,18 @@ pub(crate) struct Kept {
 }
 
 impl Kept {
+    /// Leaves these rows, which are in ascending order and may repeat.
+    pub fn select(&mut self, mut rows: &[usize]) -> Result<(), ArrowError> {
+        let mut first = 0;
+        for run in &mut self.runs {
+            let end = first + run.first().map_or(0, |array| array.len());
+            let own = rows.split_off(..rows.partition_point(|&row| row < end)).unwrap_or_default();
+            let own = UInt64Array::from_iter_values(own.iter().map(|row| (row - first) as u64));
+            (*run, first) = (arrow_select::take::take_arrays(run, &own, None)?, end);
+        }
+        Ok(())
+    }
+
     /// The text of each column that holds single values.
     pub fn texts(&self) -> Vec<(String, Series)> {
         let fields = self.fields.iter().enumerate().filter(|(_, field)| Content::of(field) != Content::Other);

@@ -76,6 +76,14 @@ impl Table {
         self.kept_texts.get_or_init(|| self.kept.texts())
     }
 
+    /// Readies the kept columns to be written beside several lines for a row. `rows` has each line's row, ascending.
+    ///
+    /// # Errors
+    /// When a column would grow past what Arrow holds.
+    pub fn repeat_kept(&mut self, rows: &[usize]) -> Result<(), Error> {
+        self.kept.select(rows).map_err(|error| self.origin.writing(Fault::new(error.to_string())))
+    }
+
     /// The cells that could not be read, by row and then in the order of the request.
     pub fn unread(&self) -> &[Unread] {
         &self.unread

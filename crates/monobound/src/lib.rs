@@ -65,6 +65,7 @@ mod predict;
 mod shapley;
 
 mod reasons;
+pub mod recourse;
 
 pub mod starter;
 pub mod train;

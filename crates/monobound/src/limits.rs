@@ -28,6 +28,8 @@ pub const MAGNITUDE: f64 = 1e100;
 pub const COUNT: f64 = 1e9;
 /// Evaluations for one side of one row.
 pub const BUDGET: u64 = 1_000_000_000;
+/// Plans for one row.
+pub const PLANS: usize = 20;
 /// Under the paper recipe, cells in the table of a strong group or a grove.
 pub const PAPER_CELLS: usize = 10_000;
 /// Under the paper recipe, categories over all features: every minibatch steps the weights of each.

@@ -27,8 +27,8 @@ strong = [["late_90", "late_30"]]
 [features]
 late_90 = { shape = "increasing", why = "A late payment never lowers risk." }
 late_30 = { shape = "increasing", why = "A late payment never lowers risk." }
-utilisation = { shape = "increasing", why = "Using more of a credit line never lowers risk." }
-income = { shape = "decreasing", why = "More income never raises risk." }
+utilisation = { shape = "increasing", action = { step = 0.01 }, why = "Using more of a credit line never lowers risk." }
+income = { shape = "decreasing", action = { step = 500 }, why = "More income never raises risk." }
 age = "free"
 purpose = "categorical"
 "#;

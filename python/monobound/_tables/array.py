@@ -65,7 +65,7 @@ class Array(Frame):
             return self.names, self.array.astype(np.float64, order="F")
         return super().table(is_text)
 
-    def results(self, columns: Sequence[tuple[str, Column]]) -> Any:
+    def results(self, columns: Sequence[tuple[str, Column]], rows: NDArray[np.intp] | None = None) -> Any:
         fields = tuple([(name, object if isinstance(it, tuple) else it.dtype) for name, it in columns])
         _, first = columns[0]
         records = np.zeros(len(first[0] if isinstance(first, tuple) else first), _layout(fields))

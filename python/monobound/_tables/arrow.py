@@ -57,7 +57,7 @@ class Arrow(Frame):
     def is_time(self, name: str) -> bool:
         return self.series(name).dtype.is_temporal()
 
-    def results(self, columns: Sequence[tuple[str, Column]]) -> Any:
+    def results(self, columns: Sequence[tuple[str, Column]], rows: NDArray[np.intp] | None = None) -> Any:
         table = self._assemble({name: self._series(column, nw.String()) for name, column in columns})
         if not self.frame.implementation.is_pyarrow():
             return table

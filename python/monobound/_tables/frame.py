@@ -52,8 +52,8 @@ class Frame(ABC):
         return None
 
     @abstractmethod
-    def results(self, columns: Sequence[tuple[str, Column]]) -> Any:
-        """A table of this kind, with one row for each of these."""
+    def results(self, columns: Sequence[tuple[str, Column]], rows: NDArray[np.intp] | None = None) -> Any:
+        """A table of this kind, with a line for each of its rows, or for each of these positions among them."""
 
     @abstractmethod
     def blank(self, names: list[str]) -> "Frame":

@@ -91,14 +91,14 @@ class Pandas(Frame):
 
         return list(is_text), [column(name, text) for name, text in is_text.items()]
 
-    def results(self, columns: Sequence[tuple[str, Column]]) -> Any:
+    def results(self, columns: Sequence[tuple[str, Column]], rows: NDArray[np.intp] | None = None) -> Any:
         import pandas as pd
 
         def text(coded: Coded) -> Any:
             return pd.Index(coded[1] or [""]).array.take(coded[0], allow_fill=True)
 
         arrays = {name: text(column) if isinstance(column, tuple) else column for name, column in columns}
-        return pd.DataFrame(arrays, index=self.frame.index, copy=False)
+        return pd.DataFrame(arrays, index=self.frame.index if rows is None else self.frame.index[rows], copy=False)
 
     def blank(self, names: list[str]) -> Frame:
         blank = Pandas(self.frame.iloc[:0, [self.position(name) for name in names]].reset_index(drop=True).copy())

@@ -4,10 +4,11 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use monobound::encode::Doubt;
 use monobound::order::Side;
+use monobound::recourse::Planner;
 use monobound::search::Ensemble;
 use monobound::simulate::LoanBook;
 use monobound::{Decision, FitOptions, Model, PredictOptions, Predictions, Silent, Summary};
@@ -57,6 +58,7 @@ impl Demo {
         writeln!(page, "   an interval for their risk, and a risk of {THRESHOLD} or more is to be declined.\n")?;
         summary.to_string().lines().try_for_each(|line| writeln!(page, "   {line}"))?;
         walk_through(&mut page, &model, &predictions, &applicants.truth)?;
+        tell_a_plan(&mut page, &Planner::new(&model, &options)?, &predictions)?;
         match &self.out {
             Some(folder) => {
                 let [loans, applicants, spec, model, report] =
@@ -71,6 +73,7 @@ impl Demo {
                     page,
                     "   monobound predict {model} {applicants} --threshold {THRESHOLD} --witness -o scored.csv"
                 )?;
+                writeln!(page, "   monobound recourse {model} {applicants} --threshold {THRESHOLD} -o plans.csv")?;
             }
             None => {
                 writeln!(page, "\nTo keep the data, the spec, the model and a report, run: monobound demo --out DIR")?
@@ -113,6 +116,19 @@ fn walk_through(page: &mut impl Write, model: &Model, predictions: &Predictions<
     )?;
     writeln!(page, "   can know, is {:.2}.", truth[index])?;
     Ok(())
+}
+
+/// Tells the first declined applicant who can do something about it what it would take.
+fn tell_a_plan<'a>(page: &mut impl Write, planner: &Planner<'a>, predictions: &Predictions<'a>) -> Result<()> {
+    for (index, row) in predictions.iter().enumerate().filter(|(_, row)| row.decision(THRESHOLD) == Decision::Above) {
+        let Some(advice) = planner.advice(predictions, index, &Silent)?.filter(|advice| advice.cost.is_some()) else {
+            continue;
+        };
+        let (number, risk) = (index + 1, row.score.mean);
+        writeln!(page, "\n4. Applicant {number} is declined, with a risk of {risk:.2}, and asks what it would take.\n")?;
+        return Ok(advice.to_string().split_inclusive(". ").try_for_each(|line| writeln!(page, "   {}", line.trim_end()))?);
+    }
+    bail!("no declined applicant has a plan")
 }
 
 /// The names are common ones, so a file is written over only if it already holds just what the demo would write.

@@ -7,11 +7,14 @@ mod export;
 mod fit;
 mod init;
 mod inspect;
+mod offer;
 mod policy;
 mod predict;
+mod recourse;
 mod report;
 mod review;
 mod serve;
+mod stream;
 mod subject;
 mod verify;
 
@@ -28,6 +31,10 @@ pub enum Command {
     Fit(fit::Fit),
     /// Score a table, bound its unsure rows, and decide
     Predict(predict::Predict),
+    /// Find the cheapest change that would get each row approved
+    Recourse(recourse::Recourse),
+    /// Find the least favourable value of one feature at which each row would be approved
+    Offer(offer::Offer),
     /// Store thresholds and a budget of referrals in a model, and print their strategy table
     Policy(policy::SetPolicy),
     /// Say why one row got its answer, or which features matter most
@@ -36,7 +43,7 @@ pub enum Command {
     Evaluate(evaluate::Evaluate),
     /// Write one HTML page for a manager and a validator
     Report(report::Report),
-    /// Re-check a file scored with --witness, without searching
+    /// Re-check a file scored with --witness, or a file of plans, without searching
     Verify(verify::Verify),
     /// Write a model as SQL for a warehouse, or as a scorecard
     Export(export::Export),
@@ -53,6 +60,8 @@ impl Command {
             Self::Init(command) => command.run(),
             Self::Fit(command) => command.run(),
             Self::Predict(command) => command.run(),
+            Self::Recourse(command) => command.run(),
+            Self::Offer(command) => command.run(),
             Self::Policy(command) => command.run(),
             Self::Explain(command) => command.run(),
             Self::Evaluate(command) => command.run(),

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use monobound::data::Batch;
-use monobound::review::Verifier;
+use monobound::review::{Verification, Verifier};
+use monobound::search::Ensemble;
 use monobound::{Silent, Unread};
 use monobound_table::{Chunks, ReadOptions, Reader, Request, Table};
 
@@ -19,7 +20,7 @@ pub struct Verify {
     model: PathBuf,
     #[command(flatten)]
     data: Data,
-    /// What `predict --witness` wrote for that data
+    /// What `predict --witness` or `recourse` wrote for that data
     scored: PathBuf,
     /// Write JSON, with every row that fails
     #[arg(long)]
@@ -39,6 +40,13 @@ impl Verify {
             self.data.open(&model)?.expecting(&model.spec().feature_columns())?,
             Reader::open(&self.scored, &scored_options)?,
         );
+        if let Some(columns) = verifier.plan_columns(|name| scored.has(name)) {
+            let data = data.read_all(&Request { columns: model.spec().feature_columns(), keep: Vec::new() })?;
+            model.encoder().read(&data.batch()).map_err(|error| data.locate(error))?;
+            let plans = scored.read_all(&Request { columns, keep: Vec::new() })?;
+            let verification = verifier.verify(&data.batch(), &plans.batch(), &Silent);
+            return conclude(&verification.map_err(|error| plans.locate(error))?, self.json);
+        }
         let request = scored_request(&verifier, &data, &scored).with_context(|| self.scored.display().to_string())?;
         let mut data = Stream::new(
             data.chunks(&Request { columns: model.spec().feature_columns(), keep: request.keep.clone() })?.tolerant(),
@@ -62,10 +70,14 @@ impl Verify {
             verification.append(piece);
             (data.used, scored.used) = (data.used + rows[0], scored.used + rows[1]);
         }
-        // A reader that goes away early must not turn a failure into a pass.
-        let printed = print(&verification, self.json);
-        if verification.passed { printed } else { Err(CheckFailed.into()) }
+        conclude(&verification, self.json)
     }
+}
+
+/// A reader that goes away early must not turn a failure into a pass.
+fn conclude(verification: &Verification, json: bool) -> Result<()> {
+    let printed = print(verification, json);
+    if verification.passed { printed } else { Err(CheckFailed.into()) }
 }
 
 /// The results to check, and the columns that `predict --keep` copied from the data.

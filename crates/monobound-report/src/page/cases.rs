@@ -85,6 +85,7 @@ impl Report<'_> {
                                 small { "The code before a reason stands for its feature, and is the same in every row." }
                             }
                         }
+                        @if let Some(plan) = &case.plan { p { (plan) } }
                     }
                     div.pictures {
                         @if let Some(sets) = self.sets(case)?.filter(|_| !case.confident) { (figure(&sets, SETS)) }

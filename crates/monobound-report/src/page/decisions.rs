@@ -78,6 +78,10 @@ impl Report<'_> {
                     }
                 }
                 @for band in bands { (table(&evaluation.share_table(band))) }
+                @if evaluation.groups.iter().any(|group| group.recourse.is_some()) {
+                    p { "A plan is the cheapest change that would get a row approved, in the spec's units of cost." }
+                    (table(&evaluation.recourse_table()))
+                }
             }
             (folded("At other single thresholds", &others))
         })

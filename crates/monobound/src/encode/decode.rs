@@ -124,7 +124,7 @@ pub(crate) fn missing_flag(feature: &Feature, side: Side) -> Option<String> {
 }
 
 /// A column of a feature that is not categorical. Its grades are the first labels, in their order.
-fn series<'a>(feature: &Feature, cells: impl Iterator<Item = Decoded<'a>>) -> Series {
+pub(crate) fn series<'a>(feature: &Feature, cells: impl Iterator<Item = Decoded<'a>>) -> Series {
     if feature.kind() == Kind::Number {
         return Series::Numbers(
             cells.map(|cell| if let Decoded::Number(number) = cell { number } else { f64::NAN }).collect(),

@@ -19,7 +19,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use decode::Decoded;
-pub(crate) use decode::missing_flag;
+pub(crate) use decode::{missing_flag, series};
 pub(crate) use distribution::{Distribution, sort_key};
 pub use labels::Labels;
 pub(crate) use labels::read_numbers;
@@ -107,6 +107,9 @@ impl Encoder {
             let own = numbers(&alone);
             let quantities = own.quantities();
             (profile.holes, profile.median) = (find_holes(&quantities), quantities.quantile(0.5));
+            if feature.action.is_some() {
+profile.observe_percentiles(&quantities);
+}
             if feature.is_monotone() || feature.bins.is_some() {
                 let list = spec.group_of(position).map_or(&alone[..], Group::features);
                 let pooled = if list == alone { own } else { numbers(list) };
@@ -259,7 +262,9 @@ impl TryFrom<Stored> for Encoder {
                 let is_end = Placement::ENDS.into_iter().any(|end| feature.has_end(end) && end.number() == Some(value));
                 (is_end || exists && !is_beyond(value)) && feature.can_move(Value::of_number(feature, value).height())
             };
-            let grid_is_sound = profile.grid.is_sorted_by(|a, b| a < b) && profile.grid.iter().all(searchable);
+            let grid_is_sound = profile.grid.is_sorted_by(|a, b| a < b)
+                && profile.grid.iter().all(searchable)
+                && profile.percentiles.is_sorted_by(|a, b| a[0] < b[0] && a[1] <= b[1]);
             let levels_fit = profile.level_rows.len() == profile.level_count(feature);
             if !(grid_is_sound && levels_fit && profile.grid.len() <= limits::GRID + Placement::ENDS.len()) {
                 return Err(format!("the grid or the levels of {:?} do not fit its spec", feature.name));

@@ -11,6 +11,8 @@ use crate::value::is_beyond;
 const FEW_VALUES: usize = 48;
 /// Otherwise it holds this many.
 const DEFAULT_GRID: usize = 32;
+/// The most training values whose percentiles are kept.
+const PERCENTILES: usize = 200;
 
 /// One feature in the training data. Numbers are capped and in the user's units; a grade's number is its position.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,6 +43,10 @@ pub struct Profile {
     /// The values that the search may move a monotone feature to, ascending, with those beyond its ends.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub grid: Vec<f64>,
+    /// For a feature with an action, some training values with their percentiles, ascending. That of a value which rows
+    /// share is the middle one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub percentiles: Vec<[f64; 2]>,
 }
 
 fn is_none_beyond(rows: &[usize; 2]) -> bool {
@@ -75,6 +81,12 @@ impl Profile {
         }
         self.range = (total > 0.0).then_some([least, most]);
         self.mean = (total > 0.0).then(|| (sum / total).clamp(least, most));
+    }
+
+    pub(super) fn observe_percentiles(&mut self, quantities: &Distribution) {
+        let ranks = |number: f64| quantities.count_below(number) + quantities.count_below(number.next_up());
+        let with_percentile = |number: f64| [number, 50.0 * ranks(number) as f64 / quantities.size() as f64];
+        self.percentiles = quantities.spread(PERCENTILES).into_iter().map(with_percentile).collect();
     }
 
     /// Fills in the figures that the features of a list share, from their pooled `numbers`.

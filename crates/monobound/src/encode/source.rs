@@ -131,7 +131,7 @@ impl<'a> Source<'a> {
     }
 
     /// One row's value of one feature.
-    pub(super) fn value(&self, row: usize, feature: usize) -> Value {
+    pub(crate) fn value(&self, row: usize, feature: usize) -> Value {
         match &self.columns[feature] {
             Prepared::Numbers(numbers) => Value::of_number(&self.features[feature], numbers[row]),
             Prepared::Labels { values, .. } => values[row],

@@ -154,12 +154,21 @@ impl Encoder {
             let has_room = !(height < least && needs(Side::Lower) || height > most && needs(Side::Upper));
             Some(((self.spec.features()[feature].can_move(height), has_room), doubt))
         };
-        let of_sum = |(sum, position): (&SumRange, u32)| match sum.coordinate.read(row) {
+        let chief = row.iter().enumerate().filter_map(of_feature).min_by_key(|&(hope, _)| hope);
+        chief.map(|(_, doubt)| doubt).or_else(|| self.unsupported_sums(row).next())
+    }
+
+    fn unsupported_sums(&self, row: &[Value]) -> impl Iterator<Item = Doubt> {
+        self.sum_ranges.iter().zip(0..).filter_map(|(sum, position)| match sum.coordinate.read(row) {
             value if !sum.spans(value) => Some(Doubt::SumOutOfRange(position)),
             value => holes::hold(&sum.holes, value.height()).then_some(Doubt::SumInHole(position)),
-        };
-        let chief = row.iter().enumerate().filter_map(of_feature).min_by_key(|&(hope, _)| hope);
-        chief.map(|(_, doubt)| doubt).or_else(|| self.sum_ranges.iter().zip(0..).find_map(of_sum))
+        })
+    }
+
+    /// Why training does not cover the row, whatever is done to the features that `can_change`.
+    pub(crate) fn lasting_doubt(&self, row: &[Value], can_change: impl Fn(usize) -> bool) -> Option<Doubt> {
+        let of_features = row.iter().enumerate().filter_map(|(feature, &value)| self.unsupported_value(feature, value));
+        of_features.chain(self.unsupported_sums(row)).find(|&doubt| !self.doubted(doubt).into_iter().any(&can_change))
     }
 
     /// Why training does not cover this value of a feature, if it does not.

@@ -32,7 +32,7 @@ use crate::{Model, Progress, Result};
 const SHARED_BUDGET: u64 = 1 << 26;
 
 /// Rows scored in one piece of work.
-fn chunk_size(ensemble: &dyn Ensemble) -> usize {
+pub(crate) fn chunk_size(ensemble: &dyn Ensemble) -> usize {
     (64 * ensemble.rows_at_once()).max(256)
 }
 

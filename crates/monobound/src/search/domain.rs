@@ -11,7 +11,7 @@ use crate::order::{Cone, Pairs, Side};
 use crate::spec::{Feature, Group, Relation};
 
 /// For each feature, the positions in [`Domain::value`] that it may take.
-pub(super) type Region = Vec<Range<usize>>;
+pub(crate) type Region = Vec<Range<usize>>;
 
 /// How many ways there are to set these features in a region, whatever the order.
 pub(super) fn combinations(features: &[usize], region: &Region) -> usize {

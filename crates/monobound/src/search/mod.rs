@@ -4,6 +4,7 @@
 //! confident. Budgets count work, never time, so an answer does not depend on the machine.
 
 mod ascent;
+mod cheapest;
 mod domain;
 mod guided;
 mod march;
@@ -21,6 +22,8 @@ use crate::ensemble::{DecisionRule, Policy};
 use crate::order::{Pairs, Side};
 use crate::progress::Meter;
 use crate::{Error, Result, Silent, limits};
+pub(crate) use cheapest::{Cheapest, Point, Problem, Verdict, partition_point};
+pub(crate) use domain::Region;
 use domain::{Domain, Grids};
 use guided::Guided;
 use march::March;

@@ -7,7 +7,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Placement, Special, Text};
+use super::{ActionDeclaration, Placement, Special, Text};
 use crate::choice::choice;
 
 choice! {
@@ -173,6 +173,9 @@ pub struct FeatureDeclaration {
     /// The feature is monotone only between these ends. `None` is an open end, as JSON has no infinity.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub within: Option<Vec<Option<f64>>>,
+    /// Whether the person can change a monotone feature, and on what terms.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub action: Option<ActionDeclaration>,
     /// The reason for the constraint.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub why: Option<String>,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Bins, Code, FeatureDeclaration, Grid, Matching, Placement, Shape, Special, Text};
+use super::{Action, ActionDeclaration, Bins, Code, FeatureDeclaration, Grid, Matching, Placement, Shape, Special, Text};
 use crate::data::Kind;
 use crate::label::{label_key, spelling};
 use crate::limits;
@@ -35,6 +35,8 @@ pub struct Feature {
     pub order: Vec<String>,
     /// Where the feature is monotone, ends included.
     pub within: [f64; 2],
+    /// How the person can change it, if they can.
+    pub action: Option<Action>,
     /// The reason for the constraint.
     pub why: Option<String>,
     /// Its reason code.
@@ -123,7 +125,7 @@ impl Feature {
             Some(&[low, high]) => [low.unwrap_or(f64::NEG_INFINITY), high.unwrap_or(f64::INFINITY)],
             Some(_) => return Err("`within` must be [low, high]; write inf or -inf for an open end".into()),
         };
-        let feature = Self {
+        let mut feature = Self {
             name: name.to_owned(),
             shape: declared.shape,
             special: codes(declared, shared_special)?,
@@ -134,6 +136,7 @@ impl Feature {
             grid: declared.grid.clone(),
             order: declared.order.iter().flatten().map(|label| label.0.clone()).collect(),
             within,
+            action: None,
             why: declared.why.clone(),
             code: declared.code.as_ref().map_or(name, |code| &code.0).to_owned(),
             text: declared.text.clone(),
@@ -151,6 +154,7 @@ impl Feature {
         }
         feature.check_labels()?;
         feature.text.iter().try_for_each(|text| text.check(&feature))?;
+        feature.action = declared.action.as_ref().map_or(Ok(None), |action| action.checked(&feature))?;
         Ok(feature)
     }
 
@@ -260,8 +264,8 @@ fn check_keys_apply(declared: &FeatureDeclaration) -> Result<(), String> {
     let (kind, allowed): (_, &[_]) = match declared.shape {
         Shape::Categorical => ("a categorical feature", &["labels"]),
         Shape::Free => ("a free feature", &["special", "missing", "cap", "bins"]),
-        _ if declared.order.is_some() => ("a feature with `order`", &["order", "special", "missing", "labels"]),
-        _ => ("a numeric feature", &["special", "missing", "cap", "bins", "grid", "within"]),
+        _ if declared.order.is_some() => ("a feature with `order`", &["order", "special", "missing", "labels", "action"]),
+        _ => ("a numeric feature", &["special", "missing", "cap", "bins", "grid", "within", "action"]),
     };
     match declared.keys().find(|key| !allowed.contains(key)) {
         Some(key) => Err(format!("`{key}` does not apply to {kind}; remove it, or change the shape")),
@@ -281,6 +285,7 @@ impl FeatureDeclaration {
             ("grid", self.grid.is_some()),
             ("order", self.order.is_some()),
             ("within", self.within.is_some()),
+            ("action", self.action.as_ref().is_some_and(|action| *action != ActionDeclaration::Flag(false))),
         ];
         keys.into_iter().filter(|(_, set)| *set).map(|(key, _)| key)
     }

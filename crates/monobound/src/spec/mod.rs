@@ -1,5 +1,6 @@
 //! What the user knows, checked once into a type that cannot be invalid.
 
+mod action;
 mod codes;
 mod declaration;
 mod feature;
@@ -14,6 +15,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+pub use action::{Action, ActionDeclaration};
 pub(crate) use codes::number_in;
 pub use codes::{Code, Placement, Special, Symbol};
 pub use declaration::{

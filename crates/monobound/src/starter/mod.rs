@@ -80,6 +80,7 @@ fn guide(predicted: &str) -> String {
 {directions}#
 # Over part of the range only:  age = {{ shape = "decreasing", within = [18, 45] }}
 # For grades that are text:     grade = {{ shape = "increasing", order = ["A", "B", "C"] }}
+# For what a person can alter:  loan = {{ shape = "increasing", action = {{ step = 500, limit = 1000 }} }}
 # For numbers that are labels:  region = "categorical"
 #
 # Remove any column that is not known when the prediction is made, or that you may not use.

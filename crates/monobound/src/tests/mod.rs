@@ -18,6 +18,7 @@ mod order;
 mod outside;
 mod paper_examples;
 mod policy;
+mod recourse;
 mod review;
 mod search;
 mod shapley;

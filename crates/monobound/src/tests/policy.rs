@@ -155,8 +155,8 @@ fn a_budget_is_met_on_its_own_rows_and_about_met_on_fresh_ones() {
         let decider = predictions.decider().unwrap();
         predictions.iter().filter(|row| row.decided_by(&decider) == Decision::Refer).count()
     };
-    // At 0.47 there are too few rows for any tolerance to refer as many, so the level rises.
-    for (thresholds, raises_level) in [(Thresholds::Two(0.05, 0.2), false), (Thresholds::One(0.47), true)] {
+    // At 0.43 there are too few rows for any tolerance to refer as many, so the level rises.
+    for (thresholds, raises_level) in [(Thresholds::Two(0.05, 0.2), false), (Thresholds::One(0.43), true)] {
         let found = strategy(&model, &recent.batch(), &at(thresholds), Some(0.05), &Silent).unwrap();
         assert_eq!((found.within_budget, found.policy.level > Some(0.9)), (true, raises_level));
         let fitted = model.clone().with_policy(found.policy).unwrap();

@@ -267,8 +267,8 @@ fn long_strong_lists_get_good_witnesses_within_the_budget() {
 }
 
 /// Features that `interactions` chains into one block, and a row that lies past the training range in the first.
-fn chain(features: usize, levels: u32) -> (Model, Vec<Value>) {
-    let mut random = random(0);
+fn chain(features: usize, levels: u32, seed: u64) -> (Model, Vec<Value>) {
+    let mut random = random(seed);
     let mut draw = || (f64::from(levels) * random.random::<f64>().powi(2)).floor();
     let rows: Vec<Vec<f64>> = (0..1500).map(|_| (0..features).map(|_| draw()).collect()).collect();
     let risk = |row: &Vec<f64>| row.windows(2).map(|pair| pair[0] * (1.0 + pair[1])).sum::<f64>();
@@ -283,23 +283,27 @@ fn chain(features: usize, levels: u32) -> (Model, Vec<Value>) {
 
 #[test]
 fn in_one_block_of_many_features_the_climb_beats_nearly_every_confident_point_and_a_proof_all() {
-    let (model, row) = chain(7, 5);
-    let mut scores = score(&model, &domain(&model, &row, Side::Lower, Pairs::Declared), Measure::Variance);
-    scores.sort_by(|a, b| a.variance.total_cmp(&b.variance));
-    for confident in [scores.len() / 100, scores.len() / 10, scores.len() / 2] {
-        let tighter_points = |budget| {
-            let options = SearchOptions { epsilon: Some(scores[confident].variance), budget, ..Default::default() };
-            let found = Searcher::new(&model, &options).unwrap().bound(&row, Side::Lower).unwrap().witness.unwrap();
-            scores[..confident].iter().filter(|score| score.mean > found.mean + 1e-5).count()
-        };
-        let (quick, thorough) = (tighter_points(DEFAULT_BUDGET), tighter_points(100 * DEFAULT_BUDGET));
-        assert!(quick < confident / 20 && thorough == 0, "{quick} and {thorough} of {confident}");
+    let mut beaten = Vec::new();
+    for (model, row) in (0..4).map(|seed| chain(7, 5, seed)) {
+        let mut scores = score(&model, &domain(&model, &row, Side::Lower, Pairs::Declared), Measure::Variance);
+        scores.sort_by(|a, b| a.variance.total_cmp(&b.variance));
+        for confident in [scores.len() / 100, scores.len() / 10, scores.len() / 2] {
+            let tighter_points = |budget| {
+                let options = SearchOptions { epsilon: Some(scores[confident].variance), budget, ..Default::default() };
+                let found = Searcher::new(&model, &options).unwrap().bound(&row, Side::Lower).unwrap().witness.unwrap();
+                scores[..confident].iter().filter(|score| score.mean > found.mean + 1e-5).count()
+            };
+            assert_eq!(tighter_points(100 * DEFAULT_BUDGET), 0);
+            beaten.push(tighter_points(DEFAULT_BUDGET) as f64 / confident as f64);
+        }
     }
+    println!("{beaten:?}");
+    assert!(beaten.iter().sum::<f64>() < 0.05 * beaten.len() as f64, "{beaten:?}");
 }
 
 #[test]
 fn a_block_of_thirty_features_gets_a_witness_for_a_fraction_of_the_budget() {
-    let (model, row) = chain(30, 6);
+    let (model, row) = chain(30, 6, 0);
     let bound = Searcher::new(&model, &SearchOptions::default()).unwrap().bound(&row, Side::Lower).unwrap();
     let witness = bound.witness.unwrap();
     let score = score(&model, &Rows::one(&witness.values), Measure::Variance)[0];

@@ -10,6 +10,7 @@ mod incumbent;
 mod metrics;
 mod ranges;
 mod ranking;
+mod recourse;
 mod tables;
 mod text;
 
@@ -24,6 +25,7 @@ pub use findings::{Finding, Status, Topic};
 pub use groups::Approvals;
 pub use metrics::Metrics;
 pub use ranking::Ranking;
+pub use recourse::GroupRecourse;
 pub use text::predicted;
 
 use super::evidence::Evidence;
@@ -34,6 +36,7 @@ use crate::data::Batch;
 use crate::encode::Population;
 use crate::ensemble::{Ensemble, Policy};
 use crate::predict::{Decision, PredictOptions, Predictions, Predictor};
+use crate::recourse::Planner;
 use crate::spec::Spec;
 use crate::{Error, Model, Progress, Result, Silent};
 use band::{Judge, Standard};
@@ -101,6 +104,9 @@ pub struct GroupFigures {
     pub group: String,
     /// Whether it has under 30 cases, too few for its shares to be compared.
     pub small: bool,
+    /// What it would take for its rows to be approved, given a threshold and a spec with an `action`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recourse: Option<GroupRecourse>,
     /// Its figures.
     #[serde(flatten)]
     pub figures: Figures,
@@ -291,10 +297,17 @@ impl<'a> Evaluator<'a> {
         let of_group = |(group, rows): &(String, Vec<usize>)| GroupFigures {
             group: group.clone(),
             small: rows.iter().map(|&row| self.evidence.target.count(row)).sum::<f64>() < FEWEST_CASES,
+            recourse: None,
             figures: tally.figures(rows, Standard { tests: members.len(), ..CALIBRATION }),
         };
         let mut groups: Vec<GroupFigures> = members.par_iter().map(of_group).collect();
         groups::compare_shares(&mut groups);
+        if let Ok(planner) = Planner::new(self.ensemble, &self.options) {
+            for (group, (_, rows)) in groups.iter_mut().zip(members) {
+                let (table, waiting) = ((predictions, &self.evidence.target), |_| progress.report(0.0));
+                group.recourse = Some(GroupRecourse::new(&planner, table, rows, &waiting)?);
+            }
+        }
         let compare = |other: &Other<'_>| match other {
             Other::Model(other, batch, terms) => {
                 Comparison::with_model(&tally, [predictions, &other.predict(batch, progress)?], &self.other_name, terms)

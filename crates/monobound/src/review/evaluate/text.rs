@@ -55,6 +55,7 @@ impl fmt::Display for Evaluation {
         for (at, band) in self.overall.bands.iter().enumerate().filter(|_| !self.groups.is_empty()) {
             titled(formatter, format_args!("The share {}", band.name()), &self.share_table(at))?;
         }
+        titled(formatter, "Plans for the rows that are not approved", &self.recourse_table())?;
         self.overall.write(formatter)?;
         if let Some(drift) = &self.drift {
             titled(formatter, format_args!("Drift from {}", drift.reference), &drift.table())?;

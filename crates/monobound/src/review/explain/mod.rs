@@ -17,6 +17,7 @@ use crate::ensemble::{Ensemble, Policy};
 use crate::family::Link;
 use crate::order::Side;
 use crate::predict::{Decider, Decision, Referral, reason};
+use crate::recourse::{Advice, Planner};
 use crate::search::Searcher;
 use crate::spec::Adverse;
 use crate::{Error, PredictOptions, Predictor, Progress, Result};
@@ -79,6 +80,9 @@ pub struct Explanation<'a> {
     /// The least and greatest prediction of the training rows that those are measured against. `None` when they are
     /// Shapley values against the baseline.
     pub reasons_against: Option<[f64; 2]>,
+    /// What it would take to be approved, if the row is not, given a threshold and a spec with an `action`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<Advice<'a>>,
     /// Every feature's Shapley values.
     pub shapley: Attribution<'a>,
     /// What the reason codes are measured against, or why there are none.
@@ -165,7 +169,9 @@ pub fn explain<'a>(
         Ok((codes, basis)) => (codes, Ok(basis)),
         Err(error) => (Vec::new(), Err(error.to_string())),
     };
+    let planner = Planner::new(ensemble, &options.predict).ok();
     Ok(Explanation {
+        plan: planner.map_or(Ok(None), |planner| planner.advice(&predictions, 0, progress))?,
         row: row + 1,
         data_rows: source.rows(),
         mean: prediction.score.mean,

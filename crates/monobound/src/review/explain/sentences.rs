@@ -277,6 +277,7 @@ impl fmt::Display for Explanation<'_> {
             write!(formatter, "\n\n{}", self.reason_basis())?;
             self.reason_codes.iter().try_for_each(|reason| write!(formatter, "\n  - {reason}"))?;
         }
+        self.plan.iter().try_for_each(|plan| write!(formatter, "\n\n{plan}"))?;
         let traces = [&self.lower, &self.upper].map(|bound| Some((bound.side, bound.trace.as_ref()?)));
         traces.into_iter().flatten().try_for_each(|(side, trace)| self.write_trace(formatter, side, trace))
     }

@@ -2,6 +2,7 @@
 //!
 //! A verified bound is valid. That no tighter one exists is a claim about every other point, and takes a search.
 
+mod plans;
 mod row;
 mod verification;
 
@@ -80,14 +81,18 @@ impl<'a> Verifier<'a> {
     }
 
     /// Checks each scored row against the same row of the data, on the current rayon thread pool. A row of the data
-    /// that cannot be read must have been referred, as [`OnError::Refer`](crate::OnError::Refer) does.
+    /// that cannot be read must have been referred, as [`OnError::Refer`](crate::OnError::Refer) does. `scored` may also
+    /// be the [columns](crate::recourse::Plans::columns) of the plans for the data.
     ///
     /// # Errors
     /// Those of [`Self::columns`], [`Error::Data`] when the data lacks a feature or a scored column cannot be read,
     /// [`Error::Option`] for reason codes that this ensemble cannot have given, and [`Error::Cancelled`] when `progress`
     /// asks to stop. A row that is wrong is no error, but a [`Failure`].
     pub fn verify(&self, data: &Batch<'_>, scored: &Batch<'_>, progress: &dyn Progress) -> Result<Verification> {
-        self.verify_with_unread(data, Unread::new(), scored, progress)
+        match self.plan_columns(|name| scored.column(name).is_ok()) {
+            Some(_) => self.verify_plans(data, scored, progress),
+            None => self.verify_with_unread(data, Unread::new(), scored, progress),
+        }
     }
 
     /// As [`verify`](Self::verify), when the caller already knows some rows of the data to be `unread`.

@@ -29,6 +29,9 @@ pub struct Verification {
     pub witnesses: usize,
     /// The decisions checked.
     pub decisions: usize,
+    /// The plans checked, in a table of plans.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plans: Option<usize>,
     /// The rows of the data that cannot be read, and so must have been referred.
     pub unread: usize,
     /// The policy that they were checked against.
@@ -55,7 +58,7 @@ fn as_list<S: Serializer>(failures: &BTreeMap<usize, Failure>, serializer: S) ->
 impl Verification {
     pub(super) fn new(rows: usize, scored_rows: usize, policy: Policy) -> Self {
         let (passed, failures) = (rows == scored_rows, BTreeMap::new());
-        Self { passed, rows, scored_rows, witnesses: 0, decisions: 0, unread: 0, policy, failures }
+        Self { passed, rows, scored_rows, witnesses: 0, decisions: 0, plans: None, unread: 0, policy, failures }
     }
 
     /// The rows that fail, in order.
@@ -130,6 +133,13 @@ impl fmt::Display for Verification {
         if failed > 0 {
             write!(formatter, "FAILED: {} of {}. ", count(failed), words::rows(checked))?;
             write!(formatter, "The model, the data's order and the policy ({policy}) must be those of the scoring.")?;
+        } else if let Some(plans) = self.plans {
+            writeln!(formatter, "Verified {} and {} plans ({policy}).", words::rows(checked), count(plans))?;
+            write!(
+                formatter,
+                "Every plan is allowed, and is approved. Not checked, as it takes a search: that a plan is the cheapest, \
+                 or that a row has none (exact)."
+            )?;
         } else if self.passed {
             let (witnesses, decisions) = (count(self.witnesses), count(self.decisions));
             writeln!(
