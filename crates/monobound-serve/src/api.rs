@@ -95,13 +95,15 @@ impl Api {
     }
 
     pub fn recourse(&self, body: &RawValue, most: usize, progress: &dyn Progress) -> Reply {
-        let (planner, table) = (Planner::new(self.model, &self.options)?, self.readable(body, limits::PLANS / most.max(1))?);
+        let (planner, table) =
+            (Planner::new(self.model, &self.options)?, self.readable(body, limits::PLANS / most.max(1))?);
         let plans = planner.plans(&table.batch(), most, progress)?;
         Ok(self.lines(&plans.columns(0), &Unread::new(), plans.lines().len()))
     }
 
     pub fn offer(&self, body: &RawValue, feature: &str, progress: &dyn Progress) -> Reply {
-        let (offerer, table) = (Offerer::new(self.model, feature, &self.options)?, self.readable(body, self.most_rows)?);
+        let (offerer, table) =
+            (Offerer::new(self.model, feature, &self.options)?, self.readable(body, self.most_rows)?);
         Ok(self.lines(&offerer.offers(&table.batch(), progress)?, &Unread::new(), table.batch().rows()))
     }
 

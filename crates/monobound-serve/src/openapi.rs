@@ -33,7 +33,8 @@ pub fn describe(spec: &Spec, most_rows: usize) -> Value {
     recourse["parameters"] = json!([parameter("plans", "The most plans for a row", plans)]);
     let mut offer = operation("offer", "Find the least favourable value that would be approved", array("Offer"));
     offer["requestBody"] = predict["requestBody"].clone();
-    offer["parameters"] = json!([parameter("feature", "An increasing or decreasing feature", json!({ "type": "string" }))]);
+    offer["parameters"] =
+        json!([parameter("feature", "An increasing or decreasing feature", json!({ "type": "string" }))]);
     offer["parameters"][0]["required"] = true.into();
     let get = |name, summary| json!({ "get": operation(name, summary, json!({ "type": "object" })) });
     let mut health = get("health", "Whether the service is up");

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::fmt;
 
+use monobound::Unread;
 use monobound::data::{Batch, Column, Kind, NO_LABEL, Series};
 use monobound::spec::Feature;
-use monobound::{Unread};
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::Value;

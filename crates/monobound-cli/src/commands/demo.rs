@@ -125,8 +125,14 @@ fn tell_a_plan<'a>(page: &mut impl Write, planner: &Planner<'a>, predictions: &P
             continue;
         };
         let (number, risk) = (index + 1, row.score.mean);
-        writeln!(page, "\n4. Applicant {number} is declined, with a risk of {risk:.2}, and asks what it would take.\n")?;
-        return Ok(advice.to_string().split_inclusive(". ").try_for_each(|line| writeln!(page, "   {}", line.trim_end()))?);
+        writeln!(
+            page,
+            "\n4. Applicant {number} is declined, with a risk of {risk:.2}, and asks what it would take.\n"
+        )?;
+        return Ok(advice
+            .to_string()
+            .split_inclusive(". ")
+            .try_for_each(|line| writeln!(page, "   {}", line.trim_end()))?);
     }
     bail!("no declined applicant has a plan")
 }

@@ -36,7 +36,8 @@ impl Recourse {
                 counts[line.status as usize] += 1;
                 proven += usize::from(line.status == Status::Found && line.exact);
             }
-            let rows = (plans.lines().len() > table.rows()).then(|| plans.lines().iter().map(|line| line.row).collect());
+            let rows =
+                (plans.lines().len() > table.rows()).then(|| plans.lines().iter().map(|line| line.row).collect());
             Ok(Lines { columns: plans.columns(rows_before), rows })
         })?;
         let ([approved, found, none, stopped], rows) = (counts.map(count), words::rows(counts.iter().sum()));

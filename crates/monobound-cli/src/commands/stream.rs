@@ -61,7 +61,8 @@ impl Stream {
                 bail!("--keep {name:?} has the name of an output column; rename it in the data");
             }
             rows.iter().try_for_each(|rows| table.repeat_kept(rows))?;
-            writer.write_beside(&table, &Vec::from_iter(columns.iter().map(|(name, series)| (name.as_str(), series))))?;
+            writer
+                .write_beside(&table, &Vec::from_iter(columns.iter().map(|(name, series)| (name.as_str(), series))))?;
             rows_before += table.rows();
             bar.say(format!("{rows_before} rows"));
             Ok(())

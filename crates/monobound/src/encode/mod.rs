@@ -108,8 +108,8 @@ impl Encoder {
             let quantities = own.quantities();
             (profile.holes, profile.median) = (find_holes(&quantities), quantities.quantile(0.5));
             if feature.action.is_some() {
-profile.observe_percentiles(&quantities);
-}
+                profile.observe_percentiles(&quantities);
+            }
             if feature.is_monotone() || feature.bins.is_some() {
                 let list = spec.group_of(position).map_or(&alone[..], Group::features);
                 let pooled = if list == alone { own } else { numbers(list) };

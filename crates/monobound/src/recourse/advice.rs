@@ -56,7 +56,8 @@ impl<'a> Planner<'a> {
     /// # Errors
     /// Those of [`plans`](Self::plans).
     pub fn advice(&self, rows: &Predictions<'a>, row: usize, progress: &dyn Progress) -> Result<Option<Advice<'a>>> {
-        let (plan, ensemble) = (self.plan_row(rows, row, 1, &Meter::new(progress, 1))?.remove(0), self.approval.ensemble);
+        let (plan, ensemble) =
+            (self.plan_row(rows, row, 1, &Meter::new(progress, 1))?.remove(0), self.approval.ensemble);
         let alteration = |&(at, number): &(usize, f64)| {
             let feature = &ensemble.encoder().spec().features()[at];
             Alteration { feature: &feature.name, from: rows.source.as_written(row, at), to: written(feature, number) }
@@ -83,9 +84,11 @@ impl fmt::Display for Advice<'_> {
             return write!(formatter, "{opening}: {}.", self.reason.as_deref().unwrap_or_default());
         };
         // The new values are given in full, as a rounded one might not be enough.
-        let change = |Alteration { feature, from, to }: &Alteration<'_>| format!("{feature} were {to} instead of {from}");
+        let change =
+            |Alteration { feature, from, to }: &Alteration<'_>| format!("{feature} were {to} instead of {from}");
         let [mean, lower, upper] = [mean, lower, upper].map(|at| fixed_apart(at, self.unit, Some(self.threshold)));
-        let interval = if lower == upper { String::new() } else { format!(", with an interval from {lower} to {upper}") };
+        let interval =
+            if lower == upper { String::new() } else { format!(", with an interval from {lower} to {upper}") };
         write!(
             formatter,
             "It would be approved if {}. The prediction would then be {mean}{interval}. That is the cheapest plan{}, at a \

@@ -21,7 +21,12 @@ pub(super) struct Ladder<'a> {
 enum Rungs {
     Listed(Vec<f64>),
     /// origin + (first + position) × step, rounded to a multiple of 1 / scale. The step has the direction's sign.
-    Stepped { origin: f64, step: f64, first: f64, scale: f64 },
+    Stepped {
+        origin: f64,
+        step: f64,
+        first: f64,
+        scale: f64,
+    },
 }
 
 /// A row's number as its table has it, or its grade's position. `None` for a missing value or a code.

@@ -35,9 +35,10 @@ struct Approval<'a> {
 impl<'a> Approval<'a> {
     fn new(ensemble: &'a dyn Ensemble, options: &PredictOptions) -> Result<Self> {
         let predictor = Predictor::new(ensemble, &options.in_full())?;
-        let (decider, thresholds) = predictor.policy().decider(ensemble).zip(predictor.policy().thresholds).ok_or_else(|| {
-            Error::Option("there is no threshold to be approved at; give one, or store one with `policy`".into())
-        })?;
+        let (decider, thresholds) =
+            predictor.policy().decider(ensemble).zip(predictor.policy().thresholds).ok_or_else(|| {
+                Error::Option("there is no threshold to be approved at; give one, or store one with `policy`".into())
+            })?;
         let adverse = ensemble.adverse()?;
         let side = if adverse == Adverse::High { Side::Lower } else { Side::Upper };
         let (decision, threshold) = (Decision::favourable(adverse), thresholds.ends()[side as usize]);
@@ -65,7 +66,8 @@ impl<'a> Approval<'a> {
 
     /// How far a prediction lies on the favourable side of another, on the link's scale.
     fn margin(&self, prediction: f64, other: f64) -> f64 {
-        let link = |mean: f64| self.ensemble.family().link(mean).clamp(-crate::limits::MAGNITUDE, crate::limits::MAGNITUDE);
+        let link =
+            |mean: f64| self.ensemble.family().link(mean).clamp(-crate::limits::MAGNITUDE, crate::limits::MAGNITUDE);
         self.side.sign() * (link(other) - link(prediction))
     }
 }

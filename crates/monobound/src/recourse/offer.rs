@@ -142,7 +142,9 @@ impl<'a> Offerer<'a> {
         }
         for ((offer, Bracket { ladder, passes, .. }), row) in offers.iter_mut().zip(brackets).zip(&rows) {
             let found = match passes {
-                Some((edge, _, scored)) if scored.doubt.is_none() && ladder.usable_from(edge) == edge => Some((edge, scored)),
+                Some((edge, _, scored)) if scored.doubt.is_none() && ladder.usable_from(edge) == edge => {
+                    Some((edge, scored))
+                }
                 Some((edge, ..)) => meter.advance(0).and_then(|()| self.first_confident(row, &ladder, edge))?,
                 None => None,
             };
@@ -197,7 +199,8 @@ impl<'a> Offerer<'a> {
         let is_few = ladder.len <= limits::GRID;
         let inner = self.grid.iter().map(|&number| ladder.position(number)).filter(|at| open.contains(at));
         let ends = Vec::from_iter([open.start].into_iter().chain(inner).chain([open.end]));
-        let between = |ends: &[usize]| (ends[0]..ends[1]).step_by(if is_few { 1 } else { (ends[1] - ends[0]) / TRIES }.max(1));
+        let between =
+            |ends: &[usize]| (ends[0]..ends[1]).step_by(if is_few { 1 } else { (ends[1] - ends[0]) / TRIES }.max(1));
         let mut positions = Vec::from_iter(ends.windows(2).flat_map(between).map(|at| ladder.usable_from(at)));
         positions.retain(|at| open.contains(at));
         positions.dedup();

@@ -105,7 +105,8 @@ impl<'a> Planner<'a> {
         let predictions = self.approval.predictor.predict(batch, &|_| progress.report(0.0))?;
         let meter = Meter::new(progress, predictions.iter().filter(|row| !self.approves(row)).count());
         let of_row = |row: usize| self.plan_row(&predictions, row, most, &meter);
-        let lines: Vec<_> = (0..predictions.len()).into_par_iter().with_max_len(16).map(of_row).collect::<Result<_>>()?;
+        let lines: Vec<_> =
+            (0..predictions.len()).into_par_iter().with_max_len(16).map(of_row).collect::<Result<_>>()?;
         Ok(Plans { lines: lines.into_iter().flatten().collect(), predictions })
     }
 

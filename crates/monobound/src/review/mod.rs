@@ -18,8 +18,8 @@ pub use crate::shapley::{Attribution, Contribution, Shapley, ShapleyOptions};
 pub use evaluate::predicted;
 pub use evaluate::{
     Approvals, AtEpsilon, AtThreshold, Band, Comparison, Coverage, DecisionBand, Difference, EvaluateOptions,
-    Evaluation, Evaluator, Figures, Finding, Gap, GroupFigures, GroupRecourse, Lift, Metrics, Movement, Ranking, Status, Topic,
-    Totals, Transition, evaluate,
+    Evaluation, Evaluator, Figures, Finding, Gap, GroupFigures, GroupRecourse, Lift, Metrics, Movement, Ranking,
+    Status, Topic, Totals, Transition, evaluate,
 };
 pub use explain::{Cause, Change, ExplainOptions, ExplainedBound, Explanation, ReasonCode, Step, Trace, explain};
 pub use importance::Importance;

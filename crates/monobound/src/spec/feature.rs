@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::{Action, ActionDeclaration, Bins, Code, FeatureDeclaration, Grid, Matching, Placement, Shape, Special, Text};
+use super::{
+    Action, ActionDeclaration, Bins, Code, FeatureDeclaration, Grid, Matching, Placement, Shape, Special, Text,
+};
 use crate::data::Kind;
 use crate::label::{label_key, spelling};
 use crate::limits;
@@ -264,7 +266,9 @@ fn check_keys_apply(declared: &FeatureDeclaration) -> Result<(), String> {
     let (kind, allowed): (_, &[_]) = match declared.shape {
         Shape::Categorical => ("a categorical feature", &["labels"]),
         Shape::Free => ("a free feature", &["special", "missing", "cap", "bins"]),
-        _ if declared.order.is_some() => ("a feature with `order`", &["order", "special", "missing", "labels", "action"]),
+        _ if declared.order.is_some() => {
+            ("a feature with `order`", &["order", "special", "missing", "labels", "action"])
+        }
         _ => ("a numeric feature", &["special", "missing", "cap", "bins", "grid", "within", "action"]),
     };
     match declared.keys().find(|key| !allowed.contains(key)) {

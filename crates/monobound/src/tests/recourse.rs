@@ -42,7 +42,8 @@ impl Book {
         let mut random = random(seed);
         let training = Vec::from_iter((0..2500).map(|_| applicant(&mut random)));
         let outcomes = Vec::from_iter(training.iter().map(|row| {
-            let sum = 0.3 * row[0] + 0.04 * row[1] * row[0] + row[1].sqrt() / 2.0 - row[2].max(0.0) / 12.0 + row[3] / 3.0;
+            let sum =
+                0.3 * row[0] + 0.04 * row[1] * row[0] + row[1].sqrt() / 2.0 - row[2].max(0.0) / 12.0 + row[3] / 3.0;
             f64::from(random.random_bool(1.0 / (1.0 + (2.5 - sum).exp())))
         }));
         let toward = if seed.is_multiple_of(3) { 1.0 } else { -1.0 };
@@ -93,7 +94,8 @@ impl Book {
         let [low, high] = self.options.thresholds.unwrap().ends();
         self.predict(rows, |all, row| {
             let (row, is_high) = (all.row(row), self.toward > 0.0);
-            row.is_confident() && if is_high { row.bound(Side::Lower) >= Some(high) } else { row.bound(Side::Upper) < Some(low) }
+            row.is_confident()
+                && if is_high { row.bound(Side::Lower) >= Some(high) } else { row.bound(Side::Upper) < Some(low) }
         })
     }
 
@@ -129,7 +131,8 @@ impl Book {
             let is_allowed = direction * (to - own) > 0.0 && limit.is_none_or(|limit| direction * (to - limit) <= 0.0);
             is_allowed && is_quantity(feature, own) && is_quantity(feature, to) && (-1.0..22.0).contains(&to)
         });
-        let cost = |to: f64| cost.map_or_else(|| (percentile(to) - percentile(own)).abs(), |cost| cost * (to - own).abs());
+        let cost =
+            |to: f64| cost.map_or_else(|| (percentile(to) - percentile(own)).abs(), |cost| cost * (to - own).abs());
         [(own, 0.0)].into_iter().chain(values.into_iter().map(|to| (to, cost(to)))).collect()
     }
 
@@ -176,7 +179,10 @@ fn every_plan_is_the_cheapest_and_approved_and_every_none_is_true() {
             let mut left = book.all_plans(row);
             for Plan { changes, cost, exact, rank, .. } in lines.iter().filter(|line| line.status == Status::Found) {
                 counts[4] += usize::from(*rank > 0);
-                assert!(*exact && (cost.unwrap() - left[0].0).abs() < 1e-9, "seed {seed}, {row:?}: {lines:?} for {left:?}");
+                assert!(
+                    *exact && (cost.unwrap() - left[0].0).abs() < 1e-9,
+                    "seed {seed}, {row:?}: {lines:?} for {left:?}"
+                );
                 left.retain(|(_, changed)| !changes.iter().all(|(feature, _)| changed.contains(feature)));
                 let mut changed = row.clone();
                 changes.iter().for_each(|&(feature, to)| changed[feature] = to);
@@ -201,7 +207,8 @@ fn a_search_that_runs_out_of_budget_claims_no_proof() {
     let (table, mut options) = (Table::of_rows(&rows), book.options.clone());
     let best = Planner::new(&book.model, &options).unwrap().plans(&table.batch(), 1, &Silent).unwrap().lines().to_vec();
     options.search.budget = 1;
-    let hasty = Planner::new(&book.model, &options).unwrap().plans(&table.batch(), 1, &Silent).unwrap().lines().to_vec();
+    let hasty =
+        Planner::new(&book.model, &options).unwrap().plans(&table.batch(), 1, &Silent).unwrap().lines().to_vec();
     let found = || hasty.iter().zip(&best).filter(|(_, best)| best.status == Status::Found);
     assert!(found().all(|(hasty, best)| hasty.status != Status::None && (!hasty.exact || hasty.cost == best.cost)));
     assert!(found().any(|(hasty, _)| !hasty.exact));
@@ -223,9 +230,12 @@ fn an_offer_is_the_least_favourable_value_that_is_approved_as_confident() {
         for (row, offer) in rows.iter().zip(offers(&book.model, &book.options, &rows, feature)) {
             let step = book.terms.get(feature).and_then(|terms| terms.step);
             let origin = if step.is_some() && is_quantity(feature, row[feature]) { row[feature] } else { 0.0 };
-            let values = (-50..50).map(|steps| origin + book.direction(feature) * step.unwrap_or(1.0) * f64::from(steps));
-            let values = Vec::from_iter(values.filter(|&value| is_quantity(feature, value) && (-1.0..22.0).contains(&value)));
-            let tried = Vec::from_iter(values.iter().map(|&value| [&row[..feature], &[value], &row[feature + 1..]].concat()));
+            let values =
+                (-50..50).map(|steps| origin + book.direction(feature) * step.unwrap_or(1.0) * f64::from(steps));
+            let values =
+                Vec::from_iter(values.filter(|&value| is_quantity(feature, value) && (-1.0..22.0).contains(&value)));
+            let tried =
+                Vec::from_iter(values.iter().map(|&value| [&row[..feature], &[value], &row[feature + 1..]].concat()));
             let first = book.decisions(&tried).iter().position(|&found| found == (book.approval(), true));
             assert_eq!(first.map(|at| values[at]), Some(offer).filter(|offer| !offer.is_nan()), "seed {seed}, {row:?}");
             counts[usize::from(first.is_some())] += 1;
@@ -239,7 +249,8 @@ fn an_offer_of_an_amount_is_approved_and_a_little_more_is_not() {
     let mut random = random(0);
     let rows = Vec::from_iter((0..6000).map(|_| vec![(3.0 * random.random::<f64>()).exp(), random.random()]));
     let outcomes = Vec::from_iter(rows.iter().map(|row| f64::from(random.random_bool(row[0] * (0.2 + row[1]) / 40.0))));
-    let model = Table::of_rows(&rows).with("y", outcomes).fit("target = 'y'\nfeatures = { x0 = 'increasing', x1 = 'free' }");
+    let model =
+        Table::of_rows(&rows).with("y", outcomes).fit("target = 'y'\nfeatures = { x0 = 'increasing', x1 = 'free' }");
     let options = PredictOptions { thresholds: Some(0.12.into()), ..PredictOptions::default() };
     let offers = offers(&model, &options, &rows[..300], 0);
     let approved = |more: f64| {

@@ -41,7 +41,8 @@ impl GroupRecourse {
             Ok((cost.unwrap_or(f64::NAN), target.count(row) as usize))
         };
         let costs: Vec<(f64, usize)> = (0..chosen).into_par_iter().with_max_len(1).map(cost).collect::<Result<_>>()?;
-        let (cases, found) = (costs.iter().map(|(_, cases)| cases).sum::<usize>(), Distribution::counted(costs.into_iter()));
+        let (cases, found) =
+            (costs.iter().map(|(_, cases)| cases).sum::<usize>(), Distribution::counted(costs.into_iter()));
         let middle = [0.5_f64.next_down(), 0.5].map(|share| found.quantile(share));
         Ok(Self {
             rows: open.len(),

@@ -25,7 +25,12 @@ impl Verifier<'_> {
     }
 
     /// Each line is checked against the row of the `data` that it names, and every row must have one.
-    pub(super) fn verify_plans(&self, data: &Batch<'_>, plans: &Batch<'_>, progress: &dyn Progress) -> Result<Verification> {
+    pub(super) fn verify_plans(
+        &self,
+        data: &Batch<'_>,
+        plans: &Batch<'_>,
+        progress: &dyn Progress,
+    ) -> Result<Verification> {
         let (options, encoder) = (&self.scorer.predictor().options, self.ensemble.encoder());
         let planner = Planner::new(self.ensemble, options)?;
         let predictions = self.scorer.predictor().predict(data, &|_| progress.report(0.0))?;
