@@ -15,6 +15,14 @@ DECLARED = {
     "strong": [["late_90", "late_30"]],
 }
 
+ACTIONS = DECLARED | {
+    "features": {
+        "late_90": "increasing",
+        "late_30": {"shape": "increasing", "action": True},
+        "income": {"shape": "decreasing", "action": {"step": 1, "limit": 120}},
+    }
+}
+
 SPEC = """
 target = "default"
 strong = [["late_90", "late_30"]]

@@ -10,10 +10,10 @@ import monobound
 import monobound.spark
 import pytest
 from lightgbm import LGBMClassifier
-from monobound import BoundedEnsemble, DataError
+from monobound import BoundedEnsemble, DataError, MonotoneClassifier
 from pyspark.sql import SparkSession
 from pyspark.sql.functions import when
-from support import DECLARED, ROOT, assert_same_table, examples, skip_outside_ci
+from support import ACTIONS, DECLARED, ROOT, assert_same_table, examples, skip_outside_ci
 
 OPTIONS = {"threshold": 0.3, "witness": True, "stats": True}
 
@@ -52,6 +52,16 @@ def test_spark_python_and_the_command_line_agree(spark, files, applicants, predi
     scored = scored.to_pandas().sort_values("loan.id")
     assert_same_table(scored, predict(*files, "--keep", "loan.id", "--threshold", 0.3, "--witness", "--stats"))
     assert_same_table(scored.drop(columns="loan.id"), model.predict_bounds(applicants, **OPTIONS))
+
+
+def test_spark_gives_plans_and_offers(spark, files, book, applicants):
+    model, frame = MonotoneClassifier(**ACTIONS, members=16).fit(*book), spark.read.parquet(str(files[1]))
+    plans = monobound.spark.recourse(model, frame, keep=["loan.id"], threshold=0.15, plans=2).toArrow().to_pandas()
+    due = model.recourse(applicants, threshold=0.15, plans=2).drop(columns="row").reset_index(names="loan.id")
+    assert len(due) > len(applicants)
+    assert_same_table(plans, due)
+    offers = monobound.spark.offer(model, frame, "income", keep=[], threshold=0.15).toArrow().to_pandas()
+    assert_same_table(offers, model.offer(applicants, "income", threshold=0.15))
 
 
 def test_spark_scores_an_outside_model_and_keeps_every_column(spark, files, book, applicants):

@@ -297,7 +297,6 @@ fn in_one_block_of_many_features_the_climb_beats_nearly_every_confident_point_an
             beaten.push(tighter_points(DEFAULT_BUDGET) as f64 / confident as f64);
         }
     }
-    println!("{beaten:?}");
     assert!(beaten.iter().sum::<f64>() < 0.05 * beaten.len() as f64, "{beaten:?}");
 }
 

@@ -9,7 +9,7 @@ use crate::progress::Meter;
 use crate::recourse::{Planner, Status};
 use crate::{Error, Progress, Result};
 
-/// The columns that are compared with plain scoring, after `row`.
+/// The columns that are compared with plain scoring.
 const FIGURES: [&str; 4] = ["cost", "mean", "lower", "upper"];
 /// The relative error that a figure may have picked up on its way through a spreadsheet.
 const ROUNDING: f64 = 1e-6;
@@ -19,7 +19,7 @@ impl Verifier<'_> {
     pub fn plan_columns(&self, has: impl Fn(&str) -> bool) -> Option<Vec<(String, Kind)>> {
         let changed = self.ensemble.encoder().spec().features().iter().filter(|feature| feature.action.is_some());
         let mut columns = Vec::from_iter(changed.map(|feature| (format!("to:{}", feature.name), feature.kind())));
-        columns.extend(FIGURES.into_iter().chain(["row"]).map(|name| (name.to_owned(), Kind::Number)));
+        columns.extend(FIGURES.into_iter().chain(["row", "plan"]).map(|name| (name.to_owned(), Kind::Number)));
         columns.push(("status".into(), Kind::Text));
         (has("plan") && has("status") && has("cost") && !has("variance")).then_some(columns)
     }
