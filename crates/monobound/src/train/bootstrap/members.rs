@@ -142,14 +142,17 @@ impl<'a> Perturber<'a> {
     fn rein_in(&self, members: &mut [Tables]) {
         let Pooled { components, tables, at, likelihood, .. } = self.pooled;
         let (mut moves, ones) = (vec![Lanes::default(); at.etas.len()], vec![1.0; at.etas.len()]);
+        // A fall that the projection left is levelled in the end, which raises all that lies past it.
+        for curves in members.iter_mut().map(|member| &mut member.0[0]) {
+            components[0].constraints.rising.iter().for_each(|&[low, high]| curves[high] = curves[high].max(curves[low]));
+        }
         for (number, (component, cells)) in components.iter().zip(&tables.0).enumerate() {
             let moved = |(cell, pooled): (usize, &f64)| {
                 Lanes(std::array::from_fn(|lane| (members[lane].0[number][cell] - pooled) as f32))
             };
             component.design.gather(cells.iter().enumerate().map(moved).collect(), &ones, &mut moves);
         }
-        let highest = libm::logf(likelihood.targets.iter().copied().fold(0.0, f32::max));
-        let ceiling = at.etas.iter().copied().fold(highest, f32::max) + libm::logf(HEADROOM);
+        let ceiling = at.etas.iter().copied().fold(likelihood.highest(), f32::max) + libm::logf(HEADROOM);
         let mut reach = [1.0_f32; LANES];
         for (Lanes(moves), eta) in moves.iter().zip(&at.etas) {
             reach.iter_mut().zip(moves).for_each(|(reach, by)| *reach = reach.max(by / (ceiling - eta)));
