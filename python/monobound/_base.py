@@ -32,6 +32,7 @@ class Bounded(BaseEstimator):
     family: Family | None = None
     power: float | None = None
     exposure: str | None = None
+    offset: str | None = None
     count: str | None = None
     group: str | None = None
     base_rate: float | None = None
@@ -214,9 +215,10 @@ class Bounded(BaseEstimator):
         if declared["task"] != task:
             raise SpecError(f"{self.spec} declares {declared['task']}, but this estimator is for {task}")
         if not frame.is_named:
-            if len(frame.names) != len(declared["features"]):
-                raise DataError(f"X has no column names, so it must hold the spec's {list(declared['features'])}")
-            frame.names = list(declared["features"])
+            names = list(_spec.text_columns(declared))
+            if len(frame.names) != len(names):
+                raise DataError(f"X has no column names, so it must hold the spec's {names}")
+            frame.names = names
         return _spec.with_orders(declared, frame)
 
     def _training_table(

@@ -97,6 +97,7 @@ class BoundedEnsemble(Reviewable):
         family: Family | None = None,
         power: float | None = None,
         exposure: str | None = None,
+        offset: str | None = None,
         adverse: Adverse | None = None,
         group: str | None = None,
         count: str | None = None,
@@ -174,7 +175,7 @@ class BoundedEnsemble(Reviewable):
             for (name, keys), grid in zip(
                 self.spec_["features"].items(), json.loads(self._reference.grids()), strict=True
             )
-            if _spec.is_monotone(keys)
+            if _spec.is_monotone(keys) and (grid or "formula" not in keys)
         }
         return self
 
@@ -247,6 +248,8 @@ class BoundedEnsemble(Reviewable):
     def _given(self, declared: Declaration, translator: Translator, columns: list[list[int] | None]) -> Members:
         if binned := [name for name, keys in declared["features"].items() if "bins" in keys]:
             raise SpecError(f"feature {binned[0]!r}: a fitted model does its own binning; replace `bins` with `grid`")
+        if absent := [name for name in declared["features"] if name not in translator.blank.names]:
+            raise DataError("is a formula's, but fitted members take the columns of X; give `fit` one", None, absent[0])
         if callable(self.estimator):
             return Members(self.estimator, self.uncertainty, translator, None)
         members, classes = self._estimators(), self._given_classes(declared)
@@ -257,7 +260,7 @@ class BoundedEnsemble(Reviewable):
                 f"the members were fitted with {key}, so their means and bounds are scores and not probabilities",
                 stacklevel=3,
             )
-        return Members(Fitted(members, event, columns), self.uncertainty, translator, None)
+        return Members(Fitted(members, event, columns, "offset" in declared), self.uncertainty, translator, None)
 
     def _train(
         self,
@@ -279,7 +282,8 @@ class BoundedEnsemble(Reviewable):
             members.append(member)
             job.show(len(members) / self.members)
         event = 1 if declared["task"] == "classification" else None
-        return Members(Fitted(members, event), self.uncertainty, translator, learner.most_categories)
+        fitted = Fitted(members, event, has_starts=sample.starts() is not None)
+        return Members(fitted, self.uncertainty, translator, learner.most_categories, sample.intercept())
 
     def _with_first_policy(self, sample: _core.Sample, members: Members, job: Job) -> _core.Reference:
         is_bootstrapped = self._trains() and self.uncertainty is None

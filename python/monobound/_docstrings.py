@@ -2,14 +2,16 @@
 
 SHARED = """features : dict, optional
         Each column's shape: "increasing", "decreasing", "free" or "categorical"; or a dict of `shape` and a feature's
-        other keys in a spec file, such as `special`, `missing`, `cap` and `order`. An array's columns go by position.
-        Other columns are free, or categorical when they do not hold numbers.
+        other keys in a spec file, such as `formula`, `special`, `cap` and `order`. An array's columns go by position.
+        Other columns are free, or categorical when they do not hold numbers, except those that a formula reads.
     strong : list of lists, optional
         Features, most important first. Moving an amount to a later one never raises the prediction.
     weak : list of lists, optional
         Features, most important first. The larger of two values counts for more in the earlier one.
     special : list of float or str, optional
         Codes that are not quantities, for every numeric feature.
+    offset : str, optional
+        The column of X that is added to every prediction, on the scale of the link, in fitting and in scoring.
     adverse : {"high", "low"}, optional
         The side of the prediction that is bad for the person, which reasons follow. It is taken to be "high" for a
         regression, or where the positive label is the rarer one.
@@ -33,8 +35,9 @@ CLASSIFIER = """positive : label, optional
     base_rate : float, optional
         The event's share in the population, when the training rows were sampled by outcome."""
 
-REGRESSOR = """family : {"normal", "poisson", "gamma", "tweedie"}, default="normal"
-        The distribution of a regression's target. All but the first have a log link, so that effects multiply.
+REGRESSOR = """family : {"normal", "poisson", "gamma", "tweedie", "fractional"}, default="normal"
+        The distribution of a regression's target. The middle three have a log link, so that effects multiply. The last
+        is for shares from 0 to 1.
     power : float, default=1.5
         The Tweedie family's power, between 1 and 2.
     exposure : str, optional

@@ -80,13 +80,15 @@ def _categorical(model: Any) -> list[int]:
     return list(model.get_cat_feature_indices()) if "catboost" in libraries(model) else []
 
 
-def predict(model: Any, rows: Any, event: int | None) -> NDArray[Any]:
+def predict(model: Any, rows: Any, event: int | None, has_starts: bool) -> NDArray[Any]:
     """One number for each row. `event` is a column of `predict_proba`."""
     if columns := _categorical(model):
         rows = _with_integers(rows, columns)
+    # Without a margin, XGBoost would start from a base score that played no part in its fit.
+    start = {"base_margin": np.zeros(len(rows))} if has_starts and "xgboost" in libraries(model) else {}
     if event is not None and hasattr(model, "predict_proba"):
-        return np.asarray(model.predict_proba(rows))[:, event]
-    return np.ravel(model.inplace_predict(rows) if is_booster(model, "xgboost") else model.predict(rows))
+        return np.asarray(model.predict_proba(rows, **start))[:, event]
+    return np.ravel((model.inplace_predict if is_booster(model, "xgboost") else model.predict)(rows, **start))
 
 
 def select(rows: Any, columns: list[int]) -> Any:

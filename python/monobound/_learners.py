@@ -30,6 +30,9 @@ BY_COLUMN = (
 TWEEDIE_POWER = 1.5
 # The default objective of each library's regressor.
 SQUARED_ERROR = (None, "reg:squarederror", "rmse", "squared_error")
+FRACTIONAL = {"lightgbm": "cross_entropy", "xgboost": "reg:logistic"}
+# The objectives whose raw scores are log odds.
+LOG_ODDS = (None, "binary", "binary:logistic", "log_loss", "xentropy", *FRACTIONAL.values())
 EARLY_STOPPING = ("early_stopping_rounds", "early_stopping_round", "early_stopping", "n_iter_no_change")
 
 
@@ -47,7 +50,7 @@ class Learner:
 
     def fit(self, sample: _core.Sample, members: int, seed: int) -> Iterator[Any]:
         """Trains clones, each under its own bootstrap weights."""
-        matrix, target = sample.matrix(self.most_categories), sample.target()
+        matrix, target, starts = sample.matrix(self.most_categories), sample.target(), sample.starts()
         if self.fewest_known:
             # Histogram boosting fails on a column that is all missing, in the rows that it happens to sample too.
             matrix[:, (~np.isnan(matrix)).sum(axis=0) < self.fewest_known] = 0.0
@@ -55,11 +58,14 @@ class Learner:
             own_seed, weights = (seed + position) % 2**31, sample.weights(seed, position)
             member = clone(self.template).set_params(random_state=own_seed)
             if not self.needs_validation:
-                yield member.fit(matrix, target, sample_weight=weights, **self.fit_arguments)
+                yield member.fit(matrix, target, sample_weight=weights, **self.fit_arguments, **_starts(member, starts))
                 continue
             share = sample.fold(FOLDS, own_seed)
             held, kept = share > 0, share < 1
             arguments = self.fit_arguments | _validation(member, matrix[held], target[held], (weights * share)[held])
+            if starts is not None:
+                key = "base_margin_eval_set" if "xgboost" in libraries(member) else "eval_init_score"
+                arguments |= _starts(member, starts[kept]) | {key: [starts[held]]}
             yield member.fit(matrix[kept], target[kept], sample_weight=(weights * (1 - share))[kept], **arguments)
 
 
@@ -100,6 +106,11 @@ def follow_family(template: Any, declared: Declaration) -> None:
     family, power = declared.get("family", "normal"), declared.get("power", TWEEDIE_POWER)
     parameters, library = template.get_params(deep=False), libraries(template)
     if family == "normal" or parameters.get("objective", parameters.get("loss")) not in SQUARED_ERROR:
+        return
+    if family == "fractional":
+        if not library & FRACTIONAL.keys():
+            raise ValueError(f"a {type(template).__name__} has no loss for shares; use LightGBM or XGBoost")
+        template.set_params(objective=next(loss for name, loss in FRACTIONAL.items() if name in library))
         return
     tweedie = {"tweedie_variance_power": power} if family == "tweedie" else {}
     if "lightgbm" in library:
@@ -158,6 +169,19 @@ def _recoded(class_weight: Mapping[Any, float], labels: Sequence[Any]) -> dict[i
     if unknown := [label for label in class_weight if label not in labels]:
         raise ValueError(f"class_weight names {unknown[0]!r}, but the labels are {list(labels)}")
     return {code: class_weight.get(label, 1.0) for code, label in enumerate(labels)}
+
+
+def _starts(member: Any, starts: NDArray[Any] | None) -> dict[str, Any]:
+    """The argument of `fit` that gives it each row's offset in log odds."""
+    if starts is None:
+        return {}
+    keys = {"base_margin", "init_score"} & inspect.signature(member.fit).parameters.keys()
+    if not keys or member.get_params().get("objective") not in LOG_ODDS or member.get_params().get("sigmoid", 1) != 1:
+        raise ValueError(
+            f"this {type(member).__name__} cannot start from an offset in log odds; use LightGBM, XGBoost or EBM, with "
+            "its usual objective"
+        )
+    return {keys.pop(): starts}
 
 
 def _stops_early(parameters: Mapping[str, Any]) -> bool:

@@ -63,10 +63,12 @@ class Translator:
 
     # The features with codes that are text, whose other values are numbers. A pickle of 0.1.0 has none.
     mixed: Collection[str] = ()
+    # The columns of Rust's points. In a pickle of 0.1.0 they are those that are read.
+    features: Sequence[str] = ()
 
     def __init__(self, declared: Declaration, frame: Frame, is_fitted_elsewhere: bool) -> None:
         features = declared["features"]
-        self.is_text = text_columns(declared)
+        self.is_text, self.features = text_columns(declared), list(features)
         self.blank = frame.blank([name for name in frame.names if name in features])
         self.categories = {
             name: Vocabulary(is_fitted_elsewhere and keys.get("labels") != "loose")
@@ -107,7 +109,7 @@ class Translator:
         def values(name: str, coded: Coded) -> Coded:
             return coded[0], [value(name, label) for label in coded[1]]
 
-        named = zip(self.is_text, columns, strict=True)
+        named = zip(self.features or self.is_text, columns, strict=True)
         return self.blank.filled({name: values(name, it) if isinstance(it, tuple) else it for name, it in named})
 
 
@@ -133,6 +135,8 @@ class Members:
     translator: Translator
     # Set for members that were trained on the order's embedding.
     most_categories: int | None
+    # What they leave out beside the offset, on the scale of the link.
+    intercept: float = 0.0
 
     @property
     def needs_columns(self) -> bool:
@@ -161,9 +165,12 @@ class Fitted:
     event: int | None
     # For each member, the positions of its own columns; None when it takes them as they come.
     columns: Sequence[list[int] | None] = ()
+    # Whether they were fitted from an offset, which is now to be zero.
+    has_starts: bool = False
 
     def __call__(self, rows: Any) -> NDArray[np.float64]:
         def predict(member: Any, columns: list[int] | None) -> NDArray[Any]:
-            return _fitted.predict(member, rows if columns is None else _fitted.select(rows, columns), self.event)
+            own = rows if columns is None else _fitted.select(rows, columns)
+            return _fitted.predict(member, own, self.event, self.has_starts)
 
         return np.array([predict(*pair) for pair in zip_longest(self.members, self.columns)], dtype=np.float64).T

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monobound import _tables, _target
-from monobound._spec import Declaration, unused
+from monobound._spec import Declaration, text_columns, unused
 from monobound._tables import Column, Frame, Table
 from monobound.errors import DataError
 
@@ -37,7 +37,7 @@ class Outcomes:
         columns: dict[str, Column] = {}
         for key, argument in ARGUMENTS.items():
             if (values := getattr(self, argument)) is not None:
-                if key not in declared or declared[key] in declared["features"]:
+                if key not in declared or declared[key] in {*declared["features"], *text_columns(declared)}:
                     declared[key] = unused(argument, taken_names(declared))
                 read = _target.labels if key == "group" else _target.weights
                 columns[declared[key]] = read(argument, values, len(frame))
@@ -70,7 +70,7 @@ class Outcomes:
 
 
 def taken_names(declared: Declaration) -> list[str]:
-    return [*declared["features"], *(declared[key] for key in ("target", *ARGUMENTS) if key in declared)]
+    return [*declared["features"], *text_columns(declared), *(declared[key] for key in ("target", *ARGUMENTS) if key in declared)]
 
 
 def joined(features: Table, outcomes: dict[str, Column]) -> Table:

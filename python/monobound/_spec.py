@@ -18,7 +18,7 @@ Name: TypeAlias = str | int
 Features: TypeAlias = Mapping[Any, str | Mapping[str, Any]]
 Lists: TypeAlias = Sequence[Sequence[Name]]
 Interactions: TypeAlias = Literal["auto", "none"] | Lists
-Family: TypeAlias = Literal["normal", "poisson", "gamma", "tweedie"]
+Family: TypeAlias = Literal["normal", "poisson", "gamma", "tweedie", "fractional"]
 Adverse: TypeAlias = Literal["high", "low"]
 FilePath: TypeAlias = str | PathLike[str]
 # The keys of a spec file.
@@ -26,7 +26,7 @@ Declaration: TypeAlias = dict[str, Any]
 
 LISTS = ("strong", "weak", "groves")
 # Keys that name a column, which is then no feature unless it is declared as one.
-COLUMNS = ("exposure", "count", "group")
+COLUMNS = ("exposure", "offset", "count", "group")
 VALUES = ("special", "positive", "adverse", "family", "power", "base_rate", *COLUMNS)
 ARGUMENTS = ("features", *LISTS, "interactions", *VALUES)
 
@@ -65,14 +65,17 @@ def from_arguments(arguments: Mapping[str, Any], frame: Frame, task: str, target
     if not isinstance(arguments["features"] or {}, Mapping):
         raise SpecError("features must map each name to its shape, as in {'income': 'decreasing'}")
     features = {name(key): _keys(value) for key, value in (arguments["features"] or {}).items()}
+    formulas = {name: keys for name, keys in features.items() if "formula" in keys}
     for feature in features:
-        frame.position(feature)
+        if feature not in formulas:
+            frame.position(feature)
     declared = {key: arguments[key] for key in VALUES if arguments.get(key) is not None}
     for key in declared.keys() & COLUMNS:
         if not isinstance(declared[key], str):
-            raise SpecError(f"{key} must be the name of a column of X; give its values to `fit` instead, as {key}=")
-    aside = {declared.get(key) for key in COLUMNS} - features.keys()
-    names = [name for name in frame.names if name not in aside]
+            instead = "" if key == "offset" else f"; give its values to `fit` instead, as {key}="
+            raise SpecError(f"{key} must be the name of a column of X{instead}")
+    aside = {*map(declared.get, COLUMNS), *formula_inputs(features)} - features.keys()
+    names = [name for name in dict.fromkeys([*frame.names, *formulas]) if name not in aside]
     declared |= {"target": target, "task": task, "features": with_other_columns(features, frame, names)}
     for key in (*LISTS, "interactions"):
         lists = arguments.get(key)
@@ -112,7 +115,8 @@ def with_other_columns(features: Mapping[str, Any], frame: Frame, names: Sequenc
 def with_orders(declared: Declaration, frame: Frame) -> Declaration:
     """An ordered category is the `order` of a monotone feature that declares none."""
     for name, keys in declared["features"].items():
-        if is_monotone(keys) and "order" not in keys and name in frame.names and (order := frame.order(name)):
+        is_plain = is_monotone(keys) and not keys.keys() & {"order", "formula"}
+        if is_plain and name in frame.names and (order := frame.order(name)):
             keys["order"] = order
     return declared
 
@@ -137,14 +141,26 @@ def to_json(declared: Declaration) -> str:
 
 
 def text_columns(declared: Declaration) -> dict[str, bool]:
-    """For each feature, whether its values are labels."""
-    return {name: keys.get("shape") == "categorical" or "order" in keys for name, keys in declared["features"].items()}
+    """For each column that scoring reads, whether its values are labels."""
+    features = declared["features"]
+    own = {
+        name: keys.get("shape") == "categorical" or "order" in keys
+        for name, keys in features.items()
+        if "formula" not in keys
+    }
+    others = [*([declared["offset"]] if "offset" in declared else []), *formula_inputs(features)]
+    return own | {name: False for name in others if name not in features}
+
+
+def formula_inputs(features: Mapping[str, Any]) -> list[str]:
+    texts = {name: keys["formula"] for name, keys in features.items() if isinstance(keys.get("formula"), str)}
+    return [column for name, text in texts.items() for column in _core.formula_columns(name, text)]
 
 
 def has_text_codes(declared: Declaration, name: str) -> bool:
     keys = declared["features"][name]
     codes = keys.get("special", declared.get("special", ()))
-    return keys.get("shape") != "categorical" and any(isinstance(code, str) for code in codes)
+    return keys.get("shape") != "categorical" and "formula" not in keys and any(isinstance(code, str) for code in codes)
 
 
 def is_monotone(keys: Mapping[str, Any]) -> bool:

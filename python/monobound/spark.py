@@ -41,12 +41,12 @@ def predict_bounds(model: Bounded, frame: DataFrame, *, keep: Sequence[str] | No
     """
     model._check_fitted()
     kept = list(frame.columns if keep is None else [keep] if isinstance(keep, str) else keep)
-    needed = list(dict.fromkeys([*kept, *model.spec_["features"]]))
+    needed = list(dict.fromkeys([*kept, *model._is_text]))
     if absent := [name for name in needed if name not in frame.columns]:
         raise DataError("is not in the data; add it, or correct its name", None, absent[0])
 
     # Scoring no rows gives the schema, and reports a bad option now instead of from every task.
-    blank = to_arrow_schema(StructType([frame.schema[name] for name in model.spec_["features"]])).empty_table()
+    blank = to_arrow_schema(StructType([frame.schema[name] for name in model._is_text])).empty_table()
     results = from_arrow_schema(model.predict_bounds(blank, **options).schema)
     # Spark ignores letter case in names.
     if clashes := [name for name in kept if name.lower() in map(str.lower, results.names)]:

@@ -28,7 +28,7 @@ mod _core {
     #[pymodule_export]
     use crate::export::{scorecard, sql};
     #[pymodule_export]
-    use crate::model::{Model, draft_spec, read_spec};
+    use crate::model::{Model, draft_spec, formula_columns, read_spec};
     #[pymodule_export]
     use crate::outside::{Reference, Sample};
     #[pymodule_export]

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use monobound::spec::Formula;
 use monobound::train::Warning;
 use monobound::{FitOptions, Policy, Progress, Result, Spec, starter};
 use pyo3::prelude::*;
@@ -82,6 +83,12 @@ impl Model {
 #[pyfunction]
 pub fn read_spec(path: PathBuf) -> PyResult<String> {
     Ok(to_json(&Spec::load(&path).map_err(|error| in_file(error, &path)).or_raise()?))
+}
+
+/// The columns that a feature's formula reads.
+#[pyfunction]
+pub fn formula_columns(feature: &str, formula: &str) -> PyResult<Vec<String>> {
+    Formula::columns(formula).map_err(|error| SpecError::new_err(format!("feature {feature:?}: {error}")))
 }
 
 /// The text of a starter spec.

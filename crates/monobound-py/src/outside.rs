@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use monobound::encode::{self, Encoder, Rows};
-use monobound::outside::{self, Answers, Inputs, Members, Outside};
+use monobound::outside::{self, Answers, Inputs, Members, Outside, Responses};
 use monobound::{Error, Policy};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -51,7 +51,9 @@ impl Reference {
     /// Each feature's search values in the user's terms, as JSON.
     fn grids(&self) -> String {
         let encoder = &self.0.encoder;
-        to_json(&Vec::from_iter((0..encoder.profiles().len()).map(|feature| encoder.decoded_grid(feature))))
+        to_json(&Vec::from_iter(
+            (0..encoder.spec().declared_features().len()).map(|feature| encoder.decoded_grid(feature)),
+        ))
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (String,)) {
@@ -82,6 +84,7 @@ pub struct Sample {
     reference: Py<Reference>,
     sample: encode::Sample,
     resampler: monobound::Resampler,
+    responses: Responses,
 }
 
 #[pymethods]
@@ -97,7 +100,8 @@ impl Sample {
             })
         })?;
         let resampler = job.run(table.py(), |_| Ok(monobound::Resampler::new(&sample.rows, &sample.target)))?;
-        Ok(Self { reference: Py::new(table.py(), Reference(reference))?, sample, resampler })
+        let responses = Responses::new(&sample, spec.family());
+        Ok(Self { reference: Py::new(table.py(), Reference(reference))?, sample, resampler, responses })
     }
 
     fn matrix<'py>(&self, py: Python<'py>, most_categories: usize) -> PyResult<Bound<'py, PyArray2<f64>>> {
@@ -106,11 +110,20 @@ impl Sample {
     }
 
     fn target<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
-        PyArray1::from_slice(py, &self.sample.target.values)
+        PyArray1::from_slice(py, &self.responses.values)
+    }
+
+    fn starts<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyArray1<f64>>> {
+        self.responses.starts.as_ref().map(|starts| PyArray1::from_slice(py, starts))
+    }
+
+    fn intercept(&self) -> f64 {
+        self.responses.intercept
     }
 
     fn weights<'py>(&self, py: Python<'py>, seed: u64, member: usize) -> Bound<'py, PyArray1<f64>> {
-        self.resampler.member_weights(seed, member).into_pyarray(py)
+        let weights = self.resampler.member_weights(seed, member).into_iter().zip(&self.responses.factors);
+        PyArray1::from_iter(py, weights.map(|(weight, factor)| weight * factor))
     }
 
     /// The share of each row's weight that lies in one of so many folds. A group lies whole in one.
@@ -142,6 +155,8 @@ pub struct Function {
     /// `None` when it needs no matrix.
     most_categories: Option<usize>,
     needs_columns: bool,
+    /// That of the members' [`Responses`].
+    intercept: f64,
 }
 
 fn shared(object: &Bound<'_, PyAny>) -> PyResult<Arc<Py<PyAny>>> {
@@ -155,14 +170,15 @@ impl Function {
             let matrix = self.most_categories.map(|most| Inputs::new(encoder, most).matrix(points));
             let columns = if self.needs_columns { encoder.columns(points) } else { Vec::new() };
             let (answer, rows) = (Arc::clone(&self.answer), points.len());
-            caller.call(move |py| {
+            let answers = caller.call(move |py| {
                 let matrix = matrix.map(|matrix| by_rows(py, matrix, rows)).transpose()?;
                 let columns = columns.into_iter().map(|series| to_python(py, series)).collect::<PyResult<Vec<_>>>()?;
                 let (predictions, uncertainty): (PyReadonlyArray1<'_, f64>, Option<PyReadonlyArray1<'_, f64>>) =
                     answer.bind(py).call1((matrix, columns))?.extract()?;
                 let uncertainty = uncertainty.map(|own| own.to_vec()).transpose()?;
                 Ok(Answers { predictions: predictions.to_vec()?, uncertainty })
-            })
+            })?;
+            Ok(answers.shifted(encoder.spec().family(), std::iter::once(self.intercept)))
         }
     }
 }

@@ -152,7 +152,7 @@ impl<'a> Report<'a> {
     }
 
     pub(crate) fn position(&self, name: &str) -> Result<usize> {
-        let names = || self.spec().features().iter().map(|feature| &feature.name);
+        let names = || self.spec().predictors().iter().map(|feature| &feature.name);
         names().position(|other| other == name).ok_or_else(|| {
             Error::Option(format!("there is no feature {name:?}; choose from {:?}", names().collect::<Vec<_>>()))
         })

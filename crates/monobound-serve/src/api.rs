@@ -35,13 +35,13 @@ impl Api {
         stage_one.no_bounds = true;
         let (scorer, screen) = (Scorer::new(model, options)?, Scorer::new(model, &stage_one)?);
         let most_unsure = (limits::EVALUATIONS / (2 * options.search.budget)).max(1) as usize;
-        let row_bytes = |cell: &str| model.spec().features().iter().map(|it| it.name.len() + cell.len()).sum::<usize>();
+        let row_bytes = |cell: &str| model.spec().columns().map(|it| it.name.len() + cell.len()).sum::<usize>();
         // No body holds more whole rows. Empty ones would fit, and for a wide model their answers would be huge.
         let most_rows = limits::ROWS.min(limits::BODY_BYTES / row_bytes(r#""":0,"#));
         let short_bytes = limits::SHORT_BYTES + row_bytes(r#""": -0.12345678901234567, "#);
         let (fingerprint, policy) = (model.fingerprint(), scorer.policy().fingerprint());
         let mut facts = json!(model.clone().with_policy(scorer.policy().clone())?.overview());
-        for feature in model.spec().features() {
+        for feature in model.spec().predictors() {
             let described = &mut facts["features"][&feature.name];
             described["code"] = feature.code.as_str().into();
             described["text"] =
@@ -77,7 +77,7 @@ impl Api {
             return Err(Refusal::malformed("the body must be an array of rows, each an object"));
         };
         require_at_most(self.most_rows, rows.len(), "rows")?;
-        let table = Table::new(self.model.spec().features(), &rows);
+        let table = Table::new(self.model.spec(), &rows);
         let score =
             |scorer: &Scorer<'_>, options| scorer.score(&table.batch(), table.unread.clone(), options, None, progress);
         if rows.len() > self.most_unsure {
@@ -111,7 +111,7 @@ impl Api {
     }
 
     fn explain_row(&self, row: &RawValue, progress: &dyn Progress) -> Result<Value, Refusal> {
-        let (table, mut options) = (Table::new(self.model.spec().features(), &[row]), ExplainOptions::default());
+        let (table, mut options) = (Table::new(self.model.spec(), &[row]), ExplainOptions::default());
         options.predict = self.options.clone();
         let explained = || explain(self.model, &table.batch(), 0, &options, progress);
         let mut answer = match table.unread.get(&0).map_or_else(|| Ok(explained()), Err) {

@@ -50,8 +50,8 @@ fn schemas(spec: &Spec) -> Value {
         Kind::Number => json!({ "type": ["number", "null"] }),
         Kind::Text | Kind::Mixed => json!({ "type": ["string", "number", "boolean", "null"] }),
     };
-    let cells: Value = spec.features().iter().map(|feature| (&feature.name, cell(feature))).collect();
-    let names: Value = spec.features().iter().map(|feature| feature.name.as_str()).collect();
+    let cells: Value = spec.columns().map(|feature| (&feature.name, cell(feature))).collect();
+    let names: Value = spec.columns().map(|feature| feature.name.as_str()).collect();
     let [number, text] = ["number", "string"].map(|kind| json!({ "type": [kind, "null"] }));
     let [flag, word] = ["boolean", "string"].map(|kind| json!({ "type": kind }));
     let error = json!({ "type": "string", "description": "Why the row could not be read" });

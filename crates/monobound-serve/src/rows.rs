@@ -5,7 +5,7 @@ use std::fmt;
 
 use monobound::data::{Batch, Column, Kind, NO_LABEL, Series};
 use monobound::spec::Feature;
-use monobound::{Answers, Unread};
+use monobound::{Answers, Spec, Unread};
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::Value;
@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 
 /// The features of some rows.
 pub struct Table<'a> {
-    features: &'a [Feature],
+    features: Vec<&'a Feature>,
     columns: Vec<Series>,
     pub unread: Unread,
 }
@@ -62,7 +62,8 @@ impl<'de> Visitor<'de> for Row<'_> {
 }
 
 impl<'a> Table<'a> {
-    pub fn new<'b>(features: &'a [Feature], rows: &[&'b RawValue]) -> Self {
+    pub fn new<'b>(spec: &'a Spec, rows: &[&'b RawValue]) -> Self {
+        let features = Vec::from_iter(spec.columns());
         let positions = features.iter().map(|feature| feature.name.as_str()).zip(0..).collect();
         let mut unread = Unread::new();
         let cells = |(at, row): (usize, &'b RawValue)| {
@@ -72,7 +73,7 @@ impl<'a> Table<'a> {
             })
         };
         let rows: Vec<_> = rows.iter().copied().enumerate().map(cells).collect();
-        let column = |(position, feature): (usize, &Feature)| {
+        let column = |(position, feature): (usize, &&Feature)| {
             let cell = |(at, row): (usize, &Vec<Cell<'_>>)| {
                 row[position].value().unwrap_or_else(|problem| {
                     unread.entry(at).or_insert_with(|| format!("{}: {problem}", feature.name));
@@ -81,7 +82,7 @@ impl<'a> Table<'a> {
             };
             series(feature.kind(), rows.iter().enumerate().map(cell).collect())
         };
-        Self { features, columns: features.iter().enumerate().map(column).collect(), unread }
+        Self { columns: features.iter().enumerate().map(column).collect(), features, unread }
     }
 
     pub fn batch(&self) -> Batch<'_> {

@@ -18,6 +18,12 @@ pub const PAIRS: usize = 200;
 pub const GRID: usize = 1000;
 /// Bins of a feature.
 pub const BINS: usize = 200;
+/// Characters in a formula.
+pub const FORMULA_LENGTH: usize = 500;
+/// Brackets and signs that are open at once in a formula.
+pub const FORMULA_NESTING: usize = 16;
+/// Products in a formula over monotone features, once it is multiplied out.
+pub const FORMULA_PRODUCTS: usize = 1000;
 /// Special codes of a feature.
 pub const SPECIAL_CODES: usize = 100;
 /// Knots, bins, grove cells and common levels of one model. The fit's memory grows with the square of their number.

@@ -126,7 +126,7 @@ impl Subject {
 /// The features, and whichever the table has of the target and the columns that go with it.
 pub(super) fn columns_of(model: &Model, table: &Reader) -> Vec<(String, Kind)> {
     let mut columns = model.spec().training_columns();
-    columns.retain(|(name, _)| table.has(name) || model.spec().declared().features.contains_key(name));
+    columns.retain(|(name, _)| table.has(name) || model.spec().columns().any(|feature| feature.name == *name));
     columns
 }
 

@@ -42,7 +42,7 @@ impl Report<'_> {
             p {
                 "These figures cover every row, confident or not. "
                 @match self.spec().family().link_kind() {
-                    Link::Logit => {
+                    Link::Logit if self.is_probability() => {
                         "AUC, Gini and KS say how well the model ranks rows (higher is better); log loss and the Brier "
                         "score, how close its probabilities are (lower is better)."
                     },
@@ -50,7 +50,7 @@ impl Report<'_> {
                         "RMSE and MAE are in the target's units (lower is better); R² is the share of its variance "
                         "explained."
                     },
-                    Link::Log => {
+                    Link::Logit | Link::Log => {
                         "Gini says how well the model ranks rows (0 is chance, 1 is perfect); the deviance, how close "
                         "its predictions are (lower is better); and D², the share of a constant's deviance explained."
                     },

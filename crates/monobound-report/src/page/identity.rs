@@ -12,7 +12,7 @@ impl Report<'_> {
     pub(super) fn identity(&self) -> Result<Markup> {
         let evaluation = self.evaluation()?;
         let SearchOptions { method, pairs, budget, .. } = self.options.predict.search;
-        let baseline = self.spec().features().iter().zip(self.shapley.baseline()).enumerate();
+        let baseline = self.spec().predictors().iter().zip(self.shapley.baseline()).enumerate();
         let baseline = baseline.map(|(at, (feature, &value))| {
             format!("{} = {}", feature.name, self.encoder().decode(at, value).to_digits(4))
         });

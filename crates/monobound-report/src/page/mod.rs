@@ -29,7 +29,7 @@ impl Report<'_> {
     /// Those of [`Predictor::predict`](monobound::Predictor::predict).
     pub fn html(&self) -> Result<String> {
         let data = self.scored.source();
-        let positions = (0..self.spec().features().len()).into_par_iter();
+        let positions = (0..self.spec().predictors().len()).into_par_iter();
         let layouts: Vec<Layout<'_>> = positions.map(|position| Layout::new(self, data, position)).collect();
         let sections = [
             ("summary", "Verdict", Some(self.summary()?)),

@@ -41,7 +41,7 @@ impl Report<'_> {
         let apart = self.encoder().uncovered().map(|(position, value)| self.placement(position, value));
         let apart =
             Table::new(["", "training rows", "prediction", "its effect falls"], apart.collect::<Result<Vec<_>>>()?);
-        let free: Vec<_> = self.spec().features().iter().filter(|feature| !feature.is_monotone()).collect();
+        let free: Vec<_> = self.spec().predictors().iter().filter(|feature| !feature.is_monotone()).collect();
         Ok(html! {
             p {
                 "The rules are what the model's author declared to be true. Every bound rests on them. "

@@ -9,6 +9,7 @@ use monobound::review::{ExplainedBound, Explanation};
 use monobound::{Decision, Result};
 
 use super::layout::cell_axis;
+use super::varied;
 use crate::Report;
 use crate::draw::{Axis, BLUE, Chart, FAINT, INK, Key, LIGHT_BLUE, LIGHT_ORANGE, ORANGE};
 
@@ -34,8 +35,9 @@ impl Report<'_> {
         };
         let mut fills = vec![Vec::new(); cells.len()];
         for (&side, witness) in Side::ALL.iter().zip(witnesses) {
-            let (points, scores) =
-                self.vary(witness.unwrap_or(own), plane, cells.iter().map(|&[x, y]| [across[x], up[y]]))?;
+            let points = varied(witness.unwrap_or(own), plane, cells.iter().map(|&[x, y]| [across[x], up[y]]));
+            let (points, mut scores) = (self.spec().following(&points), Vec::new());
+            self.ensemble.score(&points, self.policy().measure, &mut scores)?;
             for (fills, (point, score)) in fills.iter_mut().zip(points.iter().zip(&scores)) {
                 if reaches(self.spec(), own, point, side, self.options.predict.search.pairs) {
                     fills.push(COLOURS[side as usize][usize::from(self.is_confident(point, score))]);
@@ -93,7 +95,9 @@ impl Report<'_> {
         let moves = |bound: &ExplainedBound<'_>, at: usize| {
             bound.witness.as_ref().is_some_and(|witness| witness[at] != own[at])
         };
-        let mut movable: Vec<usize> = (0..own.len()).filter(|&at| features[at].can_move(own[at].height())).collect();
+        let mut movable: Vec<usize> = (0..own.len())
+            .filter(|&at| features[at].can_move(own[at].height()) && features[at].followed().is_none())
+            .collect();
         movable.sort_by(|&a, &b| case.shapley.features[b].variance.total_cmp(&case.shapley.features[a].variance));
         movable.sort_by_key(|&at| sides.map(|bound| !moves(bound, at)));
         let first = *movable.first()?;

@@ -130,6 +130,7 @@ impl<'a> Layout<'a> {
         let notes = [
             self.scale.filter(|scale| !scale.is_linear()).map(|_| "log-like scale".into()),
             self.feature.cap.is_finite().then(|| format!("capped at {}", compact(self.feature.cap))),
+            self.feature.floor.is_finite().then(|| format!("floored at {}", compact(self.feature.floor))),
             has_code.then(|| "codes at right".into()),
             left_out(self.hidden_levels),
         ];

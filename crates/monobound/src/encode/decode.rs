@@ -73,10 +73,11 @@ impl Encoder {
     /// The values that the search may move a feature to, from its smallest to its largest.
     pub fn decoded_grid(&self, feature: usize) -> Vec<Decoded<'_>> {
         let value = |&number: &f64| Value::from_height(self.spec.features()[feature].height(number));
-        self.profiles[feature].grid.iter().map(|number| self.decode(feature, value(number))).collect()
+        let grid = self.profiles[feature].grid.iter().filter(|_| self.spec.features()[feature].followed().is_none());
+        grid.map(|number| self.decode(feature, value(number))).collect()
     }
 
-    /// Points as one column for each feature, in the user's units and after any cap.
+    /// Points as one column for each declared feature, in the user's units and after any cap.
     pub fn columns(&self, points: &Rows) -> Vec<Series> {
         let column = |(at, feature): (usize, &Feature)| {
             let values = points.iter().map(|point| point[at]);
@@ -88,7 +89,7 @@ impl Encoder {
             let codes = values.map(|value| category(value).map_or(NO_LABEL, |position| position as u32)).collect();
             Series::Text { codes, labels }
         };
-        self.spec().features().iter().enumerate().map(column).collect()
+        self.spec().declared_features().iter().enumerate().map(column).collect()
     }
 
     /// The output columns of a monotone feature, given its value in each row's witness on one side.
@@ -105,7 +106,7 @@ impl Encoder {
         let feature = &self.spec.features()[position];
         let cell = |row: usize, value: Value| {
             let is_grade = value.is_quantity() && !feature.order.is_empty();
-            match value == source.value(row, position) && !is_grade {
+            match value == source.value(row, position) && !is_grade && feature.followed().is_none() {
                 true => source.as_written(row, position),
                 false => self.decode(position, value),
             }

@@ -33,11 +33,11 @@ pub use target::Target;
 pub(crate) use crate::value::is_beyond;
 pub use crate::value::{Rows, Value};
 
-use crate::data::{Batch, Notation};
+use crate::data::{Batch, Column, Notation};
 pub use crate::label::{event, label_key, yes_or_no, yes_or_no_among_numbers};
 use crate::order::Coordinate;
 use crate::spec::{Feature, Group, Matching, Placement, Relation, Shape, Spec};
-use crate::{Result, limits};
+use crate::{Error, Result, limits};
 use lexicon::Lexicon;
 use support::{Coverage, Screen};
 
@@ -98,10 +98,17 @@ impl Encoder {
         };
         let mut profiles = features.iter().map(with_categories).collect::<Result<Vec<_>>>()?;
         let mut rows =
-            Source::new(features, &profiles, &lexicons(features, &profiles), &Notation::default(), batch)?.encode();
+            Source::new(features, &profiles, &lexicons(features, &profiles), &Notation::default(), batch, false)?
+                .encode();
         target.drop_weightless_rows(&mut rows);
+        check_directions(spec, &rows)?;
         profiles.par_iter_mut().zip(features).enumerate().for_each(|(position, (profile, feature))| {
             profile.observe(feature, position, &rows, &target);
+            if !feature.is_declared() {
+                profile.median =
+                    profile::by_case(profile::numbers_of(feature, &[position], &rows), &target).quantile(0.5);
+                return;
+            }
             let numbers = |list| profile::by_case(profile::numbers_of(feature, list, &rows), &target);
             let alone = [position];
             let own = numbers(&alone);
@@ -148,7 +155,7 @@ impl Encoder {
     }
 
     fn assemble(spec: Spec, profiles: Vec<Profile>, sum_ranges: Vec<SumRange>) -> Self {
-        let covered = |(feature, profile)| Coverage::new(feature, profile);
+        let covered = |(feature, profile)| Coverage::new(feature, profile, spec.family().link_kind());
         let coverage: Vec<_> = spec.features().iter().zip(&profiles).map(covered).collect();
         let lexicons = lexicons(spec.features(), &profiles);
         let screen = Screen::new(&coverage, &profiles);
@@ -180,7 +187,34 @@ impl Encoder {
     /// # Errors
     /// [`Error::Data`](crate::Error::Data) when a column is absent, or holds values that do not suit it.
     pub fn read<'a>(&'a self, batch: &Batch<'a>) -> Result<Source<'a>> {
-        Source::new(self.spec.features(), &self.profiles, &self.lexicons, &self.notation, batch)
+        Source::new(self.spec.features(), &self.profiles, &self.lexicons, &self.notation, batch, false)
+    }
+
+    /// The same for points such as witnesses, whose monotone features all have columns, formulas or not.
+    pub(crate) fn read_points<'a>(&'a self, batch: &Batch<'a>) -> Result<Source<'a>> {
+        Source::new(self.spec.features(), &self.profiles, &self.lexicons, &self.notation, batch, true)
+    }
+
+    /// One feature's value in the first cell of a column, or what is wrong with the cell.
+    pub(crate) fn read_cell(&self, at: usize, column: Column<'_>) -> std::result::Result<Value, String> {
+        let (feature, profile, lexicon) = (&self.spec.features()[at], &self.profiles[at], &self.lexicons[at]);
+        match source::Prepared::new(feature, profile, lexicon, &self.notation, column) {
+            Ok(prepared) => Ok(prepared.value(feature, 0)),
+            Err(Error::Data { problem, .. }) => Err(problem),
+            Err(other) => Err(other.to_string()),
+        }
+    }
+
+    /// A feature's position, and the value of it that a text spells, as an option gives them.
+    pub(crate) fn read_setting(&self, name: &str, text: &str) -> std::result::Result<(usize, Value), String> {
+        let names = || self.spec.predictors().iter().map(|feature| &feature.name);
+        let at = names().position(|other| other == name);
+        let at = at.ok_or_else(|| format!("there is no such feature; choose from {:?}", Vec::from_iter(names())))?;
+        let value = self.read_cell(at, Column::Cells { codes: &[0], labels: &[text.to_owned()] })?;
+        if self.spec.features()[at].shape == Shape::Categorical && self.unsupported_value(at, value).is_some() {
+            return Err(format!("{text:?} was not seen in training; name one of its categories"));
+        }
+        Ok((at, value))
     }
 
     /// How a cell is matched against the category at this position: by its spelling where the fit kept it apart from a
@@ -223,6 +257,25 @@ impl Encoder {
     }
 }
 
+/// Where a formula's direction rests on signs, the spec alone cannot show a contradiction, but the rows can.
+fn check_directions(spec: &Spec, rows: &Rows) -> Result<()> {
+    for (at, feature) in spec.features().iter().enumerate() {
+        let Some(formula) = feature.followed() else { continue };
+        for &mover in spec.movers(&at) {
+            let slopes = || rows.iter().filter_map(|row| formula.slope(spec.features(), mover, row));
+            if slopes().filter(|&slope| slope < 0.0).count() > slopes().filter(|&slope| slope > 0.0).count() {
+                let (name, input) = (&feature.name, &spec.features()[mover]);
+                return Err(Error::Spec(format!(
+                    "feature {name:?}: it is {}, which in most rows contradicts its input {:?} being {}; change the \
+                     shape of one",
+                    feature.shape, input.name, input.shape
+                )));
+            }
+        }
+    }
+    Ok(())
+}
+
 fn lexicons(features: &[Feature], profiles: &[Profile]) -> Vec<Lexicon> {
     features.iter().zip(profiles).map(|(feature, profile)| Lexicon::new(feature, profile)).collect()
 }
@@ -232,30 +285,38 @@ fn lexicons(features: &[Feature], profiles: &[Profile]) -> Vec<Lexicon> {
 struct Stored {
     spec: Spec,
     features: indexmap::IndexMap<String, Profile>,
+    /// Those of the offset, and of what only formulas read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    columns: Vec<Profile>,
     sums: Vec<SumRange>,
     #[serde(default, skip_serializing_if = "Notation::is_plain")]
     notation: Notation,
 }
 
 impl From<Encoder> for Stored {
-    fn from(encoder: Encoder) -> Self {
+    fn from(mut encoder: Encoder) -> Self {
+        let columns = encoder.profiles.split_off(encoder.spec.declared_features().len());
         let features = encoder.spec.declared().features.keys().cloned().zip(encoder.profiles).collect();
-        Self { spec: encoder.spec, features, sums: encoder.sum_ranges, notation: encoder.notation }
+        Self { spec: encoder.spec, features, columns, sums: encoder.sum_ranges, notation: encoder.notation }
     }
 }
 
 impl TryFrom<Stored> for Encoder {
     type Error = String;
 
-    fn try_from(Stored { spec, features, sums, notation }: Stored) -> std::result::Result<Self, String> {
-        if !features.keys().eq(spec.declared().features.keys()) {
+    fn try_from(Stored { spec, features, columns, sums, notation }: Stored) -> std::result::Result<Self, String> {
+        if !features.keys().eq(spec.declared().features.keys())
+            || features.len() + columns.len() != spec.features().len()
+        {
             return Err("its features are not those of its spec".into());
         }
-        let encoder = Self::assemble(spec, features.into_values().collect(), sums).with_notation(notation);
+        let encoder =
+            Self::assemble(spec, features.into_values().chain(columns).collect(), sums).with_notation(notation);
         for (feature, profile) in encoder.spec.features().iter().zip(&encoder.profiles) {
             let is_grade = |value: f64| value.fract() == 0.0 && (0.0..feature.order.len() as f64).contains(&value);
             let searchable = |&value: &f64| {
-                let exists = value <= feature.cap && (feature.order.is_empty() || is_grade(value));
+                let exists =
+                    (feature.floor..=feature.cap).contains(&value) && (feature.order.is_empty() || is_grade(value));
                 let is_end = Placement::ENDS.into_iter().any(|end| feature.has_end(end) && end.number() == Some(value));
                 (is_end || exists && !is_beyond(value)) && feature.can_move(Value::of_number(feature, value).height())
             };

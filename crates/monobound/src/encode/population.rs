@@ -123,7 +123,7 @@ impl Population {
         Self {
             cases,
             prediction: Histogram::new(means.iter().copied().zip(weights), BANDS, like.map(|like| &like.prediction)),
-            features: (0..encoder.profiles().len()).into_par_iter().map(of_feature).collect(),
+            features: (0..encoder.spec().predictors().len()).into_par_iter().map(of_feature).collect(),
         }
     }
 }
@@ -200,6 +200,8 @@ impl Encoder {
             let gaps = profile.range.map_or(0, |_| 2 + profile.holes.len());
             gaps + profile.level_rows.iter().filter(|&&rows| rows == 1).count()
         };
-        (self.profiles().iter().map(of_feature).sum::<usize>() + 2 * self.sum_ranges.len()) as f64 / cases
+        (self.profiles()[..self.spec().declared_features().len()].iter().map(of_feature).sum::<usize>()
+            + 2 * self.sum_ranges.len()) as f64
+            / cases
     }
 }

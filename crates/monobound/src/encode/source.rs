@@ -9,9 +9,9 @@ use rayon::prelude::*;
 
 use super::labels::{parse_feature, read_numbers_in};
 use super::{Decoded, Distribution, Labels, Lexicon, Profile, Rows, Value};
-use crate::Result;
 use crate::data::{Batch, Column, Kind, NO_LABEL, Notation, is_missing};
-use crate::spec::{Code, Feature, Shape, number_in};
+use crate::spec::{Code, Feature, Formula, Role, Shape, number_in};
+use crate::{Error, Result};
 
 /// Rows encoded at a time, so that they stay in the cache while each column is written into them.
 const CHUNK: usize = 128;
@@ -27,7 +27,7 @@ pub struct Source<'a> {
 }
 
 #[derive(Debug)]
-enum Prepared<'a> {
+pub(super) enum Prepared<'a> {
     Numbers(Cow<'a, [f64]>),
     Labels {
         values: Vec<Value>,
@@ -38,7 +38,7 @@ enum Prepared<'a> {
 }
 
 impl<'a> Prepared<'a> {
-    fn new(
+    pub(super) fn new(
         feature: &Feature,
         profile: &Profile,
         lexicon: &Lexicon,
@@ -46,7 +46,14 @@ impl<'a> Prepared<'a> {
         column: Column<'a>,
     ) -> Result<Self> {
         if matches!((feature.kind(), column), (Kind::Number, _) | (Kind::Mixed, Column::Numbers(_))) {
-            return read_numbers_in(notation, &feature.name, column).map(Self::Numbers);
+            let numbers = read_numbers_in(notation, &feature.name, column)?;
+            let gap = (feature.role == Role::Offset).then(|| numbers.iter().position(|number| number.is_nan()));
+            return match gap.flatten() {
+                Some(row) => {
+                    Err(Error::in_cell(row, &feature.name, "the offset is missing; fill it in, with 0 for none"))
+                }
+                None => Ok(Self::Numbers(numbers)),
+            };
         }
         // Typed text has no words for a missing value, unless it is among numbers.
         let is_typed = matches!((feature.kind(), column), (Kind::Text, Column::Text { .. }));
@@ -67,23 +74,49 @@ impl<'a> Prepared<'a> {
         let values = labels.map(&feature.name, feature.missing_value(), encode)?;
         Ok(Self::Labels { values, column, is_missing: labels.codes.iter().map(|&code| code == NO_LABEL).collect() })
     }
+
+    pub(super) fn value(&self, feature: &Feature, row: usize) -> Value {
+        match self {
+            Self::Numbers(numbers) => Value::of_number(feature, numbers[row]),
+            Self::Labels { values, .. } => values[row],
+        }
+    }
 }
 
 impl<'a> Source<'a> {
+    /// A formula's feature is worked out, except that `points` have a column of their own for one that is monotone.
     pub(super) fn new(
         features: &'a [Feature],
         profiles: &[Profile],
         lexicons: &[Lexicon],
         notation: &Notation,
         batch: &Batch<'a>,
+        points: bool,
     ) -> Result<Self> {
-        let prepare = |at: usize| {
-            Prepared::new(&features[at], &profiles[at], &lexicons[at], notation, batch.column(&features[at].name)?)
+        let formula = |at: usize| features[at].formula().filter(|_| !(points && features[at].is_monotone()));
+        let prepare = |at: usize| match formula(at) {
+            Some(_) => Ok(Prepared::Numbers(Cow::default())),
+            None => {
+                Prepared::new(&features[at], &profiles[at], &lexicons[at], notation, batch.column(&features[at].name)?)
+            }
         };
         let at_once = CELLS_IN_A_TASK / batch.rows().max(1);
         // Gathered before any is refused, so that the error is that of the first feature at any number of threads.
         let columns: Vec<_> = (0..features.len()).into_par_iter().with_min_len(at_once).map(prepare).collect();
-        Ok(Self { features, columns: columns.into_iter().collect::<Result<_>>()?, rows: batch.rows() })
+        let mut source = Self { features, columns: columns.into_iter().collect::<Result<_>>()?, rows: batch.rows() };
+        for (at, formula) in (0..features.len()).filter_map(|at| Some((at, formula(at)?))) {
+            source.columns[at] = Prepared::Numbers(source.work_out(formula).into());
+        }
+        Ok(source)
+    }
+
+    fn work_out(&self, formula: &Formula) -> Vec<f64> {
+        let number = |values: &mut Vec<Value>, row: usize| {
+            formula.reads().for_each(|at| values[at] = self.value(row, at));
+            formula.number(self.features, values)
+        };
+        let rows = (0..self.rows).into_par_iter().with_min_len(CELLS_IN_A_TASK);
+        rows.map_init(|| vec![Value::MISSING; self.features.len()], number).collect()
     }
 
     /// The number of rows.
@@ -132,10 +165,7 @@ impl<'a> Source<'a> {
 
     /// One row's value of one feature.
     pub(super) fn value(&self, row: usize, feature: usize) -> Value {
-        match &self.columns[feature] {
-            Prepared::Numbers(numbers) => Value::of_number(&self.features[feature], numbers[row]),
-            Prepared::Labels { values, .. } => values[row],
-        }
+        self.columns[feature].value(&self.features[feature], row)
     }
 
     /// A value as the batch has it: before any cap, and in its own spelling.

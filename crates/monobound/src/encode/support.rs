@@ -4,8 +4,9 @@ use fearless_simd::{Level as SimdWidth, dispatch};
 use serde::{Deserialize, Serialize};
 
 use super::{Decoded, Distribution, Encoder, Profile, Rows, Value, holes};
+use crate::family::Link;
 use crate::order::{Coordinate, Side};
-use crate::spec::Feature;
+use crate::spec::{Feature, Role};
 use crate::value::BEYOND;
 
 /// Why a row is not confident.
@@ -62,7 +63,11 @@ pub(super) struct Coverage {
 }
 
 impl Coverage {
-    pub(crate) fn new(feature: &Feature, profile: &Profile) -> Self {
+    pub(crate) fn new(feature: &Feature, profile: &Profile, link: Link) -> Self {
+        if !feature.is_declared() {
+            let range = profile.range.filter(|_| feature.role == Role::Offset).map(|range| offset_reach(range, link));
+            return Self { range: range.unwrap_or([-BEYOND, BEYOND]), holes: Vec::new() };
+        }
         // The quantities and the values beyond each end are runs of their own, with nothing between them.
         let beyond = |end: usize, number: f64| (profile.beyond_rows[end] > 0).then_some([number; 2]);
         let runs: Vec<[f64; 2]> =
@@ -71,6 +76,14 @@ impl Coverage {
         let holes = runs.windows(2).map(|pair| [pair[0][1], pair[1][0]]).chain(profile.holes.iter().copied());
         Self { range: range.unwrap_or(NO_HEIGHTS), holes: holes.map(|hole| feature.heights(hole)).collect() }
     }
+}
+
+/// An offset's effect is known without data. But one that lies far outside its training range is more likely on the wrong
+/// scale, as a premium is in place of its logarithm.
+fn offset_reach([low, high]: [f64; 2], link: Link) -> [f64; 2] {
+    // In logarithms or log odds, a factor of 22,000; in the target's units, a few times the range.
+    let room = if link == Link::Identity { 4.0 * (high - low) } else { 10.0 };
+    [low - room, high + room]
 }
 
 /// Rows that are screened together.
@@ -168,9 +181,14 @@ impl Encoder {
         let Coverage { range: [least, most], ref holes } = self.coverage[feature];
         let is_covered = match value.level() {
             None => (least..=most).contains(&value.height()) && !holes::hold(holes, value.height()),
-            Some(level) => self.profiles[feature].level_rows[level] > 0,
+            Some(level) => self.profiles[feature].level_rows[level] > 0 || !self.spec.features()[feature].is_declared(),
         };
         (!is_covered).then(|| self.doubt(feature, value))
+    }
+
+    /// The least and the greatest height of a feature that training covers.
+    pub(crate) fn covered_heights(&self, feature: usize) -> [f64; 2] {
+        self.coverage[feature].range
     }
 
     #[cold]

@@ -37,7 +37,8 @@ impl Thresholds {
         let outside = self.ends().into_iter().find(|end| !family.range().contains(end));
         let problem = match (outside, family.link_kind(), self) {
             (Some(end), Link::Logit, _) => {
-                format!("threshold is a probability, so it must be from 0 to 1; got {end}")
+                let what = if family == Family::Bernoulli { "probability" } else { "share" };
+                format!("threshold is a {what}, so it must be from 0 to 1; got {end}")
             }
             (Some(end), Link::Log, _) => format!("threshold must be finite and not negative; got {end}"),
             (Some(end), Link::Identity, _) => format!("threshold must be finite; got {end}"),

@@ -54,7 +54,7 @@ impl dyn Ensemble + '_ {
         };
         let [high, low] = predictions;
         let last = ["prediction".into(), words::apart(high, Some(low)), words::apart(low, Some(high))];
-        let lines = self.encoder().spec().features().iter().enumerate().map(line).chain([last]);
+        let lines = self.encoder().spec().declared_features().iter().enumerate().map(line).chain([last]);
         let description = format!(
             "{heading} The first row below must not be predicted above the second, but it is:\n{}\n\
              Train the model under that constraint, or do not declare it.",

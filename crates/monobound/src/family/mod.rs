@@ -5,7 +5,7 @@
 //! until it has all of them.
 //!
 //! The families under the log link are quasi-likelihoods: they assume only that Var(y) = φ μᵖ, with the dispersion φ
-//! taken from the data.
+//! taken from the data. So is the fractional family, with Var(y) = φ μ (1 − μ).
 
 mod envelope;
 #[cfg(test)]
@@ -26,6 +26,8 @@ use crate::lanes::{EXP_LIMIT, exp, sigmoid};
 pub enum Family {
     /// One of two labels, under the logit link.
     Bernoulli,
+    /// Shares from 0 to 1, under the logit link (Papke and Wooldridge, 1996).
+    Fractional,
     /// Any quantity, under the identity link.
     Normal,
     /// Counts, under the log link. The variance grows with the mean.
@@ -58,6 +60,7 @@ impl Family {
     pub fn name(self) -> &'static str {
         match self {
             Self::Bernoulli => "bernoulli",
+            Self::Fractional => "fractional",
             Self::Normal => "normal",
             Self::Poisson => "poisson",
             Self::Gamma => "gamma",
@@ -68,7 +71,7 @@ impl Family {
     /// Which link it has.
     pub fn link_kind(self) -> Link {
         match self {
-            Self::Bernoulli => Link::Logit,
+            Self::Bernoulli | Self::Fractional => Link::Logit,
             Self::Normal => Link::Identity,
             Self::Poisson | Self::Gamma | Self::Tweedie { .. } => Link::Log,
         }
@@ -110,7 +113,7 @@ impl Family {
     /// The variance function V in Var(y) = φ V(μ).
     pub(crate) fn variance(self, mean: f64) -> f64 {
         match self {
-            Self::Bernoulli => mean * (1.0 - mean),
+            Self::Bernoulli | Self::Fractional => mean * (1.0 - mean),
             Self::Normal => 1.0,
             Self::Poisson => mean,
             Self::Gamma => mean * mean,
@@ -123,7 +126,7 @@ impl Family {
         // y ln(y / μ), which tends to zero with y.
         let entropy = |y: f64, mu: f64| if y == 0.0 { 0.0 } else { y * libm::log(y / mu) };
         match self {
-            Self::Bernoulli => 2.0 * (entropy(target, mean) + entropy(1.0 - target, 1.0 - mean)),
+            Self::Bernoulli | Self::Fractional => 2.0 * (entropy(target, mean) + entropy(1.0 - target, 1.0 - mean)),
             Self::Normal => (target - mean).powi(2),
             Self::Poisson => 2.0 * (entropy(target, mean) - target + mean),
             Self::Gamma => 2.0 * (libm::log(mean / target) + target / mean - 1.0),
@@ -138,6 +141,8 @@ impl Family {
     pub(crate) fn refuse(self, target: f64) -> Option<&'static str> {
         match self {
             Self::Bernoulli | Self::Normal => None,
+            Self::Fractional => (!self.range().contains(&target))
+                .then_some("takes shares from 0 to 1; correct it, or divide percentages by 100"),
             Self::Gamma if target == 0.0 => Some("takes positive amounts only; use \"tweedie\", or remove such rows"),
             Self::Poisson | Self::Gamma | Self::Tweedie { .. } => {
                 (target < 0.0).then_some("takes no negative target; correct it, or use \"normal\"")
@@ -190,7 +195,7 @@ impl Family {
     pub(crate) fn derivatives<S: Simd>(self, simd: S, eta: f32x16<S>, target: f32x16<S>) -> [f32x16<S>; 2] {
         let mean = self.inverse_each(simd, eta);
         match self {
-            Self::Bernoulli => [mean - target, mean * (-mean + 1.0)],
+            Self::Bernoulli | Self::Fractional => [mean - target, mean * (-mean + 1.0)],
             Self::Normal => [mean - target, f32x16::splat(simd, 1.0)],
             Self::Poisson => [mean - target, mean],
             Self::Gamma => [-target / mean + 1.0, target / mean],
@@ -205,7 +210,7 @@ impl Family {
     /// The third derivative of that loss over the second. It lies between −1 and 1.
     pub(crate) fn skew(self, eta: f32, target: f32) -> f32 {
         match self {
-            Self::Bernoulli => -libm::tanhf(eta / 2.0),
+            Self::Bernoulli | Self::Fractional => -libm::tanhf(eta / 2.0),
             Self::Normal => 0.0,
             Self::Poisson => 1.0,
             Self::Gamma => -1.0,
@@ -221,7 +226,7 @@ impl Family {
     pub(crate) fn dispersion(self) -> Option<f64> {
         match self {
             Self::Bernoulli => Some(1.0),
-            Self::Normal | Self::Poisson | Self::Gamma | Self::Tweedie { .. } => None,
+            Self::Fractional | Self::Normal | Self::Poisson | Self::Gamma | Self::Tweedie { .. } => None,
         }
     }
 }

@@ -12,6 +12,7 @@ use super::term::{Tap, add_terms};
 use super::{Axis, Model, Term};
 use crate::encode::{Rows, Value};
 use crate::ensemble::{Corners, Summands, Sums, Vertices};
+use crate::spec::Spec;
 
 pub(super) struct Around<'a> {
     model: &'a Model,
@@ -21,13 +22,15 @@ pub(super) struct Around<'a> {
 }
 
 /// Only a block of several features has so many candidates that folding pays.
-pub(super) fn is_foldable<'a>(features: &[usize], mut terms: impl Iterator<Item = &'a Term>) -> bool {
-    features.len() > 1 && terms.any(|term| moving_side(term, features).is_some())
+pub(super) fn is_foldable<'a>(spec: &Spec, features: &[usize], mut terms: impl Iterator<Item = &'a Term>) -> bool {
+    features.len() > 1 && terms.any(|term| moving_side(spec, term, features).is_some())
 }
 
 /// For a surface of which just one axis moves with these features, that one's position.
-fn moving_side(term: &Term, features: &[usize]) -> Option<usize> {
-    let moves = |axis: &Axis| axis.knots.len() > 1 && features.contains(&axis.coordinate.features()[0]);
+fn moving_side(spec: &Spec, term: &Term, features: &[usize]) -> Option<usize> {
+    let moves = |axis: &Axis| {
+        axis.knots.len() > 1 && spec.movers(&axis.coordinate.features()[0]).iter().any(|at| features.contains(at))
+    };
     match &term.axes[..] {
         [first, second] if moves(first) != moves(second) => Some(usize::from(moves(second))),
         _ => None,
@@ -50,7 +53,7 @@ impl<'a> Around<'a> {
     fn fold(&self, block: usize) -> Vec<Cow<'a, Term>> {
         let mut terms: Vec<Cow<'a, Term>> = Vec::new();
         for term in self.model.terms_of(Some(block)) {
-            let curve = moving_side(term, &self.model.blocks[block]).and_then(|side| {
+            let curve = moving_side(self.model.spec(), term, &self.model.blocks[block]).and_then(|side| {
                 let holds = |axes: &[Axis]| matches!(axes, [axis] if refines(axis, &term.axes[side]));
                 Some((side, terms.iter_mut().find(|curve| holds(&curve.axes))?))
             });
@@ -60,6 +63,12 @@ impl<'a> Around<'a> {
             }
         }
         terms
+    }
+
+    /// A search moves only the inputs of formulas, and leaves it to this to work them out.
+    fn add_terms<'b>(&self, terms: impl Iterator<Item = &'b Term> + Clone, points: &Rows, sums: Sums<'_>) {
+        let points = self.model.spec().following(points);
+        add_terms(self.model.simd, terms, (&points, 0), self.model.output.width(), sums);
     }
 
     fn terms_of(&self, block: Option<usize>) -> impl Iterator<Item = &Term> + Clone {
@@ -87,12 +96,12 @@ fn add_slice(model: &Model, surface: &Term, side: usize, row: &[Value], Term { a
 
 impl Summands for Around<'_> {
     fn add(&self, block: Option<usize>, points: &Rows, sums: Sums<'_>) {
-        add_terms(self.model.simd, self.terms_of(block), (points, 0), self.model.output.width(), sums);
+        self.add_terms(self.terms_of(block), points, sums);
     }
 
     fn add_reading(&self, block: usize, feature: usize, points: &Rows, sums: Sums<'_>) {
-        let terms = self.terms_of(Some(block)).filter(|term| term.features().any(|read| read == feature));
-        add_terms(self.model.simd, terms, (points, 0), self.model.output.width(), sums);
+        let reads = |term: &&Term| term.features().any(|read| self.model.spec().movers(&read).contains(&feature));
+        self.add_terms(self.terms_of(Some(block)).filter(reads), points, sums);
     }
 
     fn hulls(

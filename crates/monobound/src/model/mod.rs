@@ -5,6 +5,7 @@ mod axis;
 pub(crate) mod certificate;
 mod file;
 mod hull;
+mod offset;
 mod recalibration;
 pub(crate) mod term;
 
@@ -48,7 +49,7 @@ pub struct Model {
     /// What drift is measured from, likewise.
     population: Option<Population>,
     recalibration: Option<Recalibration>,
-    /// Monotone features that a list or a term joins.
+    /// Monotone features that a list, a formula or a term joins.
     blocks: Vec<Vec<usize>>,
     /// The terms that read each block; and last, those that read none.
     block_terms: Vec<Vec<usize>>,
@@ -78,8 +79,9 @@ impl Model {
             term.certify(&encoder, output.width()).map_err(|problem| format!("term {position}: {problem}"))?;
         }
         let (blocks, block_terms) = blocks(encoder.spec(), &terms);
-        let is_foldable =
-            |&block: &usize| around::is_foldable(&blocks[block], block_terms[block].iter().map(|&term| &terms[term]));
+        let is_foldable = |&block: &usize| {
+            around::is_foldable(encoder.spec(), &blocks[block], block_terms[block].iter().map(|&term| &terms[term]))
+        };
         let foldable = (0..blocks.len()).filter(is_foldable).collect();
         let (link, mean) = (output.family().link_kind(), Some(training.target_mean));
         let policy = Policy::paper(Outcomes { link, mean, variance: training.target_variance });
@@ -121,7 +123,7 @@ impl Model {
 
     /// The same model, with a summary of its training data.
     pub(crate) fn with_population(self, population: Option<Population>) -> std::result::Result<Self, &'static str> {
-        let suits = population.iter().all(|population| population.suits(self.spec().features().len()));
+        let suits = population.iter().all(|population| population.suits(self.spec().predictors().len()));
         if suits { Ok(Self { population, ..self }) } else { Err("its population does not suit its features") }
     }
 
@@ -203,11 +205,11 @@ fn blocks(spec: &Spec, terms: &[Term]) -> (Vec<Vec<usize>>, Vec<Vec<usize>>) {
     let movable = |term: &Term| {
         // An axis with one knot tells only levels apart, and those never move. So it joins no block to another.
         let axes = term.axes.iter().filter(|axis| axis.knots.len() > 1 || term.axes.len() != 2);
-        let features = axes.flat_map(|axis| axis.coordinate.features()).copied();
-        features.filter(|&at| spec.features()[at].is_monotone()).collect::<Vec<_>>()
+        axes.flat_map(|axis| axis.coordinate.features()).flat_map(|at| spec.movers(at)).copied().collect::<Vec<_>>()
     };
-    let groups = spec.groups().iter().map(|group| group.features().to_vec());
-    let blocks = merge_overlapping(groups.chain(terms.iter().map(movable).filter(|read| !read.is_empty())));
+    let groups =
+        spec.groups().iter().map(|group| group.features().iter().flat_map(|at| spec.movers(at)).copied().collect());
+    let blocks = merge_overlapping(groups.chain(terms.iter().map(movable)).filter(|read| !read.is_empty()));
     let mut block_terms = vec![Vec::new(); blocks.len() + 1];
     for (position, term) in terms.iter().enumerate() {
         let block = movable(term).first().and_then(|feature| blocks.iter().position(|block| block.contains(feature)));
@@ -312,7 +314,9 @@ impl Additive for Model {
     }
 
     fn partners(&self, block: usize) -> Vec<usize> {
-        let read = self.terms_of(Some(block)).flat_map(Term::features);
+        let sources =
+            |at: usize| self.spec().features()[at].followed().map_or(vec![at], |formula| formula.reads().collect());
+        let read = self.terms_of(Some(block)).flat_map(Term::features).flat_map(sources);
         Vec::from_iter(BTreeSet::from_iter(read.filter(|feature| !self.blocks[block].contains(feature))))
     }
 

@@ -79,7 +79,7 @@ pub(crate) fn lines_along(axes: &[Axis], axis: usize) -> (impl Iterator<Item = u
 pub(super) fn add_terms<'a>(
     level: Level,
     terms: impl Iterator<Item = &'a Term> + Clone,
-    (rows, first): (&'a Rows, usize),
+    (rows, first): (&Rows, usize),
     width: usize,
     sums: Sums<'_>,
 ) {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use monobound_support::words::list;
 use serde::Serialize;
 
 use crate::spec::{Feature, Placement, Relation, Shape, Spec, Symbol};
@@ -41,12 +42,29 @@ impl<'a> Rule<'a> {
         self.spec.group_of(self.feature).is_some_and(|group| group.relation() == Relation::Strong)
     }
 
+    fn describe_signs(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let rests = |other: &&Feature| other.followed().is_some_and(|formula| formula.rests_on_signs(self.feature));
+        let names = Vec::from_iter(self.spec.features().iter().filter(rests).map(|other| &other.name));
+        match names.is_empty() {
+            true => Ok(()),
+            false => write!(formatter, " This needs the parts of {} to keep their usual signs.", list(names)),
+        }
+    }
+
     /// Sets two copies of a row so that the rule puts the first no higher. `low` is less than `high`. Returns whether
-    /// the move exists: none ends on a special code.
+    /// the move exists: none ends on a special code, or takes a formula the wrong way.
     #[must_use]
     pub(crate) fn stage(&self, [low, high]: [f64; 2], under: &mut [Value], over: &mut [Value]) -> bool {
         [under[self.feature], over[self.feature]] = [low, high].map(Value::from_height);
-        let Some(less) = self.outranked else { return true };
+        let Some(less) = self.outranked else {
+            // A formula's own rule is about its curve, with all else held.
+            if self.spec.features()[self.feature].followed().is_some() {
+                return true;
+            }
+            self.spec.follow(under);
+            self.spec.follow(over);
+            return self.spec.keeps_directions(under, over);
+        };
         // A weak pair is swapped. A strong one moves that amount from wherever the less important stands.
         let start = if self.is_strong() { over[less].height_or(low) } else { low };
         let end = if self.is_strong() { start + (high - low) } else { high };
@@ -72,7 +90,8 @@ impl fmt::Display for Rule<'_> {
                 _ => write!(formatter, "A higher {name}"),
             }
             .and_then(|()| write!(formatter, " never {never} the prediction{range}."))
-            .and_then(|()| Placement::ENDS.into_iter().try_for_each(|end| describe_end(formatter, feature, end)));
+            .and_then(|()| Placement::ENDS.into_iter().try_for_each(|end| describe_end(formatter, feature, end)))
+            .and_then(|()| self.describe_signs(formatter));
         };
         let action = if self.is_strong() { "moving an amount" } else { "swapping so that the larger value goes" };
         write!(formatter, "{name} outranks {less}: {action} from the second to the first never {never} the prediction.")

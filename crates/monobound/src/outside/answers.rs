@@ -17,6 +17,16 @@ pub struct Answers {
 }
 
 impl Answers {
+    /// With each point's predictions moved by its own amount, on the scale of the family's link.
+    #[must_use]
+    pub fn shifted(mut self, family: Family, by: impl Iterator<Item = f64> + Clone) -> Self {
+        self.predictions
+            .iter_mut()
+            .zip(by.cycle())
+            .for_each(|(mean, by)| *mean = family.shifted(*mean, by).min(f64::MAX));
+        self
+    }
+
     pub(super) fn checked(self, points: usize, family: Family) -> Result<Self> {
         let (count, own) = (self.predictions.len(), self.uncertainty.as_deref());
         let range = family.range();

@@ -44,7 +44,7 @@ impl<'a> Inputs<'a> {
     /// Lays out the matrix. Beyond `most_categories`, a feature's rarest categories are pooled.
     pub fn new(encoder: &'a Encoder, most_categories: usize) -> Self {
         let (spec, mut columns) = (encoder.spec(), Vec::new());
-        for (at, (feature, profile)) in spec.features().iter().zip(encoder.profiles()).enumerate() {
+        for (at, (feature, profile)) in spec.declared_features().iter().zip(encoder.profiles()).enumerate() {
             let quantities = feature.has_ends().then(|| quantities(encoder, at));
             let mut add = |name: String, rises, reading| {
                 let is_categorical = matches!(reading, Reading::Category(_));

@@ -32,6 +32,7 @@
 
 mod answers;
 mod inputs;
+mod offset;
 mod probe;
 mod reference;
 
@@ -39,6 +40,7 @@ use std::borrow::Cow;
 
 pub use answers::Answers;
 pub use inputs::{Input, Inputs};
+pub use offset::Responses;
 pub use reference::Reference;
 
 use crate::Result;
@@ -55,6 +57,8 @@ const CALL: usize = 1 << 16;
 const ROWS_AT_ONCE: usize = 400;
 
 /// A function from encoded points to what each member predicts for them. The encoder says what the points mean.
+///
+/// It predicts without the spec's offset, which is added to its answers.
 pub trait Members: Fn(&Encoder, &Rows) -> Result<Answers> + Sync {}
 
 impl<F: Fn(&Encoder, &Rows) -> Result<Answers> + Sync> Members for F {}
@@ -102,7 +106,12 @@ impl<'a, F: Members> Outside<'a, F> {
     }
 
     fn ask(&self, points: &Rows) -> Result<Answers> {
-        (self.members)(&self.encoder, points)?.checked(points.len(), self.encoder.spec().family())
+        let spec = self.encoder.spec();
+        let answers = (self.members)(&self.encoder, points)?.checked(points.len(), spec.family())?;
+        Ok(match spec.offset() {
+            Some(at) => answers.shifted(spec.family(), points.iter().map(|point| point[at].height())),
+            None => answers,
+        })
     }
 }
 

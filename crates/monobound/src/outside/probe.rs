@@ -87,6 +87,7 @@ impl<F: Members> Outside<'_, F> {
                 let length = ((steps.len() as f64).powf(random.random()) as usize).min(steps.len() - 1);
                 (random.random_range(0..steps.len() - length), length)
             };
+            encoder.spec().follow(&mut under);
             let mut over = under.clone();
             let is_supported = |point: &[Value]| encoder.unsupported(point).is_none();
             if rule.stage([steps[low], steps[low + length]], &mut under, &mut over)

@@ -41,7 +41,7 @@ pub(super) struct Evidence<F> {
 
 impl<'a> Ranking<'a> {
     pub(crate) fn new(encoder: &'a Encoder, adverse: Adverse) -> Self {
-        let (features, mut codes) = (encoder.spec().features(), IndexMap::<_, Vec<_>>::new());
+        let (features, mut codes) = (encoder.spec().predictors(), IndexMap::<_, Vec<_>>::new());
         features.iter().enumerate().for_each(|(at, feature)| codes.entry(feature.code.as_str()).or_default().push(at));
         Self { adverse, codes, best: (0..features.len()).map(|at| best(encoder, at, adverse)).collect() }
     }

@@ -16,10 +16,11 @@ pub(crate) fn wild_rows(target: &Target) -> Vec<usize> {
     if target.task == Task::Classification || target.values.is_empty() {
         return Vec::new();
     }
-    let median = *target.values.clone().select_nth_unstable_by(target.values.len() / 2, f64::total_cmp).1;
+    let values = Vec::from_iter((0..target.values.len()).map(|row| target.less_offset(row)));
+    let median = *values.clone().select_nth_unstable_by(values.len() / 2, f64::total_cmp).1;
     // One claim in a single day is a huge rate, but no wild total.
     let distance = |(row, value): (usize, &f64)| ((value - median).abs() * target.exposure(row), row);
-    let mut distances: Vec<(f64, usize)> = target.values.iter().enumerate().map(distance).collect();
+    let mut distances: Vec<(f64, usize)> = values.iter().enumerate().map(distance).collect();
     distances.retain(|&(distance, row)| distance > 0.0 && target.weights[row] > 0.0);
     if distances.len() <= FEWEST_USUAL {
         return Vec::new();

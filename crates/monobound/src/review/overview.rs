@@ -28,6 +28,8 @@ pub struct Overview<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     exposure: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    offset: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     base_rate: Option<f64>,
     mean: Mean,
     members: usize,
@@ -53,6 +55,8 @@ pub struct Overview<'a> {
 #[derive(Clone, Debug, Serialize)]
 struct FeatureOverview<'a> {
     shape: Shape,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    formula: Option<&'a str>,
     range: Option<[Decoded<'a>; 2]>,
     /// The open intervals of the range that training does not cover.
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
@@ -71,14 +75,15 @@ impl Model {
     /// The model's facts.
     pub fn overview(&self) -> Overview<'_> {
         let (encoder, declared) = (self.encoder(), self.spec().declared());
-        let features =
-            self.spec().features().iter().zip(encoder.profiles()).enumerate().map(|(at, (feature, profile))| {
+        let features = self.spec().declared_features().iter().zip(encoder.profiles()).enumerate().map(
+            |(at, (feature, profile))| {
                 let decode = |number| encoder.decode(at, Value::from_height(feature.height(number)));
                 let seen = (0..profile.level_rows.len()).filter(|&level| profile.level_rows[level] > 0);
                 let ends = Placement::ENDS.into_iter().zip(profile.beyond_rows).filter(|&(_, rows)| rows > 0);
                 let seen = seen.map(Value::from_level).chain(ends.filter_map(|(end, _)| feature.placed(end)));
                 let overview = FeatureOverview {
                     shape: feature.shape,
+                    formula: declared.features[at].formula.as_deref(),
                     range: profile.range.map(|range| range.map(decode)),
                     holes: &profile.holes,
                     levels: seen.map(|value| encoder.decode(at, value)).collect(),
@@ -87,7 +92,8 @@ impl Model {
                     why: feature.why.as_deref(),
                 };
                 (feature.name.as_str(), overview)
-            });
+            },
+        );
         let policy = Policy::of(self);
         Overview {
             format: FORMAT,
@@ -98,6 +104,7 @@ impl Model {
             family: self.spec().family().name(),
             power: if let Family::Tweedie { power } = self.spec().family() { Some(power) } else { None },
             exposure: declared.exposure.as_deref(),
+            offset: declared.offset.as_deref(),
             base_rate: declared.base_rate,
             mean: self.mean(),
             members: self.members(),
@@ -130,6 +137,7 @@ impl fmt::Display for Overview<'_> {
         };
         write!(formatter, "Predicts {predicted}")?;
         self.exposure.iter().try_for_each(|exposure| write!(formatter, " for one unit of {exposure}"))?;
+        self.offset.iter().try_for_each(|offset| write!(formatter, ", with the offset {offset}"))?;
         self.base_rate.iter().try_for_each(|rate| write!(formatter, ", at a base rate of {rate}"))?;
         if self.task == Task::Regression && self.family != Family::Normal.name() {
             write!(formatter, ", in the {} family", self.family)?;
@@ -182,6 +190,7 @@ impl fmt::Display for Overview<'_> {
 impl fmt::Display for FeatureOverview<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         const SHOWN: usize = 6;
+        self.formula.iter().try_for_each(|formula| write!(formatter, "= {formula}; "))?;
         let range = self.range.iter().map(|[low, high]| format!("{low} to {high}"));
         let levels = self.levels.iter().take(SHOWN).map(Decoded::to_string);
         let more = (self.levels.len() > SHOWN).then(|| format!("and {} more", self.levels.len() - SHOWN));
@@ -191,6 +200,9 @@ impl fmt::Display for FeatureOverview<'_> {
             let more = (self.holes.len() > SHOWN).then(|| format!("in {} more gaps", self.holes.len() - SHOWN));
             write!(formatter, "; no data {}", monobound_support::words::list(holes.chain(more)))?;
         }
-        self.grid.iter().try_for_each(|grid| write!(formatter, "; {} search values", grid.len()))
+        self.grid
+            .iter()
+            .filter(|grid| !grid.is_empty())
+            .try_for_each(|grid| write!(formatter, "; {} search values", grid.len()))
     }
 }

@@ -62,7 +62,7 @@ impl Stability {
         unsure: Option<[f64; 2]>,
     ) -> Self {
         let cases = [before.cases, now.cases];
-        let features = || spec.features().iter().zip(before.features.iter().zip(&now.features));
+        let features = || spec.predictors().iter().zip(before.features.iter().zip(&now.features));
         let mut inside = Vec::new();
         for (feature, (before, now)) in features() {
             for (part, parts) in Histogram::OPEN_BINS.iter().zip(before.inside.iter().zip(&now.inside)) {
@@ -72,7 +72,7 @@ impl Stability {
                 }
             }
         }
-        let chance = FALSE_ALARMS / (2 + spec.features().len() + inside.len()) as f64;
+        let chance = FALSE_ALARMS / (2 + spec.predictors().len() + inside.len()) as f64;
         let shift = |name: String, weights: [&[f64]; 2], cases: [f64; 2], least: f64| {
             let bins = counts(weights, cases);
             let (psi, p_value) = (psi(&bins, cases), g_test(&bins));

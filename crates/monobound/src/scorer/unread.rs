@@ -9,7 +9,7 @@ use crate::data::{Batch, Column, NO_LABEL, Series};
 use crate::encode::Encoder;
 use crate::predict::Decision;
 use crate::spec::{Feature, Shape};
-use crate::{Error, Result, limits};
+use crate::{Result, limits};
 
 /// Rows that cannot be read, counted from 0, each with its cause.
 pub type Unread = BTreeMap<usize, String>;
@@ -19,7 +19,8 @@ pub(crate) const UNREADABLE: &str = "cannot be read";
 
 /// Adds the rows with a cell that the encoder would refuse. A row keeps its first cause.
 pub(crate) fn find(encoder: &Encoder, batch: &Batch<'_>, unread: &mut Unread) -> Result<()> {
-    for feature in encoder.spec().features().iter().filter(|feature| feature.shape != Shape::Categorical) {
+    let is_checked = |feature: &Feature| feature.shape != Shape::Categorical && feature.formula().is_none();
+    for (at, feature) in encoder.spec().features().iter().enumerate().filter(|(_, feature)| is_checked(feature)) {
         let (column, mut problems) = (batch.column(&feature.name)?, HashMap::default());
         let is_quantity = |number: f64| feature.order.is_empty() && number.abs() <= limits::MAGNITUDE;
         for row in 0..batch.rows() {
@@ -28,13 +29,13 @@ pub(crate) fn find(encoder: &Encoder, batch: &Batch<'_>, unread: &mut Unread) ->
                 Column::Numbers(numbers) if is_quantity(numbers[row]) => continue,
                 Column::Numbers(numbers) => numbers[row].to_bits(),
                 Column::Text { codes, labels } | Column::Cells { codes, labels } => {
-                    if labels.get(codes[row] as usize).is_none_or(|label| label.parse().is_ok_and(is_quantity)) {
+                    if labels.get(codes[row] as usize).is_some_and(|label| label.parse().is_ok_and(is_quantity)) {
                         continue;
                     }
                     codes[row].into()
                 }
             };
-            if let Some(problem) = problems.entry(identity).or_insert_with(|| problem(encoder, feature, column, row)) {
+            if let Some(problem) = problems.entry(identity).or_insert_with(|| problem(encoder, at, column, row)) {
                 unread.entry(row).or_insert_with(|| format!("{}: {problem}", feature.name));
             }
         }
@@ -42,19 +43,20 @@ pub(crate) fn find(encoder: &Encoder, batch: &Batch<'_>, unread: &mut Unread) ->
     Ok(())
 }
 
-/// What the encoder makes of a row that holds only this cell.
-fn problem(encoder: &Encoder, feature: &Feature, column: Column<'_>, row: usize) -> Option<String> {
-    let cell = match column {
-        Column::Numbers(numbers) => Column::Numbers(&numbers[row..=row]),
-        Column::Text { codes, labels } => Column::Text { codes: &[0], labels: &labels[codes[row] as usize..][..1] },
-        Column::Cells { codes, labels } => Column::Cells { codes: &[0], labels: &labels[codes[row] as usize..][..1] },
-    };
-    let cells = encoder.spec().features().iter().map(|other| {
-        (other.name.as_str(), if other.name == feature.name { cell } else { Column::Numbers(&[f64::NAN]) })
-    });
-    match Batch::new(cells).and_then(|batch| encoder.read(&batch).map(drop)) {
-        Err(Error::Data { problem, .. }) => Some(problem),
-        _ => None,
+/// What is wrong with a cell, if anything.
+fn problem(encoder: &Encoder, feature: usize, column: Column<'_>, row: usize) -> Option<String> {
+    let label = |codes: &[u32], labels: &[String]| Vec::from_iter(labels.get(codes[row] as usize).cloned());
+    let code = |label: &[String]| [if label.is_empty() { NO_LABEL } else { 0 }];
+    match column {
+        Column::Numbers(numbers) => encoder.read_cell(feature, Column::Numbers(&numbers[row..=row])).err(),
+        Column::Text { codes, labels } => {
+            let labels = &label(codes, labels);
+            encoder.read_cell(feature, Column::Text { codes: &code(labels), labels }).err()
+        }
+        Column::Cells { codes, labels } => {
+            let labels = &label(codes, labels);
+            encoder.read_cell(feature, Column::Cells { codes: &code(labels), labels }).err()
+        }
     }
 }
 
@@ -77,14 +79,14 @@ pub(super) fn without<T>(
             }
         })
     };
-    let features = encoder.spec().features();
-    let copies: Vec<(Column<'_>, Vec<f64>, Vec<u32>)> = features.iter().map(copy).collect::<Result<_>>()?;
+    let features = encoder.spec().columns();
+    let copies: Vec<(Column<'_>, Vec<f64>, Vec<u32>)> = features.clone().map(copy).collect::<Result<_>>()?;
     let columns = copies.iter().map(|(column, numbers, codes)| match *column {
         Column::Numbers(_) => Column::Numbers(numbers),
         Column::Text { labels, .. } => Column::Text { codes, labels },
         Column::Cells { labels, .. } => Column::Cells { codes, labels },
     });
-    work(&Batch::new(features.iter().map(|feature| feature.name.as_str()).zip(columns))?)
+    work(&Batch::new(features.map(|feature| feature.name.as_str()).zip(columns))?)
 }
 
 /// Gives the unread rows their places in a column of results: referred, with their causes, and otherwise empty.

@@ -3,12 +3,16 @@
 //! Each feature has a list of values, tightest first. A combination of them is in the domain when it is *under* the
 //! ceiling, which the order and the training range set, and *over* the floor, which the training range sets. Stepping
 //! down a list never breaks the ceiling, and stepping up never breaks the floor.
+//!
+//! A formula that follows its inputs keeps the row's value here, and is worked out when a point is scored. Its training
+//! range is a ceiling and a floor for those inputs, and points past a change in its direction are under the floor.
 
 use std::ops::{ControlFlow, Range};
 
 use crate::encode::{Encoder, Profile, SumRange, Value};
 use crate::order::{Cone, Pairs, Side};
 use crate::spec::{Feature, Group, Relation};
+use crate::value::BEYOND;
 
 /// For each feature, the positions in [`Domain::value`] that it may take.
 pub(super) type Region = Vec<Range<usize>>;
@@ -22,6 +26,7 @@ pub(super) struct Domain<'a> {
     pub row: &'a [Value],
     /// Every value of every feature that some point of the domain may have.
     pub whole: Region,
+    encoder: &'a Encoder,
     sign: f64,
     values: Vec<Value>,
     lists: Vec<List<'a>>,
@@ -29,10 +34,12 @@ pub(super) struct Domain<'a> {
     list_of: Vec<Option<usize>>,
 }
 
+/// Features that limit each other's values: those of a strong or weak list, or the inputs of some formulas.
 struct List<'a> {
-    group: &'a Group,
-    cone: Cone<'a>,
+    features: &'a [usize],
+    cone: Option<Cone<'a>>,
     sums: Vec<&'a SumRange>,
+    formulas: &'a [usize],
 }
 
 /// The values of each feature's grid that training covers, from the lowest height up.
@@ -63,14 +70,26 @@ impl<'a> Domain<'a> {
             if sums.iter().any(|sum| is_far_under_floor(sum, row, sign)) {
                 return None;
             }
-            lists.push(List { group, cone: Cone::new(group, spec.features(), row, side, pairs), sums });
+            let cone = Some(Cone::new(group, spec.features(), row, side, pairs));
+            lists.push(List { features: group.features(), cone, sums, formulas: &[] });
+        }
+        for linked in spec.linked() {
+            linked.inputs.iter().for_each(|&feature| list_of[feature] = Some(lists.len()));
+            lists.push(List { features: &linked.inputs, cone: None, sums: Vec::new(), formulas: &linked.formulas });
         }
 
         let mut values = Vec::with_capacity(grids.0.iter().map(|grid| grid.len() + 1).sum());
         let mut whole = Vec::with_capacity(row.len());
         for (position, (feature, &own)) in spec.features().iter().zip(row).enumerate() {
-            let (start, list) = (values.len(), list_of[position].map(|list| lists[list].group));
+            let is_ranked = list_of[position].is_some_and(|list| lists[list].cone.is_some());
+            let (start, list) = (values.len(), is_ranked.then(|| spec.group_of(position)).flatten());
             let (grid, can_move) = (&grids.0[position][..], feature.can_move(own.height()));
+            if feature.followed().is_some() && !spec.movers(&position).is_empty() {
+                values.push(own);
+                whole.push(start..start + 1);
+                continue;
+            }
+            let can_move = can_move && feature.followed().is_none();
             // Only in a list can a feature pass the row's own value.
             let is_reached = |value: &&Value| list.is_some() || sign * value.height() <= sign * own.height();
             match side {
@@ -86,9 +105,17 @@ impl<'a> Domain<'a> {
                     values.insert(place, extra);
                 }
             }
+            if list_of[position].is_some() && !is_ranked {
+                let mut point = row.to_vec();
+                let kept = values[start..].partition_point(|&value| {
+                    point[position] = value;
+                    spec.keeps_directions(row, &point)
+                });
+                values.truncate(start + kept);
+            }
             whole.push(start..values.len());
         }
-        let mut domain = Self { row, whole: Vec::new(), sign, values, lists, list_of };
+        let mut domain = Self { row, whole: Vec::new(), encoder, sign, values, lists, list_of };
         domain.whole = domain.tightened(whole)?;
         Some(domain)
     }
@@ -110,6 +137,26 @@ impl<'a> Domain<'a> {
     /// The region's loosest corner, which need not be over the floor.
     pub(crate) fn bottom(&self, region: &Region) -> Vec<Value> {
         region.iter().map(|positions| self.values[positions.end - 1]).collect()
+    }
+
+    /// A corner with its formulas worked out. One that has changed its direction on the way there is at its loosest.
+    pub(crate) fn with_formulas(&self, mut corner: Vec<Value>) -> Vec<Value> {
+        for &formula in self.lists.iter().flat_map(|list| list.formulas) {
+            let loosest = self.row[formula].level().map_or(Value::from_height(-self.sign * BEYOND), Value::from_level);
+            corner[formula] = self.formula_at(formula, &corner).unwrap_or(loosest);
+        }
+        corner
+    }
+
+    /// A formula's value at a point, if it keeps its direction on the way there.
+    fn formula_at(&self, formula: usize, point: &[Value]) -> Option<Value> {
+        let spec = self.encoder.spec();
+        spec.keeps_direction(formula, self.row, point).then(|| spec.followed_value(formula, point))
+    }
+
+    /// The features of each list.
+    pub(crate) fn lists(&self) -> impl Iterator<Item = &'a [usize]> {
+        self.lists.iter().map(|list| list.features)
     }
 
     /// Moves a point to the [`bottom`](Self::bottom).
@@ -145,7 +192,7 @@ impl<'a> Domain<'a> {
             return Some(region);
         }
         let mut point = self.bottom(&region);
-        for &feature in self.lists.iter().flat_map(|list| list.group.features()) {
+        for &feature in self.lists.iter().flat_map(|list| list.features) {
             let loosest = point[feature];
             region[feature].start = self.first_under(feature, region[feature].clone(), &mut point);
             point[feature] = loosest;
@@ -154,37 +201,47 @@ impl<'a> Domain<'a> {
             }
         }
         point.iter_mut().zip(&region).for_each(|(value, positions)| *value = self.values[positions.start]);
-        self.lists.iter().all(|list| self.is_over(list.group.features()[0], &point)).then_some(region)
+        self.lists.iter().all(|list| self.is_over(list.features[0], &point)).then_some(region)
     }
 
     /// Whether the values of this feature's list are under the ceiling.
     pub(crate) fn is_under(&self, feature: usize, point: &[Value]) -> bool {
         self.list_of[feature].map(|list| &self.lists[list]).is_none_or(|list| {
-            list.cone.contains(point) && list.sums.iter().all(|sum| !self.passes(sum, point, self.sign))
+            let is_past = |&at: &usize| {
+                let covered = self.encoder.covered_heights(at);
+                self.formula_at(at, point).is_some_and(|value| passes(value, covered, self.sign))
+            };
+            list.cone.as_ref().is_none_or(|cone| cone.contains(point))
+                && list.sums.iter().all(|sum| !passes(sum.coordinate.read(point), sum.heights, self.sign))
+                && !list.formulas.iter().any(is_past)
         })
     }
 
     /// Whether the values of this feature's list are over the floor.
     pub(crate) fn is_over(&self, feature: usize, point: &[Value]) -> bool {
-        self.list_of[feature]
-            .is_none_or(|list| self.lists[list].sums.iter().all(|sum| !self.passes(sum, point, -self.sign)))
+        self.list_of[feature].map(|list| &self.lists[list]).is_none_or(|list| {
+            let is_inside = |&at: &usize| match self.formula_at(at, point) {
+                Some(value) if value.is_quantity() => !passes(value, self.encoder.covered_heights(at), -self.sign),
+                other => other.is_some_and(|value| self.encoder.unsupported_value(at, value).is_none()),
+            };
+            list.sums.iter().all(|sum| !passes(sum.coordinate.read(point), sum.heights, -self.sign))
+                && list.formulas.iter().all(is_inside)
+        })
     }
 
-    /// Whether one of these features is in a strong list.
+    /// Whether one of these features is in a strong list or a formula.
     pub(crate) fn has_sums(&self, features: &[usize]) -> bool {
-        features.iter().filter_map(|&feature| self.list_of[feature]).any(|list| !self.lists[list].sums.is_empty())
+        features
+            .iter()
+            .filter_map(|&feature| self.list_of[feature])
+            .any(|list| self.lists[list].sums.len() + self.lists[list].formulas.len() > 0)
     }
 
     /// About how many ticks it takes to find the ends of one line through these features: one for each of their lists'
     /// features and sums.
     pub(crate) fn line_work(&self, features: &[usize]) -> u64 {
-        let lists = self.lists.iter().filter(|list| list.group.features().iter().any(|at| features.contains(at)));
-        lists.map(|list| (list.group.features().len() + list.sums.len()) as u64).sum()
-    }
-
-    fn passes(&self, sum: &SumRange, point: &[Value], direction: f64) -> bool {
-        let height = sum.coordinate.read(point).height();
-        if direction > 0.0 { height > sum.heights[1] } else { height < sum.heights[0] }
+        let lists = self.lists.iter().filter(|list| list.features.iter().any(|at| features.contains(at)));
+        lists.map(|list| (list.features.len() + list.sums.len() + list.formulas.len()) as u64).sum()
     }
 
     /// The positions that keep `point` in the domain when only this feature changes. It is left at any of its values.
@@ -246,6 +303,11 @@ impl<'a> Domain<'a> {
         point[feature] = loosest;
         flow
     }
+}
+
+/// Whether a value lies past the end of a range that is in this direction.
+fn passes(value: Value, [low, high]: [f64; 2], direction: f64) -> bool {
+    if direction > 0.0 { value.height() > high } else { value.height() < low }
 }
 
 /// How many of these values, which come tightest first, are tighter than this one.

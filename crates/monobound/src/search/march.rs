@@ -16,7 +16,6 @@ use super::state::{EVALUATION, SearchState};
 use super::{Bound, Method, Resumable, Score, Visit};
 use crate::Result;
 use crate::encode::{Rows, Value};
-use crate::spec::Group;
 
 /// Points proposed at a time, so that a huge boundary is not held as rows all at once.
 const PROPOSAL: usize = 2048;
@@ -57,12 +56,7 @@ enum Frontier {
 }
 
 impl<'a> March<'a> {
-    pub(crate) fn new(
-        domain: Domain<'a>,
-        state: SearchState<'a>,
-        groups: &[Group],
-        poll: &mut Poll<'_>,
-    ) -> Result<Self> {
+    pub(crate) fn new(domain: Domain<'a>, state: SearchState<'a>, poll: &mut Poll<'_>) -> Result<Self> {
         let moving = (0..domain.row.len()).filter(|&feature| domain.whole[feature].len() > 1).collect();
         let frontier = if state.settings.method == Method::March {
             Frontier::Scan(Vec::new())
@@ -85,17 +79,17 @@ impl<'a> March<'a> {
             point,
             trace: None,
         };
-        march.meet_boundary(groups, poll)?;
+        march.meet_boundary(poll)?;
         march.advance();
         Ok(march)
     }
 
-    /// Meets the points that no single step can tighten: one from each group's boundary, in every combination.
-    fn meet_boundary(&mut self, groups: &[Group], poll: &mut Poll<'_>) -> Result<()> {
+    /// Meets the points that no single step can tighten: one from each list's boundary, in every combination.
+    fn meet_boundary(&mut self, poll: &mut Poll<'_>) -> Result<()> {
         let most = self.state.evaluations_left() as usize;
         let mut points = vec![vec![0; self.moving.len()]];
-        for group in groups.iter().filter(|group| group.features().len() > 1) {
-            let boundary = self.boundary(group.features(), most, poll)?;
+        for list in Vec::from_iter(self.domain.lists().filter(|list| list.len() > 1)) {
+            let boundary = self.boundary(list, most, poll)?;
             let combine = |(point, part): (&Vec<u16>, &Vec<u16>)| point.iter().zip(part).map(|(a, b)| a + b).collect();
             self.complete &= points.len().saturating_mul(boundary.len()) <= most;
             let combinations = points.iter().flat_map(|point| boundary.iter().map(move |part| (point, part)));
@@ -182,7 +176,7 @@ impl<'a> March<'a> {
             self.load(id);
             self.state.iterations += 1;
             if let Some(trace) = &mut self.trace {
-                trace.push(Visit { values: self.point.clone(), score });
+                trace.push(Visit { values: self.domain.with_formulas(self.point.clone()), score });
             }
             if is_of_use { self.meet_neighbours(id) } else { self.ended = true }
         }

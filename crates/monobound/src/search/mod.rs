@@ -217,8 +217,9 @@ impl<'a> Searcher<'a> {
                 let idle = || self.workspaces.lock().unwrap_or_else(PoisonError::into_inner);
                 let (kept, features) = (idle().pop(), self.ensemble.encoder().spec().features().len());
                 let mut workspace = kept.unwrap_or_else(|| Workspace::new(additive, features));
-                let mut search =
-                    |(domain, side)| workspace.search(self.ensemble, additive, &domain, self.state(side), meter);
+                let mut search = |(domain, side): (Domain<'_>, _)| {
+                    workspace.search(self.ensemble, additive, &domain, self.state(domain.row, side), meter)
+                };
                 let bounds = domains.map(|domain| domain.map_or(Ok(NO_DOMAIN), &mut search)).collect();
                 idle().push(workspace);
                 bounds
@@ -246,11 +247,12 @@ impl<'a> Searcher<'a> {
     }
 
     fn march<'b>(&'b self, domain: Domain<'b>, side: Side, meter: &Meter<'_>) -> Result<March<'b>> {
-        March::new(domain, self.state(side), self.ensemble.encoder().spec().groups(), &mut Poll::new(meter))
+        let state = self.state(domain.row, side);
+        March::new(domain, state, &mut Poll::new(meter))
     }
 
-    fn state(&self, side: Side) -> SearchState<'_> {
-        SearchState::new(self.ensemble.encoder(), &self.settings, side)
+    fn state<'b>(&'b self, row: &'b [Value], side: Side) -> SearchState<'b> {
+        SearchState::new(self.ensemble.encoder(), &self.settings, row, side)
     }
 
     /// Runs searches to their end, with one call to the ensemble for each round of all of them.
@@ -271,7 +273,11 @@ impl<'a> Searcher<'a> {
                 return Ok(());
             }
             scores.clear();
-            self.ensemble.score(&points, self.settings.measure, &mut scores)?;
+            self.ensemble.score(
+                &self.ensemble.encoder().spec().following(&points),
+                self.settings.measure,
+                &mut scores,
+            )?;
             for (search, span) in searches.iter_mut().zip(ends.windows(2)) {
                 search.resume(&scores[span[0]..span[1]]);
             }

@@ -12,6 +12,7 @@ pub(super) struct SearchState<'a> {
     pub side: Side,
     pub iterations: u64,
     encoder: &'a Encoder,
+    row: &'a [Value],
     /// The evaluations at which it stops: the budget, or fewer if it is to give up its proof.
     limit: u64,
     incumbent: Option<Witness>,
@@ -19,8 +20,8 @@ pub(super) struct SearchState<'a> {
 }
 
 impl<'a> SearchState<'a> {
-    pub(crate) fn new(encoder: &'a Encoder, settings: &'a Settings, side: Side) -> Self {
-        Self { settings, side, iterations: 0, encoder, limit: settings.budget, incumbent: None, ticks: 0 }
+    pub(crate) fn new(encoder: &'a Encoder, settings: &'a Settings, row: &'a [Value], side: Side) -> Self {
+        Self { settings, side, iterations: 0, encoder, row, limit: settings.budget, incumbent: None, ticks: 0 }
     }
 
     pub(crate) fn spend(&mut self, ticks: u64) {
@@ -78,10 +79,15 @@ impl<'a> SearchState<'a> {
 
     /// Makes a point that is ordered against the row the incumbent, if it is the best witness so far.
     pub(crate) fn offer(&mut self, point: &[Value], score: &Score) -> bool {
-        // The domain keeps to the ranges of a list's sums, but not out of their gaps.
-        let is_better = self.is_improved_by(score) && self.encoder.unsupported(point).is_none();
+        if !self.is_improved_by(score) {
+            return false;
+        }
+        let (spec, mut values) = (self.encoder.spec(), point.to_vec());
+        spec.follow(&mut values);
+        // The domain keeps to the ranges of sums and formulas, but not out of their gaps; and a climb may leave it.
+        let is_better = self.encoder.unsupported(&values).is_none() && spec.keeps_directions(self.row, &values);
         if is_better {
-            self.incumbent = Some(Witness { values: point.to_vec(), mean: score.mean, variance: score.variance });
+            self.incumbent = Some(Witness { values, mean: score.mean, variance: score.variance });
         }
         is_better
     }

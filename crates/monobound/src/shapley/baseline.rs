@@ -13,11 +13,10 @@ use serde::Serialize;
 
 use super::exact;
 use crate::cohorts::Cohorts;
-use crate::data::{Batch, Column};
-use crate::encode::{Decoded, Encoder, Rows, Value};
+use crate::encode::{Decoded, Rows, Value};
 use crate::ensemble::{Ensemble, Measure, Score};
 use crate::model::Model;
-use crate::spec::{Feature, Shape};
+use crate::spec::Feature;
 use crate::{Error, Result};
 
 /// The most points that may be scored for one row.
@@ -99,7 +98,8 @@ impl<'a> Shapley<'a> {
         let encoder = ensemble.encoder();
         let mut baseline = typical_row(ensemble);
         for (name, text) in &options.baseline {
-            let (position, value) = read_value(encoder, name, text)
+            let (position, value) = encoder
+                .read_setting(name, text)
                 .map_err(|problem| Error::Option(format!("the baseline's {name:?}: {problem}")))?;
             baseline[position] = value;
         }
@@ -120,7 +120,8 @@ impl<'a> Shapley<'a> {
     }
 
     pub(crate) fn attribute_within(&self, row: &[Value], points: usize) -> Result<Attribution<'a>> {
-        let players: Vec<usize> = (0..row.len()).filter(|&at| row[at] != self.baseline[at]).collect();
+        let predictors = self.ensemble.encoder().spec().predictors().len();
+        let players: Vec<usize> = (0..predictors).filter(|&at| row[at] != self.baseline[at]).collect();
         let pairs = (points / (2 * players.len().max(1))).max(LEAST_PAIRS);
         let is_exact = players.len() <= points.max(2 * pairs * players.len()).ilog2() as usize;
         let mut features = self.blank();
@@ -142,7 +143,7 @@ impl<'a> Shapley<'a> {
             mean_error: 0.0,
             variance_error: 0.0,
         };
-        encoder.spec().features().iter().enumerate().map(blank).collect()
+        encoder.spec().predictors().iter().enumerate().map(blank).collect()
     }
 
     fn worths(&self, points: &Rows) -> Result<Vec<Worth>> {
@@ -224,27 +225,4 @@ pub(crate) fn typical_row(ensemble: &dyn Ensemble) -> Vec<Value> {
         }
     });
     typical.collect()
-}
-
-/// Reads one feature's value just as a cell of the data is read.
-fn read_value(encoder: &Encoder, name: &str, text: &str) -> std::result::Result<(usize, Value), String> {
-    let features = encoder.spec().features();
-    let position = features.iter().position(|feature| feature.name == name).ok_or_else(|| {
-        format!("there is no such feature; choose from {:?}", features.iter().map(|at| &at.name).collect::<Vec<_>>())
-    })?;
-    let labels = [text.to_owned()];
-    let column = |at: usize| match at == position {
-        true => Column::Cells { codes: &[0], labels: &labels },
-        false => Column::Numbers(&[f64::NAN]),
-    };
-    let batch = Batch::new(features.iter().enumerate().map(|(at, feature)| (feature.name.as_str(), column(at))));
-    let value = match batch.and_then(|batch| encoder.read(&batch)) {
-        Ok(source) => source.encode_row(0).row(0)[position],
-        Err(Error::Data { problem, .. }) => return Err(problem),
-        Err(other) => return Err(other.to_string()),
-    };
-    if features[position].shape == Shape::Categorical && encoder.unsupported_value(position, value).is_some() {
-        return Err(format!("{text:?} was not seen in training; name one of its categories"));
-    }
-    Ok((position, value))
 }

@@ -31,6 +31,8 @@ choice! {
         Gamma = "gamma",
         /// Amounts that are often zero, with effects that multiply.
         Tweedie = "tweedie",
+        /// Shares from 0 to 1, with effects that add in log odds.
+        Fractional = "fractional",
     }
 }
 
@@ -105,6 +107,9 @@ pub struct Declaration {
     /// Under a log link, a column over which the target is a total. Predictions are for one unit of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exposure: Option<String>,
+    /// A column on the scale of the link that is added to every prediction, in fitting and in scoring.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offset: Option<String>,
     /// The label that is the event. Needed unless the labels are 0/1 or false/true.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub positive: Option<Label>,
@@ -149,6 +154,9 @@ pub struct Declaration {
 pub struct FeatureDeclaration {
     /// How the prediction moves as the feature grows.
     pub shape: Shape,
+    /// How it is worked out from other columns, such as `loan / income`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub formula: Option<String>,
     /// Codes that are not quantities. Replaces the top-level list.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub special: Option<Special>,
@@ -161,6 +169,9 @@ pub struct FeatureDeclaration {
     /// Larger values are read as this one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cap: Option<f64>,
+    /// Smaller values are read as this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub floor: Option<f64>,
     /// The model sees only the bin.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bins: Option<Bins>,

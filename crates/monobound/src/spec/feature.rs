@@ -2,21 +2,39 @@
 
 use std::collections::HashMap;
 
-use super::{Bins, Code, FeatureDeclaration, Grid, Matching, Placement, Shape, Special, Text};
+use super::{Bins, Code, FeatureDeclaration, Formula, Grid, Matching, Placement, Shape, Special, Text};
 use crate::data::Kind;
 use crate::label::{label_key, spelling};
 use crate::limits;
 use crate::value::{BEYOND, Value};
 
+/// Where a feature's value comes from, and what it is for.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Role {
+    /// A declared feature that is read from its column.
+    Column,
+    /// A declared feature that is worked out from other columns.
+    Formula(Formula),
+    /// The column that is added to every prediction.
+    Offset,
+    /// A column that only formulas read.
+    Input,
+    /// The column of a feature that has a cap or a floor, without them, as formulas read it.
+    Raw,
+}
+
 /// A feature whose keys agree with each other.
 ///
-/// Numbers are compared as *heights*: capped, and negated for a decreasing feature, so that a greater height never
+/// Numbers are compared as *heights*: held between the floor and the cap, and negated for a decreasing feature, so that a greater height never
 /// lowers the prediction.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Feature {
     /// The column's name.
     pub name: String,
+    /// Where its value comes from.
+    pub role: Role,
     /// How the prediction moves as the feature grows.
     pub shape: Shape,
     /// Codes that are not quantities: the numbers, ascending, and then the words.
@@ -27,6 +45,8 @@ pub struct Feature {
     pub labels: Option<Matching>,
     /// Larger values are read as this one. Infinite when there is no cap.
     pub cap: f64,
+    /// Smaller values are read as this one. Infinite when there is no floor.
+    pub floor: f64,
     /// How the feature is cut into bins, if it is.
     pub bins: Option<Bins>,
     /// The search values, if the user chose them.
@@ -49,6 +69,21 @@ impl Feature {
         matches!(self.shape, Shape::Increasing | Shape::Decreasing)
     }
 
+    /// Its formula, if it has one.
+    pub(crate) fn formula(&self) -> Option<&Formula> {
+        if let Role::Formula(formula) = &self.role { Some(formula) } else { None }
+    }
+
+    /// Its formula, if it changes only when that is worked out again, and is never moved by itself.
+    pub fn followed(&self) -> Option<&Formula> {
+        self.formula().filter(|formula| formula.follows)
+    }
+
+    /// Whether it is one of the spec's `[features]`, whose effects are learned.
+    pub fn is_declared(&self) -> bool {
+        matches!(self.role, Role::Column | Role::Formula(_))
+    }
+
     /// How its column is read.
     pub fn kind(&self) -> Kind {
         if self.shape == Shape::Categorical || !self.order.is_empty() {
@@ -67,9 +102,14 @@ impl Feature {
 
     /// The height of a number in the user's units.
     pub fn height(&self, number: f64) -> f64 {
-        let capped = if number == BEYOND { number } else { number.min(self.cap) };
+        let capped = if number.abs() == BEYOND { number } else { number.min(self.cap).max(self.floor) };
         // Adding zero turns −0 into 0, so that equal heights have equal bits.
         self.sign() * capped + 0.0
+    }
+
+    /// What a number that is no special code is encoded as. NaN is a missing value.
+    pub(crate) fn value(&self, number: f64) -> Value {
+        if number.is_nan() { self.missing_value() } else { Value::from_height(self.height(number)) }
     }
 
     /// What a missing value is encoded as.
@@ -125,11 +165,13 @@ impl Feature {
         };
         let feature = Self {
             name: name.to_owned(),
+            role: Role::Column,
             shape: declared.shape,
             special: codes(declared, shared_special)?,
             missing: declared.missing.unwrap_or_default(),
             labels: declared.labels,
             cap: declared.cap.unwrap_or(f64::INFINITY),
+            floor: declared.floor.unwrap_or(f64::NEG_INFINITY),
             bins: declared.bins.clone(),
             grid: declared.grid.clone(),
             order: declared.order.iter().flatten().map(|label| label.0.clone()).collect(),
@@ -139,6 +181,9 @@ impl Feature {
             text: declared.text.clone(),
         };
         check_numbers("cap", declared.cap.as_slice(), 1)?;
+        check_numbers("floor", declared.floor.as_slice(), 1)?;
+        require(feature.floor < feature.cap, || "its `floor` must lie below its `cap`".into())?;
+        require(!feature.is_code(feature.floor), || "its `floor` is also a special code; change one".into())?;
         require(within[0] < within[1], || format!("`within` must run from low to high; got {within:?}"))?;
         require(!feature.is_code(feature.cap), || "its `cap` is also a special code; change one".into())?;
         let is_blank = declared.code.as_ref().is_some_and(|code| code.0.trim().is_empty());
@@ -152,6 +197,27 @@ impl Feature {
         feature.check_labels()?;
         feature.text.iter().try_for_each(|text| text.check(&feature))?;
         Ok(feature)
+    }
+
+    /// A column of numbers that is not under `[features]`.
+    pub(super) fn unlisted(name: &str, role: Role, special: &Special) -> Result<Self, String> {
+        Ok(Self { role, ..Self::new(name, &Shape::Free.into(), special)? })
+    }
+
+    /// The same column, read without a cap, a floor or a direction.
+    pub(super) fn raw(&self) -> Self {
+        Self {
+            role: Role::Raw,
+            shape: Shape::Free,
+            special: self.special.iter().map(|code| Code { placement: Placement::Apart, ..code.clone() }).collect(),
+            missing: Placement::Apart,
+            cap: f64::INFINITY,
+            floor: f64::NEG_INFINITY,
+            bins: None,
+            grid: None,
+            within: [f64::NEG_INFINITY, f64::INFINITY],
+            ..self.clone()
+        }
     }
 
     fn check_ends(&self) -> Result<(), String> {
@@ -176,7 +242,7 @@ impl Feature {
             "`bins` must list at least one edge, in ascending order and without repeats".into()
         })?;
         let [low, high] = self.within;
-        require(low.is_infinite() || edges.contains(&low), || {
+        require(low <= self.floor || edges.contains(&low), || {
             format!("a bin straddles the start of `within`; add an edge at {low}")
         })?;
         // `within` includes its end and an edge opens its bin, so the edge has to come just after the end.
@@ -198,6 +264,7 @@ impl Feature {
             let refuse = |why: &str| format!("`grid` holds {value}, which is {why}; remove it");
             require(!self.is_code(value), || refuse("a special code"))?;
             require(value <= self.cap, || refuse("above `cap`"))?;
+            require(value >= self.floor, || refuse("below `floor`"))?;
             require(self.can_move(self.height(value)), || refuse("outside `within`"))
         })
     }
@@ -233,6 +300,7 @@ impl Feature {
             ("missing", self.missing != other.missing),
             ("labels", self.labels != other.labels),
             ("cap", self.cap != other.cap),
+            ("floor", self.floor != other.floor),
             ("bins", self.bins != other.bins),
             ("grid", self.grid != other.grid),
             ("order", self.order != other.order),
@@ -245,6 +313,7 @@ impl Feature {
 /// The top-level codes are for numeric features only, and are apart in one that has no direction.
 fn codes(declared: &FeatureDeclaration, shared: &Special) -> Result<Vec<Code>, String> {
     match (&declared.special, declared.order.is_some() || declared.shape == Shape::Categorical) {
+        _ if declared.formula.is_some() => Ok(Vec::new()),
         (Some(own), true) => own.among_grades(),
         (Some(own), false) => own.among_numbers(),
         (None, true) => Ok(Vec::new()),
@@ -259,10 +328,13 @@ fn codes(declared: &FeatureDeclaration, shared: &Special) -> Result<Vec<Code>, S
 fn check_keys_apply(declared: &FeatureDeclaration) -> Result<(), String> {
     let (kind, allowed): (_, &[_]) = match declared.shape {
         Shape::Categorical => ("a categorical feature", &["labels"]),
-        Shape::Free => ("a free feature", &["special", "missing", "cap", "bins"]),
+        Shape::Free => ("a free feature", &["formula", "special", "missing", "cap", "floor", "bins"]),
         _ if declared.order.is_some() => ("a feature with `order`", &["order", "special", "missing", "labels"]),
-        _ => ("a numeric feature", &["special", "missing", "cap", "bins", "grid", "within"]),
+        _ => ("a numeric feature", &["formula", "special", "missing", "cap", "floor", "bins", "grid", "within"]),
     };
+    require(declared.formula.is_none() || declared.special.is_none(), || {
+        "a `formula` gives no codes, so `special` does not apply; declare them for its inputs".into()
+    })?;
     match declared.keys().find(|key| !allowed.contains(key)) {
         Some(key) => Err(format!("`{key}` does not apply to {kind}; remove it, or change the shape")),
         None => Ok(()),
@@ -273,10 +345,12 @@ impl FeatureDeclaration {
     /// The keys that are set, other than those that every feature may have.
     pub(super) fn keys(&self) -> impl Iterator<Item = &'static str> {
         let keys = [
+            ("formula", self.formula.is_some()),
             ("special", self.special.is_some()),
             ("missing", self.missing.is_some_and(|missing| missing != Placement::Apart)),
             ("labels", self.labels.is_some()),
             ("cap", self.cap.is_some()),
+            ("floor", self.floor.is_some()),
             ("bins", self.bins.is_some()),
             ("grid", self.grid.is_some()),
             ("order", self.order.is_some()),

@@ -3,12 +3,14 @@
 mod codes;
 mod declaration;
 mod feature;
+mod formula;
 pub(crate) mod group;
 mod lists;
 mod outcome;
 mod pairs;
 mod text;
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::str::FromStr;
 
@@ -20,13 +22,16 @@ pub use declaration::{
     Adverse, BinMethod, Bins, Declaration, FamilyName, FeatureDeclaration, Grid, Interactions, Label, Matching, Shape,
     Task,
 };
-pub use feature::Feature;
 use feature::require;
+pub use feature::{Feature, Role};
+pub use formula::Formula;
+pub(crate) use formula::{Expression, Linked, Operator};
 pub(crate) use group::{Group, Relation, merge_overlapping};
 pub use text::Text;
 
 use crate::data::Kind;
 use crate::family::Family;
+use crate::value::{Rows, Value};
 use crate::{Error, Result, limits};
 
 /// A [`Declaration`] that makes sense. Parse one from TOML with [`str::parse`].
@@ -36,6 +41,7 @@ pub struct Spec {
     declared: Declaration,
     features: Vec<Feature>,
     groups: Vec<Group>,
+    linked: Vec<Linked>,
     groves: Vec<Vec<usize>>,
     pairs: Option<Vec<[usize; 2]>>,
 }
@@ -67,11 +73,15 @@ impl Spec {
         let feature = |(name, keys): (&String, _)| {
             Feature::new(name, keys, &declared.special).map_err(|problem| format!("feature {name:?}: {problem}"))
         };
-        let features = declared.features.iter().map(feature).collect::<std::result::Result<Vec<_>, _>>()?;
+        let offset = declared.offset.iter().map(|name| Feature::unlisted(name, Role::Offset, &Special::default()));
+        let features = declared.features.iter().map(feature).chain(offset);
+        let mut features = features.collect::<std::result::Result<Vec<_>, _>>()?;
+        formula::attach(&declared, &mut features)?;
+        let linked = formula::linked(&features);
         let groups = lists::groups(&declared, &features)?;
         let groves = lists::groves(&declared, &groups)?;
         let pairs = pairs::listed(&declared)?;
-        Ok(Self { declared, features, groups, groves, pairs })
+        Ok(Self { declared, features, groups, linked, groves, pairs })
     }
 
     /// The keys as the user wrote them.
@@ -89,9 +99,77 @@ impl Spec {
         outcome::family(&self.declared)
     }
 
-    /// The features, in the order declared. Everywhere else a feature is its position here.
+    /// All that an encoded row holds: the declared features in order, any offset, and then what only formulas read.
+    /// Everywhere else a feature is its position here.
     pub fn features(&self) -> &[Feature] {
         &self.features
+    }
+
+    /// The first of the [`features`](Self::features): those whose effects are learned.
+    pub fn declared_features(&self) -> &[Feature] {
+        &self.features[..self.declared.features.len()]
+    }
+
+    /// Those and any offset: all that a prediction is put down to.
+    pub fn predictors(&self) -> &[Feature] {
+        &self.features[..self.declared.features.len() + usize::from(self.offset().is_some())]
+    }
+
+    /// The position of the offset, if there is one.
+    pub fn offset(&self) -> Option<usize> {
+        self.declared.offset.as_ref().map(|_| self.declared.features.len())
+    }
+
+    /// One feature for each column that scoring reads.
+    pub fn columns(&self) -> impl Iterator<Item = &Feature> + Clone {
+        self.features.iter().filter(|feature| !matches!(feature.role, Role::Formula(_) | Role::Raw))
+    }
+
+    /// The sets of monotone features that formulas join.
+    pub(crate) fn linked(&self) -> &[Linked] {
+        &self.linked
+    }
+
+    /// The features whose declared moves change this one: itself, or the monotone inputs that it follows.
+    pub(crate) fn movers<'a>(&'a self, feature: &'a usize) -> &'a [usize] {
+        match self.features[*feature].followed() {
+            Some(formula) => &formula.movers,
+            None if self.features[*feature].is_monotone() => std::slice::from_ref(feature),
+            None => &[],
+        }
+    }
+
+    /// Works out a row's formulas again, after its monotone features have moved.
+    pub fn follow(&self, row: &mut [Value]) {
+        for &at in self.linked.iter().flat_map(|linked| &linked.formulas) {
+            row[at] = self.followed_value(at, row);
+        }
+    }
+
+    /// The same for many rows.
+    pub fn following<'a>(&self, rows: &'a Rows) -> Cow<'a, Rows> {
+        let mut followed = Cow::Borrowed(rows);
+        if !self.linked.is_empty() {
+            followed.to_mut().values.chunks_exact_mut(rows.width).for_each(|row| self.follow(row));
+        }
+        followed
+    }
+
+    /// The value that a feature has in a row once it has [followed](Self::follow) its inputs.
+    pub(crate) fn followed_value(&self, at: usize, row: &[Value]) -> Value {
+        let feature = &self.features[at];
+        feature.followed().map_or(row[at], |formula| feature.value(formula.number(&self.features, row)))
+    }
+
+    /// Whether a move between two rows takes each formula the way that its inputs go. That can rest on signs, as in a
+    /// quotient, and where it is not so the model need not be monotone.
+    pub fn keeps_directions(&self, from: &[Value], to: &[Value]) -> bool {
+        self.linked.iter().flat_map(|linked| &linked.formulas).all(|&at| self.keeps_direction(at, from, to))
+    }
+
+    /// The same for the formula of one feature.
+    pub(crate) fn keeps_direction(&self, at: usize, from: &[Value], to: &[Value]) -> bool {
+        self.features[at].followed().is_none_or(|formula| formula.keeps_direction(&self.features, from, to))
     }
 
     /// The wording of a feature's reason where no table of its own gives one: its own sentence, or that of another
@@ -129,7 +207,7 @@ impl Spec {
 
     /// The columns that scoring reads.
     pub fn feature_columns(&self) -> Vec<(String, Kind)> {
-        self.features.iter().map(|feature| (feature.name.clone(), feature.kind())).collect()
+        self.columns().map(|feature| (feature.name.clone(), feature.kind())).collect()
     }
 
     /// The columns that fitting reads: the features, the target, and those that say how much each row counts.

@@ -11,19 +11,21 @@ pub(super) fn family(declared: &Declaration) -> Family {
         (Task::Regression, FamilyName::Normal) => Family::Normal,
         (Task::Regression, FamilyName::Poisson) => Family::Poisson,
         (Task::Regression, FamilyName::Gamma) => Family::Gamma,
+        (Task::Regression, FamilyName::Fractional) => Family::Fractional,
         (Task::Regression, FamilyName::Tweedie) => {
             Family::Tweedie { power: declared.power.unwrap_or(Family::TWEEDIE_POWER) }
         }
     }
 }
 
-/// The key, the name and the kind of each declared column that says how much a row counts.
+/// The key, the name and the kind of each declared column that says how much a row counts, or is its offset.
 pub(super) fn columns(declared: &Declaration) -> impl Iterator<Item = (&'static str, &String, Kind)> {
     let all = [
         ("weight", &declared.weight, Kind::Number),
         ("count", &declared.count, Kind::Number),
         ("exposure", &declared.exposure, Kind::Number),
         ("group", &declared.group, Kind::Text),
+        ("offset", &declared.offset, Kind::Number),
     ];
     all.into_iter().filter_map(|(key, name, kind)| Some((key, name.as_ref()?, kind)))
 }
@@ -37,6 +39,12 @@ pub(super) fn check(declared: &Declaration) -> Result<(), String> {
         if let Some((other, ..)) = columns(declared).take(position).find(|(_, other, _)| *other == name) {
             return Err(format!("`{other}` and `{key}` both name {name:?}, which would count twice; keep one"));
         }
+    }
+    if let Some(name) = declared.offset.as_ref().filter(|name| declared.features.contains_key(*name)) {
+        return Err(format!(
+            "the offset {name:?} is also a feature; remove it from [features], or to learn a correction to it, declare a \
+             feature of another name with it as the `formula`"
+        ));
     }
     for (key, is_given) in [("positive", declared.positive.is_some()), ("base_rate", declared.base_rate.is_some())] {
         require(declared.task == Task::Classification || !is_given, || {

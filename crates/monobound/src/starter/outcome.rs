@@ -62,11 +62,10 @@ impl Outcome {
         target.require_spread(&spec)?;
         let others = || columns.iter().filter(|(other, _)| *other != name);
         let is_share = task == Task::Regression && target.values.iter().all(|value| (0.0..=1.0).contains(value));
-        let needs_log_link = task == Task::Regression && !is_share && is_skewed(&target);
-        let family = needs_log_link.then(|| target.log_link_family()).flatten();
-        let share = "The target looks like a share. Its effects add, so predictions may leave 0 to 1.";
-        let caution =
-            strays(&labels).into_iter().chain(is_share.then(|| share.into())).map(|note| comment(&note)).collect();
+        let needs_log_link = task == Task::Regression && is_skewed(&target);
+        let family =
+            is_share.then_some(Family::Fractional).or(needs_log_link.then(|| target.log_link_family()).flatten());
+        let caution = strays(&labels).map(|note| comment(&note)).unwrap_or_default();
         let is_exposure = |other: &&str| {
             let with = |family: Family| {
                 let (family, exposure) = (family.name().parse().ok(), Some((*other).to_owned()));
@@ -118,6 +117,10 @@ impl Outcome {
 
     fn family_lines(&self) -> String {
         let Some(family) = self.family else { return String::new() };
+        if family == Family::Fractional {
+            let why = "The target looks like a share. With this family, predictions stay between 0 and 1.";
+            return format!("{}family = {}\n", comment(why), string(family.name()));
+        }
         let why =
             "The target is skewed and never negative. With this family effects multiply, and predictions are positive.";
         let total =

@@ -61,10 +61,14 @@ pub(super) fn check(model: &Model, Sample { rows, target }: &Sample, wild: &[usi
     } else {
         return Ok(());
     };
+    let remedy = match model.spec().offset() {
+        Some(_) => {
+            "check that the `offset` is on the scale of the link: log odds, a logarithm, or the target's own units"
+        }
+        None => "look for extreme values or weights, or try another `family`",
+    };
     Err(Error::in_column(
         &model.spec().declared().target,
-        format!(
-            "the fitted model fails on its own training rows: {problem}; look for extreme values or weights, or try another `family`"
-        ),
+        format!("the fitted model fails on its own training rows: {problem}; {remedy}"),
     ))
 }

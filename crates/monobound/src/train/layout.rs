@@ -99,7 +99,7 @@ pub(super) fn inputs(encoder: &Encoder) -> Vec<Coordinate> {
         }
         Some(_) => Vec::new(),
     };
-    (0..spec.features().len()).flat_map(of_feature).collect()
+    (0..spec.declared_features().len()).flat_map(of_feature).collect()
 }
 
 /// The totals of a strong group that count one set twice: for a chain of three, 2a + b + c and 2a + 2b + c. With little

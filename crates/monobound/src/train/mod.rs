@@ -62,6 +62,9 @@ impl Model {
         if recipe == Recipe::Paper && spec.pairs().is_some_and(|pairs| !pairs.is_empty()) {
             return Err(Error::Option("the paper recipe fits no `interactions`; make the pairs `groves`".into()));
         }
+        if recipe == Recipe::Paper && spec.offset().is_some() {
+            return Err(Error::Option("the paper recipe takes no `offset`; use the default recipe".into()));
+        }
         let (encoder, sample) = match recipe {
             Recipe::Bootstrap => Encoder::fit(spec, batch)?,
             Recipe::Paper => Encoder::fit_without_holes(spec, batch)?,
@@ -70,7 +73,7 @@ impl Model {
         sample.target.require_spread(spec)?;
         // The paper's recipe follows wild values, and the default one leaves them out.
         let wild = if recipe == Recipe::Paper { Vec::new() } else { wild_rows(&sample.target) };
-        let (mean, variance) = sample.target.moments_without(&wild);
+        let (mean, variance) = sample.target.standard_moments(&wild);
         let output = Output::new(spec.family(), spec.family().standardise(mean, variance), members, recipe.mean());
         let labels = sample.target.labels.clone();
         let rows = sample.rows.len();
@@ -81,6 +84,7 @@ impl Model {
         let training = Training { recipe, seed, rows, labels, target_mean, target_variance, form_error };
         // Every recipe's first term is the intercept.
         terms[0].shift(shift, &output);
+        terms.extend(spec.offset().map(|at| Term::of_offset(at, sample.target.mean_offset(), &output)));
         let model = Self::certify(encoder, output, terms, training).map_err(|problem| {
             Error::in_table(format!("the fit failed ({problem}); look for extreme values or weights"))
         })?;

@@ -2,12 +2,14 @@
 
 mod factors;
 
+use std::borrow::Cow;
+
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
 use super::{Labels, Rows, read_numbers};
 use crate::data::Batch;
-use crate::family::Family;
+use crate::family::{Family, Link};
 use crate::label::{event, label_key, nearest, target_key, yes_no_key};
 use crate::spec::{Spec, Task};
 use crate::{Error, Result, limits};
@@ -30,9 +32,12 @@ pub struct Target {
     pub is_reweighted: bool,
     pub(crate) counts: Option<Vec<f64>>,
     pub(crate) exposures: Option<Vec<f64>>,
+    /// Each row's offset, on the scale of the link.
+    pub(crate) offsets: Option<Vec<f64>>,
     /// A number for each row's group.
     pub(crate) groups: Option<Vec<u32>>,
     pub(crate) base_rate: Option<f64>,
+    link: Link,
 }
 
 impl Target {
@@ -141,6 +146,7 @@ impl Target {
             *value = if weight == 0.0 { 0.0 } else { *value / exposure };
         }
         let [_, counts, exposures] = factors;
+        let offsets = declared.offset.as_ref().map(|name| read_numbers(name, batch.column(name)?)).transpose()?;
         Ok(Self {
             task: spec.task(),
             values,
@@ -149,8 +155,10 @@ impl Target {
             is_reweighted: false,
             counts,
             exposures,
+            offsets: offsets.map(Cow::into_owned),
             groups,
             base_rate: declared.base_rate,
+            link: family.link_kind(),
         })
     }
 
@@ -175,8 +183,10 @@ impl Target {
             is_reweighted: false,
             counts: None,
             exposures: None,
+            offsets: None,
             groups: None,
             base_rate: None,
+            link: Link::Identity,
         }
     }
 
@@ -188,6 +198,26 @@ impl Target {
     /// The exposure of each of a row's cases.
     pub(crate) fn exposure(&self, row: usize) -> f64 {
         self.exposures.as_ref().map_or(1.0, |exposures| exposures[row])
+    }
+
+    /// A row's offset; zero when there is none.
+    pub(crate) fn offset(&self, row: usize) -> f64 {
+        self.offsets.as_ref().map_or(0.0, |offsets| offsets[row])
+    }
+
+    /// The offset of an average row. With it taken from every offset, the outcomes' mean is about the right intercept.
+    pub(crate) fn mean_offset(&self) -> f64 {
+        let Some(offsets) = &self.offsets else { return 0.0 };
+        if self.link != Link::Log {
+            return self.average_without(&[], |row| offsets[row]);
+        }
+        let most = offsets.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        most + libm::log(self.average_without(&[], |row| libm::exp(offsets[row] - most)))
+    }
+
+    /// What is left of a row's outcome for the features to explain, where an offset is in the outcome's own units.
+    pub(crate) fn less_offset(&self, row: usize) -> f64 {
+        self.values[row] - if self.link == Link::Identity { self.offset(row) } else { 0.0 }
     }
 
     /// The rows of at most `most` cases, drawn at random and ascending. A counted row may come many times.
@@ -227,6 +257,16 @@ impl Target {
     pub(crate) fn moments_without(&self, left_out: &[usize]) -> (f64, f64) {
         let mean = self.average_without(left_out, |row| self.values[row]);
         (mean, self.average_without(left_out, |row| (self.values[row] - mean).powi(2)))
+    }
+
+    /// The mean and variance by which the outcomes are standardised. The variance is of what an offset leaves, down to
+    /// a share of the whole that single precision can still resolve.
+    pub(crate) fn standard_moments(&self, left_out: &[usize]) -> (f64, f64) {
+        const LEAST_SHARE: f64 = 1e-4;
+        let (mean, variance) = self.moments_without(left_out);
+        let rest = self.average_without(left_out, |row| self.less_offset(row));
+        let left = self.average_without(left_out, |row| (self.less_offset(row) - rest).powi(2));
+        (mean, left.max(LEAST_SHARE * variance))
     }
 
     /// The weighted mean of a number of each row, but for those that are `left_out`, which ascend.
@@ -276,7 +316,8 @@ impl Target {
             return;
         }
         rows.retain(|row| self.weights[row] > 0.0);
-        for column in [Some(&mut self.values), self.counts.as_mut(), self.exposures.as_mut()].into_iter().flatten() {
+        let columns = [Some(&mut self.values), self.counts.as_mut(), self.exposures.as_mut(), self.offsets.as_mut()];
+        for column in columns.into_iter().flatten() {
             drop_weightless(column, &self.weights);
         }
         if let Some(groups) = &mut self.groups {

@@ -7,7 +7,7 @@ use crate::data::{Kind, MISSING_WORDS};
 use crate::encode::{Encoder, Value, label_key};
 use crate::label::{YES_NO_AMONG_NUMBERS, spelling};
 use crate::limits;
-use crate::spec::{Feature, Matching, Shape, Symbol};
+use crate::spec::{Expression, Feature, Formula, Matching, Operator, Role, Shape, Symbol};
 
 /// Short enough, with the limit on a cell's length, that no cast overflows.
 const NUMBER: &str = "^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,2})?$";
@@ -36,28 +36,39 @@ pub(super) struct Cells<'a> {
     texts: Step,
     parsed: Step,
     encoded: Step,
+    formulas: Step,
+    worked_out: Step,
     /// For each feature, whether training covers its value.
     covered: Vec<String>,
 }
 
 impl<'a> Cells<'a> {
     /// Adds the features' columns to `source`. Returns the steps that follow, and each feature's condition of support.
-    pub(crate) fn read(encoder: &'a Encoder, dialect: Dialect, source: &mut Step) -> ([Step; 3], Vec<String>) {
+    pub(crate) fn read(encoder: &'a Encoder, dialect: Dialect, source: &mut Step) -> ([Step; 5], Vec<String>) {
         let mut cells = Self {
             encoder,
             dialect,
             texts: Step::new("texts", "Each cell without idle spaces."),
             parsed: Step::new("parsed", "The number that it spells, or its key as a label."),
             encoded: Step::new("encoded", "A quantity's height (capped, and negated if decreasing), or else a level."),
+            formulas: Step::new(
+                "formulas",
+                "Each formula's result: null if an input is no quantity, or a divisor is zero.",
+            ),
+            worked_out: Step::new("worked_out", "Its height or level."),
             covered: Vec::new(),
         };
         for (position, feature) in encoder.spec().features().iter().enumerate() {
+            if let Some(formula) = feature.formula() {
+                cells.add_formula(position, feature, formula);
+                continue;
+            }
             // Through text, any type of column will do, and a REAL is the decimal that it prints as.
             let cell =
                 source.add(format!("cell_{}", position + 1), format!("CAST({} AS TEXT)", identifier(&feature.name)));
             cells.add(position, feature, &cell);
         }
-        ([cells.texts, cells.parsed, cells.encoded], cells.covered)
+        ([cells.texts, cells.parsed, cells.encoded, cells.formulas, cells.worked_out], cells.covered)
     }
 
     fn add(&mut self, position: usize, feature: &Feature, cell: &str) {
@@ -77,15 +88,32 @@ impl<'a> Cells<'a> {
             let parsed = self.parsed.add(format!("number_{}", position + 1), parse(&text));
             let codes = feature.special.iter().filter_map(|code| code.number());
             named.extend(codes.map(|code| (format!("{parsed} = {}", number(code)), Value::of_number(feature, code))));
-            let capped = if feature.cap.is_finite() {
-                format!("least({parsed}, {})", number(feature.cap))
-            } else {
-                parsed.clone()
-            };
-            let sign = if feature.sign() < 0.0 { "-" } else { "" };
-            quantity = Some((format!("abs({parsed}) <= {}", number(limits::MAGNITUDE)), format!("{sign}{capped}")));
+            quantity = Some((format!("abs({parsed}) <= {}", number(limits::MAGNITUDE)), height_of(feature, &parsed)));
         }
+        self.encode(position, feature, &named, quantity);
+    }
 
+    fn add_formula(&mut self, position: usize, feature: &Feature, formula: &Formula) {
+        let (features, most) = (self.encoder.spec().features(), number(limits::MAGNITUDE));
+        let input = |column: usize| {
+            let at = formula.inputs[column].raw;
+            let sign = if features[at].sign() < 0.0 { "-" } else { "" };
+            format!("CASE WHEN abs({0}) <= {most} THEN {sign}{0} END", height(at))
+        };
+        let result = self.formulas.add(format!("result_{}", position + 1), arithmetic(&formula.expression, &input));
+        let limited = format!("greatest(least({result}, {most}), -{most})");
+        let missing = [(format!("{result} IS NULL"), feature.missing_value())];
+        self.encode(position, feature, &missing, Some(("TRUE".into(), height_of(feature, &limited))));
+    }
+
+    /// Adds a feature's height, level and support, from the condition for each `named` value and for a `quantity`.
+    fn encode(
+        &mut self,
+        position: usize,
+        feature: &Feature,
+        named: &[(String, Value)],
+        quantity: Option<(String, String)>,
+    ) {
         let is_category = feature.shape == Shape::Categorical;
         let unseen = is_category.then(|| self.encoder.profiles()[position].categories.len() + 1);
         let or_null = |text: Option<String>| text.unwrap_or_else(|| "NULL".into());
@@ -93,10 +121,13 @@ impl<'a> Cells<'a> {
             .iter()
             .filter(|_| !is_category)
             .map(|(when, value)| (when.clone(), or_null(value.level().is_none().then(|| number(value.height())))));
-        let levels = named.iter().map(|(when, value)| (when.clone(), or_null(value.level().map(|at| at.to_string()))));
-        self.encoded.add(height(position), double(&case(heights.chain(quantity), "NULL")));
+        // An offset that is missing cannot be read.
+        let level_of = |value: &Value| value.level().filter(|_| feature.role != Role::Offset).map(|at| at.to_string());
+        let levels = named.iter().map(|(when, value)| (when.clone(), or_null(level_of(value))));
+        let step = if feature.formula().is_some() { &mut self.worked_out } else { &mut self.encoded };
+        step.add(height(position), double(&case(heights.chain(quantity), "NULL")));
         let levels = case(levels, &or_null(unseen.map(|level| level.to_string())));
-        self.encoded.add(level(position), format!("CAST({levels} AS INTEGER)"));
+        step.add(level(position), format!("CAST({levels} AS INTEGER)"));
         self.covered.push(self.support(position, feature, named.iter().map(|&(_, value)| value)));
     }
 
@@ -153,7 +184,11 @@ impl<'a> Cells<'a> {
     fn support(&self, position: usize, feature: &Feature, named: impl Iterator<Item = Value>) -> String {
         let (profile, height) = (&self.encoder.profiles()[position], height(position));
         let holes = profile.holes.iter().map(|&hole| feature.heights(hole));
-        let mut ways = Vec::from_iter(profile.range.map(|range| is_within(&height, feature.heights(range), holes)));
+        let range = match feature.is_declared() {
+            true => profile.range.map(|range| feature.heights(range)),
+            false => Some(self.encoder.covered_heights(position)),
+        };
+        let mut ways = Vec::from_iter(range.map(|range| is_within(&height, range, holes)));
         let mut levels = Vec::new();
         for value in named.filter(|&value| self.encoder.unsupported_value(position, value).is_none()) {
             levels.extend(value.level().map(|level| level.to_string()));
@@ -161,6 +196,31 @@ impl<'a> Cells<'a> {
         }
         ways.extend((!levels.is_empty()).then(|| format!("{} IN ({})", level(position), levels.join(", "))));
         format!("({})", ways.join(" OR "))
+    }
+}
+
+/// The height of a number that is not null.
+fn height_of(feature: &Feature, quantity: &str) -> String {
+    let limits = [("least", feature.cap), ("greatest", feature.floor)].into_iter().filter(|(_, end)| end.is_finite());
+    let limited =
+        limits.fold(quantity.to_owned(), |inner, (function, end)| format!("{function}({inner}, {})", number(end)));
+    if feature.sign() < 0.0 { format!("-{limited}") } else { limited }
+}
+
+/// The same operations in the same order, and so the same result to the bit.
+fn arithmetic(expression: &Expression, input: &impl Fn(usize) -> String) -> String {
+    match expression {
+        Expression::Number(constant) => double(&number(*constant)),
+        Expression::Column(column) => input(*column),
+        Expression::Operation(operator, sides) => {
+            let [left, right] = sides.each_ref().map(|side| arithmetic(side, input));
+            match operator {
+                Operator::Add => format!("({left} + {right})"),
+                Operator::Subtract => format!("({left} - {right})"),
+                Operator::Multiply => format!("({left} * {right})"),
+                Operator::Divide => format!("({left} / nullif({right}, 0))"),
+            }
+        }
     }
 }
 

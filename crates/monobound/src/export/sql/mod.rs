@@ -42,7 +42,7 @@ impl View {
     }
 
     fn check(&self, model: &Model) -> Result<()> {
-        let features = model.spec().features().iter().map(|feature| &feature.name);
+        let features = model.spec().columns().map(|feature| &feature.name);
         let mut names = features.chain(&self.keep).chain([&self.table]);
         let is_taken = |&(position, name): &(usize, &String)| {
             let earlier = self.keep[..position].iter().map(String::as_str);

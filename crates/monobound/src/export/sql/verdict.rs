@@ -6,8 +6,8 @@
 use super::dialect::{Dialect, Step, case, number};
 use crate::ensemble::{Additive, Certified, DecisionRule, Mean, Measure, Policy, Quantiles};
 use crate::family::Link;
-use crate::lanes::{EXP_LIMIT, Lanes};
-use crate::model::{Model, Term};
+use crate::lanes::EXP_LIMIT;
+use crate::model::Model;
 use crate::order::Side;
 use crate::predict::{Decider, Decision};
 
@@ -21,9 +21,8 @@ pub(super) struct Verdict<'a> {
 
 impl<'a> Verdict<'a> {
     pub(crate) fn new(model: &'a Model, policy: &'a Policy, dialect: Dialect) -> Self {
-        let largest = |term: &Term| Lanes::unpack(&term.table, usize::MAX).map(f32::abs).fold(0.0, f32::max);
         // Each addition errs by up to half a unit in the last place of the greatest sum, and independently.
-        let error = model.terms().iter().map(largest).sum::<f32>() * f32::EPSILON / 2.0;
+        let error = model.terms().iter().map(|term| model.largest_value(term)).sum::<f32>() * f32::EPSILON / 2.0;
         let rounding = (f64::from(error) * (model.terms().len() as f64).sqrt()).max(4e-6);
         Self { model, policy, dialect, rounding }
     }

@@ -55,7 +55,7 @@ impl Link {
     fn of(output: &Output) -> Self {
         let (offset, scale) = output.offset_and_scale();
         match output.family() {
-            Family::Bernoulli => Self::Logistic,
+            Family::Bernoulli | Family::Fractional => Self::Logistic,
             Family::Normal => Self::Linear { offset, scale },
             Family::Poisson | Family::Gamma | Family::Tweedie { .. } => Self::Exponential { scale },
         }
@@ -66,7 +66,9 @@ impl Link {
             return Err(format!("it has {members} members"));
         }
         match (family, self) {
-            (Family::Bernoulli, Self::Logistic) => Ok(Output::new(family, (0.0, 1.0), members, mean)),
+            (Family::Bernoulli | Family::Fractional, Self::Logistic) => {
+                Ok(Output::new(family, (0.0, 1.0), members, mean))
+            }
             (Family::Normal, Self::Linear { offset, scale }) if scale > 0.0 => {
                 Ok(Output::new(family, (offset, scale), members, mean))
             }

@@ -67,5 +67,5 @@ fn curves(family: Family, model: &Predictions<'_>, rows: &[usize]) -> Result<Vec
         let effects = points.iter().zip(linked).map(|(point, linked)| (point[position], linked - centre));
         Ok((name.clone(), effects.collect()))
     };
-    ensemble.encoder().spec().features().iter().map(|feature| &feature.name).enumerate().map(curve).collect()
+    ensemble.encoder().spec().declared_features().iter().map(|feature| &feature.name).enumerate().map(curve).collect()
 }

@@ -33,7 +33,7 @@ pub enum Metrics {
         /// One less the mean squared error over the target's variance.
         r2: Option<f64>,
     },
-    /// For counts and amounts under a log link, for one unit of exposure.
+    /// For counts and amounts under a log link, for one unit of exposure; and for shares.
     LogLink {
         /// The family's mean deviance.
         deviance: f64,
@@ -53,16 +53,19 @@ pub enum Metrics {
 /// The name of the loss that a family is fitted by.
 pub(super) fn loss_name(family: Family) -> &'static str {
     match family.link_kind() {
-        Link::Logit => "log loss",
+        Link::Logit if family == Family::Bernoulli => "log loss",
         Link::Identity => "squared error",
-        Link::Log => "deviance",
+        Link::Logit | Link::Log => "deviance",
     }
 }
 
 /// One case's loss. It is finite even for a prediction that rules its outcome out.
 pub(super) fn loss(family: Family, predicted: f64, outcome: f64) -> f64 {
     match family.link_kind() {
-        Link::Logit => family.deviance(predicted.clamp(f64::EPSILON, 1.0 - f64::EPSILON), outcome) / 2.0,
+        Link::Logit => {
+            let deviance = family.deviance(predicted.clamp(f64::EPSILON, 1.0 - f64::EPSILON), outcome);
+            if family == Family::Bernoulli { deviance / 2.0 } else { deviance }
+        }
         Link::Identity => family.deviance(predicted, outcome),
         Link::Log => family.deviance(predicted.max(1e-100), outcome),
     }
@@ -77,7 +80,7 @@ impl Metrics {
         let own_loss = average(cases, |case| loss(family, case.predicted, case.outcome));
         let explained = || ranking.map(|_| 1.0 - own_loss / average(cases, |case| loss(family, mean, case.outcome)));
         match family.link_kind() {
-            Link::Logit => Self::Classification {
+            Link::Logit if family == Family::Bernoulli => Self::Classification {
                 auc: ranking.map(|ranking| ranking.value),
                 gini,
                 ks: ranking.map(|_| kolmogorov_smirnov(cases)),
@@ -85,7 +88,7 @@ impl Metrics {
                 brier: squared_error,
             },
             Link::Identity => Self::Regression { rmse, mae, r2: explained() },
-            Link::Log => {
+            Link::Logit | Link::Log => {
                 let actual_to_expected = mean / average(cases, |case| case.predicted);
                 Self::LogLink { deviance: own_loss, d2: explained(), gini, actual_to_expected, rmse, mae }
             }

@@ -92,9 +92,11 @@ impl Judge<'_> {
         // A change in the outcomes' level is the concern of calibration, and should not move this.
         let predicted = average(cases, |case| case.predicted);
         let expected_spread = match self.family.link_kind() {
-            Link::Logit => 2.0 * predicted * (1.0 - predicted) * total_weight(cases).powi(2),
+            Link::Logit if self.family == Family::Bernoulli => {
+                2.0 * predicted * (1.0 - predicted) * total_weight(cases).powi(2)
+            }
             Link::Log => spread * predicted / average(cases, |case| case.outcome),
-            Link::Identity => spread,
+            Link::Logit | Link::Identity => spread,
         };
         let claimed: f64 = pair_sums(cases, |case| case.predicted, |case| case.predicted).iter().sum();
         // Where nothing varies the ratio is NaN, which this makes zero.

@@ -67,8 +67,9 @@ impl<'a> Claims<'a> {
                 true => Ok((feature.name.as_str(), scored.column(&format!("{side}:{}", feature.name))?)),
                 false => Ok((feature.name.as_str(), data.column(&feature.name)?)),
             };
-            let batch = Batch::new(encoder.spec().features().iter().map(column).collect::<Result<Vec<_>>>()?)?;
-            let witnesses = encoder.read(&batch).map_err(|error| match error {
+            let formulas = encoder.spec().features().iter().filter(|it| it.formula().is_some() && it.is_monotone());
+            let batch = Batch::new(encoder.spec().columns().chain(formulas).map(column).collect::<Result<Vec<_>>>()?)?;
+            let witnesses = encoder.read_points(&batch).map_err(|error| match error {
                 Error::Data { row, column, problem } => {
                     Error::Data { row, column: column.map(|name| format!("{side}:{name}")), problem }
                 }
@@ -107,7 +108,8 @@ impl<'a> Claims<'a> {
         // The bounds that hold, by this check's own scoring.
         let mut bounds = vec![[None; 2]; rows.len()];
         for claims in &self.sides {
-            let witnesses = claims.witnesses.encode();
+            let mut witnesses = claims.witnesses.encode();
+            witnesses.values.chunks_exact_mut(rows.width).for_each(|witness| self.unround_formulas(witness));
             let has_witness = |&row: &usize| !own.row(row).is_confident() && !claims.bound[row].is_nan();
             let points = Rows::gather(rows.width, (0..rows.len()).filter(has_witness).map(|row| witnesses.row(row)));
             let scores = self.predictor.score_points(&points)?;
@@ -141,6 +143,14 @@ impl<'a> Claims<'a> {
         }
         self.check_confidence(own, &bounds, found);
         Ok(())
+    }
+
+    /// A formula's value that is off only by rounding is taken to be what its inputs give.
+    fn unround_formulas(&self, witness: &mut [Value]) {
+        for at in 0..witness.len() {
+            let due = self.encoder.spec().followed_value(at, witness);
+            witness[at] = if agrees(witness[at].height(), due.height()) { due } else { witness[at] };
+        }
     }
 
     fn check_figures(&self, own: &Predictions<'_>, found: &mut Verification) {
@@ -204,7 +214,9 @@ impl<'a> Claims<'a> {
     ) -> Checked {
         let (encoder, side) = (self.encoder, claims.side);
         let (claimed, due) = (claims.bound[row], scored.interval[side as usize]);
-        if !reaches(encoder.spec(), own, witness, side, Pairs::Declared) {
+        if let Some(at) = (0..witness.len()).find(|&at| witness[at] != encoder.spec().followed_value(at, witness)) {
+            Err(format!("the {side} witness's {} is not what its formula gives", encoder.spec().features()[at].name))
+        } else if !reaches(encoder.spec(), own, witness, side, Pairs::Declared) {
             let relation = if side == Side::Lower { "below" } else { "above" };
             Err(format!("the {side} witness is not {relation} the row in the declared order"))
         } else if let Some(doubt) = scored.doubt {

@@ -175,7 +175,8 @@ impl<'a> Evaluator<'a> {
 
     /// Only plain scoring makes a witness.
     fn confirm(&mut self, table: &BlockTable<'_>, candidates: &[Candidate]) -> bool {
-        let point = table.point(candidates);
+        let mut point = table.point(candidates);
+        self.ensemble.encoder().spec().follow(&mut point.values);
         self.state.spend(EVALUATION);
         let mut scores = Vec::new();
         if let Err(failure) = self.ensemble.score(&point, self.state.settings.measure, &mut scores) {

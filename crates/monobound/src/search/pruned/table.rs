@@ -245,7 +245,8 @@ impl<'a> BlockTable<'a> {
     pub(crate) fn relax_unlisted(&mut self, region: &Region, state: &mut SearchState<'_>) -> bool {
         let Buffers { store, candidates, spans, kinds, .. } = &mut *self.own;
         // No point of the domain passes the row in any coordinate, though the top corner of a list may.
-        let (top, bottom) = (self.domain.top(region), self.domain.bottom(region));
+        let [top, bottom] =
+            [self.domain.top(region), self.domain.bottom(region)].map(|at| self.domain.with_formulas(at));
         let (tight, loose) = (&[&top[..], self.domain.row][..], &[&bottom[..]][..]);
         let corners = match self.side {
             Side::Lower => Corners { floors: loose, ceilings: tight },

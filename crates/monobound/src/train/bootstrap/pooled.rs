@@ -70,7 +70,7 @@ impl<'a> Pooled<'a> {
         let alone = |margin| Component::of_curves(encoder, Design::new([vec![margin]], rows.len()));
         components.extend(apart.into_iter().map(alone));
         components[0].cells[0] = likelihood.constant;
-        let at = likelihood.expand(vec![likelihood.constant as f32; rows.len()]);
+        let at = likelihood.without_features();
         let tables = Tables(components.iter().map(|component| component.cells.clone()).collect());
         let mut pooled = Self { encoder, rows, likelihood, at, components, tables, meter, last: Stride::default() };
         pooled.approach()?;

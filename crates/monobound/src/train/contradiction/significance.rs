@@ -94,7 +94,7 @@ impl<'a> DirectionTests<'a> {
     /// There are three kinds of test: of each pair of knots, which finds a dip; of the whole curve's trend, which
     /// finds a reversed direction in far fewer rows; and of exchanging two values in a list.
     pub(crate) fn falls(&self, meter: &Meter<'_>) -> Result<Vec<Fall>> {
-        let (features, knots) = (self.model.spec().features(), &self.curves.knots);
+        let (features, knots) = (self.model.spec().declared_features(), &self.curves.knots);
         let tested =
             Vec::from_iter((0..features.len()).filter(|&at| features[at].is_monotone() && knots[at].len() > 1));
         let (critical_pair, critical_trend) = (

@@ -32,7 +32,7 @@ pub(super) struct Curves {
 
 impl Curves {
     pub(crate) fn new(encoder: &Encoder, rows: &Rows) -> Self {
-        let features = encoder.spec().features();
+        let features = encoder.spec().declared_features();
         let count = (ALL_KNOTS / features.len()).clamp(2, MOST_KNOTS);
         let curve = |(position, feature): (usize, &Feature)| {
             let heights =

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::CHUNK;
 use crate::encode::Target;
 use crate::ensemble::Output;
-use crate::family::{Family, Link};
+use crate::family::Family;
 use crate::lanes::LANES;
 use crate::resample::Resampler;
 
@@ -28,6 +28,8 @@ pub(in crate::train) struct Likelihood<'a> {
     pub weights: Vec<f32>,
     /// The best η for a model with no features.
     pub constant: f64,
+    /// Each row's offset, less the mean one and in units of η. Empty when there is none.
+    offsets: Vec<f32>,
     pub dispersion: f64,
     /// That of a model with no features.
     null_dispersion: f64,
@@ -49,16 +51,25 @@ impl<'a> Likelihood<'a> {
         let (targets, mut weights) = (target.values.iter().map(standard).collect(), resampler.weights().to_vec());
         resampler.wild().iter().for_each(|&row| weights[row] = 0.0);
         let constant = output.constant_sum(target.moments_without(resampler.wild()).0);
+        let centre = target.mean_offset();
+        let offsets = target.offsets.iter().flatten().map(|own| ((own - centre) / output.link_unit()) as f32).collect();
         let mut likelihood =
-            Self { family, resampler, targets, weights, constant, dispersion: 1.0, null_dispersion: 1.0 };
-        let mut null = likelihood.expand(vec![constant as f32; target.values.len()]);
+            Self { family, resampler, targets, weights, constant, offsets, dispersion: 1.0, null_dispersion: 1.0 };
+        let mut null = likelihood.without_features();
         // That of a standardised normal target is 1, whatever the weights.
-        if family.link_kind() == Link::Log {
+        if !matches!(family, Family::Normal | Family::Bernoulli) {
             likelihood.null_dispersion =
                 resampler.variance_if_independent(|row| null.gradients[row].into()) / null.information();
         }
         likelihood.estimate_dispersion(&mut null, 1.0);
         likelihood
+    }
+
+    /// Around the constant and the offsets.
+    pub(crate) fn without_features(&self) -> Expansion {
+        let mut etas = vec![self.constant as f32; self.targets.len()];
+        etas.iter_mut().zip(&self.offsets).for_each(|(eta, offset)| *eta += offset);
+        self.expand(etas)
     }
 
     pub(crate) fn expand(&self, etas: Vec<f32>) -> Expansion {

@@ -40,7 +40,7 @@ impl Plan {
         check_categories(encoder)?;
         let spec = encoder.spec();
         let mut layers = Vec::new();
-        for feature in 0..spec.features().len() {
+        for feature in 0..spec.declared_features().len() {
             match spec.group_of(feature).filter(|group| group.relation() != Relation::Alone) {
                 None => {
                     let coordinate = Coordinate::Feature(feature);
