@@ -27,6 +27,17 @@ age = "free"
 purpose = "categorical"
 """
 
+RATIOS = """
+target = "default"
+offset = "bureau"
+
+[features]
+loan = { shape = "increasing", cap = 1000 }
+income = { shape = "decreasing", floor = -50 }
+loan_to_income = { shape = "increasing", formula = "loan / income" }
+debt_ratio = { shape = "increasing", formula = "debt / (debt + income)", floor = 0.05 }
+"""
+
 LIGHTGBM = {"n_estimators": 30, "num_leaves": 8, "verbose": -1, "n_jobs": 1}
 XGBOOST = {"n_estimators": 20, "max_depth": 3, "n_jobs": 1}
 
@@ -50,6 +61,17 @@ def loan_book(rows, seed=0):
     )
     late = 0.9 * np.log1p(X.late_90) + 1.1 * np.log1p(X.late_90 + X.late_30)
     log_odds = -2.6 + late - 0.8 * np.log(X.income.fillna(35) / 40) + 0.5 * (X.purpose == "study")
+    return X, (random.random(rows) < 1 / (1 + np.exp(-log_odds))).astype(int).rename("default")
+
+
+def lenders_book(rows, seed=0):
+    """The columns of `RATIOS`. A few incomes are missing, zero or negative."""
+    random = np.random.default_rng(seed)
+    income = np.round(random.lognormal(3.7, 0.5, rows))
+    X = pd.DataFrame({"loan": np.ceil(income * random.lognormal(0.8, 0.6, rows)), "income": income})
+    X = X.assign(debt=np.ceil(income * random.lognormal(-1.5, 0.8, rows)), bureau=np.round(random.normal(0, 0.5, rows), 2))
+    log_odds = -3.5 + X.bureau + np.log(X.loan / income) + 3 * X.debt / (X.debt + income) - 0.4 * np.log(income / 40)
+    X["income"] *= random.choice([1, np.nan, 0, -0.1], rows, p=[0.94, 0.02, 0.02, 0.02])
     return X, (random.random(rows) < 1 / (1 + np.exp(-log_odds))).astype(int).rename("default")
 
 

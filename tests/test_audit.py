@@ -1,14 +1,14 @@
 """The promises, checked from outside on the public datasets, through the command line alone."""
 
-import os
 import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
+from audit import Audit
 from common import Dataset
 from sklearn.metrics import roc_auc_score
+from support import RATIOS, lenders_book
 
 NARROW = ["gmsc", "gmsc-paper", "compas", "law", "happiness", "mammography", "auto-mpg"]
 WIDE = ["heloc", "taiwan", "german", "hmeq", "telco", "houses", "motor"]
@@ -29,19 +29,8 @@ def fitted(data_folder, run, tmp_path):
 
 
 @pytest.fixture
-def audit(command, data_folder):
-    """Runs the script that MONOBOUND_AUDIT names. It works out the order from the spec for itself."""
-    if not (script := os.environ.get("MONOBOUND_AUDIT")):
-        assert not os.environ.get("CI"), "MONOBOUND_AUDIT is not set"
-        pytest.skip("MONOBOUND_AUDIT does not name an audit script")
-
-    def audit(*arguments):
-        done = subprocess.run(
-            [sys.executable, script, command, *arguments], capture_output=True, text=True, check=False
-        )
-        assert done.returncode == 0 and done.stdout.startswith("holds"), done.stderr
-
-    return audit
+def audit(command):
+    return lambda *arguments: Audit(command, *arguments).run()
 
 
 @pytest.mark.parametrize("name", NARROW + WIDE + PARTIAL)
@@ -69,6 +58,40 @@ def test_the_audit_holds_under_a_log_link(run, audit, tmp_path, family, measure)
     )
     run("fit", data, "--spec", spec, "-o", model)
     audit(model, spec, data, f"--measure={measure}")
+
+
+@pytest.fixture
+def ratios(run, tmp_path):
+    """Fits the book of ratios, and returns the paths of the model, the spec and the data."""
+
+    def ratios(keys=""):
+        (X, y), files = lenders_book(3000), [tmp_path / name for name in ("model.json", "spec.toml", "data.csv")]
+        X.assign(default=0.1 + 0.7 * y if keys else y).to_csv(files[2], index=False)
+        files[1].write_text(keys + RATIOS)
+        run("fit", files[2], "--spec", files[1], "-o", files[0], "--members", 16)
+        return files
+
+    return ratios
+
+
+@pytest.mark.parametrize("keys", ["", "task = 'regression'\nfamily = 'fractional'"])
+def test_the_audit_holds_for_formulas_floors_an_offset_and_shares(ratios, audit, keys):
+    checked = audit(*ratios(keys), "--measure=logit-variance", "--epsilon=0.04")
+    assert min(checked.values()) >= 20, checked
+
+
+@pytest.mark.parametrize(
+    ("declared", "claimed", "promise"),
+    [
+        ('"loan / income"', '"2 * loan / income"', "satisfies loan_to_income"),
+        ('{ shape = "decreasing"', '{ shape = "increasing"', "is ordered in income"),
+    ],
+)
+def test_the_audit_fails_a_model_that_does_not_keep_its_spec(ratios, audit, declared, claimed, promise):
+    model, spec, data = ratios()
+    spec.write_text(RATIOS.replace(declared, claimed))
+    with pytest.raises(AssertionError, match=promise):
+        audit(model, spec, data)
 
 
 @pytest.mark.parametrize("name", ["gmsc-paper", "compas", "law", "happiness", "mammography"])

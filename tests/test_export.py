@@ -12,7 +12,7 @@ import pytest
 from clients import records, serving
 from common import Dataset
 from databases import Agreement, DuckDb, postgres, postgres_programs
-from support import ROOT, SPEC, examples, loan_book, skip_outside_ci
+from support import RATIOS, ROOT, SPEC, examples, lenders_book, loan_book, skip_outside_ci
 from warehouse import EXAMPLES, score, two_thresholds
 
 NAME = 'it\'s "x"; -- \\ é'
@@ -97,6 +97,35 @@ def compare(databases, predict, tmp_path):
         return views, max(agreement.warier for agreement in agreements)
 
     return compare
+
+
+@pytest.mark.parametrize("family", ["", "fractional", "normal", "poisson"])
+def test_the_view_works_out_formulas_floors_and_offsets_from_the_raw_columns(fit, compare, family):
+    (X, y), rows = lenders_book(2000), lenders_book(300, seed=1)[0]
+    keys = f"special = [7]\ntask = 'regression'\nfamily = '{family}'" if family else ""
+    more = "gap = { shape = 'free', formula = '-(1.5 * debt - `bureau`) / 3' }\n"
+    model = fit(X.assign(default=y + X.bureau * (family == "normal")), keys + RATIOS + more, "--members", 20)
+    rows.loc[:4, ["loan", "income", "debt", "bureau"]] = [
+        [5000, 900, 80, 0],
+        [50, -90, 90, 0],
+        [50, 40, np.nan, 0],
+        [50, 40, 5, np.nan],
+        [50, 40, 5, 30],
+    ]
+    views, warier = compare(model, rows, "--threshold", 0.2)
+    assert warier <= 0.01
+    assert all(view["mean"].isna().sum() == 1 and view.confident.mean() > 0.5 for view in views)
+
+
+def test_the_service_takes_the_columns_that_formulas_read(fit, predict, command, tmp_path):
+    X, y = lenders_book(1000)
+    model, rows = fit(X.assign(default=y), RATIOS, "--members", 16), X[:50]
+    rows.to_parquet(tmp_path / "rows.parquet")
+    with serving(command, model) as service:
+        answers = service.ask("/predict", records(rows))[1]
+        described = service.ask("/openapi.json")[1]["components"]["schemas"]["Row"]["required"]
+    assert [answer["mean"] for answer in answers] == predict(model, tmp_path / "rows.parquet")["mean"].tolist()
+    assert sorted(described) == sorted(rows)
 
 
 def test_the_cells_that_the_fit_took_as_missing_are_missing_on_every_route(fit, compare, command):

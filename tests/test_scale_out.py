@@ -13,7 +13,7 @@ from lightgbm import LGBMClassifier
 from monobound import BoundedEnsemble, DataError
 from pyspark.sql import SparkSession
 from pyspark.sql.functions import when
-from support import DECLARED, ROOT, assert_same_table, examples, skip_outside_ci
+from support import DECLARED, RATIOS, ROOT, assert_same_table, examples, lenders_book, skip_outside_ci
 
 OPTIONS = {"threshold": 0.3, "witness": True, "stats": True}
 
@@ -43,6 +43,15 @@ def files(model, applicants, tmp_path_factory):
     model.save(folder / "model.json")
     applicants.reset_index(names="loan.id").to_parquet(folder / "new.parquet")
     return folder / "model.json", folder / "new.parquet"
+
+
+def test_spark_takes_the_columns_that_formulas_and_the_offset_read(spark, tmp_path):
+    (X, y), new = lenders_book(1000), lenders_book(100, seed=1)[0]
+    (tmp_path / "spec.toml").write_text(RATIOS)
+    model = monobound.MonotoneClassifier(spec=tmp_path / "spec.toml", members=16).fit(X, y)
+    frame = spark.createDataFrame(new.reset_index(names="id"))
+    scored = monobound.spark.predict_bounds(model, frame, keep=["id"], **OPTIONS).toArrow().sort_by("id")
+    assert_same_table(scored.drop_columns("id").to_pandas(), model.predict_bounds(new, **OPTIONS))
 
 
 def test_spark_python_and_the_command_line_agree(spark, files, applicants, predict):

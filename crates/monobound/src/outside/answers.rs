@@ -20,10 +20,7 @@ impl Answers {
     /// With each point's predictions moved by its own amount, on the scale of the family's link.
     #[must_use]
     pub fn shifted(mut self, family: Family, by: impl Iterator<Item = f64> + Clone) -> Self {
-        self.predictions
-            .iter_mut()
-            .zip(by.cycle())
-            .for_each(|(mean, by)| *mean = family.shifted(*mean, by).min(f64::MAX));
+        self.predictions.iter_mut().zip(by.cycle()).for_each(|(mean, by)| *mean = family.shifted(*mean, by));
         self
     }
 

@@ -48,6 +48,7 @@ use crate::data::Batch;
 use crate::encode::{Encoder, Rows, Sample, Value};
 pub use crate::ensemble::Violation;
 use crate::ensemble::{DecisionRule, Ensemble, Measure, Policy, PolicySample, Score};
+use crate::family::Link;
 
 /// A budget that suits a model whose every evaluation is costly.
 pub const DEFAULT_BUDGET: u64 = 10_000;
@@ -108,8 +109,10 @@ impl<'a, F: Members> Outside<'a, F> {
     fn ask(&self, points: &Rows) -> Result<Answers> {
         let spec = self.encoder.spec();
         let answers = (self.members)(&self.encoder, points)?.checked(points.len(), spec.family())?;
+        // Far beyond any offset that training covers, and short of one that would overflow.
+        let most = if spec.family().link_kind() == Link::Log { 200.0 } else { f64::INFINITY };
         Ok(match spec.offset() {
-            Some(at) => answers.shifted(spec.family(), points.iter().map(|point| point[at].height())),
+            Some(at) => answers.shifted(spec.family(), points.iter().map(|point| point[at].height().min(most))),
             None => answers,
         })
     }
