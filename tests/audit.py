@@ -62,7 +62,9 @@ class Audit:
 
     def predict(self, rows, *more, by_default=False):
         options = (*(() if by_default else self.options), *more)
-        scored = pd.read_csv(io.StringIO(self.ask("predict", self.model, "-", *options, given=rows.to_csv(index=False))))
+        scored = pd.read_csv(
+            io.StringIO(self.ask("predict", self.model, "-", *options, given=rows.to_csv(index=False)))
+        )
         check("each row gets one line, with a mean", len(scored) == len(rows) and np.isfinite(scored["mean"]).all())
         return scored.set_index(rows.index)
 
@@ -79,14 +81,19 @@ class Audit:
     def check_repeatable(self):
         answer = ["mean", "variance", "lower", "upper"]
         reversed_ = self.predict(self.rows.iloc[::-1, ::-1], "--threads=1").sort_index()
-        check("the order of rows and columns and the threads change nothing", reversed_[answer].equals(self.scored[answer]))
+        check(
+            "the order of rows and columns and the threads change nothing",
+            reversed_[answer].equals(self.scored[answer]),
+        )
 
     def check_confidence(self):
         sure = self.scored[self.scored.confident]
         check("a confident row's interval holds its mean", sure["mean"].between(sure.lower, sure.upper))
         plain = self.predict(self.rows, "--no-bounds", by_default=True)
         if self.facts["policy"]["measure"] == "variance":
-            check("a confident row's variance is under epsilon", plain.variance[plain.confident] < self.facts["epsilon"])
+            check(
+                "a confident row's variance is under epsilon", plain.variance[plain.confident] < self.facts["epsilon"]
+            )
         for feature in self.order.moving:
             if not feature.keys.keys() & {"cap", "bins", "grid", "order"}:
                 common = (pd.Series(feature.heights(self.rows)).value_counts() >= 10).sum()
@@ -130,7 +137,9 @@ class Audit:
         for formula in self.order.formulas:
             due, given = formula.limited(self.order.worked_out(formula, witnesses)), scored[f"{side}:{formula.name}"]
             check(f"a {side} witness satisfies {formula.name}", np.isclose(given, due, 1e-12, 0, equal_nan=True))
-        check(f"formulas keep their directions up to a {side} witness", self.order.formulas_follow(rows, witnesses, side))
+        check(
+            f"formulas keep their directions up to a {side} witness", self.order.formulas_follow(rows, witnesses, side)
+        )
         again = self.predict(witnesses)
         check(f"a {side} witness is confident", again.confident)
         check(f"a {side} bound is its witness's own", abs(again[side] - scored[side]) <= self.rounding)

@@ -69,7 +69,9 @@ def lenders_book(rows, seed=0):
     random = np.random.default_rng(seed)
     income = np.round(random.lognormal(3.7, 0.5, rows))
     X = pd.DataFrame({"loan": np.ceil(income * random.lognormal(0.8, 0.6, rows)), "income": income})
-    X = X.assign(debt=np.ceil(income * random.lognormal(-1.5, 0.8, rows)), bureau=np.round(random.normal(0, 0.5, rows), 2))
+    X = X.assign(
+        debt=np.ceil(income * random.lognormal(-1.5, 0.8, rows)), bureau=np.round(random.normal(0, 0.5, rows), 2)
+    )
     log_odds = -3.5 + X.bureau + np.log(X.loan / income) + 3 * X.debt / (X.debt + income) - 0.4 * np.log(income / 40)
     X["income"] *= random.choice([1, np.nan, 0, -0.1], rows, p=[0.94, 0.02, 0.02, 0.02])
     return X, (random.random(rows) < 1 / (1 + np.exp(-log_odds))).astype(int).rename("default")

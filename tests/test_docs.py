@@ -10,10 +10,12 @@ from support import ROOT, examples
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # A synopsis is no example. Those for Spark and Dask run in test_scale_out.py, and the service in test_service.py.
 NOT_RUN = re.compile(r"\b(MODEL|DATA)\b|spark|map_partitions|monobound serve")
+# These make their own data, and run in test_rate_table.py.
+WORKED = {"lending.md", "tariff.md"}
 
 
 def blocks(page, language):
-    return [text for text in examples(page, language) if not NOT_RUN.search(text)]
+    return [text for text in examples(page, language) if not NOT_RUN.search(text) and page.name not in WORKED]
 
 
 def commands(page):

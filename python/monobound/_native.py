@@ -17,7 +17,7 @@ from monobound._docstrings import fill_docstring
 from monobound._options import Settings, Threshold
 from monobound._outcomes import Outcomes
 from monobound._results import Findings
-from monobound._review import Reviewable
+from monobound._review import Baseline, Reviewable
 from monobound._spec import Adverse, Family, Features, FilePath, Interactions, Lists
 from monobound._tables import Array, Frame, Table
 from monobound.errors import DataWarning, DirectionWarning
@@ -133,6 +133,7 @@ class Monotone(Reviewable):
     def scorecard(
         self,
         *,
+        base: Baseline = None,
         base_score: float | None = None,
         base_odds: float | None = None,
         points_to_double: float | None = None,
@@ -142,6 +143,8 @@ class Monotone(Reviewable):
 
         Parameters
         ----------
+        base : dict, optional
+            Features' base levels. By default each has its median, or under a log link its level with the most exposure.
         base_score, base_odds, points_to_double : float, optional
             By default 600 points at odds of 50 to 1 against the event, and 20 more for twice those odds.
         **settings
@@ -155,7 +158,7 @@ class Monotone(Reviewable):
         self._check_fitted()
         given = {"base_score": base_score, "base_odds": base_odds, "points_to_double": points_to_double}
         points = {name: _options.number(name, value) for name, value in given.items() if value is not None}
-        columns = _core.scorecard(self._model, self._options(settings), **points)
+        columns = _core.scorecard(self._model, self._options(settings), self._values("base", base), **points)
         table: NDArray[np.void] = Array(np.empty((0, 0))).results(columns)
         return table
 

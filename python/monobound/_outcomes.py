@@ -70,7 +70,11 @@ class Outcomes:
 
 
 def taken_names(declared: Declaration) -> list[str]:
-    return [*declared["features"], *text_columns(declared), *(declared[key] for key in ("target", *ARGUMENTS) if key in declared)]
+    return [
+        *declared["features"],
+        *text_columns(declared),
+        *(declared[key] for key in ("target", *ARGUMENTS) if key in declared),
+    ]
 
 
 def joined(features: Table, outcomes: dict[str, Column]) -> Table:

@@ -329,7 +329,7 @@ class Reviewable(Bounded):
         Parameters
         ----------
         kind : str
-            "curve" or "variance", with a `feature`; "pair", with two; "case", "shapley" or "variance-shapley", with a
+            "curve", "variance" or (with `y`) "observed", with a `feature`; "pair", with two; "case", "shapley" or "variance-shapley", with a
             `row`; "calibration", with `y`; or "stability", "importance", "variance-importance", "flow", "thresholds"
             or "epsilons".
         X, y, threshold, reference, sampled, baseline, seed, **settings
@@ -399,11 +399,14 @@ class Reviewable(Bounded):
         return [_spec.column_name(feature, list(self._is_text)) for feature in listed]
 
     def _shapley(self, baseline: Baseline, seed: int) -> Options:
-        if not isinstance(baseline, Mapping | None):
-            raise TypeError(f"baseline must be a dict from features to values; got a {type(baseline).__name__}")
-        values = ["" if value is None else _tables.label(value) for value in (baseline or {}).values()]
-        names = self._names("baseline", list(baseline or {}))
-        return {"baseline": list(zip(names, values, strict=True)), "seed": seed}
+        return {"baseline": self._values("baseline", baseline), "seed": seed}
+
+    def _values(self, argument: str, given: Baseline) -> list[tuple[str, str]]:
+        """Features' names, each with a value as text."""
+        if not isinstance(given, Mapping | None):
+            raise TypeError(f"{argument} must be a dict from features to values; got a {type(given).__name__}")
+        values = ["" if value is None else _tables.label(value) for value in (given or {}).values()]
+        return list(zip(self._names(argument, list(given or {})), values, strict=True))
 
 
 def _position(row: int, frame: Frame) -> int:

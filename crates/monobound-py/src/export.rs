@@ -24,11 +24,12 @@ pub fn sql(
 }
 
 #[pyfunction]
-#[pyo3(signature = (model, options, *, base_score=None, base_odds=None, points_to_double=None))]
+#[pyo3(signature = (model, options, base, *, base_score=None, base_odds=None, points_to_double=None))]
 pub fn scorecard<'py>(
     py: Python<'py>,
     model: &Model,
     options: Options,
+    base: Vec<(String, String)>,
     base_score: Option<f64>,
     base_odds: Option<f64>,
     points_to_double: Option<f64>,
@@ -37,5 +38,5 @@ pub fn scorecard<'py>(
     points.base_score = base_score.unwrap_or(points.base_score);
     points.base_odds = base_odds.unwrap_or(points.base_odds);
     points.to_double = points_to_double.unwrap_or(points.to_double);
-    to_columns(py, py.detach(|| export::scorecard(&model.0, &options.predict(&model.0)?, points)).or_raise()?)
+    to_columns(py, py.detach(|| export::scorecard(&model.0, &options.predict(&model.0)?, points, &base)).or_raise()?)
 }

@@ -8,6 +8,7 @@ use monobound::export::{Dialect, Points, View, scorecard, sql};
 use monobound::{Model, Predictor};
 use monobound_table::Writer;
 
+use super::review::name_and_value;
 use crate::arguments::{Policy, one_of};
 use crate::files::{self, Output};
 use crate::tell;
@@ -16,7 +17,7 @@ use crate::tell;
 enum Format {
     /// A script that makes a view of scored rows
     Sql,
-    /// Every curve, level and surface as a table, with points
+    /// Every curve, level and surface as a table, with points; under a log link, a rate table
     Scorecard,
 }
 
@@ -64,6 +65,9 @@ struct PointsOptions {
     /// The points that double those odds [default: 20]
     #[arg(long, value_name = "POINTS")]
     points_to_double: Option<f64>,
+    /// A feature's base level; may be repeated [default: its median, or under a log link that with the most exposure]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = name_and_value)]
+    base: Vec<(String, String)>,
 }
 
 impl Export {
@@ -78,7 +82,7 @@ impl Export {
     }
 
     fn write_sql(&self, model: &Model, output: &Path) -> Result<()> {
-        ensure!(self.points == PointsOptions::default(), "only a scorecard has points");
+        ensure!(self.points == PointsOptions::default(), "only a scorecard has points and a base");
         let ViewOptions { dialect, table, keep } = &self.view;
         let (dialect, table) = dialect.zip(table.as_ref()).context("--format sql needs --dialect and --table")?;
         let (mut view, options) = (View::new(dialect, table), self.policy.options());
@@ -92,12 +96,13 @@ impl Export {
 
     fn write_scorecard(&self, model: &Model, output: &Path) -> Result<()> {
         ensure!(self.view == ViewOptions::default(), "--dialect, --table and --keep are for --format sql");
-        let PointsOptions { base_score, base_odds, points_to_double } = self.points;
+        let PointsOptions { base_score, base_odds, points_to_double, ref base } = self.points;
         let mut points = Points::default();
         points.base_score = base_score.unwrap_or(points.base_score);
         points.base_odds = base_odds.unwrap_or(points.base_odds);
         points.to_double = points_to_double.unwrap_or(points.to_double);
-        let (columns, mut writer) = (scorecard(model, &self.policy.options(), points)?, Writer::create(Some(output))?);
+        let (columns, mut writer) =
+            (scorecard(model, &self.policy.options(), points, base)?, Writer::create(Some(output))?);
         writer.write(&columns.iter().map(|(name, series)| (name.as_str(), series)).collect::<Vec<_>>())?;
         Ok(writer.finish()?)
     }

@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 use monobound::encode::Value;
+use monobound::review::relevance;
 use monobound::search::Certified;
 use monobound::{Link, Result};
 use monobound_support::words::{Table, count, digits, fixed, list};
@@ -140,7 +141,12 @@ impl Report<'_> {
 
     pub(super) fn learned(&self, layouts: &[Layout<'_>]) -> Result<Markup> {
         let order = self.by_importance(false)?;
-        let curves: Vec<Markup> = order.par_iter().map(|&at| self.curve(&layouts[at])).collect::<Result<_>>()?;
+        let is_tariff = self.spec().family().link_kind() == Link::Log;
+        let experience = |at: usize| is_tariff.then(|| self.experience(&layouts[at])).flatten();
+        let curve = |&at: &usize| self.curve(&layouts[at], experience(at).as_deref());
+        let curves: Vec<Markup> = order.par_iter().map(curve).collect::<Result<_>>()?;
+        let declared = self.spec().declared_features();
+        let matters = |at: usize| self.model?.training().matters(&declared.get(at)?.name);
         let importance = self.importance()?;
         let total: f64 = importance.features.iter().map(|part| part.mean).sum();
         let error = importance.features.iter().map(|part| part.mean_error / total).fold(0.0, f64::max);
@@ -167,6 +173,14 @@ impl Report<'_> {
                 ))
                 @if let Some(heat_map) = heat_map { (figure(&heat_map, HEAT_MAP)) }
             }
+            @if matters(0).is_some() {
+                h3 { "Which features matter" }
+                p #matter {
+                    (relevance(declared.iter().enumerate().map(|(at, it)| (it.name.as_str(), matters(at) == Some(true)))))
+                    " A curve's band cannot tell: under a rule, even that of noise never falls. So each curve is tested "
+                    "without its rule, at the 5% level. Features that stand in for each other can all fail the test."
+                }
+            }
             @if let Some(model) = self.model { (self.interactions(model)?) }
             h3 { "Each feature's curve" }
             p {
@@ -180,8 +194,19 @@ impl Report<'_> {
                 "It shows how firmly the training data fixes the curve; it is not a range for outcomes. Where it is "
                 "orange the model is unsure, and only witnesses give bounds. The panel underneath shows where this "
                 "data's rows lie, on a square-root scale. Each plot has its own vertical scale."
+                @if experience(0).is_some() {
+                    " Dots give the observed rate of the rows there, and their average prediction, where they have a "
+                    "hundredth of the exposure. Unlike the curve, both carry the effects of the other features."
+                }
             }
-            div.many { @for (at, curve) in order.iter().zip(curves) { figure id={ "curve-" (at) } { (curve) } } }
+            div.many {
+                @for (&at, curve) in order.iter().zip(curves) {
+                    figure id={ "curve-" (at) } {
+                        (curve)
+                        @if matters(at) == Some(false) { figcaption { "The training data do not show this effect." } }
+                    }
+                }
+            }
         })
     }
 }

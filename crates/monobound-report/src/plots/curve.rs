@@ -3,17 +3,20 @@
 use maud::Markup;
 use monobound::Result;
 use monobound::encode::Value;
-use monobound::review::Movement;
+use monobound::review::{Experience, Movement};
 use monobound_support::words::{count, digits};
 
 use super::{Layout, varied};
 use crate::Report;
-use crate::draw::{BLUE, Chart, GREY, Key, LIGHT_BLUE, LIGHT_ORANGE, ORANGE, Scale};
+use crate::draw::{BLUE, Chart, GREY, INK, Key, LIGHT_BLUE, LIGHT_ORANGE, ORANGE, Scale, TEAL};
 
 const HEIGHT: f64 = 150.0;
 const CURVE_POINTS: usize = 160;
 /// Under a curve's panel is one for the data's rows: the top of that, and the bottom of the curve's.
 const PANELS: [f64; 2] = [0.15, 0.25];
+
+/// The rates of a cell with less than this share of the exposure are mostly noise, and would set the plot's scale.
+const LEAST_EXPOSURE: f64 = 0.01;
 
 /// The baseline with one value changed.
 struct Point {
@@ -49,20 +52,35 @@ impl Report<'_> {
         Ok(points.collect())
     }
 
-    pub(crate) fn curve(&self, layout: &Layout<'_>) -> Result<Markup> {
+    /// What came to pass in each cell, if the data has outcomes.
+    pub(crate) fn experience(&self, layout: &Layout<'_>) -> Option<Vec<Experience>> {
+        self.evaluator.experience(&self.scored, layout.row_cells(), layout.cells.len())
+    }
+
+    pub(crate) fn curve(&self, layout: &Layout<'_>, experience: Option<&[Experience]>) -> Result<Markup> {
         let is_seen = |level: &Value| self.encoder().unsupported_value(layout.position, *level).is_none();
         let mut curve = self.points(layout, self.curve_values(layout))?;
         let mut levels = self.points(layout, layout.slots.iter().map(|&(level, _)| level).filter(is_seen))?;
         if curve.len() == 1 {
             levels.append(&mut curve);
         }
-        let scale = Scale::around(curve.iter().chain(&levels).flat_map(|point| point.band));
+        let cells = experience.unwrap_or_default();
+        let least = LEAST_EXPOSURE * cells.iter().map(|cell| cell.exposure).sum::<f64>();
+        let rated = || cells.iter().zip(&layout.cells).filter(|(cell, _)| cell.exposure > least);
+        let rates = rated().flat_map(|(cell, _)| [cell.observed, cell.predicted]);
+        let scale = Scale::around(curve.iter().chain(&levels).flat_map(|point| point.band).chain(rates));
+        let is_exposure = experience.is_some() && self.spec().declared().exposure.is_some();
         let in_panel = |place: f64| PANELS[1] + (1.0 - PANELS[1]) * place;
         let mut axis = scale.axis("prediction");
         axis.ticks.iter_mut().for_each(|(place, _)| *place = in_panel(*place));
-        axis.ticks.insert(0, (PANELS[0] / 2.0, "rows".into()));
+        axis.ticks.insert(0, (PANELS[0] / 2.0, if is_exposure { "exp." } else { "rows" }.into()));
         let mut chart = Chart::new(&layout.feature.name, layout.axis(), axis, HEIGHT).ruled();
-        let tallest = draw_rows(&mut chart, layout);
+        let mut sizes = vec![0.0; layout.cells.len()];
+        match experience {
+            Some(cells) => sizes.iter_mut().zip(cells).for_each(|(size, cell)| *size = cell.exposure),
+            None => layout.row_cells().flatten().for_each(|cell| sizes[cell] += 1.0),
+        }
+        let tallest = draw_sizes(&mut chart, layout, &sizes);
 
         let at = |point: &Point, number: f64| [point.place, in_panel(scale.place(number))];
         let shade = |is_confident: bool| if is_confident { LIGHT_BLUE } else { LIGHT_ORANGE };
@@ -79,12 +97,23 @@ impl Report<'_> {
         }
         let dotted = levels.iter().chain(curve.iter().filter(|_| curve.len() <= 20));
         chart.dots(dotted.map(|point| at(point, point.mean)), BLUE, 5.5);
-        let (band, rows) = (self.band_name(), format!("rows, up to {}", count(tallest)));
+        let place = |[from, to]: [f64; 2], rate: f64| [from.midpoint(to), in_panel(scale.place(rate))];
+        if experience.is_some() {
+            chart.dots(rated().map(|(cell, &sides)| place(sides, cell.observed)), TEAL, 6.5);
+            chart.dots(rated().map(|(cell, &sides)| place(sides, cell.predicted)), INK, 3.0);
+        }
+        let (band, rows) = match is_exposure {
+            true => (self.band_name(), format!("exposure, up to {}", digits(tallest, 3))),
+            false => (self.band_name(), format!("rows, up to {}", count(tallest as usize))),
+        };
         let mut keys = vec![Key::Line(BLUE, "mean"), Key::Patch(LIGHT_BLUE, &band)];
         keys.extend(
             curve.iter().chain(&levels).find(|point| !point.is_confident).map(|_| Key::Patch(LIGHT_ORANGE, "unsure")),
         );
         keys.push(Key::Patch(GREY, &rows));
+        keys.extend(
+            experience.iter().flat_map(|_| [Key::Patch(TEAL, "observed"), Key::Patch(INK, "predicted for those rows")]),
+        );
         Ok(chart.finish(&keys))
     }
 
@@ -125,14 +154,12 @@ impl Report<'_> {
     }
 }
 
-/// Where the data's rows lie, in a panel of their own and on a square-root scale. Returns the tallest bar's rows.
-fn draw_rows(chart: &mut Chart, layout: &Layout<'_>) -> usize {
-    let mut counts = vec![0_usize; layout.cells.len()];
-    layout.row_cells().flatten().for_each(|cell| counts[cell] += 1);
-    let tallest = counts.iter().copied().max().unwrap_or(0);
+/// Each cell's rows or exposure, in a panel of their own and on a square-root scale. Returns the tallest bar's.
+fn draw_sizes(chart: &mut Chart, layout: &Layout<'_>, sizes: &[f64]) -> f64 {
+    let tallest = sizes.iter().copied().fold(0.0, f64::max);
     chart.block([0.0, 0.0], [1.0, PANELS[0]], "#f3f5f7");
-    for (&[from, to], &count) in layout.cells.iter().zip(&counts).filter(|(_, count)| **count > 0) {
-        let (gap, height) = (0.07 * (to - from), PANELS[0] * (count as f64 / tallest as f64).sqrt());
+    for (&[from, to], &size) in layout.cells.iter().zip(sizes).filter(|(_, size)| **size > 0.0) {
+        let (gap, height) = (0.07 * (to - from), PANELS[0] * (size / tallest).sqrt());
         chart.block([from + gap, 0.0], [to - gap, height.max(0.012)], GREY);
     }
     tallest

@@ -25,6 +25,8 @@ use crate::Report;
 pub enum Plot<'a> {
     /// The prediction as one feature varies from the baseline, with its interval and the data's density.
     Curve(&'a str),
+    /// The same with the data's exposure, and its observed and predicted rates. It needs the target column.
+    Observed(&'a str),
     /// The rows' variance against one feature: the paper's figures 4 and 7.
     Variance(&'a str),
     /// A heat map of the prediction as two features vary from the baseline.
@@ -64,7 +66,12 @@ impl Report<'_> {
         let lacks = |what: &str| Error::Option(format!("this plot needs {what}"));
         let layout = |name| self.position(name).map(|position| Layout::new(self, self.scored.source(), position));
         let picture = match plot {
-            Plot::Curve(name) => self.curve(&layout(name)?)?,
+            Plot::Curve(name) => self.curve(&layout(name)?, None)?,
+            Plot::Observed(name) => {
+                let layout = layout(name)?;
+                let experience = self.experience(&layout).ok_or_else(|| lacks("data with the target column"))?;
+                self.curve(&layout, Some(&experience))?
+            }
             Plot::Variance(name) => self.variance(&layout(name)?, &self.scatter()),
             Plot::Pair(first, second) => self.heat_map(self.positions(first, second)?)?,
             Plot::Importance => self.importance_bars(false)?,

@@ -72,6 +72,17 @@ pub struct Training {
     /// sums. Every interval allows for it.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub form_error: f64,
+    /// The features that the training data show to matter, given the others, by a test at the 5% level. An older file
+    /// does not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub matter: Option<Vec<String>>,
+}
+
+impl Training {
+    /// Whether a declared feature is one of those that [`matter`](Self::matter), if that is known.
+    pub fn matters(&self, feature: &str) -> Option<bool> {
+        self.matter.as_ref().map(|names| names.iter().any(|name| name == feature))
+    }
 }
 
 fn is_zero(number: &f64) -> bool {

@@ -1,6 +1,7 @@
 //! Every term as rows of one table, in the user's units.
 
-use std::ops::Range;
+use std::collections::HashMap;
+use std::f64::consts::LN_2;
 
 use indexmap::IndexSet;
 use monobound_support::words::rounded;
@@ -51,15 +52,27 @@ struct Line {
     inputs: Vec<(String, Mark)>,
     /// The central model's, and the ends of the members' interval.
     effect: [f64; 3],
+    /// NaN unless it is known, and the line has a cell to itself.
+    exposure: f64,
+    /// Whether each of its axes reads a feature that matters.
+    matters: Option<bool>,
 }
 
 /// The model as named columns. The first line is the base: a typical row. Each other gives one term's effect, against
 /// that row, at a knot, bin, grade or level. A row's effects add up to its mean, on the scale of the link.
-/// Without a central model, they add up to the members' average on that scale.
+/// Without a central model, they add up to the members' average on that scale. Any offset is to be added too.
+///
+/// Under a log link it is also a rate table, whose base has each feature's level with the most exposure. `base` names
+/// features, each with another value as text.
 ///
 /// # Errors
-/// [`Error::Option`] when `points` is out of range, and those of [`Predictor::new`].
-pub fn scorecard(model: &Model, options: &PredictOptions, points: Points) -> Result<Vec<(String, Series)>> {
+/// [`Error::Option`] when `points` is out of range or `base` does not suit the features, and those of [`Predictor::new`].
+pub fn scorecard(
+    model: &Model,
+    options: &PredictOptions,
+    points: Points,
+    base: &[(String, String)],
+) -> Result<Vec<(String, Series)>> {
     let Points { base_score, base_odds, to_double } = points;
     if !(base_score.is_finite() && [base_odds, to_double].iter().all(|number| number.is_finite() && *number > 0.0)) {
         return Err(Error::Option(format!(
@@ -69,7 +82,7 @@ pub fn scorecard(model: &Model, options: &PredictOptions, points: Points) -> Res
     }
     // The paper's rule has no level of its own.
     let options = PredictOptions { rule: Some(DecisionRule::Interval), ..options.clone() };
-    let lines = lines(model, Predictor::new(model, &options)?.policy());
+    let lines = lines(model, Predictor::new(model, &options)?.policy(), &base_row(model, base)?);
 
     let numbers = |of: &dyn Fn(&Line) -> f64| Series::Numbers(lines.iter().map(of).collect());
     let texts = |of: &dyn Fn(&Line) -> Option<String>| {
@@ -97,6 +110,8 @@ pub fn scorecard(model: &Model, options: &PredictOptions, points: Points) -> Res
         Link::Identity => (offset, f64::NAN),
         Link::Log => (libm::log(scale), base_score),
     };
+    let unshifted = model.at_no_offset();
+    let (origin, score) = (origin + model.output().link_unit() * unshifted, score - to_double / LN_2 * unshifted);
     let of_base = |line: &Line, amount: f64| if line.term == 0 { amount } else { 0.0 };
     for (at, name) in ["effect", "lower", "upper"].into_iter().enumerate() {
         let effect = |line: &Line| of_base(line, origin) + rounded(model.output().link_unit() * line.effect[at], 7);
@@ -105,34 +120,88 @@ pub fn scorecard(model: &Model, options: &PredictOptions, points: Points) -> Res
     for (at, name) in
         [(0, "points"), (2, "points_lower"), (1, "points_upper")].into_iter().filter(|_| link != Link::Identity)
     {
-        let points = |line: &Line| of_base(line, score) - to_double / std::f64::consts::LN_2 * line.effect[at];
+        let points = |line: &Line| of_base(line, score) - to_double / LN_2 * line.effect[at];
         columns.push((name.into(), numbers(&|line| (100.0 * points(line)).round() / 100.0 + 0.0)));
+    }
+    if link == Link::Log {
+        let relativity = |line: &Line| rounded(libm::exp(of_base(line, origin) + line.effect[0]), 10);
+        columns.push(("relativity".into(), numbers(&relativity)));
+        columns.push(("exposure".into(), numbers(&|line| rounded(line.exposure, 7))));
+    }
+    if model.training().matter.is_some() {
+        columns.push(("matters".into(), texts(&|line| line.matters.map(|matters| matters.to_string()))));
     }
     Ok(columns)
 }
 
-fn lines(model: &Model, policy: &Policy) -> Vec<Line> {
-    let (members, typical) = (model.members(), Rows::one(&typical_row(model)));
+/// The row against which effects are given.
+fn base_row(model: &Model, chosen: &[(String, String)]) -> Result<Vec<Value>> {
+    let mut row = typical_row(model);
+    for (term, exposures) in model.terms().iter().zip(model.exposures()) {
+        // A feature of a list is read alone only for its levels.
+        let is_alone =
+            |feature: usize| model.spec().group_of(feature).is_none_or(|group| group.features() == [feature]);
+        if let [Axis { coordinate: Coordinate::Feature(feature), knots, .. }] = &term.axes[..]
+            && is_alone(*feature)
+            && let Some(cell) = (0..exposures.len()).min_by(|&a, &b| exposures[b].total_cmp(&exposures[a]))
+        {
+            row[*feature] =
+                knots.get(cell).map_or_else(|| Value::from_level(cell - knots.len()), |&knot| Value::from_height(knot));
+        }
+    }
+    for (name, text) in chosen {
+        let refuse = |problem| Error::Option(format!("the base's {name:?}: {problem}"));
+        match model.encoder().read_setting(name, text).map_err(refuse)? {
+            (at, _) if Some(at) == model.spec().offset() => return Err(refuse("the offset's base is zero".into())),
+            (at, value) => row[at] = value,
+        }
+    }
+    Ok(row)
+}
+
+fn lines(model: &Model, policy: &Policy, base: &[Value]) -> Vec<Line> {
+    let (spec, members, typical) = (model.spec(), model.members(), Rows::one(base));
     // The error of form belongs to no one term, and nor does the margin for too few members.
     let quantiles = Quantiles { margin: 0.0, ..Quantiles::new(model, policy, members, 0.0, 1.0) };
     let summary = |(mean, mut values): (f64, Vec<f64>)| {
         let [lower, upper] = quantiles.ends(&mut values);
         [mean, lower.min(mean), upper.max(mean)]
     };
-    let at_typical = |terms: Range<usize>| {
-        let sums = model.member_sums(terms.clone(), &typical);
-        (model.central_sums(terms, &typical)[0], Vec::from_iter(Lanes::unpack(&sums, members).map(f64::from)))
+    let at_typical = |terms: &[usize]| {
+        let sums = model.member_sums(terms.iter().copied(), &typical);
+        (
+            model.central_sums(terms.iter().copied(), &typical)[0],
+            Vec::from_iter(Lanes::unpack(&sums, members).map(f64::from)),
+        )
     };
-    let base = Mark { span: [f64::NAN; 2], label: None, taps: Vec::new() };
+    let label = spec.declared().offset.as_ref().map(|name| format!("where the offset {name} is 0"));
+    let base = Mark { span: [f64::NAN; 2], label, taps: Vec::new() };
+    let learned = Vec::from_iter((0..model.terms().len()).filter(|&at| !model.is_offset(&model.terms()[at])));
     let mut lines = vec![Line {
         term: 0,
         inputs: vec![("(base)".into(), base)],
-        effect: summary(at_typical(0..model.terms().len())),
+        effect: summary(at_typical(&learned)),
+        exposure: model.exposures().first().map_or(f64::NAN, |intercept| intercept.iter().sum()),
+        matters: None,
     }];
-    let terms = model.terms().iter().enumerate().filter(|(_, term)| !term.axes.is_empty());
+    let terms = learned.iter().map(|&at| (at, &model.terms()[at])).filter(|(_, term)| !term.axes.is_empty());
     for ((position, term), count) in terms.zip(1..) {
-        let (typical_mean, typical_values) = at_typical(position..position + 1);
-        for inputs in combinations(model.encoder(), term) {
+        let (typical_mean, typical_values) = at_typical(&[position]);
+        let matters = |&at: &usize| model.training().matters(&spec.features()[at].name) == Some(true);
+        let matters = Some(term.axes.iter().all(|axis| axis.coordinate.features().iter().any(matters)));
+        let combinations = combinations(model.encoder(), term);
+        let mut readers = HashMap::<_, usize>::new();
+        for inputs in &combinations {
+            cells(term, inputs)
+                .into_iter()
+                .filter(|&(_, weight)| weight == 1.0)
+                .for_each(|(cell, _)| *readers.entry(cell).or_default() += 1);
+        }
+        for inputs in combinations {
+            let exposure = match (&cells(term, &inputs)[..], model.exposures().get(position)) {
+                (&[(cell, _)], Some(exposures)) if readers.get(&cell) == Some(&1) => exposures[cell],
+                _ => f64::NAN,
+            };
             let (mut mean, mut values) = (-typical_mean, Vec::from_iter(typical_values.iter().map(|value| -value)));
             let width = model.output().width();
             for (cell, weight) in cells(term, &inputs) {
@@ -140,7 +209,7 @@ fn lines(model: &Model, policy: &Policy) -> Vec<Line> {
                 let own = Lanes::unpack(&term.table[cell * width..][..width], members);
                 values.iter_mut().zip(own).for_each(|(value, own)| *value += weight * f64::from(own));
             }
-            lines.push(Line { term: count, inputs, effect: summary((mean, values)) });
+            lines.push(Line { term: count, inputs, effect: summary((mean, values)), exposure, matters });
         }
     }
     lines

@@ -3,6 +3,7 @@
 mod around;
 mod axis;
 pub(crate) mod certificate;
+mod exposure;
 mod file;
 mod hull;
 mod offset;
@@ -49,6 +50,7 @@ pub struct Model {
     /// What drift is measured from, likewise.
     population: Option<Population>,
     recalibration: Option<Recalibration>,
+    exposures: Vec<Vec<f64>>,
     /// Monotone features that a list, a formula or a term joins.
     blocks: Vec<Vec<usize>>,
     /// The terms that read each block; and last, those that read none.
@@ -94,6 +96,7 @@ impl Model {
             cohorts: None,
             population: None,
             recalibration: None,
+            exposures: Vec::new(),
             blocks,
             block_terms,
             foldable,
@@ -125,6 +128,11 @@ impl Model {
     pub(crate) fn with_population(self, population: Option<Population>) -> std::result::Result<Self, &'static str> {
         let suits = population.iter().all(|population| population.suits(self.spec().predictors().len()));
         if suits { Ok(Self { population, ..self }) } else { Err("its population does not suit its features") }
+    }
+
+    pub(crate) fn with_features_that_matter(mut self, names: Option<Vec<String>>) -> Self {
+        self.training.matter = names;
+        self
     }
 
     pub(crate) fn population(&self) -> Option<&Population> {

@@ -36,6 +36,12 @@ impl Model {
         self.spec().offset().is_some_and(|offset| term.features().eq([offset]))
     }
 
+    /// What the offset's term is at an offset of zero, without the rounding of a place between knots.
+    pub(crate) fn at_no_offset(&self) -> f64 {
+        let line = self.terms.iter().find(|term| self.is_offset(term));
+        line.map_or(0.0, |line| line.central[0] - line.axes[0].knots[0] / self.output.link_unit())
+    }
+
     /// The greatest size of a term's values, for any member, in a row that training covers.
     pub(crate) fn largest_value(&self, term: &Term) -> f32 {
         let cells = match self.spec().offset().filter(|_| self.is_offset(term)) {

@@ -114,7 +114,7 @@ impl Resampler {
     }
 
     /// How many independent draws a row holds. The cases of a group share one.
-    fn draws_in(&self, row: usize) -> f64 {
+    pub(crate) fn draws_in(&self, row: usize) -> f64 {
         self.counts.as_ref().filter(|_| self.units.is_none()).map_or(1.0, |counts| counts[row])
     }
 

@@ -18,12 +18,14 @@ pub use crate::shapley::{Attribution, Contribution, Shapley, ShapleyOptions};
 pub use evaluate::predicted;
 pub use evaluate::{
     Approvals, AtEpsilon, AtThreshold, Band, Comparison, Coverage, DecisionBand, Difference, EvaluateOptions,
-    Evaluation, Evaluator, Figures, Finding, Gap, GroupFigures, Lift, Metrics, Movement, Ranking, Status, Topic,
-    Totals, Transition, evaluate,
+    Evaluation, Evaluator, Experience, Figures, Finding, Gap, GroupFigures, Lift, Metrics, Movement, Ranking, Status,
+    Topic, Totals, Transition, evaluate,
 };
 pub use explain::{Cause, Change, ExplainOptions, ExplainedBound, Explanation, ReasonCode, Step, Trace, explain};
 pub use importance::Importance;
 pub use overview::Overview;
+#[doc(hidden)]
+pub use overview::relevance;
 pub use referrals::Referrals;
 pub use rules::{RuleCheck, check_rules};
 pub use stability::{Shift, Stability};

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use indexmap::IndexMap;
-use monobound_support::words::{digits, rounded};
+use monobound_support::words::{digits, list, rounded};
 use serde::Serialize;
 
 use crate::data::Notation;
@@ -57,6 +57,9 @@ struct FeatureOverview<'a> {
     shape: Shape,
     #[serde(skip_serializing_if = "Option::is_none")]
     formula: Option<&'a str>,
+    /// Whether the training data show it to matter.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    matters: Option<bool>,
     range: Option<[Decoded<'a>; 2]>,
     /// The open intervals of the range that training does not cover.
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
@@ -84,6 +87,7 @@ impl Model {
                 let overview = FeatureOverview {
                     shape: feature.shape,
                     formula: declared.features[at].formula.as_deref(),
+                    matters: self.training().matters(&feature.name),
                     range: profile.range.map(|range| range.map(decode)),
                     holes: &profile.holes,
                     levels: seen.map(|value| encoder.decode(at, value)).collect(),
@@ -176,6 +180,13 @@ impl fmt::Display for Overview<'_> {
         for (name, feature) in &self.features {
             writeln!(formatter, "{name:<width$}  {:<11}  {feature}", feature.shape)?;
         }
+        if self.training.matter.is_some() {
+            write!(
+                formatter,
+                "\n{}",
+                relevance(self.features.iter().map(|(name, it)| (*name, it.matters == Some(true))))
+            )?;
+        }
         for (kind, lists) in [("Strong", self.strong), ("Weak", self.weak)] {
             lists.iter().try_for_each(|list| write!(formatter, "\n{kind}: {}", list.join(" outranks ")))?;
         }
@@ -185,6 +196,22 @@ impl fmt::Display for Overview<'_> {
             .try_for_each(|[first, second]| write!(formatter, "\nInteracts: {first} with {second}"))?;
         write!(formatter, "\n\"Increasing\" means that {predicted} never falls as the feature grows.")
     }
+}
+
+/// A sentence or two on which of these features matter.
+#[doc(hidden)]
+pub fn relevance<'a>(features: impl Iterator<Item = (&'a str, bool)>) -> String {
+    let (shown, others): (Vec<_>, Vec<_>) = features.partition(|&(_, matters)| matters);
+    let sentence = |start: &str, features: Vec<(&str, bool)>| {
+        (!features.is_empty()).then(|| format!("{start} {}.", list(features.into_iter().map(|(name, _)| name))))
+    };
+    let shown = sentence("Given the other features, the training data show an effect of", shown);
+    let start = if shown.is_some() {
+        "They show none of"
+    } else {
+        "Given the other features, the training data show no effect of"
+    };
+    Vec::from_iter(shown.into_iter().chain(sentence(start, others))).join(" ")
 }
 
 impl fmt::Display for FeatureOverview<'_> {
@@ -198,7 +225,7 @@ impl fmt::Display for FeatureOverview<'_> {
         if !self.holes.is_empty() {
             let holes = self.holes.iter().take(SHOWN).map(|[low, high]| format!("from {low} to {high}"));
             let more = (self.holes.len() > SHOWN).then(|| format!("in {} more gaps", self.holes.len() - SHOWN));
-            write!(formatter, "; no data {}", monobound_support::words::list(holes.chain(more)))?;
+            write!(formatter, "; no data {}", list(holes.chain(more)))?;
         }
         self.grid
             .iter()

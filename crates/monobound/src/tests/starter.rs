@@ -111,13 +111,13 @@ fn columns_past_the_limit_on_features_are_commented_out() {
 }
 
 #[test]
-fn a_share_gets_no_log_link_and_a_stray_label_gets_a_note() {
+fn a_share_gets_its_own_family_and_a_stray_label_gets_a_note() {
     let draft_for = |y: fn(u32) -> f64| {
         let frame = Frame::default().numbers("x", (0..400).map(|row| f64::from(row % 7))).numbers("y", (0..400).map(y));
         draft(&frame.columns(), "y").unwrap().replace("\n#", "")
     };
     let share = draft_for(|row| (f64::from(row + 1) / 400.0).powi(4));
-    assert!(!share.contains("family =") && share.contains("predictions may leave 0 to 1"), "{share}");
+    assert!(share.contains("family = \"fractional\"") && !share.contains("exposure"), "{share}");
     let amount = draft_for(|row| 9.0 * (f64::from(row + 1) / 400.0).powi(4));
     assert!(amount.contains("family = \"gamma\"") && !amount.contains("0 to 1"), "{amount}");
     let slip = draft_for(|row| if row == 9 { 0.0 } else { f64::from(1 + row % 2) });

@@ -6,7 +6,9 @@ mod contradiction;
 mod gam;
 mod layout;
 pub mod paper;
+mod relevance;
 mod residuals;
+mod unconstrained;
 mod warning;
 
 pub use contradiction::Contradiction;
@@ -17,10 +19,12 @@ use crate::data::Batch;
 use crate::encode::{Encoder, PopulationSample, Sample};
 use crate::ensemble::{Ensemble, Output, Policy, PolicySample};
 pub use crate::ensemble::{Mean, Recipe, Training};
+use crate::family::Link;
 use crate::model::{Model, Term};
 use crate::resample::wild_rows;
 use crate::spec::Spec;
 use crate::{Error, Progress, Result, limits};
+use residuals::Residuals;
 
 /// How to fit.
 #[derive(Clone, Debug, Default)]
@@ -81,7 +85,7 @@ impl Model {
         let population = PopulationSample::new(&sample);
         let shift = sample.target.shift_to_population();
         let (mut terms, form_error) = train(&encoder, &sample, &output)?;
-        let training = Training { recipe, seed, rows, labels, target_mean, target_variance, form_error };
+        let training = Training { recipe, seed, rows, labels, target_mean, target_variance, form_error, matter: None };
         // Every recipe's first term is the intercept.
         terms[0].shift(shift, &output);
         terms.extend(spec.offset().map(|at| Term::of_offset(at, sample.target.mean_offset(), &output)));
@@ -89,6 +93,10 @@ impl Model {
             Error::in_table(format!("the fit failed ({problem}); look for extreme values or weights"))
         })?;
         balance::check(&model, &sample, &wild)?;
+        let model = if spec.family().link_kind() == Link::Log { model.with_exposures_of(&sample) } else { model };
+        // Where the test has no step to take, the model does not say.
+        let matter = Residuals::of_sample(&model, sample)?.features_that_matter().ok();
+        let model = model.with_features_that_matter(matter);
         let policy = Policy::fit(&model, recipe.rule(), &policy_sample)?;
         let cohorts = Cohorts::new(&cohort_rows, model.means(&cohort_rows)?.into_iter());
         let population = population.summary(model.encoder(), model.means(&population.rows)?.into_iter());

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::gam::{Expansion, Likelihood};
 use crate::data::Batch;
-use crate::encode::{Rows, Target};
+use crate::encode::{Rows, Sample, Target};
 use crate::ensemble::{Additive, Ensemble};
 use crate::resample::Resampler;
 use crate::{Model, Result};
@@ -39,6 +39,10 @@ impl<'a> Residuals<'a> {
     pub(crate) fn new(model: &'a Model, batch: &Batch<'_>, mut target: Target) -> Result<Self> {
         let mut rows = model.encoder().read(batch)?.encode();
         target.drop_weightless_rows(&mut rows);
+        Self::of_sample(model, Sample { rows, target })
+    }
+
+    pub(crate) fn of_sample(model: &'a Model, Sample { rows, target }: Sample) -> Result<Self> {
         let (means, resampler) =
             rayon::join(|| means_as_sampled(model, &rows, &target), || Resampler::new(&rows, &target));
         Ok(Self { model, resampler, rows, target, means: means? })

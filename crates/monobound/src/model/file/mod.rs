@@ -40,6 +40,8 @@ struct Head {
     cohorts: Option<Cohorts>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     population: Option<Population>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    exposures: Vec<Vec<f64>>,
 }
 
 /// How a sum of terms becomes a prediction.
@@ -130,6 +132,7 @@ impl Model {
             encoder: self.encoder.clone(),
             cohorts: self.cohorts.clone(),
             population: self.population.clone(),
+            exposures: self.exposures.clone(),
         };
         let Json::Object(keys) = json!(head) else { unreachable!("a struct is an object") };
         let terms = self.terms.iter().map(|term| StoredTerm {
@@ -179,7 +182,7 @@ impl Model {
     }
 
     fn from_stored(Stored { keys, terms }: Stored<'_>) -> std::result::Result<Self, Box<dyn std::error::Error>> {
-        let Head { training, recalibration, members, link, encoder, cohorts, population, .. } =
+        let Head { training, recalibration, members, link, encoder, cohorts, population, exposures, .. } =
             Head::deserialize(Json::Object(keys))?;
         if terms.iter().any(|term| term.table.members != members) {
             return Err("a cell does not hold one value for each member".into());
@@ -192,7 +195,7 @@ impl Model {
         let terms = terms.into_iter().map(term).collect::<serde_json::Result<_>>()?;
         let model =
             Self::certify(encoder, output, terms, training)?.with_cohorts(cohorts)?.with_population(population)?;
-        Ok(Self { recalibration, ..model })
+        Ok(Self { recalibration, ..model.with_exposures(exposures)? })
     }
 }
 

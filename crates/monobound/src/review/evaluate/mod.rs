@@ -3,6 +3,7 @@
 mod band;
 mod comparison;
 mod curves;
+mod experience;
 mod figures;
 mod findings;
 mod groups;
@@ -19,6 +20,7 @@ use serde::Serialize;
 pub use band::{Band, Gap};
 pub use comparison::{Comparison, Difference, Lift, Totals, Transition};
 pub use curves::Movement;
+pub use experience::Experience;
 pub use figures::{AtEpsilon, AtThreshold, Coverage, DecisionBand, Figures};
 pub use findings::{Finding, Status, Topic};
 pub use groups::Approvals;

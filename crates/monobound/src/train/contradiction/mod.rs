@@ -6,13 +6,13 @@
 //! and by more than chance allows.
 
 mod significance;
-mod step;
 
 use std::fmt;
 
 use serde::Serialize;
 
 use super::residuals::Residuals;
+use super::unconstrained::Curves;
 use crate::data::Batch;
 use crate::encode::{Decoded, Target, Value};
 use crate::ensemble::{Additive, Ensemble};
@@ -22,7 +22,6 @@ use crate::spec::Shape;
 use crate::{Model, Progress, Result};
 use monobound_support::words::{digits, rounded};
 use significance::{DirectionTests, Fall};
-use step::Curves;
 
 /// A stretch of a feature's range over which the data go against its declared direction, or its place in a list. It
 /// displays as a warning.

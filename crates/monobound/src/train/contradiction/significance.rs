@@ -2,13 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::step::{Curves, Entry, UnconstrainedStep};
 use crate::encode::{Rows, Value};
 use crate::family::Link;
 use crate::progress::Meter;
 use crate::spec::Group;
 use crate::train::gam::Expansion;
 use crate::train::residuals::Residuals;
+use crate::train::unconstrained::{Curves, Entry, UnconstrainedStep};
 use crate::{Model, Result};
 
 /// For each kind of test, a bound on the chance of any report when the spec is true.

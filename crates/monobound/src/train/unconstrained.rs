@@ -1,5 +1,6 @@
 //! One Newton step from a fitted model, over a coarse curve for every feature and with no constraints.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -46,6 +47,24 @@ impl Curves {
         };
         let (curves, knots): (Vec<_>, _) = features.par_iter().enumerate().map(curve).unzip();
         Self { design: Design::new([Vec::new()].into_iter().chain(curves), rows.len()), knots }
+    }
+
+    /// The intercept and just this feature's curve, over so many rows.
+    pub(crate) fn alone(&self, feature: usize, rows: usize) -> Self {
+        let design = Design::new([Vec::new(), self.design.smooths[1 + feature].margins.clone()], rows);
+        Self { design, knots: vec![self.knots[feature].clone()] }
+    }
+
+    /// The unknowns of a feature's curve, and how many of them are knots. Levels follow.
+    pub(crate) fn cells(&self, feature: usize) -> (Range<usize>, usize) {
+        let curve = &self.design.smooths[1 + feature];
+        (curve.cells.clone(), curve.margins[0].axis().knots.len())
+    }
+
+    /// Whether a feature's rarer levels share an unknown.
+    pub(crate) fn pools_levels(&self, encoder: &Encoder, feature: usize) -> bool {
+        let slots = self.design.smooths[1 + feature].margins[0].axis().slots;
+        encoder.profiles()[feature].level_rows[slots..].iter().any(|&rows| rows > 0)
     }
 
     /// The entries of a feature's curve at a height.

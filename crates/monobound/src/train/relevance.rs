@@ -1,0 +1,140 @@
+//! Which features the data show to matter, given the others.
+//!
+//! The members cannot say: a monotone curve never falls, so all of them rise even on noise. The tests here are of each
+//! curve as one [unconstrained](super::unconstrained) step from the fit leaves it, with a Bonferroni correction.
+
+use std::collections::BTreeMap;
+use std::f64::consts::SQRT_2;
+
+use rayon::prelude::*;
+use statrs::function::gamma::gamma_ur;
+
+use super::gam::Expansion;
+use super::residuals::Residuals;
+use super::unconstrained::{Curves, UnconstrainedStep};
+use crate::Result;
+use crate::encode::{Rows, Value};
+use crate::ensemble::Ensemble;
+use crate::model::Term;
+use crate::shapley::typical_row;
+
+/// A bound on the chance that a feature with no effect passes its tests.
+const FALSE_ALARMS: f64 = 0.05;
+/// Rows scored at a time.
+const CHUNK: usize = 512;
+
+impl Residuals<'_> {
+    /// Their names, in the spec's order.
+    pub(super) fn features_that_matter(&self) -> Result<Vec<String>> {
+        let (curves, at) = rayon::join(|| Curves::new(self.model.encoder(), &self.rows), || self.expand());
+        let (step, typical) = (UnconstrainedStep::new(&curves, &at, |_| true)?, typical_row(self.model));
+        let matters = |feature: usize| -> Result<bool> {
+            // What the gradients would be without the feature's fitted effect, less what they are.
+            let effects = self.effects(feature, typical[feature]).into_iter().zip(&at.curvatures);
+            let gradients = effects.map(|(effect, curvature)| -(effect as f32) * curvature).collect();
+            let fitted = Expansion { gradients, curvatures: at.curvatures.clone(), etas: Vec::new() };
+            let has_rare_levels = curves.pools_levels(self.model.encoder(), feature);
+            let chance = if has_rare_levels { FALSE_ALARMS / 2.0 } else { FALSE_ALARMS };
+            Ok(self.is_in_chosen_pair(feature)
+                || self.curve_is_not_flat(feature, (&curves, &step), &fitted, chance)?
+                || has_rare_levels && self.p_value_of_levels(feature, [&at, &fitted]) < chance)
+        };
+        let features = self.model.spec().declared_features();
+        let verdicts = (0..features.len()).into_par_iter().map(matters).collect::<Result<Vec<_>>>()?;
+        Ok(features.iter().zip(verdicts).filter(|(_, matters)| *matters).map(|(it, _)| it.name.clone()).collect())
+    }
+
+    /// In each row, what the central model's sum would lose if the feature had this value.
+    fn effects(&self, feature: usize, typical: Value) -> Vec<f64> {
+        let terms = self.model.terms().iter().enumerate().filter(|(_, term)| term.features().any(|at| at == feature));
+        let terms = Vec::from_iter(terms.map(|(position, _)| position));
+        let of_chunk = |values: &[Value]| {
+            let mut points = Rows { values: values.to_vec(), width: self.rows.width };
+            let own = self.model.central_sums(terms.iter().copied(), &points);
+            points.values.iter_mut().skip(feature).step_by(self.rows.width).for_each(|value| *value = typical);
+            own.into_iter().zip(self.model.central_sums(terms.iter().copied(), &points)).map(|(own, base)| own - base)
+        };
+        self.rows.values.chunks(CHUNK * self.rows.width).flat_map(of_chunk).collect()
+    }
+
+    /// A feature may act only together with another. The fit has tested the pairs that it chose by itself.
+    fn is_in_chosen_pair(&self, feature: usize) -> bool {
+        let spec = self.model.spec();
+        let is_chosen = |term: &Term| {
+            term.axes.len() == 2 && !spec.groves().iter().any(|grove| term.features().all(|at| grove.contains(&at)))
+        };
+        let reads_it_alone = |term: &Term| term.axes.iter().any(|axis| axis.coordinate.features() == [feature]);
+        spec.pairs().is_none() && self.model.terms().iter().any(|term| is_chosen(term) && reads_it_alone(term))
+    }
+
+    /// Two-sided z tests of the curve's trend, which gets half of the `chance`; of its bend; and of each knot and level
+    /// against the rest. Each must pass with the model's standard error and with the sandwich.
+    fn curve_is_not_flat(
+        &self,
+        feature: usize,
+        (curves, step): (&Curves, &UnconstrainedStep<'_>),
+        fitted: &Expansion,
+        chance: f64,
+    ) -> Result<bool> {
+        let (alone, (cells, knots)) = (curves.alone(feature, self.rows.len()), curves.cells(feature));
+        let (projection, masses) =
+            (UnconstrainedStep::new(&alone, fitted, |_| true)?, &step.information[cells.clone()]);
+        let total: f64 = masses[..knots].iter().sum();
+        let ranks =
+            Vec::from_iter((0..knots).map(|knot| (masses[..knot].iter().sum::<f64>() + masses[knot] / 2.0) / total));
+        let bend = (knots > 2).then(|| ranks.iter().map(|rank| (rank - 0.5).abs()).collect());
+        let filled = (0..masses.len()).filter(|&cell| masses[cell] > 0.0);
+        let each = filled.map(|cell| (0..masses.len()).map(|other| f64::from(other == cell)).collect());
+        let others: Vec<Vec<f64>> = bend.into_iter().chain(each).collect();
+        let passes = |scores: &[f64], chance: f64| {
+            let weighted = || masses.iter().zip(scores);
+            let mean =
+                weighted().map(|(mass, score)| mass * score).sum::<f64>() / masses[..scores.len()].iter().sum::<f64>();
+            let contrast =
+                |first: usize| Vec::from_iter((first..).zip(weighted().map(|(mass, score)| mass * (score - mean))));
+            let own = contrast(cells.start);
+            let size = step.change(&own) + projection.change(&contrast(alone.cells(0).0.start));
+            let is_clear = |error: f64| libm::erfc((size / error).abs() / SQRT_2) < chance;
+            is_clear(step.standard_error(&own)) && is_clear(step.sandwich_error(&own, &self.resampler))
+        };
+        let left = if knots > 1 { chance / 2.0 } else { chance };
+        Ok(knots > 1 && passes(&ranks, chance - left)
+            || others.iter().any(|scores| passes(scores, left / others.len() as f64)))
+    }
+
+    /// A score test of whether the rows of one level err the same way without the feature. The statistic is Σ G² / H over
+    /// the levels' gradients and curvatures. Its mean and variance come from the units' own gradients, and give a χ² law
+    /// by Satterthwaite's approximation.
+    fn p_value_of_levels(&self, feature: usize, [at, fitted]: [&Expansion; 2]) -> f64 {
+        let gradient = |row: usize| f64::from(at.gradients[row] + fitted.gradients[row]);
+        let centre = (0..self.rows.len()).map(gradient).sum::<f64>() / at.information();
+        let mut levels = BTreeMap::<_, Vec<usize>>::new();
+        self.rows
+            .iter()
+            .enumerate()
+            .for_each(|(row, values)| levels.entry(values[feature].level()).or_default().push(row));
+        let [mut statistic, mut mean, mut variance] = [0.0; 3];
+        for rows in levels.values_mut() {
+            rows.sort_by_key(|&row| self.resampler.unit(row));
+            let curvature = |row: &usize| f64::from(at.curvatures[*row]);
+            let (mut sum, mut squares, mut fourths) = (0.0, 0.0, 0.0);
+            for unit in rows.chunk_by(|&a, &b| self.resampler.unit(a) == self.resampler.unit(b)) {
+                let own: f64 = unit.iter().map(|row| gradient(*row) - centre * curvature(row)).sum();
+                let draws = self.resampler.draws_in(unit[0]);
+                (sum, squares, fourths) =
+                    (sum + own, squares + own * own / draws, fourths + own.powi(4) / draws.powi(3));
+            }
+            // The prior information keeps a level with next to none from ruling the sum.
+            let information = 1.0 + rows.iter().map(curvature).sum::<f64>();
+            statistic += sum * sum / information;
+            mean += squares / information;
+            variance += 2.0 * (squares * squares - fourths) / information.powi(2);
+        }
+        let shape = mean * mean / variance;
+        if statistic > mean && (f64::MIN_POSITIVE..1e12).contains(&shape) {
+            gamma_ur(shape, shape * statistic / mean)
+        } else {
+            1.0
+        }
+    }
+}
