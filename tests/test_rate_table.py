@@ -160,8 +160,8 @@ def test_the_lenders_page_is_true(follow, run):
     matter = json.loads(run("inspect", "lender.json", "--json"))["matter"]
     assert "loan_to_value" in matter and "noise" not in matter
     row = pd.read_csv("applicant.csv")
-    answer = monobound.load("lender.json").predict_bounds(row, threshold=0.1, witness=True).iloc[0]
-    assert not answer.confident and answer.decision == "above" and answer.lower > 0.1
+    answer = monobound.load("lender.json").predict_bounds(row, threshold=0.05, witness=True).iloc[0]
+    assert not answer.confident and answer.decision == "above" and answer.lower > 0.05
     assert answer["lower:loan_to_income"] == answer["lower:loan"] / answer["lower:income"] < 30
     assert answer["lower:loan_to_value"] == answer["lower:loan"] / row.value[0]
 

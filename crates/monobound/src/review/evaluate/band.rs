@@ -145,10 +145,10 @@ impl<'a> Judge<'a> {
             if self.evidence.target.exposures.is_some() {
                 size = size.max((predicted / error).powi(2));
             }
-            let (student, least) = (student(size), *self.family.range().start());
+            let (student, (least, most)) = (student(size), self.family.range().into_inner());
             let reach = student.inverse_cdf(0.975) * error;
             let t = ((predicted - observed) / error).clamp(-1e6, 1e6);
-            ([(observed - reach).max(least), observed + reach], student.cdf(t), FEWEST_CASES)
+            ([(observed - reach).max(least), (observed + reach).min(most)], student.cdf(t), FEWEST_CASES)
         };
         let between = |low: f64, high: f64| (self.family.link(high) - self.family.link(low)).abs().max(0.0);
         let (distance, is_enough) = (between(predicted, observed), size + 1e-6 >= fewest);
