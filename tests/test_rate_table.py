@@ -158,7 +158,7 @@ def follow(run, tmp_path, monkeypatch):
 def test_the_lenders_page_is_true(follow, run):
     follow("lending.md")
     matter = json.loads(run("inspect", "lender.json", "--json"))["matter"]
-    assert "loan_to_value" in matter and "noise" not in matter
+    assert {"loan_to_income", "loan_to_value"} <= set(matter) and "noise" not in matter
     row = pd.read_csv("applicant.csv")
     answer = monobound.load("lender.json").predict_bounds(row, threshold=0.05, witness=True).iloc[0]
     assert not answer.confident and answer.decision == "above" and answer.lower > 0.05

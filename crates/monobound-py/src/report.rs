@@ -62,7 +62,7 @@ fn plot<'a>(kind: &str, features: &'a [String], row: Option<usize>) -> Result<Pl
         ("variance-shapley", [], Some(row)) => Plot::VarianceShapley(row),
         (name, ..) => {
             return Err(Error::Option(format!(
-                "there is no plot {name:?} with these arguments: curve, observed and variance take a feature; pair takes two; \
+                "there is no plot {name:?} with these arguments: observed, curve and variance take a feature; pair takes two; \
                  case, shapley and variance-shapley take a row; importance, variance-importance, flow, thresholds, \
                  epsilons, calibration and stability take neither"
             )));

@@ -27,34 +27,57 @@ impl Residuals<'_> {
     /// Their names, in the spec's order.
     pub(super) fn features_that_matter(&self) -> Result<Vec<String>> {
         let (curves, at) = rayon::join(|| Curves::new(self.model.encoder(), &self.rows), || self.expand());
-        let (step, typical) = (UnconstrainedStep::new(&curves, &at, |_| true)?, typical_row(self.model));
-        let matters = |feature: usize| -> Result<bool> {
-            // What the gradients would be without the feature's fitted effect, less what they are.
-            let effects = self.effects(feature, typical[feature]).into_iter().zip(&at.curvatures);
-            let gradients = effects.map(|(effect, curvature)| -(effect as f32) * curvature).collect();
-            let fitted = Expansion { gradients, curvatures: at.curvatures.clone(), etas: Vec::new() };
-            let has_rare_levels = curves.pools_levels(self.model.encoder(), feature);
+        let (step, features) = (UnconstrainedStep::new(&curves, &at, |_| true)?, self.model.spec().declared_features());
+        let given_all = |feature: usize| -> Result<bool> {
+            let (fitted, has_rare_levels) =
+                (self.fitted(&[feature], &at), curves.pools_levels(self.model.encoder(), feature));
             let chance = if has_rare_levels { FALSE_ALARMS / 2.0 } else { FALSE_ALARMS };
             Ok(self.is_in_chosen_pair(feature)
                 || self.curve_is_not_flat(feature, (&curves, &step), &fitted, chance)?
                 || has_rare_levels && self.p_value_of_levels(feature, [&at, &fitted]) < chance)
         };
-        let features = self.model.spec().declared_features();
-        let verdicts = (0..features.len()).into_par_iter().map(matters).collect::<Result<Vec<_>>>()?;
+        let passed = (0..features.len()).into_par_iter().map(given_all).collect::<Result<Vec<_>>>()?;
+
+        // A ratio and its parts stand in for each other, so all can fail. Each is tried again without the parts that did.
+        let without_parts = |feature: usize| -> Result<bool> {
+            let dropped = Vec::from_iter(self.parts_beside(feature).filter(|&part| passed.get(part) == Some(&false)));
+            if passed[feature] || dropped.is_empty() {
+                return Ok(passed[feature]);
+            }
+            let kept = Vec::from_iter((0..features.len()).filter(|other| !dropped.contains(other)));
+            let (curves, mut without) = (curves.only(&kept, self.rows.len()), self.fitted(&dropped, &at));
+            without.gradients.iter_mut().zip(&at.gradients).for_each(|(change, gradient)| *change += gradient);
+            let (step, place) =
+                (UnconstrainedStep::new(&curves, &without, |_| true)?, kept.partition_point(|&other| other < feature));
+            self.curve_is_not_flat(place, (&curves, &step), &self.fitted(&[feature], &at), FALSE_ALARMS)
+        };
+        let verdicts = (0..features.len()).into_par_iter().map(without_parts).collect::<Result<Vec<_>>>()?;
         Ok(features.iter().zip(verdicts).filter(|(_, matters)| *matters).map(|(it, _)| it.name.clone()).collect())
     }
 
-    /// In each row, what the central model's sum would lose if the feature had this value.
-    fn effects(&self, feature: usize, typical: Value) -> Vec<f64> {
-        let terms = self.model.terms().iter().enumerate().filter(|(_, term)| term.features().any(|at| at == feature));
-        let terms = Vec::from_iter(terms.map(|(position, _)| position));
+    /// The other inputs of each formula that is this feature's, or reads it.
+    fn parts_beside(&self, feature: usize) -> impl Iterator<Item = usize> {
+        let formulas = self.model.spec().features().iter().enumerate().filter_map(|(at, it)| Some((at, it.formula()?)));
+        let own = formulas.filter(move |(at, formula)| *at == feature || formula.reads().any(|read| read == feature));
+        own.flat_map(|(_, formula)| formula.reads()).filter(move |&part| part != feature)
+    }
+
+    /// The same expansion, but with the change in each gradient if these features had their typical values.
+    fn fitted(&self, features: &[usize], at: &Expansion) -> Expansion {
+        let reads = |(_, term): &(usize, &Term)| term.features().any(|read| features.contains(&read));
+        let (terms, typical) = (self.model.terms().iter().enumerate().filter(reads), typical_row(self.model));
+        let sums = |points: &Rows| self.model.central_sums(terms.clone().map(|(position, _)| position), points);
         let of_chunk = |values: &[Value]| {
             let mut points = Rows { values: values.to_vec(), width: self.rows.width };
-            let own = self.model.central_sums(terms.iter().copied(), &points);
-            points.values.iter_mut().skip(feature).step_by(self.rows.width).for_each(|value| *value = typical);
-            own.into_iter().zip(self.model.central_sums(terms.iter().copied(), &points)).map(|(own, base)| own - base)
+            let own = sums(&points);
+            for point in points.values.chunks_exact_mut(self.rows.width) {
+                features.iter().for_each(|&feature| point[feature] = typical[feature]);
+            }
+            sums(&points).into_iter().zip(own).map(|(without, own)| (without - own) as f32)
         };
-        self.rows.values.chunks(CHUNK * self.rows.width).flat_map(of_chunk).collect()
+        let moves = self.rows.values.chunks(CHUNK * self.rows.width).flat_map(of_chunk);
+        let gradients = moves.zip(&at.curvatures).map(|(by, curvature)| by * curvature).collect();
+        Expansion { gradients, curvatures: at.curvatures.clone(), etas: Vec::new() }
     }
 
     /// A feature may act only together with another. The fit has tested the pairs that it chose by itself.
@@ -76,7 +99,7 @@ impl Residuals<'_> {
         fitted: &Expansion,
         chance: f64,
     ) -> Result<bool> {
-        let (alone, (cells, knots)) = (curves.alone(feature, self.rows.len()), curves.cells(feature));
+        let (alone, (cells, knots)) = (curves.only(&[feature], self.rows.len()), curves.cells(feature));
         let (projection, masses) =
             (UnconstrainedStep::new(&alone, fitted, |_| true)?, &step.information[cells.clone()]);
         let total: f64 = masses[..knots].iter().sum();

@@ -49,10 +49,11 @@ impl Curves {
         Self { design: Design::new([Vec::new()].into_iter().chain(curves), rows.len()), knots }
     }
 
-    /// The intercept and just this feature's curve, over so many rows.
-    pub(crate) fn alone(&self, feature: usize, rows: usize) -> Self {
-        let design = Design::new([Vec::new(), self.design.smooths[1 + feature].margins.clone()], rows);
-        Self { design, knots: vec![self.knots[feature].clone()] }
+    /// The intercept and just these features' curves, over so many rows. They are numbered afresh.
+    pub(crate) fn only(&self, features: &[usize], rows: usize) -> Self {
+        let curves = features.iter().map(|feature| self.design.smooths[1 + feature].margins.clone());
+        let knots = features.iter().map(|&feature| self.knots[feature].clone()).collect();
+        Self { design: Design::new([Vec::new()].into_iter().chain(curves), rows), knots }
     }
 
     /// The unknowns of a feature's curve, and how many of them are knots. Levels follow.
