@@ -5,6 +5,7 @@ import subprocess
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from common import Dataset
 from monobound import BoundedEnsemble, MonotoneClassifier
@@ -110,3 +111,14 @@ def test_a_wrapped_model_is_given_ordered_values_as_the_user_writes_them(loans):
     assert wrapped.grids_["months"][-1] is None and wrapped.grids_["balance"][0] == "none"
     bounds = wrapped.predict_bounds(ROWS, epsilon=1, rule="paper")
     assert bounds["lower"][0] == pytest.approx(0.5 - 60 / 200 - 3 / 50, abs=0.002)
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame, lambda columns: columns["x0"][:, None]])
+def test_a_long_code_in_a_narrow_column_is_the_code(kind):
+    random = np.random.default_rng(0)
+    is_code = np.arange(600) % 4 == 0
+    wide, y = np.where(is_code, 99999999.0, random.integers(5, size=600)), random.random(600) < 0.7 - 0.6 * is_code
+    model, narrow = MonotoneClassifier({"x0": "increasing"}, special=[99999999], members=4), wide.astype(np.float32)
+    due = model.fit(kind({"x0": wide}), y).predict_proba(kind({"x0": wide}))
+    assert due[0, 1] < 0.2 and np.array_equal(model.predict_proba(kind({"x0": narrow})), due)
+    assert np.array_equal(model.fit(kind({"x0": narrow}), y).predict_proba(kind({"x0": wide})), due)

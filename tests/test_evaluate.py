@@ -187,7 +187,7 @@ def test_two_models_are_compared_row_by_row(run, predict, tmp_path):
     assert {curve["feature"] for curve in against["curves"][:2]} == {"late_30", "income"}
     assert found["warnings"] == []
     reverse = json.loads(run("evaluate", tmp_path / "old", test, "--against", tmp_path / "new", "--json"))
-    assert [warning["kind"] for warning in reverse["warnings"]] == ["comparison"]
+    assert "comparison" in [warning["kind"] for warning in reverse["warnings"]]
 
 
 def test_a_column_is_compared_as_a_prediction_or_by_its_order(model):

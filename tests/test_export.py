@@ -217,6 +217,62 @@ def test_a_name_that_would_clash_or_be_cut_short_is_refused(command, awkward):
         assert done.returncode == 2 and problem in done.stderr
 
 
+@pytest.mark.parametrize(("adverse", "policy"), [("high", "--threshold 3,5"), ("low", "--threshold 4,6"), ("high", "")])
+def test_the_view_gives_predicts_reasons(fit, databases, predict, tmp_path, adverse, policy):
+    book = awkward_rows(1500, 0).eval(
+        "y = 4 * y + now + before + rate + (grade == 'C') + (kind == 'a') + age % 1000 / 50"
+    )
+    spec = AWKWARD.replace("special = [98]", 'special = [98], code = "late"')
+    model = fit(book, f'task = "regression"\nadverse = "{adverse}"\n{spec}', "--members", 8)
+    rows, options = awkward_rows(60, 4), ["--reasons", 3, *policy.split()]
+    rows.loc[0, "grade"] = "D"
+    rows.to_parquet(tmp_path / "rows.parquet")
+    due = predict(model, tmp_path / "rows.parquet", *options, "--budget", 1, "--on-error", "refer")
+    due = due.filter(like="reason_").astype(object).fillna("")
+    assert due.reason_3.nunique() > 3
+    for database in databases:
+        view = score(database, model, rows, *options)[0]
+        assert view[due.columns].astype(object).fillna("").to_numpy().tolist() == due.to_numpy().tolist()
+
+
+def test_collations_and_money_change_no_answer(awkward, databases, run):
+    rows = awkward_rows(40, 5)
+    changes = {
+        "duckdb": "ALTER TABLE model ALTER kind TYPE TEXT COLLATE NOCASE",
+        "postgres": "CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', deterministic = false);"
+        "ALTER TABLE model ALTER kind TYPE TEXT COLLATE blind, ALTER age TYPE money USING age::numeric",
+    }
+    for database in databases:
+        due = score(database, awkward, rows, "--threshold", 0.2, table="model")[0]
+        database.execute(f"DROP VIEW model_scored; {changes[database.dialect]}")
+        view = ["--format", "sql", "--dialect", database.dialect, "--table", "model", "--threshold", 0.2]
+        # Each export replaces the last, whatever it keeps.
+        for kept in ("kind,grade", "place", "place"):
+            database.execute(run("export", awkward, *view, "--keep", kept))
+        pd.testing.assert_frame_equal(database.query("SELECT * FROM model_scored ORDER BY place"), due)
+        referred = database.query("SELECT place FROM model_scored WHERE decision = 'refer' ORDER BY place")
+        assert list(referred.place) == list(due.place[due.decision == "refer"]) and due.confident.any()
+
+
+def test_a_wide_table_with_many_categories_is_scored(fit, compare):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.integers(3, size=(4000, 120)) / 4).add_prefix("x")
+    features = "\n".join(f'{name} = "increasing"' for name in rows)
+    rows = rows.assign(shop=[f"shop {at % 2000}" for at in range(4000)], y=rows.x0 + random.normal(size=4000))
+    spec = f'target = "y"\ntask = "regression"\ninteractions = "none"\n[features]\nshop = "categorical"\n{features}'
+    views, warier = compare(fit(rows, spec, "--members", 4), rows[::200], "--threshold", 0.25)
+    assert warier == 0 and all(view["mean"].nunique() > 2 for view in views)
+
+
+def test_export_says_how_many_more_are_referred_and_refuses_twins_in_duckdb(fit, command):
+    X, y = loan_book(300)
+    model = fit(X.assign(Age=X.income, y=y), 'target = "y"\nfeatures = { age = "free", Age = "free" }', "--members", 2)
+    for dialect, status, words in [("duckdb", 2, "only in letter case"), ("postgres", 0, "up to about 2.")]:
+        arguments = [model, "--format", "sql", "--dialect", dialect, "--table", "t", "--threshold", "0.2"]
+        done = subprocess.run([command, "export", *arguments], capture_output=True, text=True, check=False)
+        assert done.returncode == status and words in done.stderr, done.stderr
+
+
 def test_the_manuals_query_runs(run, databases, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run("demo", "--out", ".")

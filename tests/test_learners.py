@@ -11,8 +11,12 @@ from interpret.glassbox import ExplainableBoostingClassifier
 from lightgbm import LGBMClassifier
 from monobound import BoundedEnsemble, DataError
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from support import DECLARED, LIGHTGBM, XGBOOST, loan_book
 from xgboost import XGBClassifier
 
@@ -171,3 +175,72 @@ def test_a_target_must_have_the_fitted_members_labels(book):
     members, _ = halves(FITTERS["histogram"], X, y + 1)
     with pytest.raises(DataError, match=r"y holds \[0, 1\], but the members' labels.*\[1, 2\]"):
         BoundedEnsemble(members, RISING, positive=1).fit(X, y)
+
+
+def test_pipelines_get_the_users_own_missing_values_or_are_refused(book):
+    X, y = book[0][:1500], book[1][:1500]
+    is_blank = (y == 1) & (X.age < 50)
+    X = pd.DataFrame(
+        {
+            "late_30": X.late_30,
+            "purpose": pd.Series(np.where(is_blank, None, X.purpose), dtype=object),
+            "owner": pd.Series(np.where(X.age > 70, None, X.age % 2 == 0), dtype=object),
+        }
+    )
+
+    def wrap(X):
+        encode = make_column_transformer(
+            (OneHotEncoder(handle_unknown="ignore"), ["purpose", "owner"]), remainder="passthrough"
+        )
+        members = [make_pipeline(clone(encode), LogisticRegression(C=c)).fit(X, y) for c in (1, 10)]
+        due = np.mean([member.predict_proba(X) for member in members], axis=0)
+        return BoundedEnsemble(members, {"late_30": "increasing"}).fit(X), due
+
+    model, due = wrap(X)
+    np.testing.assert_allclose(model.predict_proba(X), due, atol=1e-9)
+    X.loc[X.index[-100:], "purpose"] = np.nan
+    with pytest.raises(DataError, match="answer otherwise for 100 of 1,500 rows"):
+        wrap(X)
+
+
+@pytest.mark.filterwarnings("ignore:the members were fitted with")
+@pytest.mark.parametrize(
+    "learner",
+    [
+        make_pipeline(LogisticRegression(class_weight="balanced")),
+        CatBoostClassifier(iterations=30, class_weights=[1, 5], verbose=0, allow_writing_files=False, thread_count=1),
+        LGBMClassifier(**LIGHTGBM, is_unbalance="True"),
+    ],
+)
+def test_rebalanced_members_fail_the_check_of_their_total(book, learner):
+    X, y = book[0][["late_30", "age"]], book[1]
+    with pytest.raises(DataError, match=f"the outcomes average {y.mean():.4g}"):
+        BoundedEnsemble([learner.fit(X, y)] * 2).fit(X, y)
+
+
+def test_members_that_started_from_a_margin_fail_it_and_right_ones_pass(book):
+    X, random = book[0][["late_30", "age"]], np.random.default_rng(0)
+    years = random.uniform(0.02, 0.2, len(X))
+    y, learner = random.poisson(years * (1 + X.late_30)), xgboost.XGBRegressor(**XGBOOST, objective="count:poisson")
+    wrong = clone(learner).fit(X, y, base_margin=np.log(years))
+    with pytest.raises(DataError, match="base margin"):
+        BoundedEnsemble([wrong] * 2, family="poisson").fit(X, y, exposure=years)
+    right = clone(learner).fit(X, y / years, sample_weight=years)
+    for rows in (slice(None), slice(30)):
+        BoundedEnsemble([right] * 2, family="poisson").fit(X[rows], y[rows], exposure=years[rows])
+
+
+def test_a_booster_that_stopped_early_answers_as_its_classifier_does(book):
+    X, y = book[0][["late_30", "age"]], book[1]
+    learner = XGBClassifier(learning_rate=1, early_stopping_rounds=10, n_jobs=1)
+    learner.fit(X[:500], y[:500], eval_set=[(X[500:], y[500:])], verbose=False)
+    model = BoundedEnsemble([learner.get_booster()] * 2).fit(X)
+    np.testing.assert_allclose(model.predict_proba(X), learner.predict_proba(X), atol=1e-6)
+
+
+def test_a_numeric_category_reaches_fitted_members_as_a_category():
+    X = pd.DataFrame({"grade": pd.Categorical(np.arange(600) % 3 + 1)})
+    y = np.random.default_rng(0).random(600) < X.grade.astype(int) / 4
+    member = LGBMClassifier(**LIGHTGBM).fit(X, y)
+    model = BoundedEnsemble([member] * 2, {"grade": "increasing"}).fit(X, y)
+    np.testing.assert_allclose(model.predict_proba(X), member.predict_proba(X))

@@ -7,9 +7,11 @@ import pytest
 from interpret.glassbox import ExplainableBoostingRegressor
 from lightgbm import LGBMClassifier, LGBMRegressor
 from monobound import BoundedEnsemble, DataError, MonotoneClassifier, MonotoneRegressor, SpecError
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.metrics import mean_absolute_error, r2_score
+from sklearn.metrics import d2_tweedie_score, mean_absolute_error
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from support import DECLARED, LIGHTGBM, XGBOOST, loan_book
 from xgboost import XGBRegressor
 
@@ -89,12 +91,29 @@ def test_scores_compare_predictions_with_the_outcome_for_each_unit(name):
     X, _, y = policies(600)
     model = REGRESSORS[name](family="poisson", exposure="years").fit(X, y)
     arguments = {"y_true": y / X.years, "y_pred": model.predict(X), "sample_weight": X.years}
-    assert model.score(X, y) == pytest.approx(r2_score(**arguments))
+    assert model.score(X, y) == pytest.approx(d2_tweedie_score(**arguments, power=1))
     features = X.drop(columns="years")
     for found in (model.evaluate(X, y), model.evaluate(features, y, exposure=X.years)):
         assert found["mae"] == pytest.approx(mean_absolute_error(**arguments))
     with pytest.raises(DataError, match="years"):
         model.evaluate(features, y)
+
+
+@pytest.mark.filterwarnings("ignore::monobound.errors.DirectionWarning")
+@pytest.mark.parametrize("name", ["own", "lightgbm"])
+def test_model_selection_routes_exposure_count_and_group(name):
+    X, _, y = policies(600)
+    X = X.assign(cases=1 + X.index % 3, holder=X.index // 2)
+    named = REGRESSORS[name](family="poisson", exposure="years", count="cases", group="holder")
+    due = cross_val_score(named, X, y, cv=2, error_score="raise")
+    given, features = {"exposure": X.years, "count": X.cases, "group": X.holder}, X[["power", "region"]]
+    model = REGRESSORS[name](family="poisson")
+    with config_context(enable_metadata_routing=True):
+        assert cross_val_score(model, features, y, cv=2, params=given) == pytest.approx(due)
+        candidates = {"features": [{"power": "decreasing"}, POWER]}
+        assert GridSearchCV(model, candidates, cv=2).fit(features, y, **given).best_index_ == 1
+    with pytest.raises(DataError, match="enable_metadata_routing"):
+        model.fit(features, y, **given).score(features, y)
 
 
 def spread(model, X):

@@ -207,9 +207,14 @@ def thresholds(picture, book):
         "dots", "referred", pd.DataFrame(book.evaluation["thresholds"])[["threshold", "referred_share"]]
     )
     x, y = picture.take_points("line", "referred").T
-    near = picture.x.value(x[:, None] + np.linspace(-ROUNDING, ROUNDING, 21))
-    near = near.clip(0, 1) if book.overview["task"] == "classification" else near
-    picture.assert_between(y, np.vectorize(referred)(near), "the referred share")
+    # The share steps wherever the threshold passes a mean or a bound's reach, however close together those lie.
+    reaches = [book.inverse(book.link(rows.lower) + tolerance), book.inverse(book.link(rows.upper) - tolerance)]
+    steps = pd.Series(np.concatenate([rows["mean"], *reaches])).dropna().sort_values()
+    between = steps.rolling(2).mean().dropna().to_numpy()
+    ends = picture.x.value(x[:, None] + [-ROUNDING, ROUNDING])
+    ends = ends.clip(0, 1) if book.overview["task"] == "classification" else ends
+    shares = [[*map(referred, [low, high, *between[(low < between) & (between < high)]])] for low, high in ends]
+    picture.assert_between(y, np.array([[min(near), max(near)] for near in shares]), "the referred share")
     picture.assert_rules(1, "unsure", [1 - rows.confident.mean()])
     picture.assert_rules(0, "in force", np.atleast_1d(book.evaluation["threshold"]))
 

@@ -5,17 +5,19 @@ import sys
 import warnings
 from collections.abc import Callable, Mapping
 from numbers import Integral
-from typing import Any, Literal, TypeAlias, Unpack
+from typing import Any, ClassVar, Literal, TypeAlias, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import rel_entr
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
-from sklearn.metrics import r2_score
+from sklearn.metrics import accuracy_score, d2_tweedie_score
 from sklearn.utils import Tags, check_random_state
 
 from monobound import _core, _recoding, _spec, _tables, _target
 from monobound._job import Job
+from monobound._learners import TWEEDIE_POWER
 from monobound._options import Options, Settings, Threshold, checked, count
 from monobound._outcomes import Outcomes, joined
 from monobound._spec import Adverse, Declaration, Family, FilePath, unused
@@ -27,6 +29,10 @@ Seed: TypeAlias = int | np.random.RandomState | None
 
 class Bounded(BaseEstimator):
     """An estimator whose mean obeys a spec, so that its unsure rows can be bounded."""
+
+    # scikit-learn's metadata routing passes these on unasked, as a fit or a score without them would be wrong.
+    __metadata_request__fit: ClassVar = {"exposure": True, "count": True, "group": True}
+    __metadata_request__score: ClassVar = {"exposure": True, "count": True}
 
     # An estimator that an earlier release pickled lacks these arguments.
     family: Family | None = None
@@ -159,14 +165,39 @@ class Bounded(BaseEstimator):
         both[:, 1 - self._event] = 1.0 - means
         return both
 
-    def _r2(self, X: Any, y: Any, sample_weight: Any) -> float:
-        """Predictions are for one unit of exposure, so they are compared with y over it."""
-        frame, name = self._frame(X), self.spec_.get("exposure")
-        if name is not None:
-            exposure = _target.weights("exposure", frame.values(name), len(frame))
-            y = np.divide(_target.vector(y), exposure, out=np.zeros(len(frame)), where=exposure > 0)
-            sample_weight = exposure if sample_weight is None else exposure * sample_weight
-        return float(r2_score(y, self._means(X), sample_weight=sample_weight))
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None, count: Any = None) -> float:
+        """Give the accuracy, or for regression D²: the share of the family's deviance that is explained.
+
+        For the normal family that is R². With an exposure it is that of y for each unit, weighted by exposure.
+
+        Parameters
+        ----------
+        X, y, sample_weight, exposure, count
+            As for `fit`.
+
+        Returns
+        -------
+        float
+        """
+        frame = self._frame(X)
+
+        def factor(key: str, given: Any) -> NDArray[np.float64]:
+            if given is None and key in self.spec_:
+                if self.spec_[key] not in frame.names:
+                    raise DataError(
+                        f"the model was fitted with {key}, so score needs it too. In cross-validation, call "
+                        f"sklearn.set_config(enable_metadata_routing=True), or name its column of X with {key}="
+                    )
+                given = frame.values(self.spec_[key])
+            return np.ones(len(frame)) if given is None else _target.weights(key, given, len(frame))
+
+        units = factor("exposure", exposure)
+        weights = units * factor("count", count) * factor("sample_weight", sample_weight)
+        if hasattr(self, "classes_"):
+            return float(accuracy_score(y, self._labels(X), sample_weight=weights))
+        kept = weights > 0
+        rates = _tables.floats(_target.vector(y))[kept] / units[kept]
+        return _explained_deviance(self.spec_, rates, self._means(X)[kept], weights[kept])
 
     def _labels(self, X: Any) -> NDArray[Any]:
         likelier = self._probabilities(X).argmax(axis=1)
@@ -262,6 +293,15 @@ class Bounded(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+def _explained_deviance(declared: Declaration, y: NDArray[Any], means: NDArray[Any], weights: NDArray[Any]) -> float:
+    if (family := declared.get("family", "normal")) == "fractional":
+        null = np.average(y, weights=weights)
+        own, of_null = (weights @ (rel_entr(y, it) + rel_entr(1 - y, 1 - it)) for it in (means, null))
+        return float(1 - own / of_null)
+    power = {"normal": 0, "poisson": 1, "gamma": 2}.get(family, declared.get("power", TWEEDIE_POWER))
+    return float(d2_tweedie_score(y, means, sample_weight=weights, power=power))
 
 
 def store_arguments(estimator: BaseEstimator, arguments: Mapping[str, Any]) -> None:

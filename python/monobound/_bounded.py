@@ -10,11 +10,10 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.metrics import accuracy_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 
-from monobound import _core, _fitted, _learners, _options, _spec, _target
+from monobound import _checks, _core, _fitted, _learners, _options, _spec, _target
 from monobound._base import Seed, store_arguments, training_frame
 from monobound._docstrings import fill_docstring
 from monobound._job import Job
@@ -129,7 +128,7 @@ class BoundedEnsemble(Reviewable):
             The training data. For fitted members, that or a sample of it: a row that it does not cover is never
             confident.
         y : array-like of shape (n_rows,), optional
-            The target. Fitted members need none.
+            The target. Fitted members need none, but with it their total is checked.
         sample_weight : array-like of shape (n_rows,), optional
             Relative importance. Rows of weight zero are dropped first.
         exposure, count, group : array-like of shape (n_rows,), optional
@@ -143,14 +142,18 @@ class BoundedEnsemble(Reviewable):
         ------
         NotMonotoneError
             When a member breaks the declared order. It holds the pair of rows.
+        DataError
+            When fitted members answer otherwise for rebuilt rows than for X, or their total is far from that of y.
         """
         self._check_arguments()
         frame = training_frame(X, self)
         declared = self._declare(frame, y, self._task())
         columns = [] if self._trains() else _fitted.match_columns(self._estimators(), declared, frame)
         translator = Translator(declared, frame, is_fitted_elsewhere=not self._trains())
+        translator.blank.keeps_types = not (self._trains() or callable(self.estimator))
         outcomes = Outcomes(y, sample_weight, exposure, count, group)
-        table, classes = translator.table(frame), self._given_classes(declared)
+        table = features = translator.table(frame)
+        classes = self._given_classes(declared)
         has_target = self._trains() or sample_weight is not None or outcomes.has_target(declared, frame)
         if has_target:
             table, classes = self._training_table(declared, frame, table, outcomes)
@@ -163,6 +166,11 @@ class BoundedEnsemble(Reviewable):
             sample = _core.Sample(_spec.to_json(declared), table, None if has_target else given, job)
             members = given or self._train(sample, declared, classes, translator, job)
             sample.probe(members, job)
+            if given:
+                means = _core.means((sample.reference, given), features, job)
+                _checks.answers_alike(given.predict, X, frame, declared, means)
+                if has_target:
+                    _checks.balanced(means, sample.target(), dict(zip(*table, strict=True)), declared)
             reference = self._with_first_policy(sample, members, job)
 
         self._reference, self._members = reference, members
@@ -186,12 +194,6 @@ class BoundedEnsemble(Reviewable):
     def predict(self, X: Any) -> NDArray[Any]:
         """Give the likelier label for each row of `X`, or for regression the members' mean."""
         return self._labels(X) if hasattr(self, "classes_") else self._means(X)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Give the accuracy, or for regression R², as `MonotoneClassifier` and `MonotoneRegressor` do."""
-        if not hasattr(self, "classes_"):
-            return self._r2(X, y, sample_weight)
-        return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
 
     def _check_arguments(self) -> None:
         members = self._estimators()

@@ -86,7 +86,11 @@ def predict(model: Any, rows: Any, event: int | None) -> NDArray[Any]:
         rows = _with_integers(rows, columns)
     if event is not None and hasattr(model, "predict_proba"):
         return np.asarray(model.predict_proba(rows))[:, event]
-    return np.ravel(model.inplace_predict(rows) if is_booster(model, "xgboost") else model.predict(rows))
+    if is_booster(model, "xgboost"):
+        # Unlike its classifier, a booster that stopped early would go on past its best round. 0 stands for all.
+        rounds = int(model.attr("best_iteration") or -1) + 1
+        return np.ravel(model.inplace_predict(rows, iteration_range=(0, rounds)))
+    return np.ravel(model.predict(rows))
 
 
 def select(rows: Any, columns: list[int]) -> Any:

@@ -1,7 +1,7 @@
 """Calling an outside model: Rust's points as the user's own kind of table, and the model's answers as arrays."""
 
 import copy
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any, Self, TypeAlias
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monobound import _core, _fitted, _tables
-from monobound._spec import Declaration, has_text_codes, text_columns
+from monobound._spec import Declaration, has_text_codes, long_codes, text_columns
 from monobound._tables import Coded, Column, Frame, Table
 
 Function: TypeAlias = Callable[[Any], Any]
@@ -63,10 +63,12 @@ class Translator:
 
     # The features with codes that are text, whose other values are numbers. A pickle of 0.1.0 has none.
     mixed: Collection[str] = ()
+    codes: Mapping[str, Sequence[float]] = {}
 
     def __init__(self, declared: Declaration, frame: Frame, is_fitted_elsewhere: bool) -> None:
         features = declared["features"]
         self.is_text = text_columns(declared)
+        self.codes = long_codes(declared)
         self.blank = frame.blank([name for name in frame.names if name in features])
         self.categories = {
             name: Vocabulary(is_fitted_elsewhere and keys.get("labels") != "loose")
@@ -95,7 +97,8 @@ class Translator:
             codes, values = frame.coded(name)
             return _tables.labelled((codes, [self.categories[name].label(value) for value in values]))
 
-        return list(self.is_text), [column(name, is_text) for name, is_text in self.is_text.items()]
+        columns = [column(name, is_text) for name, is_text in self.is_text.items()]
+        return frame.restore_codes((list(self.is_text), columns), self.codes)
 
     def rows(self, columns: Sequence[Column]) -> Any:
         def value(name: str, label: str) -> Any:

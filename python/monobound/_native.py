@@ -62,7 +62,7 @@ class Monotone(Reviewable):
         """
         frame = training_frame(X, self)
         declared = self._declare(frame, y, self._task)
-        features = frame.table(_spec.text_columns(declared))
+        features = frame.restore_codes(frame.table(_spec.text_columns(declared)), _spec.long_codes(declared))
         table, classes = self._training_table(
             declared, frame, features, Outcomes(y, sample_weight, exposure, count, group)
         )
@@ -101,6 +101,7 @@ class Monotone(Reviewable):
         *,
         dialect: Literal["duckdb", "postgres"],
         keep: Sequence[str] | None = None,
+        reasons: int = 0,
         threshold: Threshold = None,
         **settings: Unpack[Settings],
     ) -> str:
@@ -114,7 +115,7 @@ class Monotone(Reviewable):
             The database.
         keep : list of str, optional
             Columns to copy to the view, such as an identifier.
-        threshold, **settings
+        reasons, threshold, **settings
             As for `predict_bounds`. SQL cannot search, so it refers every unsure row.
 
         Returns
@@ -126,9 +127,8 @@ class Monotone(Reviewable):
             _options.word("keep", name) for name in ([keep] if isinstance(keep, str) else () if keep is None else keep)
         ]
         table, name = _options.word("table", table), _options.word("dialect", dialect)
-        return _core.sql(
-            self._model, self._options(settings, threshold=threshold), dialect=name, table=table, keep=kept
-        )
+        options, reasons = self._options(settings, threshold=threshold), _options.count("reasons", reasons)
+        return _core.sql(self._model, options, dialect=name, table=table, keep=kept, reasons=reasons)
 
     def scorecard(
         self,
@@ -174,7 +174,7 @@ class Monotone(Reviewable):
         self._model = tuned
 
     def _subject(self, frame: Frame) -> tuple[Any, Table]:
-        return self._model, frame.table(self._is_text)
+        return self._model, frame.restore_codes(frame.table(self._is_text), _spec.long_codes(self.spec_))
 
 
 class MonotoneClassifier(ClassifierMixin, Monotone):
@@ -234,6 +234,9 @@ class MonotoneClassifier(ClassifierMixin, Monotone):
         """Give the likelier label for each row of `X`, confident or not. `predict_bounds` accounts for doubt."""
         return self._labels(X)
 
+    # In place of the mixin's.
+    score = Monotone.score
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
@@ -289,9 +292,8 @@ class MonotoneRegressor(RegressorMixin, Monotone):
         """Give the prediction for each row of `X`, and for one unit of any exposure."""
         return self._means(X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Give R². With an exposure, which `X` must then hold, it is that of y for each unit, weighted by exposure."""
-        return self._r2(X, y, sample_weight)
+    # In place of the mixin's.
+    score = Monotone.score
 
 
 fill_docstring(MonotoneClassifier)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal, TypeAlias, TypeGuard
@@ -28,6 +29,7 @@ LISTS = ("strong", "weak", "groves")
 # Keys that name a column, which is then no feature unless it is declared as one.
 COLUMNS = ("exposure", "count", "group")
 VALUES = ("special", "positive", "adverse", "family", "power", "base_rate", *COLUMNS)
+NUMERAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 ARGUMENTS = ("features", *LISTS, "interactions", *VALUES)
 
 
@@ -145,6 +147,18 @@ def has_text_codes(declared: Declaration, name: str) -> bool:
     keys = declared["features"][name]
     codes = keys.get("special", declared.get("special", ()))
     return keys.get("shape") != "categorical" and any(isinstance(code, str) for code in codes)
+
+
+def long_codes(declared: Declaration) -> dict[str, list[float]]:
+    """The numeric codes of each quantity that has one of more digits than a narrow float is sure to keep."""
+    found = {}
+    for name, keys in declared["features"].items():
+        codes = keys.get("special", declared.get("special", ()))
+        numbers = [float(code) for code in codes if NUMERAL.fullmatch(str(code))]
+        is_quantity = keys.get("shape") != "categorical" and not keys.keys() & {"order", "formula"}
+        if is_quantity and any(float(f"{number:.3g}") != number for number in numbers):
+            found[name] = numbers
+    return found
 
 
 def is_monotone(keys: Mapping[str, Any]) -> bool:

@@ -9,7 +9,7 @@ use crate::options::Options;
 use crate::predict::{Columns, to_columns};
 
 #[pyfunction]
-#[pyo3(signature = (model, options, *, dialect, table, keep))]
+#[pyo3(signature = (model, options, *, dialect, table, keep, reasons))]
 pub fn sql(
     py: Python<'_>,
     model: &Model,
@@ -17,9 +17,10 @@ pub fn sql(
     dialect: &str,
     table: &str,
     keep: Vec<String>,
+    reasons: usize,
 ) -> PyResult<String> {
     let mut view = View::new(dialect.parse().or_raise()?, table);
-    view.keep = keep;
+    (view.keep, view.reasons) = (keep, reasons);
     py.detach(|| export::sql(&model.0, &options.predict(&model.0)?, &view)).or_raise()
 }
 

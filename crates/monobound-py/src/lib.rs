@@ -40,7 +40,7 @@ mod _core {
     #[pymodule_export]
     use crate::review::{evaluate, explain, importance, verify};
     #[pymodule_export]
-    use crate::typed::{arrow_labels, arrow_numbers, widen};
+    use crate::typed::{arrow_labels, arrow_numbers, restore_codes, widen};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

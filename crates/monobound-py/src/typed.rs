@@ -4,11 +4,13 @@
 
 use arrow_array::ffi_stream::RecordBatchStreamReader;
 use arrow_array::{ArrayRef, RecordBatchReader};
-use monobound_table::arrow::{self, Content};
+use monobound_table::arrow::{self, Content, DataType};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
+
+use crate::error::DataError;
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
@@ -54,6 +56,22 @@ pub fn widen<'py>(narrow: &Bound<'py, PyAny>) -> PyResult<Array<'py, f64>> {
         Err(_) => arrow::widen_halves(narrow.extract::<PyReadonlyArray1<'_, u16>>()?.as_slice()?),
     };
     Ok(wide.into_pyarray(narrow.py()))
+}
+
+/// The widened floats of a `column` whose cells had so many `bytes`, with the codes that had more digits put back.
+#[pyfunction]
+pub fn restore_codes<'py>(
+    column: String,
+    widened: PyReadonlyArray1<'py, f64>,
+    bytes: usize,
+    codes: Vec<f64>,
+) -> PyResult<Array<'py, f64>> {
+    let mut numbers = widened.as_array().to_vec();
+    let data_type = if bytes == 2 { DataType::Float16 } else { DataType::Float32 };
+    match arrow::restore_codes(&mut numbers, &data_type, &codes).into_iter().min() {
+        Some((row, problem)) => Err(DataError::new_err((problem, row, column))),
+        None => Ok(numbers.into_pyarray(widened.py())),
+    }
 }
 
 /// Takes over the stream that a column offers through Arrow's PyCapsule interface.

@@ -27,6 +27,8 @@ class Frame(ABC):
 
     names: list[str]
     is_named = True
+    # Whether `filled` gives numbers in their column's own type, where a fitted model could tell that from floats.
+    keeps_types = False
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -79,6 +81,16 @@ class Frame(ABC):
         if numbers is None and not is_text and self.is_time(name):
             raise DataError(f"{TIMES}; turn them into numbers, such as days", None, name)
         return self.labelled(name) if numbers is None else numbers
+
+    def restore_codes(self, table: Table, codes: Mapping[str, Sequence[float]]) -> Table:
+        """Puts back the codes that have more digits than their column: a single's 99999999 is 1e8."""
+        names, data = table
+        for name, own in codes.items():
+            if (kind := self.values(name).dtype.type) in NARROW:
+                data = list(data) if isinstance(data, list) else [floats(column) for column in data.T]
+                at = list(names).index(name)
+                data[at] = _core.restore_codes(name, data[at], np.dtype(kind).itemsize, own)
+        return names, data
 
     def labelled(self, name: str) -> Coded:
         return labelled(self.coded(name))

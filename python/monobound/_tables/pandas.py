@@ -10,11 +10,14 @@ from numpy.typing import NDArray
 from monobound import _core
 from monobound._tables import cells
 from monobound._tables.arrow import ordered_dictionary
-from monobound._tables.frame import NARROW, Coded, Column, Frame, Table, floats, labelled, unnamed
+from monobound._tables.frame import NARROW, Coded, Column, Frame, Table, floats, label, labelled, unnamed
 
 
 class Pandas(Frame):
     """pandas has an index, and columns of mixed objects, which narwhals leaves to its users."""
+
+    # In a blank, how each column of objects spelled a missing value.
+    markers: Mapping[str, object] = {}
 
     def __init__(self, frame: Any) -> None:
         self.frame = frame
@@ -103,6 +106,8 @@ class Pandas(Frame):
     def blank(self, names: list[str]) -> Frame:
         blank = Pandas(self.frame.iloc[:0, [self.position(name) for name in names]].reset_index(drop=True).copy())
         blank.names = names
+        objects = {name: self.series(name) for name in names if self.series(name).dtype == object}
+        blank.markers = {name: next(iter(series[series.isna()]), np.nan) for name, series in objects.items()}
         return blank
 
     def filled(self, columns: Mapping[str, Column]) -> Any:
@@ -119,8 +124,19 @@ class Pandas(Frame):
             exact = None if dtype.kind in "iub" and isinstance(dtype, np.dtype) else dtype
             return pd.Series(values, dtype=exact).reindex(codes).reset_index(drop=True)
 
-        typed = [(columns[name], dtype) for name, dtype in zip(self.names, self.frame.dtypes, strict=True)]
-        arrays = [labels(column, dtype) if isinstance(column, tuple) else column for column, dtype in typed]
+        def typed(name: str, dtype: Any) -> Any:
+            column: Any = columns[name]
+            if self.keeps_types and isinstance(dtype, pd.CategoricalDtype) and not isinstance(column, tuple):
+                codes, numbers = pd.factorize(column)
+                known = dict(zip(map(label, _values(dtype.categories)), dtype.categories.tolist(), strict=True))
+                column = codes, [known.get(label(it).removesuffix(".0"), it) for it in numbers.tolist()]
+            is_coded = isinstance(column, tuple)
+            column = labels(column, dtype) if is_coded else column
+            if name not in self.markers or not (is_coded or self.keeps_types):
+                return column
+            return pd.Series(np.where(pd.isna(column), np.array(self.markers[name], object), column), dtype=object)
+
+        arrays = [typed(name, dtype) for name, dtype in zip(self.names, self.frame.dtypes, strict=True)]
         return pd.DataFrame(dict(zip(self.labels, arrays, strict=True)), copy=False)
 
 

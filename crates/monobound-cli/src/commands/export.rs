@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
-use monobound::export::{Dialect, Points, View, scorecard, sql};
+use monobound::export::{Dialect, Points, View, extra_referrals, scorecard, sql};
 use monobound::{Model, Predictor};
 use monobound_table::Writer;
 
@@ -50,6 +50,9 @@ struct ViewOptions {
     /// Columns of the table to copy to the view, such as an identifier
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     keep: Vec<String>,
+    /// Add this many columns of reason codes, as `predict` does
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    reasons: usize,
 }
 
 #[derive(Args, Default, PartialEq)]
@@ -79,19 +82,21 @@ impl Export {
 
     fn write_sql(&self, model: &Model, output: &Path) -> Result<()> {
         ensure!(self.points == PointsOptions::default(), "only a scorecard has points");
-        let ViewOptions { dialect, table, keep } = &self.view;
+        let ViewOptions { dialect, table, keep, reasons } = &self.view;
         let (dialect, table) = dialect.zip(table.as_ref()).context("--format sql needs --dialect and --table")?;
         let (mut view, options) = (View::new(dialect, table), self.policy.options());
-        view.keep.clone_from(keep);
+        (view.keep, view.reasons) = (keep.clone(), *reasons);
         Output::create(output)?.save(&sql(model, &options, &view)?)?;
-        if Predictor::new(model, &options)?.policy().thresholds.is_none() {
-            tell("The policy has no threshold, so the view's decision is null. Give --threshold to have one.");
+        let policy = Predictor::new(model, &options)?.policy().clone();
+        match policy.thresholds {
+            Some(_) => tell(&extra_referrals(model, &policy)),
+            None => tell("The policy has no threshold, so the view's decision is null. Give --threshold to have one."),
         }
         Ok(())
     }
 
     fn write_scorecard(&self, model: &Model, output: &Path) -> Result<()> {
-        ensure!(self.view == ViewOptions::default(), "--dialect, --table and --keep are for --format sql");
+        ensure!(self.view == ViewOptions::default(), "--dialect, --table, --keep and --reasons are for --format sql");
         let PointsOptions { base_score, base_odds, points_to_double } = self.points;
         let mut points = Points::default();
         points.base_score = base_score.unwrap_or(points.base_score);

@@ -6,13 +6,14 @@ mod narrow;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float16Type, Float32Type, Float64Type};
 use arrow_array::{Array, ArrayRef, downcast_integer_array};
-use arrow_schema::{DataType, Field};
+use arrow_schema::Field;
 use half::slice::HalfFloatSliceExt;
 use monobound::data::NO_LABEL;
 
 pub(crate) use self::cells::Cells;
-pub(crate) use self::narrow::restore_codes;
-pub use self::narrow::{widen_halves, widen_singles};
+pub use arrow_schema::DataType;
+
+pub use self::narrow::{restore_codes, widen_halves, widen_singles};
 use crate::table::Dictionary;
 
 /// What a column holds, whatever its width and layout.

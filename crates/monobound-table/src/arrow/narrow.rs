@@ -9,7 +9,6 @@ use arrow_schema::DataType;
 use half::f16;
 
 use super::value_type;
-use crate::table::Problems;
 
 /// The powers of ten that a double holds exactly.
 const POWERS: [f64; 23] = [
@@ -39,8 +38,8 @@ pub fn widen_halves(bits: &[u16]) -> Vec<f64> {
 }
 
 /// Puts back the codes that have more digits than a column's type: as a single, 99999999 is read as 100000000. A cell
-/// that could be either of two codes is a problem.
-pub(crate) fn restore_codes(numbers: &mut [f64], data_type: &DataType, codes: &[f64]) -> Problems {
+/// that could be either of two codes is a problem, which is returned with its row.
+pub fn restore_codes(numbers: &mut [f64], data_type: &DataType, codes: &[f64]) -> Vec<(usize, String)> {
     let as_read = |code: f64| match value_type(data_type) {
         DataType::Float32 => widen_singles(&[code as f32])[0],
         DataType::Float16 => widen_halves(&[f16::from_f64(code).to_bits()])[0],

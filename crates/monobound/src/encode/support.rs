@@ -173,6 +173,11 @@ impl Encoder {
         (!is_covered).then(|| self.doubt(feature, value))
     }
 
+    /// The least and greatest height of a feature that training covers.
+    pub(crate) fn covered_heights(&self, feature: usize) -> [f64; 2] {
+        self.coverage[feature].range
+    }
+
     #[cold]
     fn doubt(&self, feature: usize, value: Value) -> Doubt {
         let number = self.spec.features()[feature].number(value.height());

@@ -4,4 +4,4 @@ mod scorecard;
 mod sql;
 
 pub use scorecard::{Points, scorecard};
-pub use sql::{Dialect, View, sql};
+pub use sql::{Dialect, View, extra_referrals, sql};

@@ -12,7 +12,7 @@ use std::sync::{Mutex, PoisonError};
 use rayon::prelude::*;
 
 use ranking::Evidence;
-pub(crate) use ranking::{Ranking, Reason};
+pub(crate) use ranking::{BORNE_OUT, LEAST_EFFECT, PRINCIPAL, Ranking, Reason};
 use spread::Spread;
 
 use crate::cohorts::Cohort;
@@ -31,19 +31,19 @@ const CHUNK: usize = 256;
 
 pub(crate) struct Reasons<'a> {
     model: &'a Model,
-    ranking: Ranking<'a>,
+    pub ranking: Ranking<'a>,
     /// One for each threshold, the most favourable first. A row is measured against the last that it fails.
-    yardsticks: Vec<Yardstick<'a>>,
+    pub yardsticks: Vec<Yardstick<'a>>,
     /// Kept from one batch to the next, as their tables take time to make.
     idle: Mutex<Vec<[Memo; 2]>>,
 }
 
 /// A cut-off, and the rows that pass it.
-struct Yardstick<'a> {
-    cut_off: f64,
+pub(crate) struct Yardstick<'a> {
+    pub cut_off: f64,
     cohort: &'a Cohort,
-    shares: Shares<'a>,
-    spreads: Vec<Spread>,
+    pub shares: Shares<'a>,
+    pub spreads: Vec<Spread>,
 }
 
 impl<'a> Yardstick<'a> {

@@ -8,19 +8,19 @@ use crate::shapley::Share;
 use crate::spec::{Adverse, Placement};
 
 /// A smaller effect on the sum of terms, such as the log odds, is no reason.
-const LEAST_EFFECT: f32 = 1e-3;
+pub(crate) const LEAST_EFFECT: f32 = 1e-3;
 /// The data bear out an effect that is this many of the members' standard deviations from zero.
-const BORNE_OUT: f32 = 2.0;
+pub(crate) const BORNE_OUT: f32 = 2.0;
 /// An effect of this share of the largest is a principal reason. A notice must give those however unsure the model is
 /// of them, as they are what the decision rests on.
-const PRINCIPAL: f32 = 0.25;
+pub(crate) const PRINCIPAL: f32 = 0.25;
 
 pub(crate) struct Ranking<'a> {
     pub adverse: Adverse,
     /// Each code with the features that have it.
-    codes: IndexMap<&'a str, Vec<usize>>,
+    pub codes: IndexMap<&'a str, Vec<usize>>,
     /// For each feature, the height at which it can be no better, times the adverse side's sign.
-    best: Vec<f64>,
+    pub best: Vec<f64>,
 }
 
 /// One reason of a row.

@@ -13,9 +13,9 @@ use crate::order::Coordinate;
 ///
 /// The other features are held at the cohort's typical values. A row then takes one look-up, where Shapley values for
 /// every member would take many times as long as scoring it.
-pub(super) struct Spread {
-    axis: Axis,
-    deviations: Vec<f32>,
+pub(crate) struct Spread {
+    pub axis: Axis,
+    pub deviations: Vec<f32>,
 }
 
 impl Spread {

@@ -5,7 +5,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::Share;
-use super::term::{Game, MOST_PLAYERS};
+use super::term::{Coalition, Game, MOST_PLAYERS, Part};
 use crate::cohorts::Cohort;
 use crate::encode::{Rows, Value};
 use crate::model::{Model, RUN};
@@ -44,6 +44,11 @@ impl<'a> Shares<'a> {
             parts.entry(features).or_default().push(game);
         }
         Ok(Self { parts })
+    }
+
+    /// The same shares, spelled out for another program to add up.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = Part<'_, impl Iterator<Item = Coalition>>> {
+        self.parts.values().flatten().flat_map(Game::parts)
     }
 
     /// Each row's share of each feature, row after row. `memo` saves work and changes no result.

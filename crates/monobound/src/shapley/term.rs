@@ -35,6 +35,22 @@ pub(super) struct Game<'a> {
     weights: Vec<Vec<f64>>,
 }
 
+/// A term's table, averaged over the cohort along some of its lone axes; and the coalitions that read it.
+pub(crate) struct Part<'a, C> {
+    /// Each with whether the table still varies along it.
+    pub axes: Vec<(&'a Axis, bool)>,
+    pub table: Vec<f64>,
+    pub coalitions: C,
+}
+
+/// A set of players. Its worth is the average of a table's values at several draws.
+pub(crate) struct Coalition {
+    /// The chance of each, and the values that stand in for the row's own.
+    pub draws: Vec<(f64, Vec<(usize, Value)>)>,
+    /// What a worth of 1 adds to each player's share.
+    pub shares: Vec<(usize, Share<f64>)>,
+}
+
 /// Hands `each` the cells that a row reads, with their weights.
 fn for_each_cell(axes: &[Axis], row: &[Value], mut each: impl FnMut(usize, f32)) {
     for_each_tap(axes, row, |tap| {
@@ -132,36 +148,65 @@ impl<'a> Game<'a> {
         }
     }
 
-    /// The expected table over the lone axes, when the listed features whose bits are not `present` are drawn. Where
-    /// their values have too many combinations, a lattice of the slices stands for them all.
-    fn over_lists(&self, row: &[Value], present: usize, point: &mut [Value]) -> Vec<f64> {
-        let (cells, most) = (cell_count(&self.lone_axes), (POINTS >> self.listed().len()).max(1));
-        self.listed().iter().for_each(|&feature| point[feature] = row[feature]);
-        let drawn =
-            || self.listed().iter().enumerate().filter(|(bit, _)| present >> bit & 1 == 0).map(|(_, &feature)| feature);
-        let combinations =
-            drawn().fold(1_usize, |count, feature| count.saturating_mul(self.cohort.values(feature).count()));
-        let (draws, mut worths) =
-            (if combinations <= most { combinations } else { most.min(SLICES) }, vec![0.0; cells]);
-        for draw in 0..draws {
-            let (mut rest, mut chance) = (draw, if combinations <= most { 1.0 } else { 1.0 / draws as f64 });
-            for feature in drawn() {
-                if combinations <= most {
-                    let count = self.cohort.values(feature).count();
-                    let (value, slices) = self.cohort.values(feature).nth(rest % count).expect("it is below the count");
-                    (point[feature], chance, rest) = (value, chance * slices as f64 / SLICES as f64, rest / count);
-                } else {
-                    let slice = (2 * rest + 1) * SLICES / (2 * draws);
-                    point[feature] = self.cohort.slices(feature).nth(slice).expect("a cohort has every slice");
-                    rest = (rest * LATTICE + 1) % draws;
-                }
+    /// The game as a weighted sum of tables' values, which holds for any row.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = Part<'_, impl Iterator<Item = Coalition>>> {
+        (0..1_usize << self.lone_axes.len()).map(move |lone| {
+            let lone_axes = self.lone_axes.iter().enumerate().map(|(bit, axis)| (axis, lone >> bit & 1 == 1));
+            let lines = self.table.chunks(cell_count(&self.lone_axes));
+            let coalition = move |present: usize| {
+                let (mut draws, players) = (Vec::new(), present | lone << self.listed().len());
+                self.for_each_draw(present, |chance, drawn| draws.push((chance, drawn.to_vec())));
+                let shares = exact(self.players.len(), 1, [(players, [1.0])].into_iter());
+                Coalition { draws, shares: self.players.iter().copied().zip(shares).collect() }
+            };
+            Part {
+                axes: self.list_axes.iter().map(|axis| (axis, true)).chain(lone_axes).collect(),
+                table: lines.flat_map(|line| self.over_lone(line.to_vec(), lone)).collect(),
+                coalitions: (0..1 << self.listed().len()).map(coalition),
             }
+        })
+    }
+
+    /// The expected table over the lone axes, when the listed features whose bits are not `present` are drawn.
+    fn over_lists(&self, row: &[Value], present: usize, point: &mut [Value]) -> Vec<f64> {
+        let cells = cell_count(&self.lone_axes);
+        let mut worths = vec![0.0; cells];
+        self.listed().iter().for_each(|&feature| point[feature] = row[feature]);
+        self.for_each_draw(present, |chance, drawn| {
+            drawn.iter().for_each(|&(feature, value)| point[feature] = value);
             for_each_cell(&self.list_axes, point, |cell, weight| {
                 let line = &self.table[cell * cells..];
                 worths.iter_mut().zip(line).for_each(|(worth, value)| *worth += chance * f64::from(weight) * value);
             });
-        }
+        });
         worths
+    }
+
+    /// Hands `each` the chance and the values of every draw of those features. Where their values have too many
+    /// combinations, a lattice of the slices stands for them all.
+    fn for_each_draw(&self, present: usize, mut each: impl FnMut(f64, &[(usize, Value)])) {
+        let most = (POINTS >> self.listed().len()).max(1);
+        let absent = self.listed().iter().enumerate().filter(|(bit, _)| present >> bit & 1 == 0);
+        let mut drawn = Vec::from_iter(absent.map(|(_, &feature)| (feature, Value::MISSING)));
+        let counts = drawn.iter().map(|&(feature, _)| self.cohort.values(feature).count());
+        let combinations = counts.fold(1, usize::saturating_mul);
+        let draws = if combinations <= most { combinations } else { most.min(SLICES) };
+        for draw in 0..draws {
+            let (mut rest, mut chance) = (draw, if combinations <= most { 1.0 } else { 1.0 / draws as f64 });
+            for (feature, own) in &mut drawn {
+                if combinations <= most {
+                    let count = self.cohort.values(*feature).count();
+                    let (value, slices) =
+                        self.cohort.values(*feature).nth(rest % count).expect("it is below the count");
+                    (*own, chance, rest) = (value, chance * slices as f64 / SLICES as f64, rest / count);
+                } else {
+                    let slice = (2 * rest + 1) * SLICES / (2 * draws);
+                    *own = self.cohort.slices(*feature).nth(slice).expect("a cohort has every slice");
+                    rest = (rest * LATTICE + 1) % draws;
+                }
+            }
+            each(chance, &drawn);
+        }
     }
 
     /// The same table, averaged along each lone axis whose bit is not `present`.

@@ -1,8 +1,10 @@
-//! From a row's cells to encoded values, and whether training covers them.
-//!
-//! Feature n becomes `height_n` and `level_n`, of which one is null. Both are for a cell that `predict` would refuse.
+//! From a row's cells to the array `heights`, with each feature's encoded value. It is null for a cell that `predict`
+//! would refuse.
 
-use super::dialect::{Dialect, Step, case, double, identifier, number};
+use indexmap::{IndexMap, IndexSet};
+
+use super::dialect::{array, double, number};
+use super::query::Query;
 use crate::data::{Kind, MISSING_WORDS};
 use crate::encode::{Encoder, Value, label_key};
 use crate::label::{YES_NO_AMONG_NUMBERS, spelling};
@@ -10,173 +12,143 @@ use crate::limits;
 use crate::spec::{Feature, Matching, Shape, Symbol};
 
 /// Short enough, with the limit on a cell's length, that no cast overflows.
-const NUMBER: &str = "^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,2})?$";
+const NUMBER: &str = "^ *[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]{1,2})? *$";
 const LONGEST_NUMBER: usize = 60;
 /// A decimal's sign, whole part and fraction, without idle zeros.
 const DECIMAL: &str = "^(?:[+]|(-))?0*(0|[1-9][0-9]*)(?:[.]0*|([.][0-9]*[1-9])0*)?$";
+/// Levels are multiples of this height, which lies past all others. One search thus finds a knot or a slot.
+pub(super) const LEVELS: f64 = 1e200;
+
+/// A value as `heights` holds it.
+pub(super) fn as_height(value: Value) -> f64 {
+    value.level().map_or(value.height(), |level| LEVELS * (level + 1) as f64)
+}
 
 pub(super) fn height(feature: usize) -> String {
-    format!("height_{}", feature + 1)
+    format!("heights[{}]", feature + 1)
 }
 
-pub(super) fn level(feature: usize) -> String {
-    format!("level_{}", feature + 1)
-}
-
-/// Whether a height is in a closed range, and in none of its open holes.
-pub(super) fn is_within(height: &str, [low, high]: [f64; 2], holes: impl Iterator<Item = [f64; 2]>) -> String {
-    let holes = holes.map(|[low, high]| format!(" AND ({height} <= {} OR {height} >= {})", number(low), number(high)));
-    format!("({height} BETWEEN {} AND {}{})", number(low), number(high), holes.collect::<String>())
-}
-
-/// The steps that encode every feature.
-pub(super) struct Cells<'a> {
-    encoder: &'a Encoder,
-    dialect: Dialect,
-    texts: Step,
-    parsed: Step,
-    encoded: Step,
-    /// For each feature, whether training covers its value.
-    covered: Vec<String>,
-}
-
-impl<'a> Cells<'a> {
-    /// Adds the features' columns to `source`. Returns the steps that follow, and each feature's condition of support.
-    pub(crate) fn read(encoder: &'a Encoder, dialect: Dialect, source: &mut Step) -> ([Step; 3], Vec<String>) {
-        let mut cells = Self {
-            encoder,
-            dialect,
-            texts: Step::new("texts", "Each cell without idle spaces."),
-            parsed: Step::new("parsed", "The number that it spells, or its key as a label."),
-            encoded: Step::new("encoded", "A quantity's height (capped, and negated if decreasing), or else a level."),
-            covered: Vec::new(),
-        };
-        for (position, feature) in encoder.spec().features().iter().enumerate() {
-            // Through text, any type of column will do, and a REAL is the decimal that it prints as.
-            let cell =
-                source.add(format!("cell_{}", position + 1), format!("CAST({} AS TEXT)", identifier(&feature.name)));
-            cells.add(position, feature, &cell);
-        }
-        ([cells.texts, cells.parsed, cells.encoded], cells.covered)
-    }
-
-    fn add(&mut self, position: usize, feature: &Feature, cell: &str) {
-        let spaced = match feature.kind() {
-            Kind::Number => cell.to_owned(),
-            Kind::Text | Kind::Mixed => format!("regexp_replace({cell}, '[[:space:]]+', ' ', 'g')"),
-        };
-        let text = self.texts.add(format!("text_{}", position + 1), format!("coalesce(trim({spaced}), '')"));
-        let mut named = Vec::from_iter(self.named_missing(feature, &text).map(|when| (when, feature.missing_value())));
-        named.extend(self.labels(position, feature, &text));
-        let mut quantity = None;
-        if feature.kind() == Kind::Text {
-            named.push((format!("{text} = ''"), feature.missing_value()));
-        } else {
-            let words = MISSING_WORDS.map(|word| self.dialect.text(&word.to_ascii_lowercase())).join(", ");
-            named.push((format!("lower({text}) IN ({words})"), feature.missing_value()));
-            let parsed = self.parsed.add(format!("number_{}", position + 1), parse(&text));
-            let codes = feature.special.iter().filter_map(|code| code.number());
-            named.extend(codes.map(|code| (format!("{parsed} = {}", number(code)), Value::of_number(feature, code))));
-            let capped = if feature.cap.is_finite() {
-                format!("least({parsed}, {})", number(feature.cap))
-            } else {
-                parsed.clone()
-            };
-            let sign = if feature.sign() < 0.0 { "-" } else { "" };
-            quantity = Some((format!("abs({parsed}) <= {}", number(limits::MAGNITUDE)), format!("{sign}{capped}")));
-        }
-
-        let is_category = feature.shape == Shape::Categorical;
-        let unseen = is_category.then(|| self.encoder.profiles()[position].categories.len() + 1);
-        let or_null = |text: Option<String>| text.unwrap_or_else(|| "NULL".into());
-        let heights = named
-            .iter()
-            .filter(|_| !is_category)
-            .map(|(when, value)| (when.clone(), or_null(value.level().is_none().then(|| number(value.height())))));
-        let levels = named.iter().map(|(when, value)| (when.clone(), or_null(value.level().map(|at| at.to_string()))));
-        self.encoded.add(height(position), double(&case(heights.chain(quantity), "NULL")));
-        let levels = case(levels, &or_null(unseen.map(|level| level.to_string())));
-        self.encoded.add(level(position), format!("CAST({levels} AS INTEGER)"));
-        self.covered.push(self.support(position, feature, named.iter().map(|&(_, value)| value)));
-    }
-
-    /// The condition for the cells that the model's notation names as missing, if there are any.
-    fn named_missing(&self, feature: &Feature, text: &str) -> Option<String> {
-        let (notation, is_label) = (self.encoder.notation(), feature.kind() == Kind::Text);
-        let word = |word: &String| {
-            let word = if feature.kind() == Kind::Number { word.clone() } else { spelling(word) };
-            format!("{} = {}", ascii_lower(text), self.dialect.text(&word.to_ascii_lowercase()))
-        };
-        let parsed = if is_label { case([plain_number(text)], "NULL") } else { parse(text) };
-        let numbers = notation.missing_numbers().filter(|code| code.is_finite());
-        let ways = notation.missing.iter().map(word).chain(numbers.map(|code| format!("{parsed} = {}", number(code))));
-        (!notation.missing.is_empty()).then(|| format!("({})", Vec::from_iter(ways).join(" OR ")))
-    }
-
-    /// The condition for each category, grade and code that is a word, with its value.
-    ///
+/// The cells that are not read as quantities, with their values. A key is a feature's number, a space and a text.
+#[derive(Default)]
+struct Entries {
+    /// Every number that is a code of some feature, as its bits.
+    codes: IndexSet<u64>,
+    /// By the position in `codes`.
+    by_code: IndexMap<String, Value>,
+    by_spelling: IndexMap<String, Value>,
     /// A key here folds less than [`label_key`] does, and in no way that depends on the database's locale. So a cell
     /// matches only a label that `predict` would match it with.
-    fn labels(&mut self, position: usize, feature: &Feature, text: &str) -> Vec<(String, Value)> {
-        let categories = self.encoder.profiles()[position].categories.iter().enumerate();
-        let categories =
-            categories.map(|(at, label)| (label, Value::from_level(1 + at), self.encoder.matching(position, at)));
-        let matching = feature.labels.unwrap_or_default();
-        let grades = feature
-            .order
-            .iter()
-            .zip(0..)
-            .map(|(label, at)| (label, Value::of_number(feature, f64::from(at)), matching));
-        let words = feature.special.iter().enumerate().filter_map(|(at, code)| match &code.value {
-            Symbol::Text(word) => Some((word, feature.code_value(at), matching)),
-            Symbol::Number(_) => None,
-        });
-        let key = format!("key_{}", position + 1);
-        let condition = |(label, value, matching): (&String, Value, Matching)| {
-            let (column, mut spellings) = match matching {
-                Matching::Exact => (text, vec![spelling(label)]),
-                Matching::Loose => (key.as_str(), vec![label_key(label), spelling(label).to_ascii_lowercase()]),
-            };
-            spellings.dedup();
-            spellings.extend(self.encoder.synonyms(position, label).map(str::to_owned));
-            let spellings: Vec<String> = spellings.iter().map(|spelling| self.dialect.text(spelling)).collect();
-            (format!("{column} IN ({})", spellings.join(", ")), value)
+    by_key: IndexMap<String, Value>,
+    /// Labels that training did not see, under no text.
+    unseen: IndexMap<String, Value>,
+}
+
+impl Entries {
+    /// The first entry for a cell holds, so they are added in the order in which `predict` tries them.
+    fn add(&mut self, encoder: &Encoder, position: usize) {
+        let (feature, notation) = (&encoder.spec().features()[position], encoder.notation());
+        let missing = feature.missing_value();
+        let add = |entries: &mut IndexMap<String, Value>, text: &str, value| {
+            entries.entry(format!("{} {text}", position + 1)).or_insert(value);
         };
-        let conditions: Vec<_> = categories.chain(grades).chain(words).map(condition).collect();
-        if !conditions.is_empty() {
-            let lower = ascii_lower(text);
-            self.parsed.add(key, format!("regexp_replace({lower}, '{DECIMAL}', {})", self.dialect.text(r"\1\2\3")));
+        let own = feature.special.iter().filter_map(|code| code.number()).filter(|_| feature.kind() != Kind::Text);
+        let named = notation.missing_numbers().filter(|code| code.is_finite()).map(|code| (code, missing));
+        for (code, value) in named.chain(own.map(|code| (code, Value::of_number(feature, code)))) {
+            let (place, _) = self.codes.insert_full((code + 0.0).to_bits());
+            add(&mut self.by_code, &(place + 1).to_string(), value);
         }
-        conditions
-    }
-
-    fn support(&self, position: usize, feature: &Feature, named: impl Iterator<Item = Value>) -> String {
-        let (profile, height) = (&self.encoder.profiles()[position], height(position));
-        let holes = profile.holes.iter().map(|&hole| feature.heights(hole));
-        let mut ways = Vec::from_iter(profile.range.map(|range| is_within(&height, feature.heights(range), holes)));
-        let mut levels = Vec::new();
-        for value in named.filter(|&value| self.encoder.unsupported_value(position, value).is_none()) {
-            levels.extend(value.level().map(|level| level.to_string()));
-            ways.extend(value.is_beyond().then(|| format!("{height} = {}", number(value.height()))));
+        notation.missing.iter().for_each(|word| add(&mut self.by_key, &spelling(word).to_ascii_lowercase(), missing));
+        for (label, value, matching) in labels(encoder, position, feature) {
+            if !notation.names_missing(label) {
+                add(&mut self.by_spelling, &spelling(label), value);
+            }
+            if matching == Matching::Loose {
+                add(&mut self.by_key, &label_key(label), value);
+                add(&mut self.by_key, &spelling(label).to_ascii_lowercase(), value);
+                encoder.synonyms(position, label).for_each(|key| add(&mut self.by_key, key, value));
+            }
         }
-        ways.extend((!levels.is_empty()).then(|| format!("{} IN ({})", level(position), levels.join(", "))));
-        format!("({})", ways.join(" OR "))
+        add(&mut self.by_key, "", missing);
+        if feature.kind() != Kind::Text {
+            MISSING_WORDS.iter().for_each(|word| add(&mut self.by_key, &word.to_ascii_lowercase(), missing));
+            for ([word, other, letter], flag) in YES_NO_AMONG_NUMBERS.iter().zip([0.0, 1.0]) {
+                [word, other].iter().for_each(|word| add(&mut self.by_key, word, Value::of_number(feature, flag)));
+                let known = self.by_key.get(&format!("{} {letter}", position + 1)).copied();
+                add(&mut self.by_spelling, letter, known.unwrap_or(Value::of_number(feature, flag)));
+            }
+        }
+        if feature.shape == Shape::Categorical {
+            add(&mut self.unseen, "", Value::from_level(encoder.profiles()[position].categories.len() + 1));
+        }
     }
 }
 
-fn ascii_lower(text: &str) -> String {
-    format!("translate({text}, 'ABCDEFGHIJKLMNOPQRSTUVWXYZ', 'abcdefghijklmnopqrstuvwxyz')")
-}
-
-/// The condition that a text is a plainly written number, and that number.
-fn plain_number(text: &str) -> (String, String) {
-    (format!("length({text}) <= {LONGEST_NUMBER} AND {text} ~ '{NUMBER}'"), double(text))
-}
-
-/// The number that a text spells, or null.
-fn parse(text: &str) -> String {
-    let flags = YES_NO_AMONG_NUMBERS.iter().zip(["0", "1"]).map(|([word, other, letter], flag)| {
-        (format!("lower({text}) IN ('{word}', '{other}') OR {text} = '{letter}'"), flag.into())
+/// Each category, grade and code that is a word, with its value.
+fn labels<'a>(
+    encoder: &'a Encoder,
+    position: usize,
+    feature: &'a Feature,
+) -> impl Iterator<Item = (&'a String, Value, Matching)> {
+    let categories = encoder.profiles()[position].categories.iter().enumerate();
+    let categories =
+        categories.map(move |(at, label)| (label, Value::from_level(1 + at), encoder.matching(position, at)));
+    let matching = feature.labels.unwrap_or_default();
+    let grades = feature.order.iter().enumerate();
+    let grades = grades.map(move |(at, label)| (label, Value::of_number(feature, at as f64), matching));
+    let words = feature.special.iter().enumerate().filter_map(move |(at, code)| match &code.value {
+        Symbol::Text(word) => Some((word, feature.code_value(at), matching)),
+        Symbol::Number(_) => None,
     });
-    case([plain_number(text)].into_iter().chain(flags), "NULL")
+    categories.chain(grades).chain(words)
+}
+
+/// Adds the steps up to `heights`.
+pub(super) fn read(encoder: &Encoder, query: &mut Query) {
+    let (features, dialect, mut entries) = (encoder.spec().features(), query.dialect, Entries::default());
+    (0..features.len()).for_each(|position| entries.add(encoder, position));
+    let Entries { codes, by_code, by_spelling, by_key, unseen } = &entries;
+    let each = |expression: &str| dialect.each("feature", features.len(), expression);
+
+    query.source("texts", &array(features.iter().map(|feature| dialect.cell(&feature.name))));
+    let is_number = format!("length(cell) <= {LONGEST_NUMBER} AND cell ~ '{NUMBER}'");
+    let parsed = format!("CASE WHEN {is_number} THEN {} END", double("cell"));
+    query.step("numbers", "The number that each cell spells.", dialect.map("cell", "texts", &parsed));
+
+    query.integers("takes_numbers", features.iter().map(|feature| u8::from(feature.kind() != Kind::Text)));
+    let spelled = "coalesce(trim(regexp_replace(texts[feature], '[[:space:]]+', ' ', 'g')), '')";
+    let word = format!("CASE WHEN numbers[feature] IS NULL OR takes_numbers[feature] = 0 THEN {spelled} END");
+    query.step("words", "Each cell that is no quantity, without idle spaces.", each(&word));
+
+    query.doubles("codes", codes.iter().map(|&bits| f64::from_bits(bits)));
+    let lower = "translate(words[feature], 'ABCDEFGHIJKLMNOPQRSTUVWXYZ', 'abcdefghijklmnopqrstuvwxyz')";
+    let key = format!("regexp_replace({lower}, '{DECIMAL}', {})", dialect.text(r"\1\2\3"));
+    let code = "CAST(array_position(codes, numbers[feature]) AS TEXT)";
+    let (ways, mut values) =
+        ([(by_code, code), (by_spelling, "words[feature]"), (by_key, &key), (unseen, "''")], Vec::new());
+    let [by_code, by_spelling, by_key, unseen] = ways.map(|(entries, text)| {
+        let entry =
+            dialect.look_up(entries.keys(), values.len() + 1, &format!("CAST(feature AS TEXT) || ' ' || {text}"));
+        values.extend(entries.values().copied().map(as_height));
+        entry
+    });
+    query.doubles("entry_heights", values);
+    let of_word = format!(
+        "CASE WHEN words[feature] IS NOT NULL THEN coalesce({by_spelling},\n      {by_key},\n      {unseen}) END"
+    );
+    let entry = format!("coalesce({by_code},\n      {of_word})");
+    query.step("entries", "Which code, label or missing value each cell is, if any.", each(&entry));
+
+    query.doubles("signs", features.iter().map(Feature::sign));
+    query.doubles("caps", features.iter().map(|feature| feature.cap.min(limits::MAGNITUDE)));
+    let height = format!(
+        "CASE WHEN entries[feature] IS NOT NULL THEN entry_heights[entries[feature]]
+      WHEN takes_numbers[feature] = 1 AND abs(numbers[feature]) <= {}
+      THEN signs[feature] * least(numbers[feature], caps[feature]) END",
+        number(limits::MAGNITUDE)
+    );
+    query.step(
+        "heights",
+        "Quantities are capped, and negated if decreasing. Levels lie above them all.",
+        each(&height),
+    );
 }

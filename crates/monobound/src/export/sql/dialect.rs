@@ -1,6 +1,6 @@
 //! Literals, arrays and the shape of a query, as each database spells them.
 
-use std::fmt::Write;
+use std::fmt::{Display, Write};
 
 use crate::choice::choice;
 
@@ -11,29 +11,6 @@ choice! {
         DuckDb = "duckdb",
         /// PostgreSQL.
         Postgres = "postgres",
-    }
-}
-
-/// PostgreSQL allows 1,664 columns in one `SELECT`.
-const MOST_COLUMNS: usize = 1000;
-
-/// Columns that are worked out from those of earlier steps.
-pub(super) struct Step {
-    name: &'static str,
-    purpose: &'static str,
-    columns: Vec<String>,
-}
-
-impl Step {
-    pub(crate) fn new(name: &'static str, purpose: &'static str) -> Self {
-        Self { name, purpose, columns: Vec::new() }
-    }
-
-    /// Adds a column, and returns its name.
-    pub(crate) fn add(&mut self, name: impl Into<String>, expression: impl AsRef<str>) -> String {
-        let name = name.into();
-        self.columns.push(format!("{} AS {name}", expression.as_ref()));
-        name
     }
 }
 
@@ -50,6 +27,17 @@ pub(super) fn identifier(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
+pub(super) fn joined(items: impl IntoIterator<Item: Display>, separator: &str) -> String {
+    let mut text = String::new();
+    items.into_iter().for_each(|item| _ = write!(text, "{item}{separator}"));
+    text.truncate(text.len().saturating_sub(separator.len()));
+    text
+}
+
+pub(super) fn array(items: impl IntoIterator<Item: Display>) -> String {
+    format!("ARRAY[{}]", joined(items, ",\n      "))
+}
+
 /// The result of the first condition that holds.
 pub(super) fn case(branches: impl IntoIterator<Item = (String, String)>, otherwise: &str) -> String {
     let branches: Vec<String> = branches.into_iter().map(|(when, then)| format!("WHEN {when} THEN {then}")).collect();
@@ -58,15 +46,6 @@ pub(super) fn case(branches: impl IntoIterator<Item = (String, String)>, otherwi
         1 => format!("CASE {} ELSE {otherwise} END", branches[0]),
         _ => format!("CASE\n      {}\n      ELSE {otherwise} END", branches.join("\n      ")),
     }
-}
-
-/// Operands joined by an operator, in brackets of a few each: databases limit the depth of an expression.
-pub(super) fn chain(operands: &[String], operator: &str) -> String {
-    const FEW: usize = 32;
-    if operands.len() <= FEW {
-        return operands.join(&format!("\n      {operator} "));
-    }
-    chain(&operands.chunks(FEW).map(|few| format!("({})", chain(few, operator))).collect::<Vec<_>>(), operator)
 }
 
 impl Dialect {
@@ -79,22 +58,59 @@ impl Dialect {
         }
     }
 
-    /// A constant array of doubles, from their text.
-    pub(super) fn array(self, numbers: impl Iterator<Item = String>) -> String {
-        let mut list = String::new();
-        numbers.for_each(|number| _ = write!(list, "{number},"));
-        list.pop();
+    /// A column of any type as text, which is compared byte by byte whatever the column's collation. A REAL is thus the
+    /// decimal that it prints as.
+    pub(super) fn cell(self, column: &str) -> String {
+        let column = identifier(column);
+        let text = format!("CAST({column} AS TEXT)");
         match self {
-            Self::DuckDb => format!("CAST('[{list}]' AS DOUBLE[])"),
-            Self::Postgres => format!("CAST('{{{list}}}' AS DOUBLE PRECISION[])"),
+            Self::DuckDb => format!("{text} COLLATE \"C\""),
+            Self::Postgres => format!(
+                "CASE WHEN pg_typeof({column}) = 'money'::regtype THEN {text}::money::numeric::text ELSE {text} END \
+                 COLLATE \"C\""
+            ),
         }
     }
 
-    /// The array of an expression's values, as `member` runs from 1.
-    pub(super) fn for_each_member(self, members: usize, expression: &str) -> String {
+    /// A constant array of doubles, from their text.
+    pub(super) fn doubles(self, numbers: impl IntoIterator<Item: Display>) -> String {
         match self {
-            Self::DuckDb => format!("[{expression} FOR member IN generate_series(1, {members})]"),
-            Self::Postgres => format!("ARRAY(SELECT {expression} FROM generate_series(1, {members}) AS member)"),
+            Self::DuckDb => format!("CAST('[{}]' AS DOUBLE[])", joined(numbers, ",")),
+            Self::Postgres => format!("CAST('{{{}}}' AS DOUBLE PRECISION[])", joined(numbers, ",")),
+        }
+    }
+
+    /// A constant array of the type that indexes others.
+    pub(super) fn integers(self, numbers: impl IntoIterator<Item: Display>) -> String {
+        match self {
+            Self::DuckDb => format!("CAST('[{}]' AS BIGINT[])", joined(numbers, ",")),
+            Self::Postgres => format!("CAST('{{{}}}' AS INTEGER[])", joined(numbers, ",")),
+        }
+    }
+
+    /// The array of an expression's values, as a variable runs from 1.
+    pub(super) fn each(self, variable: &str, count: impl Display, expression: &str) -> String {
+        match self {
+            Self::DuckDb => format!("[{expression} FOR {variable} IN generate_series(1, {count})]"),
+            Self::Postgres => format!("ARRAY(SELECT {expression} FROM generate_series(1, {count}) AS {variable})"),
+        }
+    }
+
+    /// The array of a variable's values, from 1, that meet a condition.
+    pub(super) fn those(self, variable: &str, count: usize, condition: &str) -> String {
+        match self {
+            Self::DuckDb => format!("list_filter(generate_series(1, {count}), lambda {variable}: {condition})"),
+            Self::Postgres => {
+                format!("ARRAY(SELECT {variable} FROM generate_series(1, {count}) AS {variable} WHERE {condition})")
+            }
+        }
+    }
+
+    /// The array of an expression's values, as a variable runs through another.
+    pub(super) fn map(self, variable: &str, array: &str, expression: &str) -> String {
+        match self {
+            Self::DuckDb => format!("[{expression} FOR {variable} IN {array}]"),
+            Self::Postgres => format!("ARRAY(SELECT {expression} FROM unnest({array}) AS {variable})"),
         }
     }
 
@@ -112,39 +128,48 @@ impl Dialect {
         }
     }
 
-    /// One query that takes `source` from a table, sets `constants` beside it, goes through the steps and selects
-    /// `results`.
-    pub(super) fn query(self, table: &str, [source, constants]: [&Step; 2], steps: &[Step], results: &Step) -> String {
-        let list = |columns: &[String]| format!("\n    {}", columns.join(",\n    "));
-        let select = |step: &Step| format!("  -- {}\n  SELECT{}", step.purpose, list(&step.columns));
-        let (rows, model) = (format!("{}\n  FROM {}", select(source), identifier(table)), select(constants));
-        let parts = steps.iter().flat_map(|step| {
-            let named = move |(part, columns)| (format!("{}_{}", step.name, part + 1), step.purpose, list(columns));
-            step.columns.chunks(MOST_COLUMNS).enumerate().map(named)
-        });
-        let (first, second, results) = (source.name, constants.name, select(results));
+    /// For each of some tables, the weighted sum of the same cells.
+    pub(super) fn weighted_sums(self, tables: &[String], cells: &str, weights: &str) -> String {
         match self {
-            // Unless the constants are materialised, planning a `GROUP BY` over the view takes many seconds.
+            Self::DuckDb => array(tables.iter().map(|table| {
+                format!("list_dot_product({weights}, {})", self.map("cell", cells, &format!("{table}[cell]")))
+            })),
+            Self::Postgres => format!(
+                "(SELECT {} FROM unnest({cells}, {weights}) AS corner (cell, weight))",
+                array(tables.iter().map(|table| format!("sum(weight * {table}[cell])")))
+            ),
+        }
+    }
+
+    /// By binary search, the last index from `first` to `last` at which an ascending array is at most `value`, or else
+    /// `first`. No such range is longer than `longest`.
+    pub(super) fn search(self, array: &str, [first, last]: [&str; 2], longest: usize, value: &str) -> String {
+        match self {
+            Self::DuckDb => format!(
+                "list_reduce([{first}, {}], lambda low, stride: CASE WHEN {array}[least(low + stride, {last})] <= {value} \
+                 THEN least(low + stride, {last}) ELSE low END)",
+                joined((0..=longest.saturating_sub(1).max(1).ilog2()).rev().map(|power| 1_usize << power), ", ")
+            ),
+            Self::Postgres => format!("{first} + coalesce(width_bucket({value}, {array}[{first} + 1:{last}]), 0)"),
+        }
+    }
+
+    /// The position of a text among distinct `keys`, counted from `first`; or null. Neither database scans them.
+    pub(super) fn look_up<'a>(
+        self,
+        keys: impl ExactSizeIterator<Item = &'a String>,
+        first: usize,
+        text: &str,
+    ) -> String {
+        match self {
+            _ if keys.len() == 0 => "NULL".into(),
             Self::DuckDb => {
-                let mut query = format!("WITH {first} AS (\n{rows}\n), {second} AS MATERIALIZED (\n{model}\n)");
-                let mut last = format!("{first} CROSS JOIN {second}");
-                for (name, purpose, columns) in parts {
-                    _ = write!(query, ", {name} AS (\n  -- {purpose}\n  SELECT *,{columns}\n  FROM {last}\n)");
-                    last = name;
-                }
-                format!("{query}\n{results}\n  FROM {last}")
+                let keys = joined(keys.map(|key| self.text(key)), ",");
+                format!("CAST(enum_code(TRY_CAST({text} AS ENUM({keys}))) AS BIGINT) + {first}")
             }
-            // `OFFSET 0` keeps the planner from copying a step's expressions into every use of them. As the steps are
-            // lateral, a filter on a kept column still reaches the table and its indexes.
             Self::Postgres => {
-                let mut query = format!("{results}\nFROM (\n{rows}\n) AS {first} CROSS JOIN (\n{model}\n) AS {second}");
-                for (name, purpose, columns) in parts {
-                    _ = write!(
-                        query,
-                        " CROSS JOIN LATERAL (\n  -- {purpose}\n  SELECT{columns}\n  OFFSET 0\n) AS {name}"
-                    );
-                }
-                query
+                let positions = serde_json::Value::from_iter(keys.cloned().zip(first..)).to_string();
+                format!("CAST(CAST({} AS JSONB) ->> ({text}) AS INTEGER)", self.text(&positions))
             }
         }
     }

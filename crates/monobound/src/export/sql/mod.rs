@@ -1,17 +1,24 @@
 //! Stage one as a view: one statement, with the model's tables inside it as arrays.
 
+mod axes;
 mod cells;
 mod dialect;
+mod query;
+mod reasons;
 mod terms;
 mod verdict;
 
+use std::collections::HashSet;
+
+use monobound_support::words::percent;
+
 pub use dialect::Dialect;
 
-use crate::ensemble::{Certified, Ensemble, Mean, Policy};
-use crate::{Error, Model, PredictOptions, Predictor, Result};
-use cells::{Cells, height, is_within, level};
-use dialect::{Step, chain, identifier};
-use terms::Terms;
+use crate::ensemble::{Ensemble, Policy};
+use crate::reasons::reason_column;
+use crate::{Error, Model, PredictOptions, Result, Scorer};
+use dialect::identifier;
+use query::Query;
 use verdict::Verdict;
 
 /// The view's own columns.
@@ -29,12 +36,14 @@ pub struct View {
     pub table: String,
     /// Its columns to copy, such as an identifier.
     pub keep: Vec<String>,
+    /// How many columns of reason codes to add, from `reason_1` on.
+    pub reasons: usize,
 }
 
 impl View {
     /// Over this table, and without any of its columns.
     pub fn new(dialect: Dialect, table: impl Into<String>) -> Self {
-        Self { dialect, table: table.into(), keep: Vec::new() }
+        Self { dialect, table: table.into(), keep: Vec::new(), reasons: 0 }
     }
 
     fn name(&self) -> String {
@@ -43,15 +52,21 @@ impl View {
 
     fn check(&self, model: &Model) -> Result<()> {
         let features = model.spec().features().iter().map(|feature| &feature.name);
-        let mut names = features.chain(&self.keep).chain([&self.table]);
+        let (mut names, mut folded) = (features.clone().chain(&self.keep).chain([&self.table]), HashSet::new());
+        let twin = features.clone().find(|name| !folded.insert(name.to_ascii_lowercase()));
+        let reasons = Vec::from_iter((0..self.reasons).map(reason_column));
         let is_taken = |&(position, name): &(usize, &String)| {
-            let earlier = self.keep[..position].iter().map(String::as_str);
+            let earlier = self.keep[..position].iter().chain(&reasons).map(String::as_str);
             earlier.chain(RESULTS).any(|other| other.eq_ignore_ascii_case(name))
         };
         let problem = if let Some(name) = names.find(|name| name.is_empty() || name.contains('\0')) {
             format!("{name:?} cannot be a name in SQL")
         } else if let Some((_, name)) = self.keep.iter().enumerate().find(is_taken) {
             format!("the view would have two columns named {name:?}; do not keep it, or rename it")
+        } else if let Some(name) = twin.filter(|_| self.dialect == Dialect::DuckDb) {
+            format!(
+                "DuckDB cannot tell {name:?} from a feature that differs only in letter case; rename one, and fit again"
+            )
         } else if self.dialect == Dialect::Postgres && self.name().len() > LONGEST_POSTGRES_NAME {
             format!("{:?} is longer than the {LONGEST_POSTGRES_NAME} bytes of a name in PostgreSQL", self.name())
         } else {
@@ -61,49 +76,47 @@ impl View {
     }
 }
 
-/// A script that makes a view with the kept columns and `mean`, `variance`, `confident`, `lower`, `upper` and
-/// `decision`. A confident row gets the answer of [`Model::predict`], to rounding. SQL cannot search, so an unsure row
+/// A script that makes a view with the kept columns and `mean`, `variance`, `confident`, `lower`, `upper`, `decision`
+/// and any reason codes. A confident row gets the answer of [`Model::predict`], to rounding. SQL cannot search, so an unsure row
 /// has no bounds and is referred.
 ///
 /// # Errors
-/// [`Error::Option`] when a name cannot be used, and those of [`Predictor::new`].
+/// [`Error::Option`] when a name cannot be used, and those of [`Scorer::new`] and [`Scorer::score`].
 pub fn sql(model: &Model, options: &PredictOptions, view: &View) -> Result<String> {
+    let (scorer, dialect, mut query) = (Scorer::new(model, options)?, view.dialect, Query::new(view.dialect));
+    let reasons = scorer.reasons(view.reasons)?;
     view.check(model)?;
-    let (policy, dialect) = (Predictor::new(model, options)?.policy().clone(), view.dialect);
-    let mut source = Step::new("table_cells", "The kept columns, and the features as text.");
-    let mut constants = Step::new(
-        "model",
-        "Each term's table: for one cell after another, every member's value and then any central model's.",
-    );
-    let mut results = Step::new("results", "An unsure row has no bounds, and is referred.");
-    for (name, count) in view.keep.iter().zip(1..) {
-        results.add(identifier(name), source.add(format!("kept_{count}"), identifier(name)));
-    }
+    let keep =
+        |(name, count): (&String, usize)| [name.clone(), query.source(format!("kept_{count}"), &identifier(name))];
+    let kept = Vec::from_iter(view.keep.iter().zip(1..).map(keep));
 
-    let (reading, mut covered) = Cells::read(model.encoder(), dialect, &mut source);
-    let readable = |feature| format!("({} IS NOT NULL OR {} IS NOT NULL)", height(feature), level(feature));
-    let readable: Vec<String> = (0..covered.len()).map(readable).collect();
-    let mut terms = Terms::new(dialect);
-    for sum in model.encoder().sum_ranges() {
-        covered.push(is_within(&terms.height(&sum.coordinate), sum.heights, sum.holes.iter().copied()));
-    }
-    let mut totals = Step::new("totals", "The sums of terms, and whether training covers the row.");
-    let sum = terms.sum(model, &mut constants);
-    totals.add("sums", dialect.for_each_member(model.members(), &sum("member")));
-    if model.mean() == Mean::Central {
-        totals.add("central", sum(&(model.members() + 1).to_string()));
-    }
-    totals.add("readable", chain(&readable, "AND"));
-    totals.add("covered", chain(&covered, "AND"));
+    cells::read(model.encoder(), &mut query);
+    let readable = format!("{} = {}", dialect.aggregate("count", "heights"), model.spec().features().len());
+    query.step("readable", "Whether every cell could be read.", readable);
+    terms::sum(model, &mut query);
+    let verdict = Verdict::new(model, scorer.policy(), dialect);
+    verdict.add_steps(&mut query);
+    reasons.map(|reasons| reasons::rank(reasons, view.reasons, &mut query)).transpose()?;
 
-    let verdict = Verdict::new(model, &policy, dialect);
-    let steps: Vec<Step> =
-        reading.into_iter().chain(terms.steps()).chain([totals]).chain(verdict.steps(&mut constants)).collect();
     let [lower, upper] = ["low", "high"].map(|end| format!("CASE WHEN confident THEN {end} END"));
-    let expressions = ["mean", "variance", "confident", &lower, &upper, &verdict.decision()];
-    RESULTS.iter().zip(expressions).for_each(|(name, expression)| _ = results.add(identifier(name), expression));
-    let query = dialect.query(&view.table, [&source, &constants], &steps, &results);
-    Ok(format!("{}\nCREATE OR REPLACE VIEW {} AS\n{query};\n", heading(model, &policy), identifier(&view.name())))
+    let expressions = ["mean", "variance", "confident", &lower, &upper, &verdict.decision()].map(str::to_owned);
+    let results = RESULTS.iter().zip(expressions).map(|(&name, expression)| [name.to_owned(), expression]);
+    let codes = (0..view.reasons).map(|rank| [reason_column(rank), format!("reasons[{}]", rank + 1)]);
+    let statement = query.view(&view.name(), &view.table, &kept, &Vec::from_iter(results.chain(codes)));
+    Ok(format!("{}\n{statement}", heading(model, scorer.policy())))
+}
+
+/// A sentence on how many more rows a view refers than `predict` does under this policy.
+pub fn extra_referrals(model: &Model, policy: &Policy) -> String {
+    let usual = Policy::usual(model, policy.measure);
+    let share = match model.population().filter(|_| usual.is_fitted() && policy.epsilon >= usual.epsilon) {
+        Some(training) => {
+            let unsure = Policy::UNSURE_SHARE + model.encoder().uncovered_by_chance(training.cases);
+            format!("up to about {} of rows like those of training", percent(unsure.min(1.0)))
+        }
+        None => "up to the share of unsure rows, which `evaluate` gives".into(),
+    };
+    format!("The view cannot search, so it also refers the unsure rows that `predict` decides: {share}.")
 }
 
 /// It holds none of the user's text, which could end a comment.

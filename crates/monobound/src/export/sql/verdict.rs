@@ -3,7 +3,8 @@
 //! `predict` sums the members in single precision and SQL in double. Every comparison here leaves room for the difference, on the
 //! side of doubt.
 
-use super::dialect::{Dialect, Step, case, number};
+use super::dialect::{Dialect, case, number};
+use super::query::Query;
 use crate::ensemble::{Additive, Certified, DecisionRule, Mean, Measure, Policy, Quantiles};
 use crate::family::Link;
 use crate::lanes::{EXP_LIMIT, Lanes};
@@ -30,12 +31,16 @@ impl<'a> Verdict<'a> {
 
     /// The steps from the array `sums`, any `central` sum, and the flags `readable` and `covered`, to `mean`, `variance`,
     /// `confident`, `low` and `high`.
-    pub(crate) fn steps(&self, constants: &mut Step) -> [Step; 3] {
+    pub(crate) fn add_steps(&self, query: &mut Query) {
         let (dialect, members) = (self.dialect, self.model.members());
-        let mut each = Step::new("members", "Each member's prediction, and the sums in order for the interval.");
-        each.add("predictions", dialect.for_each_member(members, &self.prediction("sums[member]")));
-        let mut moments = Step::new("moments", "A row with a cell that cannot be read has none.");
-        let mut moment = |name: &str, value: String| moments.add(name, case([("readable".into(), value)], "NULL"));
+        query.step("predictions", "Each member's prediction.", dialect.map("total", "sums", &self.prediction("total")));
+        let mut moment = |name: &str, value: String| {
+            query.step(
+                name,
+                "A row with a cell that cannot be read has none.",
+                case([("readable".into(), value)], "NULL"),
+            )
+        };
         let average = dialect.aggregate("avg", "predictions");
         let mean = match self.model.mean() {
             Mean::Central => moment("mean", self.prediction("central")),
@@ -55,17 +60,18 @@ impl<'a> Verdict<'a> {
             }
         };
 
-        let mut answer = Step::new("answer", "Confidence, with room for rounding, and the row's own interval.");
-        answer.add(
+        query.step(
             "confident",
+            "It leaves room for rounding.",
             format!("coalesce(covered AND {deviation} < {}, FALSE)", number(self.policy.epsilon.sqrt())),
         );
         let [low, high] = match self.policy.rule {
             DecisionRule::Paper => [mean.clone(), mean],
             DecisionRule::Interval => {
                 let Quantiles { rank, fraction, margin, offsets } = self.model.quantiles(self.policy);
-                constants.add("offsets", dialect.array(offsets.iter().map(|offset| format!("{offset:e}"))));
-                each.add("ranked", dialect.sorted(&dialect.for_each_member(members, "sums[member] + offsets[member]")));
+                query.doubles("offsets", offsets);
+                let shifted = dialect.each("member", members, "sums[member] + offsets[member]");
+                query.step("ranked", "The sums in order, with the error of form.", dialect.sorted(&shifted));
                 let end = |outer: usize, inner: usize, margin: f64| {
                     let [own, next] = [1.0 - fraction, fraction].map(|share| number(share.into()));
                     self.prediction(&format!(
@@ -77,9 +83,8 @@ impl<'a> Verdict<'a> {
                 [format!("least({mean}, {low})"), format!("greatest({mean}, {high})")]
             }
         };
-        answer.add("low", low);
-        answer.add("high", high);
-        [each, moments, answer]
+        query.step("low", "The lower end of the row's own interval.", low);
+        query.step("high", "Its upper end.", high);
     }
 
     /// A band takes a row whose mean and bounds clear its edges by more than rounding.
