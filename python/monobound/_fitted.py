@@ -88,7 +88,11 @@ def predict(model: Any, rows: Any, event: int | None, has_starts: bool) -> NDArr
     start = {"base_margin": np.zeros(len(rows))} if has_starts and "xgboost" in libraries(model) else {}
     if event is not None and hasattr(model, "predict_proba"):
         return np.asarray(model.predict_proba(rows, **start))[:, event]
-    return np.ravel((model.inplace_predict if is_booster(model, "xgboost") else model.predict)(rows, **start))
+    if is_booster(model, "xgboost"):
+        # Unlike its classifier, a booster that stopped early would go on past its best round. 0 stands for all.
+        rounds = int(model.attr("best_iteration") or -1) + 1
+        return np.ravel(model.inplace_predict(rows, iteration_range=(0, rounds), **start))
+    return np.ravel(model.predict(rows, **start))
 
 
 def select(rows: Any, columns: list[int]) -> Any:

@@ -50,7 +50,7 @@ class Learner:
 
     def fit(self, sample: _core.Sample, members: int, seed: int) -> Iterator[Any]:
         """Trains clones, each under its own bootstrap weights."""
-        matrix, target, starts = sample.matrix(self.most_categories), sample.target(), sample.starts()
+        matrix, target, starts = sample.matrix(self.most_categories), sample.responses(), sample.starts()
         if self.fewest_known:
             # Histogram boosting fails on a column that is all missing, in the rows that it happens to sample too.
             matrix[:, (~np.isnan(matrix)).sum(axis=0) < self.fewest_known] = 0.0

@@ -110,6 +110,11 @@ impl Sample {
     }
 
     fn target<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
+        PyArray1::from_slice(py, &self.sample.target.values)
+    }
+
+    /// What a learner is trained on, which allows for any offset.
+    fn responses<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
         PyArray1::from_slice(py, &self.responses.values)
     }
 

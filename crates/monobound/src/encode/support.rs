@@ -186,7 +186,7 @@ impl Encoder {
         (!is_covered).then(|| self.doubt(feature, value))
     }
 
-    /// The least and the greatest height of a feature that training covers.
+    /// The least and greatest height of a feature that training covers.
     pub(crate) fn covered_heights(&self, feature: usize) -> [f64; 2] {
         self.coverage[feature].range
     }
