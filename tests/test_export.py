@@ -117,6 +117,17 @@ def test_the_view_works_out_formulas_floors_and_offsets_from_the_raw_columns(fit
     assert all(view["mean"].isna().sum() == 1 and view.confident.mean() > 0.5 for view in views)
 
 
+def test_the_views_reasons_name_formulas_and_the_offset(fit, databases, predict, tmp_path):
+    X, y = lenders_book(2000)
+    model, options = fit(X.assign(default=y), RATIOS, "--members", 8), ["--reasons", 2, "--threshold", 0.2]
+    X[:60].to_parquet(tmp_path / "rows.parquet")
+    due = predict(model, tmp_path / "rows.parquet", *options).filter(like="reason_").astype(object).fillna("")
+    assert {"bureau", "loan_to_income"} <= set(due.reason_1)
+    for database in databases:
+        view = score(database, model, X[:60], *options)[0]
+        assert view[due.columns].astype(object).fillna("").to_numpy().tolist() == due.to_numpy().tolist()
+
+
 def test_the_service_takes_the_columns_that_formulas_read(fit, predict, command, tmp_path):
     X, y = lenders_book(1000)
     model, rows = fit(X.assign(default=y), RATIOS, "--members", 16), X[:50]
