@@ -1,7 +1,7 @@
 """Calling an outside model: Rust's points as the user's own kind of table, and the model's answers as arrays."""
 
 import copy
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any, Self, TypeAlias
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monobound import _core, _fitted, _tables
-from monobound._spec import Declaration, has_text_codes, text_columns
+from monobound._spec import Declaration, has_text_codes, long_codes, text_columns
 from monobound._tables import Coded, Column, Frame, Table
 
 Function: TypeAlias = Callable[[Any], Any]
@@ -63,10 +63,14 @@ class Translator:
 
     # The features with codes that are text, whose other values are numbers. A pickle of 0.1.0 has none.
     mixed: Collection[str] = ()
+    codes: Mapping[str, Sequence[float]] = {}
+    # The columns of Rust's points. In a pickle of 0.1.0 they are those that are read.
+    features: Sequence[str] = ()
 
     def __init__(self, declared: Declaration, frame: Frame, is_fitted_elsewhere: bool) -> None:
         features = declared["features"]
-        self.is_text = text_columns(declared)
+        self.is_text, self.features = text_columns(declared), list(features)
+        self.codes = long_codes(declared)
         self.blank = frame.blank([name for name in frame.names if name in features])
         self.categories = {
             name: Vocabulary(is_fitted_elsewhere and keys.get("labels") != "loose")
@@ -95,7 +99,8 @@ class Translator:
             codes, values = frame.coded(name)
             return _tables.labelled((codes, [self.categories[name].label(value) for value in values]))
 
-        return list(self.is_text), [column(name, is_text) for name, is_text in self.is_text.items()]
+        columns = [column(name, is_text) for name, is_text in self.is_text.items()]
+        return frame.restore_codes((list(self.is_text), columns), self.codes)
 
     def rows(self, columns: Sequence[Column]) -> Any:
         def value(name: str, label: str) -> Any:
@@ -107,7 +112,7 @@ class Translator:
         def values(name: str, coded: Coded) -> Coded:
             return coded[0], [value(name, label) for label in coded[1]]
 
-        named = zip(self.is_text, columns, strict=True)
+        named = zip(self.features or self.is_text, columns, strict=True)
         return self.blank.filled({name: values(name, it) if isinstance(it, tuple) else it for name, it in named})
 
 
@@ -133,6 +138,8 @@ class Members:
     translator: Translator
     # Set for members that were trained on the order's embedding.
     most_categories: int | None
+    # What they leave out beside the offset, on the scale of the link.
+    intercept: float = 0.0
 
     @property
     def needs_columns(self) -> bool:
@@ -161,9 +168,12 @@ class Fitted:
     event: int | None
     # For each member, the positions of its own columns; None when it takes them as they come.
     columns: Sequence[list[int] | None] = ()
+    # Whether they were fitted from an offset, which is now to be zero.
+    has_starts: bool = False
 
     def __call__(self, rows: Any) -> NDArray[np.float64]:
         def predict(member: Any, columns: list[int] | None) -> NDArray[Any]:
-            return _fitted.predict(member, rows if columns is None else _fitted.select(rows, columns), self.event)
+            own = rows if columns is None else _fitted.select(rows, columns)
+            return _fitted.predict(member, own, self.event, self.has_starts)
 
         return np.array([predict(*pair) for pair in zip_longest(self.members, self.columns)], dtype=np.float64).T

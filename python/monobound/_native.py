@@ -17,7 +17,7 @@ from monobound._docstrings import fill_docstring
 from monobound._options import Settings, Threshold
 from monobound._outcomes import Outcomes
 from monobound._results import Findings
-from monobound._review import Reviewable
+from monobound._review import Baseline, Reviewable
 from monobound._spec import Adverse, Family, Features, FilePath, Interactions, Lists
 from monobound._tables import Array, Frame, Table
 from monobound.errors import DataWarning, DirectionWarning
@@ -62,7 +62,7 @@ class Monotone(Reviewable):
         """
         frame = training_frame(X, self)
         declared = self._declare(frame, y, self._task)
-        features = frame.table(_spec.text_columns(declared))
+        features = frame.restore_codes(frame.table(_spec.text_columns(declared)), _spec.long_codes(declared))
         table, classes = self._training_table(
             declared, frame, features, Outcomes(y, sample_weight, exposure, count, group)
         )
@@ -101,6 +101,7 @@ class Monotone(Reviewable):
         *,
         dialect: Literal["duckdb", "postgres"],
         keep: Sequence[str] | None = None,
+        reasons: int = 0,
         threshold: Threshold = None,
         **settings: Unpack[Settings],
     ) -> str:
@@ -114,7 +115,7 @@ class Monotone(Reviewable):
             The database.
         keep : list of str, optional
             Columns to copy to the view, such as an identifier.
-        threshold, **settings
+        reasons, threshold, **settings
             As for `predict_bounds`. SQL cannot search, so it refers every unsure row.
 
         Returns
@@ -126,13 +127,13 @@ class Monotone(Reviewable):
             _options.word("keep", name) for name in ([keep] if isinstance(keep, str) else () if keep is None else keep)
         ]
         table, name = _options.word("table", table), _options.word("dialect", dialect)
-        return _core.sql(
-            self._model, self._options(settings, threshold=threshold), dialect=name, table=table, keep=kept
-        )
+        options, reasons = self._options(settings, threshold=threshold), _options.count("reasons", reasons)
+        return _core.sql(self._model, options, dialect=name, table=table, keep=kept, reasons=reasons)
 
     def scorecard(
         self,
         *,
+        base: Baseline = None,
         base_score: float | None = None,
         base_odds: float | None = None,
         points_to_double: float | None = None,
@@ -142,6 +143,8 @@ class Monotone(Reviewable):
 
         Parameters
         ----------
+        base : dict, optional
+            Features' base levels. By default each has its median, or under a log link its level with the most exposure.
         base_score, base_odds, points_to_double : float, optional
             By default 600 points at odds of 50 to 1 against the event, and 20 more for twice those odds.
         **settings
@@ -155,7 +158,7 @@ class Monotone(Reviewable):
         self._check_fitted()
         given = {"base_score": base_score, "base_odds": base_odds, "points_to_double": points_to_double}
         points = {name: _options.number(name, value) for name, value in given.items() if value is not None}
-        columns = _core.scorecard(self._model, self._options(settings), **points)
+        columns = _core.scorecard(self._model, self._options(settings), self._values("base", base), **points)
         table: NDArray[np.void] = Array(np.empty((0, 0))).results(columns)
         return table
 
@@ -174,7 +177,7 @@ class Monotone(Reviewable):
         self._model = tuned
 
     def _subject(self, frame: Frame) -> tuple[Any, Table]:
-        return self._model, frame.table(self._is_text)
+        return self._model, frame.restore_codes(frame.table(self._is_text), _spec.long_codes(self.spec_))
 
 
 class MonotoneClassifier(ClassifierMixin, Monotone):
@@ -214,6 +217,7 @@ class MonotoneClassifier(ClassifierMixin, Monotone):
         special: Sequence[float | str] | None = None,
         positive: object = None,
         base_rate: float | None = None,
+        offset: str | None = None,
         adverse: Adverse | None = None,
         group: str | None = None,
         count: str | None = None,
@@ -233,6 +237,9 @@ class MonotoneClassifier(ClassifierMixin, Monotone):
     def predict(self, X: Any) -> NDArray[Any]:
         """Give the likelier label for each row of `X`, confident or not. `predict_bounds` accounts for doubt."""
         return self._labels(X)
+
+    # In place of the mixin's.
+    score = Monotone.score
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -273,6 +280,7 @@ class MonotoneRegressor(RegressorMixin, Monotone):
         family: Family | None = None,
         power: float | None = None,
         exposure: str | None = None,
+        offset: str | None = None,
         adverse: Adverse | None = None,
         group: str | None = None,
         count: str | None = None,
@@ -289,9 +297,8 @@ class MonotoneRegressor(RegressorMixin, Monotone):
         """Give the prediction for each row of `X`, and for one unit of any exposure."""
         return self._means(X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Give R². With an exposure, which `X` must then hold, it is that of y for each unit, weighted by exposure."""
-        return self._r2(X, y, sample_weight)
+    # In place of the mixin's.
+    score = Monotone.score
 
 
 fill_docstring(MonotoneClassifier)

@@ -62,12 +62,12 @@ def offer(
 def _answer(model: Bounded, frame: DataFrame, keep: Sequence[str] | None, ask: Callable[[Any, Any], Any]) -> DataFrame:
     model._check_fitted()
     kept = list(frame.columns if keep is None else [keep] if isinstance(keep, str) else keep)
-    needed = list(dict.fromkeys([*kept, *model.spec_["features"]]))
+    needed = list(dict.fromkeys([*kept, *model._is_text]))
     if absent := [name for name in needed if name not in frame.columns]:
         raise DataError("is not in the data; add it, or correct its name", None, absent[0])
 
     # Scoring no rows gives the schema, and reports a bad option now instead of from every task.
-    blank = to_arrow_schema(StructType([frame.schema[name] for name in model.spec_["features"]])).empty_table()
+    blank = to_arrow_schema(StructType([frame.schema[name] for name in model._is_text])).empty_table()
     results = from_arrow_schema(pa.schema([field for field in ask(model, blank).schema if field.name != "row"]))
     # Spark ignores letter case in names.
     if clashes := [name for name in kept if name.lower() in map(str.lower, results.names)]:

@@ -29,7 +29,7 @@ mod _core {
     #[pymodule_export]
     use crate::export::{scorecard, sql};
     #[pymodule_export]
-    use crate::model::{Model, draft_spec, read_spec};
+    use crate::model::{Model, draft_spec, formula_columns, read_spec};
     #[pymodule_export]
     use crate::outside::{Reference, Sample};
     #[pymodule_export]
@@ -43,7 +43,7 @@ mod _core {
     #[pymodule_export]
     use crate::review::{evaluate, explain, importance, verify};
     #[pymodule_export]
-    use crate::typed::{arrow_labels, arrow_numbers, widen};
+    use crate::typed::{arrow_labels, arrow_numbers, restore_codes, widen};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -71,7 +71,7 @@ impl<'a> Ladder<'a> {
         ladder
     }
 
-    pub(super) fn feature(&self) -> &'a Feature {
+    fn feature(&self) -> &'a Feature {
         &self.encoder.spec().features()[self.at]
     }
 
@@ -80,9 +80,19 @@ impl<'a> Ladder<'a> {
         self.rungs.number(position as f64)
     }
 
-    /// As a quantity, even where the number is a code, so that the prediction is monotone along the ladder.
-    pub(super) fn value(&self, position: usize) -> Value {
-        Value::from_height(self.feature().height(self.number(position)))
+    /// Moves a row to a position. Even a code is taken as a quantity, so that the prediction is monotone along the ladder.
+    pub(super) fn place(&self, row: &mut [Value], position: usize) {
+        self.encoder.spec().change(row, self.at, self.number(position));
+    }
+
+    /// Whether every formula keeps its direction between two positions of a row.
+    pub(super) fn is_monotone(&self, row: &[Value], ends: [usize; 2]) -> bool {
+        let at = |position: usize| {
+            let mut point = row.to_vec();
+            self.place(&mut point, position);
+            point
+        };
+        self.encoder.spec().linked().is_empty() || self.encoder.spec().keeps_directions(&at(ends[0]), &at(ends[1]))
     }
 
     /// The first position whose number is this one, or lies beyond it.
@@ -103,7 +113,7 @@ impl<'a> Ladder<'a> {
         while position < self.len {
             let number = self.number(position);
             let is_symbol = feature.is_code(number) || self.encoder.notation().missing_numbers().any(|of| of == number);
-            if self.encoder.unsupported_value(self.at, self.value(position)).is_some() {
+            if self.encoder.unsupported_value(self.at, feature.value(number)).is_some() {
                 let profile = &self.encoder.profiles()[self.at];
                 let ends = profile.range.iter().chain(&profile.holes).flatten();
                 let next = ends.filter(|&&end| self.direction * (end - number) > 0.0).map(|&end| self.position(end));

@@ -45,19 +45,18 @@ impl<'a> Lever<'a> {
     pub(super) fn ladder(&self, own: f64) -> Option<Ladder<'a>> {
         let Self { encoder, at, feature, direction, .. } = *self;
         let end = self.end.filter(|_| feature.can_move(feature.height(own)))?;
-        let ladder = match self.action.step {
+        Some(match self.action.step {
             None => {
                 let further = self.listed.iter().copied().filter(|&number| direction * number > direction * own);
                 Ladder::listed(encoder, at, direction, [own].into_iter().chain(further).collect())
             }
             Some(step) => {
-                // The last step may pass a cap, as what lies beyond is read as the cap.
+                // The last step may pass a cap or a floor, as what lies beyond is read as that.
                 let past = direction * (direction * end + step).min(direction * self.limit);
                 let end = if feature.height(past) == feature.height(end) { past } else { end };
                 Ladder::stepped(encoder, at, (own, direction * step), [own, end])
             }
-        };
-        (ladder.len > 1).then_some(ladder)
+        })
     }
 
     pub(super) fn cost(&self, from: f64, to: f64) -> f64 {

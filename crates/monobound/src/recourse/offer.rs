@@ -4,6 +4,8 @@
 //! grid, and then by secants, as the model is about linear between two grid values. Confidence is not monotone, so where
 //! the edge is unsure the values beyond it are tried in turn.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::Approval;
@@ -15,6 +17,8 @@ use crate::lanes::LANES;
 use crate::order::Side;
 use crate::predict::{PredictOptions, Scored, chunk_size};
 use crate::progress::Meter;
+use crate::search::partition_point;
+use crate::spec::Feature;
 use crate::{Error, Progress, Result, limits};
 
 /// Without a step, an offer is this many times as fine as the feature's grid, at least.
@@ -37,6 +41,8 @@ pub struct Offerer<'a> {
 /// What is known of where a row's approval begins.
 struct Bracket<'a> {
     ladder: Ladder<'a>,
+    /// From here on the row's formulas keep their directions, and approval is monotone.
+    start: usize,
     /// The last position that is known to fail, and the first that is known to pass, with their margins.
     fails: Option<(usize, f64)>,
     passes: Option<(usize, f64, Scored)>,
@@ -51,9 +57,10 @@ impl<'a> Offerer<'a> {
     /// [`Predictor::new`](crate::Predictor::new).
     pub fn new(ensemble: &'a dyn Ensemble, feature: &str, options: &PredictOptions) -> Result<Self> {
         let (encoder, approval) = (ensemble.encoder(), Approval::new(ensemble, options)?);
-        let features = encoder.spec().features();
-        let Some(at) = features.iter().position(|of| of.name == feature && of.is_monotone()) else {
-            let names = Vec::from_iter(features.iter().filter(|of| of.is_monotone()).map(|of| &of.name));
+        let (features, can_move) =
+            (encoder.spec().features(), |of: &&Feature| of.is_monotone() && of.followed().is_none());
+        let Some(at) = features.iter().position(|of| of.name == feature && can_move(&of)) else {
+            let names = Vec::from_iter(features.iter().filter(can_move).map(|of| &of.name));
             return Err(Error::Option(format!(
                 "an offer is of an increasing or decreasing feature, and {feature:?} is not among them: {names:?}"
             )));
@@ -116,19 +123,22 @@ impl<'a> Offerer<'a> {
         let (mut rows, encoder) = (Rows::new(1), self.approval.ensemble.encoder());
         source.encode_into(first..first + offers.len(), &mut rows);
         let has_step = encoder.spec().features()[self.at].action.is_some_and(|action| action.step.is_some());
-        let bracket = |row: usize| {
+        let bracket = |(row, values): (usize, &[Value])| {
             let origin = quantity(encoder, source, row, self.at).filter(|_| has_step).unwrap_or(0.0);
             let ladder = Ladder::stepped(encoder, self.at, (origin, self.direction * self.step), self.span);
-            Bracket { ladder, fails: None, passes: None, probes: 0 }
+            let is_turned = |position: usize| !ladder.is_monotone(values, [position, ladder.len - 1]);
+            let start = if ladder.len > 0 && is_turned(0) { partition_point(0..ladder.len, is_turned) } else { 0 };
+            Bracket { ladder, start, fails: None, passes: None, probes: 0 }
         };
-        let mut brackets = Vec::from_iter((first..first + offers.len()).map(bracket));
+        let mut brackets = Vec::from_iter((first..).zip(&rows).map(bracket));
         let (mut probes, mut points) = (Vec::from_iter((0..offers.len()).map(|row| (row, 0))), Rows::new(rows.width));
         while !probes.is_empty() {
             meter.advance(0)?;
             points.clear();
             probes.retain_mut(|(row, position)| {
                 let Some(next) = brackets[*row].probe(&self.grid, self.direction) else { return false };
-                (*position, points.push(rows.row(*row))[self.at]) = (next, brackets[*row].ladder.value(next));
+                brackets[*row].ladder.place(points.push(rows.row(*row)), next);
+                *position = next;
                 true
             });
             for (&(row, position), scored) in probes.iter().zip(self.approval.score(&points)?) {
@@ -140,12 +150,14 @@ impl<'a> Offerer<'a> {
                 }
             }
         }
-        for ((offer, Bracket { ladder, passes, .. }), row) in offers.iter_mut().zip(brackets).zip(&rows) {
+        for ((offer, Bracket { ladder, start, passes, .. }), row) in offers.iter_mut().zip(brackets).zip(&rows) {
+            let before = if start > 0 { self.first_confident(row, &ladder, 0..start, meter)? } else { None };
             let found = match passes {
+                _ if before.is_some() => before,
                 Some((edge, _, scored)) if scored.doubt.is_none() && ladder.usable_from(edge) == edge => {
                     Some((edge, scored))
                 }
-                Some((edge, ..)) => meter.advance(0).and_then(|()| self.first_confident(row, &ladder, edge))?,
+                Some((edge, ..)) => self.first_confident(row, &ladder, edge..ladder.len, meter)?,
                 None => None,
             };
             *offer = found.map(|(position, scored)| (ladder.number(position), scored));
@@ -162,12 +174,18 @@ impl<'a> Offerer<'a> {
         of_mean.min(self.approval.margin(scored.interval[adverse as usize], limit))
     }
 
-    /// From the `edge` of the row's approval on.
-    fn first_confident(&self, row: &[Value], ladder: &Ladder<'_>, edge: usize) -> Result<Option<(usize, Scored)>> {
+    /// The first of the `open` positions that is approved as confident, by trying them in turn.
+    fn first_confident(
+        &self,
+        row: &[Value],
+        ladder: &Ladder<'_>,
+        mut open: Range<usize>,
+        meter: &Meter<'_>,
+    ) -> Result<Option<(usize, Scored)>> {
         if self.approval.ensemble.encoder().lasting_doubt(row, |feature| feature == self.at).is_some() {
             return Ok(None);
         }
-        let mut open = edge..ladder.len;
+        meter.advance(0)?;
         let (mut best, at_once) = (None, self.approval.ensemble.rows_at_once().max(LANES));
         // Each round looks again, and closer, at what lies between the first confident value and the last one before it.
         loop {
@@ -175,7 +193,7 @@ impl<'a> Offerer<'a> {
             let mut found = None;
             for positions in positions.chunks(at_once) {
                 let mut points = Rows::new(row.len());
-                positions.iter().for_each(|&position| points.push(row)[self.at] = ladder.value(position));
+                positions.iter().for_each(|&position| ladder.place(points.push(row), position));
                 for (&position, scored) in positions.iter().zip(self.approval.score(&points)?) {
                     if found.is_none() && scored.doubt.is_none() && self.approval.is_given_to(&scored) {
                         found = Some((position, scored));
@@ -195,7 +213,7 @@ impl<'a> Offerer<'a> {
     }
 
     /// The usable positions: all of them if they are few, or else some between each two grid values.
-    fn tries(&self, ladder: &Ladder<'_>, open: std::ops::Range<usize>) -> Vec<usize> {
+    fn tries(&self, ladder: &Ladder<'_>, open: Range<usize>) -> Vec<usize> {
         let is_few = ladder.len <= limits::GRID;
         let inner = self.grid.iter().map(|&number| ladder.position(number)).filter(|at| open.contains(at));
         let ends = Vec::from_iter([open.start].into_iter().chain(inner).chain([open.end]));
@@ -212,7 +230,7 @@ impl Bracket<'_> {
     /// The position to score next; `None` once the edge is known.
     fn probe(&self, grid: &[f64], direction: f64) -> Option<usize> {
         let end = self.passes.map_or(self.ladder.len, |(position, ..)| position);
-        let Some((failed, shortfall)) = self.fails else { return (end > 0).then_some(0) };
+        let Some((failed, shortfall)) = self.fails else { return (end > self.start).then_some(self.start) };
         if failed + 1 == end {
             return None;
         }

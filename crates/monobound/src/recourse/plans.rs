@@ -128,8 +128,8 @@ impl<'a> Planner<'a> {
             return Ok(vec![Plan { cost: Some(0.0), mean, bounds, ..Plan::empty(row, Status::Approved, None) }]);
         }
         let (source, encoder) = (predictions.source(), self.approval.ensemble.encoder());
-        let axis = |lever| Axis::new(lever, quantity(encoder, source, row, lever.at)?);
         let own = source.encode_row(row);
+        let axis = |lever| Axis::new(lever, own.row(0), quantity(encoder, source, row, lever.at)?);
         let problem = RowProblem::new(&self.approval, own.row(0), self.levers.iter().filter_map(axis).collect());
         let lines = match self.obstacle(&problem)? {
             Some(reason) => vec![Plan::empty(row, Status::None, Some(&reason))],
@@ -191,7 +191,8 @@ impl<'a> Planner<'a> {
                 [from, to] if from == to && data.value(row, at) == claims.value(line, at) => None,
                 [Some(from), Some(to)] => {
                     changes.push((at, to));
-                    (point.values[at], cost) = (claims.value(line, at), cost + lever.cost(from, to));
+                    encoder.spec().change(&mut point.values, at, to);
+                    cost += lever.cost(from, to);
                     lever.objection(from, to)
                 }
                 _ => Some("is from or to a missing value or a code"),

@@ -5,7 +5,7 @@ use super::ladder::Ladder;
 use super::lever::Lever;
 use crate::Result;
 use crate::encode::{Rows, Value};
-use crate::search::{Point, Problem, Region, Verdict};
+use crate::search::{Point, Problem, Region, Verdict, partition_point};
 
 /// The first rungs of a ladder are worked out once, as the search keeps coming back to them.
 const KEPT: usize = 512;
@@ -27,14 +27,17 @@ pub(super) struct Axis<'a> {
 
 #[derive(Clone, Copy)]
 struct Rung {
-    value: Value,
+    number: f64,
     cost: f64,
     usable_from: usize,
 }
 
 impl<'a> Axis<'a> {
-    pub(super) fn new(lever: &'a Lever<'a>, own: f64) -> Option<Self> {
-        let mut axis = Self { lever, ladder: lever.ladder(own)?, kept: Vec::new() };
+    /// From the row's `own` number, as far as its formulas keep their directions.
+    pub(super) fn new(lever: &'a Lever<'a>, row: &[Value], own: f64) -> Option<Self> {
+        let mut ladder = lever.ladder(own)?;
+        ladder.len = partition_point(1..ladder.len, |position| ladder.is_monotone(row, [0, position]));
+        let mut axis = (ladder.len > 1).then_some(Self { lever, ladder, kept: Vec::new() })?;
         axis.kept = (0..axis.ladder.len.min(KEPT)).map(|position| axis.rung(position)).collect();
         Some(axis)
     }
@@ -42,7 +45,7 @@ impl<'a> Axis<'a> {
     #[inline]
     fn rung(&self, position: usize) -> Rung {
         self.kept.get(position).copied().unwrap_or_else(|| Rung {
-            value: self.ladder.value(position),
+            number: self.ladder.number(position),
             cost: self.lever.cost(self.ladder.number(0), self.ladder.number(position)),
             usable_from: self.ladder.usable_from(position),
         })
@@ -56,11 +59,13 @@ impl<'a> RowProblem<'a> {
 
     /// The rows that these points stand for.
     pub(super) fn rows(&self, points: &[Point]) -> Rows {
-        let mut rows = Rows::new(self.row.len());
+        let (mut rows, spec) = (Rows::new(self.row.len()), self.approval.ensemble.encoder().spec());
         rows.values.reserve(points.len() * self.row.len());
         for point in points {
             let row = rows.push(self.row);
-            self.axes.iter().zip(point).for_each(|(axis, &at)| row[axis.ladder.at] = axis.rung(at).value);
+            for (axis, &position) in self.axes.iter().zip(point).filter(|(_, position)| **position > 0) {
+                spec.change(row, axis.ladder.at, axis.rung(position).number);
+            }
         }
         rows
     }
@@ -85,12 +90,15 @@ impl Problem for RowProblem<'_> {
     }
 
     fn verdicts(&self, points: &[Point]) -> Result<Vec<Verdict>> {
-        let verdict = |scored| match self.approval.is_cleared_by(&scored) {
+        let (rows, spec) = (self.rows(points), self.approval.ensemble.encoder().spec());
+        let verdict = |(row, scored)| match self.approval.is_cleared_by(&scored) {
+            // Changes that together turn a formula round say nothing of those before them.
+            _ if !spec.keeps_directions(self.row, row) => Verdict::Unsure,
             false => Verdict::Short,
             true if scored.doubt.is_some() => Verdict::Unsure,
             true => Verdict::Passes,
         };
-        Ok(self.approval.score(&self.rows(points))?.into_iter().map(verdict).collect())
+        Ok(rows.iter().zip(self.approval.score(&rows)?).map(verdict).collect())
     }
 
     fn at_once(&self) -> usize {

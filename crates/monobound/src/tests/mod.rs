@@ -7,6 +7,7 @@ mod central;
 mod codes;
 mod contradictions;
 mod fit;
+mod formulas;
 pub(crate) mod frame;
 mod holes;
 mod knowledge;

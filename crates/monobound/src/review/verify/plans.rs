@@ -7,6 +7,7 @@ use crate::data::{Batch, Column, Kind};
 use crate::encode::{Labels, read_numbers};
 use crate::progress::Meter;
 use crate::recourse::{Planner, Status};
+use crate::spec::Role;
 use crate::{Error, Progress, Result};
 
 /// The columns that are compared with plain scoring.
@@ -34,12 +35,13 @@ impl Verifier<'_> {
         let (options, encoder) = (&self.scorer.predictor().options, self.ensemble.encoder());
         let planner = Planner::new(self.ensemble, options)?;
         let predictions = self.scorer.predictor().predict(data, &|_| progress.report(0.0))?;
-        let (blank, mut columns) = (vec![f64::NAN; plans.rows()], Vec::new());
-        for feature in encoder.spec().features() {
+        let ([blank, zeros], mut columns) = ([f64::NAN, 0.0].map(|cell| vec![cell; plans.rows()]), Vec::new());
+        for feature in encoder.spec().features().iter().filter(|feature| feature.role != Role::Raw) {
+            let unread = Column::Numbers(if feature.role == Role::Offset { &zeros } else { &blank });
             let changed = feature.action.map(|_| plans.column(&format!("to:{}", feature.name))).transpose()?;
-            columns.push((feature.name.as_str(), changed.unwrap_or(Column::Numbers(&blank))));
+            columns.push((feature.name.as_str(), changed.unwrap_or(unread)));
         }
-        let claims = encoder.read(&Batch::new(columns)?)?;
+        let claims = encoder.read_points(&Batch::new(columns)?)?;
         let numbers = |name: &str| read_numbers(name, plans.column(name)?);
         let (rows, statuses) = (numbers("row")?, Labels::read(plans.column("status")?));
         let figures = FIGURES.into_iter().map(numbers).collect::<Result<Vec<_>>>()?;

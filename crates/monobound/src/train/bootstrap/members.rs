@@ -144,7 +144,11 @@ impl<'a> Perturber<'a> {
         let (mut moves, ones) = (vec![Lanes::default(); at.etas.len()], vec![1.0; at.etas.len()]);
         // A fall that the projection left is levelled in the end, which raises all that lies past it.
         for curves in members.iter_mut().map(|member| &mut member.0[0]) {
-            components[0].constraints.rising.iter().for_each(|&[low, high]| curves[high] = curves[high].max(curves[low]));
+            components[0]
+                .constraints
+                .rising
+                .iter()
+                .for_each(|&[low, high]| curves[high] = curves[high].max(curves[low]));
         }
         for (number, (component, cells)) in components.iter().zip(&tables.0).enumerate() {
             let moved = |(cell, pooled): (usize, &f64)| {

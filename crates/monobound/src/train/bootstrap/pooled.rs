@@ -70,7 +70,7 @@ impl<'a> Pooled<'a> {
         let alone = |margin| Component::of_curves(encoder, Design::new([vec![margin]], rows.len()));
         components.extend(apart.into_iter().map(alone));
         components[0].cells[0] = likelihood.constant;
-        let at = likelihood.expand(vec![likelihood.constant as f32; rows.len()]);
+        let at = likelihood.without_features();
         let tables = Tables(components.iter().map(|component| component.cells.clone()).collect());
         let mut pooled = Self { encoder, rows, likelihood, at, components, tables, meter, last: Stride::default() };
         pooled.approach()?;
@@ -134,7 +134,16 @@ impl<'a> Pooled<'a> {
             }
             self.sweep(false, is_gaining)?;
         }
-        if std::env::var("TRACE").is_ok() { eprintln!("{} {} {} {} {}", self.last.gain, self.noise(), self.last.is_long, self.likelihood.dispersion, self.components.len()); }
+        if std::env::var("TRACE").is_ok() {
+            eprintln!(
+                "{} {} {} {} {}",
+                self.last.gain,
+                self.noise(),
+                self.last.is_long,
+                self.likelihood.dispersion,
+                self.components.len()
+            );
+        }
         // Where surfaces can fit the rows all but exactly, backfitting crawls. Its last steps then gain less than chance.
         if self.last.gain < self.noise() {
             return Ok(());
@@ -242,7 +251,8 @@ impl<'a> Pooled<'a> {
             let (moves, highest) = (curves.design.values(&change), self.likelihood.highest());
             let rising = self.at.etas.iter().zip(&moves).filter(|&(_, &by)| gap > 0.0 && by > 0.0);
             let share = rising.map(|(eta, by)| (highest - eta) / by).fold(1.0, f32::min).max(0.0);
-            self.at = self.likelihood.expand(self.at.etas.iter().zip(moves).map(|(eta, by)| eta + share * by).collect());
+            self.at =
+                self.likelihood.expand(self.at.etas.iter().zip(moves).map(|(eta, by)| eta + share * by).collect());
             self.shift(0, &Vec::from_iter(change.iter().map(|change| f64::from(share) * change)));
             if share < 1.0 {
                 return;

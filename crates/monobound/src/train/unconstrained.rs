@@ -1,5 +1,6 @@
 //! One Newton step from a fitted model, over a coarse curve for every feature and with no constraints.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -32,7 +33,7 @@ pub(super) struct Curves {
 
 impl Curves {
     pub(crate) fn new(encoder: &Encoder, rows: &Rows) -> Self {
-        let features = encoder.spec().features();
+        let features = encoder.spec().declared_features();
         let count = (ALL_KNOTS / features.len()).clamp(2, MOST_KNOTS);
         let curve = |(position, feature): (usize, &Feature)| {
             let heights =
@@ -46,6 +47,25 @@ impl Curves {
         };
         let (curves, knots): (Vec<_>, _) = features.par_iter().enumerate().map(curve).unzip();
         Self { design: Design::new([Vec::new()].into_iter().chain(curves), rows.len()), knots }
+    }
+
+    /// The intercept and just these features' curves, over so many rows. They are numbered afresh.
+    pub(crate) fn only(&self, features: &[usize], rows: usize) -> Self {
+        let curves = features.iter().map(|feature| self.design.smooths[1 + feature].margins.clone());
+        let knots = features.iter().map(|&feature| self.knots[feature].clone()).collect();
+        Self { design: Design::new([Vec::new()].into_iter().chain(curves), rows), knots }
+    }
+
+    /// The unknowns of a feature's curve, and how many of them are knots. Levels follow.
+    pub(crate) fn cells(&self, feature: usize) -> (Range<usize>, usize) {
+        let curve = &self.design.smooths[1 + feature];
+        (curve.cells.clone(), curve.margins[0].axis().knots.len())
+    }
+
+    /// Whether a feature's rarer levels share an unknown.
+    pub(crate) fn pools_levels(&self, encoder: &Encoder, feature: usize) -> bool {
+        let slots = self.design.smooths[1 + feature].margins[0].axis().slots;
+        encoder.profiles()[feature].level_rows[slots..].iter().any(|&rows| rows > 0)
     }
 
     /// The entries of a feature's curve at a height.
