@@ -11,7 +11,7 @@ import pytest
 from clients import records, serving
 from lightgbm import LGBMClassifier
 from monobound import BoundedEnsemble, MonotoneClassifier
-from support import ACTIONS, LIGHTGBM, assert_same_table
+from support import ACTIONS, LIGHTGBM, RATIOS, assert_same_table, lenders_book
 
 AT = ["--threshold", 0.15]
 
@@ -81,6 +81,35 @@ def test_plans_of_an_outside_model_are_approved(book, applicants):
         applicants[:40], model.recourse(applicants[:40], threshold=0.2), threshold=0.2
     )
     assert set(model.predict_bounds(changed(applicants, plans), threshold=0.2)["decision"]) == {"below"}
+
+
+def test_formulas_follow_a_plan_and_an_offer(tmp_path):
+    actions = RATIOS.replace("cap = 1000", "cap = 1000, action = { step = 10, cost = 1 }")
+    (spec := tmp_path / "spec.toml").write_text(
+        actions.replace("-50", "-50, action = { step = 5, cost = 3, limit = 90 }")
+    )
+    model, rows = MonotoneClassifier(spec=spec, members=32).fit(*lenders_book(6000)), lenders_book(150, seed=1)[0]
+    plans = model.recourse(rows, threshold=0.15)
+    assert model.verify(rows, plans, threshold=0.15)["plans"] > 20
+    for at, row in rows[(plans["status"] != "approved") & (rows["income"] > 0)].iterrows():
+        changes = pd.MultiIndex.from_product(
+            [np.arange(row.loan, 0, -10), np.arange(row.income, max(row.income, 90) + 1, 5)]
+        )
+        tried = changes.to_frame(index=False, name=["loan", "income"]).assign(debt=row.debt, bureau=row.bureau)
+        scored = model.predict_bounds(tried, threshold=0.15, decide_only=True)
+        costs = (row.loan - tried.loan + 3 * (tried.income - row.income))[
+            scored["confident"] & (scored["upper"] < 0.15)
+        ]
+        assert plans.loc[at, "exact"] and plans.loc[at, "cost"] == pytest.approx(costs.min(), nan_ok=True)
+
+    # An income may be negative, and more loan is then a lower ratio.
+    rows = pd.concat([rows[:20], rows[~(rows["income"] > 0)]])
+    for feature, step in ("loan", -10), ("income", 5):
+        for (_, row), offer in zip(rows.iterrows(), model.offer(rows, feature, threshold=0.15)["offer"], strict=True):
+            values = np.nan_to_num(row[feature]) + step * np.arange(-120, 120)
+            scored = model.predict_bounds(pd.DataFrame({**row, feature: values}), threshold=0.15, decide_only=True)
+            approved = values[scored["confident"] & (scored["decision"] == "below")]
+            assert offer == pytest.approx(approved[0] if len(approved) else np.nan, nan_ok=True)
 
 
 def test_grades_move_by_grades_and_stop_at_their_limit():

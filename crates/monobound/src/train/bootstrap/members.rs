@@ -156,7 +156,8 @@ impl<'a> Perturber<'a> {
             };
             component.design.gather(cells.iter().enumerate().map(moved).collect(), &ones, &mut moves);
         }
-        let ceiling = at.etas.iter().copied().fold(likelihood.highest(), f32::max) + libm::logf(HEADROOM);
+        let highest = libm::logf(likelihood.targets.iter().copied().fold(0.0, f32::max));
+        let ceiling = at.etas.iter().copied().fold(highest, f32::max) + libm::logf(HEADROOM);
         let mut reach = [1.0_f32; LANES];
         for (Lanes(moves), eta) in moves.iter().zip(&at.etas) {
             reach.iter_mut().zip(moves).for_each(|(reach, by)| *reach = reach.max(by / (ceiling - eta)));

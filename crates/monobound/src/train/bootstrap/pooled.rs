@@ -134,16 +134,6 @@ impl<'a> Pooled<'a> {
             }
             self.sweep(false, is_gaining)?;
         }
-        if std::env::var("TRACE").is_ok() {
-            eprintln!(
-                "{} {} {} {} {}",
-                self.last.gain,
-                self.noise(),
-                self.last.is_long,
-                self.likelihood.dispersion,
-                self.components.len()
-            );
-        }
         // Where surfaces can fit the rows all but exactly, backfitting crawls. Its last steps then gain less than chance.
         if self.last.gain < self.noise() {
             return Ok(());
@@ -228,8 +218,7 @@ impl<'a> Pooled<'a> {
     /// Moves the curves until the predictions' total is that of the outcomes, at the least cost to the objective.
     ///
     /// Only the gamma and Tweedie families leave much of a gap. It is mostly the noise of the largest predictions, which
-    /// are then the ones to move; a constant would pass it on to the whole book. But a prediction that is raised draws
-    /// ever more of the gap to itself, so none is taken past the highest outcome.
+    /// are then the ones to move; a constant would pass it on to the whole book.
     pub(crate) fn balance(&mut self) {
         for _ in 0..LEARNING_SWEEPS {
             let Likelihood { family, weights, targets, .. } = &self.likelihood;
@@ -248,15 +237,9 @@ impl<'a> Pooled<'a> {
             let force = gap.clamp(-1.0, 1.0) * totals[0] / dot(&totals, &curves.covariance.times(&totals));
             let gradient = Vec::from_iter(totals.iter().map(|total| -force * total));
             let change = curves.nudge(&gradient, &curves.constraints.slack(&self.tables.0[0], &[]));
-            let (moves, highest) = (curves.design.values(&change), self.likelihood.highest());
-            let rising = self.at.etas.iter().zip(&moves).filter(|&(_, &by)| gap > 0.0 && by > 0.0);
-            let share = rising.map(|(eta, by)| (highest - eta) / by).fold(1.0, f32::min).max(0.0);
-            self.at =
-                self.likelihood.expand(self.at.etas.iter().zip(moves).map(|(eta, by)| eta + share * by).collect());
-            self.shift(0, &Vec::from_iter(change.iter().map(|change| f64::from(share) * change)));
-            if share < 1.0 {
-                return;
-            }
+            let moves = curves.design.values(&change);
+            self.at = self.likelihood.expand(self.at.etas.iter().zip(moves).map(|(eta, by)| eta + by).collect());
+            self.shift(0, &change);
         }
     }
 

@@ -88,11 +88,6 @@ impl<'a> Likelihood<'a> {
         Expansion { etas, gradients, curvatures }
     }
 
-    /// Under a log link, the η of the highest outcome.
-    pub(crate) fn highest(&self) -> f32 {
-        libm::logf(self.targets.iter().copied().fold(0.0, f32::max))
-    }
-
     /// Estimates φ from a fit with `spent` degrees of freedom, and rescales its expansion to suit.
     pub(crate) fn estimate_dispersion(&mut self, at: &mut Expansion, spent: f64) {
         let (before, information) = (self.dispersion, self.dispersion * at.information());
