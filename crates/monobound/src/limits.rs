@@ -22,6 +22,12 @@ pub const BINS: usize = 200;
 pub const SPECIAL_CODES: usize = 100;
 /// Knots, bins, grove cells and common levels of one model. The fit's memory grows with the square of their number.
 pub const PARAMETERS: usize = 6000;
+/// Splits on the way to a leaf of a champion's tree.
+pub const TREE_DEPTH: usize = 100;
+/// Leaves of one such tree.
+pub const TREE_LEAVES: usize = 65_535;
+/// A champion's distinct thresholds, or categories, in one feature.
+pub const TREE_POSITIONS: usize = 65_535;
 /// The magnitude of a number in the data, so that sums and squares stay finite.
 pub const MAGNITUDE: f64 = 1e100;
 /// Cases that one row stands for.

@@ -56,6 +56,7 @@ impl Fit {
         let (members, rows) = (model.members(), model.training().rows);
         let written = if self.output == Path::new("-") { "the model".into() } else { self.output.to_string_lossy() };
         tell(format_args!("Fitted {members} members to {rows} rows, and wrote {written}."));
+        model.trees().iter().for_each(|trees| tell(format_args!("{trees}")));
         tell(format_args!("The training data's {summary}"));
         warnings.iter().for_each(|warning| tell(format_args!("warning: {warning}")));
         Ok(())

@@ -114,7 +114,10 @@ impl Report<'_> {
         Ok(html! {
             h3 { "Interactions" }
             p {
-                @if pairs.is_empty() {
+                @if let Some(trees) = model.trees() {
+                    (trees) " In trees, the effect of any feature may depend on the others. "
+                    @if !pairs.is_empty() { "Our own fit has a surface for each of these pairs: " (list(names)) ". " }
+                } @else if pairs.is_empty() {
                     "The model has none: in " (self.link_name()) ", the effects of its features and lists add up. "
                 } @else {
                     "In each of these pairs, the effect of one feature depends on the other: " (list(names)) ". "

@@ -17,7 +17,7 @@ pub(crate) use policy::{PolicySample, percentage};
 pub use promise::Promise;
 use sha2::{Digest, Sha256};
 pub use thresholds::Thresholds;
-pub use training::{Mean, Recipe, Training};
+pub use training::{Mean, Recipe, Training, Trees};
 pub use violation::Violation;
 
 use crate::choice::choice;
@@ -200,18 +200,18 @@ impl Outcomes {
 }
 
 /// An ensemble that is proven to obey its spec. It cannot be implemented outside this crate.
-pub trait Certified: Additive + Any {
+pub trait Certified: Any + Sync {
     /// How it was fitted.
     fn training(&self) -> &Training;
 
     /// The number of members.
     fn members(&self) -> usize {
-        self.output().members()
+        self.additive().output().members()
     }
 
     /// What its mean is.
     fn mean(&self) -> Mean {
-        self.output().mean()
+        self.additive().output().mean()
     }
 
     /// The pairs of features that share a surface, so that the effect of one depends on the other: those of groves, and
@@ -224,13 +224,22 @@ pub trait Certified: Additive + Any {
 
     /// How the members' sums give an interval under a policy.
     fn quantiles(&self, policy: &Policy) -> Quantiles;
+
+    /// What trees it has, if any.
+    fn trees(&self) -> Option<Trees>;
+
+    /// Its terms. They give its variance, and its mean too unless it has trees.
+    fn additive(&self) -> &dyn Additive;
 }
 
-/// An ensemble in which the central model and each member are an inverse link of a sum over blocks of features. Branch
-/// and bound needs one.
+/// A central model and members that are each an inverse link of a sum over blocks of features. Branch and bound needs
+/// them.
 pub trait Additive: Sync {
     /// The link and the number of members.
     fn output(&self) -> &Output;
+
+    /// Appends one score for each point, from these sums alone.
+    fn score_terms(&self, points: &Rows, measure: Measure, scores: &mut Vec<Score>);
 
     /// The monotone features, in sets that no summand spans. Each is a union of the spec's groups.
     fn blocks(&self) -> &[Vec<usize>];

@@ -50,6 +50,15 @@ impl Output {
         self.limited(self.family.link((mean - self.offset) / self.scale))
     }
 
+    /// The sum whose prediction is the inverse link of this number.
+    pub(crate) fn sum_of_linked(&self, linked: f64) -> f64 {
+        match self.family.link_kind() {
+            Link::Logit => linked,
+            Link::Identity => (linked - self.offset) / self.scale,
+            Link::Log => linked - libm::log(self.scale),
+        }
+    }
+
     /// The number of members.
     pub(crate) fn members(&self) -> usize {
         self.members
@@ -100,18 +109,24 @@ impl Output {
         }
     }
 
-    /// Appends the interval of each of many points.
+    /// Appends the interval of each of many points. With `trees`, its ends are multiplied by a weight, and each point's
+    /// own number is added.
     #[inline(always)]
     pub(crate) fn interval_each<S: Simd>(
         &self,
         simd: S,
         sums: &[Lanes],
         by: &Quantiles,
+        trees: Option<(f64, &[f64])>,
         intervals: &mut Vec<[f64; 2]>,
     ) {
         let mut kept = Vec::new();
-        for sums in sums.chunks(LANES * self.width()) {
-            let [lower, upper] = by.ends_each(simd, sums, &mut kept);
+        for (vector, sums) in sums.chunks(LANES * self.width()).enumerate() {
+            let [mut lower, mut upper] = by.ends_each(simd, sums, &mut kept);
+            if let Some((weight, boosts)) = trees {
+                let boosts = f32x16::from_fn(simd, |lane| boosts[vector * LANES + lane] as f32);
+                (lower, upper) = (lower * weight as f32 + boosts, upper * weight as f32 + boosts);
+            }
             let ends =
                 [self.family.inverse_each(simd, lower).to_array(), self.family.inverse_each(simd, upper).to_array()];
             let interval = |at: usize| ends.map(|end| self.offset + self.scale * f64::from(end[at]));

@@ -1,5 +1,8 @@
 //! How a model came about.
 
+use std::fmt;
+
+use monobound_support::words::{count, digits};
 use serde::{Deserialize, Serialize};
 
 use super::DecisionRule;
@@ -72,6 +75,33 @@ pub struct Training {
     /// sums. Every interval allows for it.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub form_error: f64,
+}
+
+/// The trees in a model. Its `Display` is a sentence or two.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Trees {
+    /// The number of a champion's trees, if one gives the prediction.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub champion: Option<usize>,
+    /// The number that the fit added to its curves and pairs.
+    pub own: usize,
+    /// The share that those took off the deviance of held-out rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gain: Option<f64>,
+}
+
+impl fmt::Display for Trees {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let champion = self.champion.map(|trees| {
+            format!("A champion of {} trees predicts. It is proven to obey the spec, and our own fit gives the doubt.", count(trees))
+        });
+        let own = self.gain.map(|gain| {
+            let (trees, gain) = (count(self.own), digits(100.0 * gain, 2));
+            format!("The fit added {trees} monotone trees to its curves and pairs, as they lower the held-out loss by {gain}%.")
+        });
+        formatter.write_str(&Vec::from_iter(champion.into_iter().chain(own)).join(" "))
+    }
 }
 
 fn is_zero(number: &f64) -> bool {

@@ -58,8 +58,14 @@ struct Line {
 /// Without a central model, they add up to the members' average on that scale.
 ///
 /// # Errors
-/// [`Error::Option`] when `points` is out of range, and those of [`Predictor::new`].
+/// [`Error::Option`] when the model has trees or `points` is out of range, and those of [`Predictor::new`].
 pub fn scorecard(model: &Model, options: &PredictOptions, points: Points) -> Result<Vec<(String, Series)>> {
+    if let Some(trees) = model.trees() {
+        let how = if trees.champion.is_some() { " and without a champion" } else { "" };
+        return Err(Error::Option(format!(
+            "a scorecard lists curves and pairs, and this model also has trees; fit it with trees = \"none\" in the spec{how}"
+        )));
+    }
     let Points { base_score, base_odds, to_double } = points;
     if !(base_score.is_finite() && [base_odds, to_double].iter().all(|number| number.is_finite() && *number > 0.0)) {
         return Err(Error::Option(format!(

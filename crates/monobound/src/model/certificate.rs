@@ -9,24 +9,28 @@ use crate::order::Coordinate;
 use crate::spec::{Relation, Shape, Spec};
 
 /// No fit comes near this, and below it sums of terms stay finite.
-const LARGEST_VALUE: f64 = 1e6;
+pub(super) const LARGEST_VALUE: f64 = 1e6;
 
 /// The pairs of neighbouring cells, lower then higher, that a declared move can pass between. They come axis by axis,
 /// in ascending order along each.
 pub(crate) fn rising_pairs(spec: &Spec, axes: &[Axis]) -> Vec<[usize; 2]> {
     let mut pairs = Vec::new();
     for (position, axis) in axes.iter().enumerate() {
-        let feature = &spec.features()[axis.coordinate.features()[0]];
-        if feature.is_monotone() {
-            let movable = feature.heights(feature.within);
-            let (lines, stride) = lines_along(axes, position);
-            for line in lines {
-                let crossed = (0..axis.knots.len() - 1).filter(|&knot| axis.is_crossed(knot, movable));
-                pairs.extend(crossed.map(|knot| [line + knot * stride, line + (knot + 1) * stride]));
-            }
+        let (lines, stride) = lines_along(axes, position);
+        let crossed = Vec::from_iter((0..axis.knots.len()).filter(|&knot| axis.is_move(spec, knot)));
+        for line in lines {
+            pairs.extend(crossed.iter().map(|knot| [line + knot * stride, line + (knot + 1) * stride]));
         }
     }
     pairs
+}
+
+impl Axis {
+    /// Whether a declared move can pass from this position to the next.
+    pub(crate) fn is_move(&self, spec: &Spec, from: usize) -> bool {
+        let feature = &spec.features()[self.coordinate.features()[0]];
+        feature.is_monotone() && from + 1 < self.knots.len() && self.is_crossed(from, feature.heights(feature.within))
+    }
 }
 
 impl Term {
@@ -66,7 +70,7 @@ impl Term {
     }
 }
 
-fn certify_axis(spec: &Spec, axis: &Axis) -> Result<(), &'static str> {
+pub(super) fn certify_axis(spec: &Spec, axis: &Axis) -> Result<(), &'static str> {
     let features = axis.coordinate.features();
     let first = features.first().and_then(|&first| spec.features().get(first)).ok_or("it reads no known feature")?;
     let has_knots = first.shape == Shape::Categorical || !axis.knots.is_empty();

@@ -4,9 +4,11 @@ mod around;
 mod axis;
 pub(crate) mod certificate;
 mod file;
+pub(crate) mod forest;
 mod hull;
 mod recalibration;
 pub(crate) mod term;
+mod trees;
 
 use std::collections::BTreeSet;
 
@@ -20,13 +22,15 @@ pub(crate) use axis::Axis;
 pub(crate) use file::FORMAT;
 pub use recalibration::Recalibration;
 pub(crate) use term::Term;
+pub(crate) use trees::Boosted;
+use forest::Forest;
 
 use crate::Result;
 use crate::cohorts::Cohorts;
 use crate::data::Notation;
 use crate::encode::{Encoder, Population, Rows, Value};
 use crate::ensemble::{
-    Additive, Certified, Ensemble, Mean, Measure, Outcomes, Output, Policy, Quantiles, Score, Summands, Sums, Training,
+    Additive, Certified, Ensemble, Mean, Measure, Outcomes, Output, Policy, Quantiles, Score, Summands, Sums, Training, Trees,
 };
 use crate::lanes::Lanes;
 use crate::spec::{Spec, Task, merge_overlapping};
@@ -34,13 +38,15 @@ use crate::spec::{Spec, Task, merge_overlapping};
 /// Points that go through a term together. Their sums and its table then fit in the first-level cache.
 pub(crate) const RUN: usize = 64;
 
-/// An additive model that predicts, with an ensemble of others that give its doubt. Each is certified to obey the spec
-/// for every input.
+/// A model that predicts, with an ensemble of additive ones that give its doubt. Each is certified to obey the spec for
+/// every input.
 #[derive(Clone, Debug)]
 pub struct Model {
     encoder: Encoder,
     output: Output,
     terms: Vec<Term>,
+    boosted: Option<Boosted>,
+    champion: Option<Forest>,
     training: Training,
     policy: Policy,
     /// What reasons are measured against, if its file kept that.
@@ -87,6 +93,8 @@ impl Model {
             encoder,
             output,
             terms,
+            boosted: None,
+            champion: None,
             training,
             policy,
             cohorts: None,
@@ -172,8 +180,8 @@ impl Model {
         sums
     }
 
-    /// Hands `each` the sums for one run of points after another.
-    fn for_each_run(&self, points: &Rows, mut each: impl FnMut(Sums<'_>)) {
+    /// Hands `each` the sums for one run of points after another, with the first of them.
+    fn for_each_run(&self, points: &Rows, mut each: impl FnMut(Sums<'_>, usize)) {
         let mut members = Vec::new();
         for first in (0..points.len()).step_by(RUN) {
             let central = &mut [0.0; RUN][..(points.len() - first).min(RUN)];
@@ -181,7 +189,7 @@ impl Model {
             members.resize(central.len() * self.output.width(), Lanes::default());
             let wanted = if self.output.mean() == Mean::Central { &mut *central } else { &mut [] };
             self.add_terms(0..self.terms.len(), points, first, Sums { central: wanted, members: &mut members });
-            each(Sums { central, members: &mut members });
+            each(Sums { central, members: &mut members }, first);
         }
     }
 
@@ -227,7 +235,10 @@ impl Ensemble for Model {
 
     /// The one scoring path: every prediction and every witness goes through it.
     fn score(&self, points: &Rows, measure: Measure, scores: &mut Vec<Score>) -> Result<()> {
-        self.for_each_run(points, |sums| self.score_run(sums, measure, scores));
+        self.for_each_run(points, |sums, first| {
+            self.add_trees(points, first, None, sums.central);
+            self.score_run(sums, measure, scores);
+        });
         Ok(())
     }
 
@@ -236,7 +247,8 @@ impl Ensemble for Model {
         let mut scores = Vec::new();
         Ok(match self.output.mean() {
             Mean::Central => {
-                let sums = self.central_sums(0..self.terms.len(), points);
+                let mut sums = self.central_sums(0..self.terms.len(), points);
+                sums.chunks_mut(RUN).enumerate().for_each(|(run, sums)| self.add_trees(points, run * RUN, None, sums));
                 sums.into_iter().map(|sum| self.output.prediction(sum)).collect()
             }
             Mean::Average => {
@@ -254,8 +266,11 @@ impl Ensemble for Model {
         intervals: &mut Vec<[f64; 2]>,
     ) -> Result<()> {
         let quantiles = self.quantiles(policy);
-        self.for_each_run(points, |sums| {
-            dispatch!(self.simd, simd => self.output.interval_each(simd, sums.members, &quantiles, intervals));
+        self.for_each_run(points, |sums, first| {
+            let boosts = self.boosts(points, first, sums.central.len());
+            let trees = boosts.as_ref().map(|boosts| (self.weight_of_terms(), &boosts[..]));
+            dispatch!(self.simd, simd => self.output.interval_each(simd, sums.members, &quantiles, trees, intervals));
+            self.add_trees(points, first, boosts, sums.central);
             self.score_run(sums, policy.measure, scores);
         });
         Ok(())
@@ -298,13 +313,25 @@ impl Certified for Model {
 
     fn quantiles(&self, policy: &Policy) -> Quantiles {
         let unit = self.output.link_unit();
-        Quantiles::new(self, policy, self.members(), unit * self.training.form_error, unit)
+        Quantiles::new(self, policy, self.members(), unit * self.training.form_error / self.weight_of_terms(), unit)
+    }
+
+    fn trees(&self) -> Option<Trees> {
+        self.trees()
+    }
+
+    fn additive(&self) -> &dyn Additive {
+        self
     }
 }
 
 impl Additive for Model {
     fn output(&self) -> &Output {
         &self.output
+    }
+
+    fn score_terms(&self, points: &Rows, measure: Measure, scores: &mut Vec<Score>) {
+        self.for_each_run(points, |sums, _| self.score_run(sums, measure, scores));
     }
 
     fn blocks(&self) -> &[Vec<usize>] {

@@ -37,6 +37,7 @@ impl Model {
         intercept.certify(&self.encoder, self.output.width()).map_err(|_| {
             Error::in_table("the outcomes are too far from the predictions to recalibrate; check their units")
         })?;
+        model.shift_trees(shift);
         model.cohorts.iter_mut().for_each(|cohorts| cohorts.map_predictions(|mean| family.shifted(mean, shift)));
         model.population.iter_mut().for_each(|rows| rows.prediction.map_edges(|mean| family.shifted(mean, shift)));
         Ok(Self { recalibration: Some(recalibration), ..model })

@@ -48,7 +48,7 @@ struct Yardstick<'a> {
 
 impl<'a> Yardstick<'a> {
     /// Without a threshold, the cut-off is the prediction for the cohort's typical row.
-    fn new(model: &Model, cohort: &'a Cohort, threshold: Option<f64>) -> Result<Self> {
+    fn new(model: &'a Model, cohort: &'a Cohort, threshold: Option<f64>) -> Result<Self> {
         let (shares, typical) = (Shares::new(model, cohort)?, cohort.typical_row());
         let cut_off = threshold.unwrap_or(model.means(&Rows::one(&typical))?[0]);
         let spreads = (0..typical.len()).map(|feature| Spread::new(model, cohort, &typical, feature)).collect();

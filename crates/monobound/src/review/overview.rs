@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::data::Notation;
 use crate::encode::{Decoded, Value, is_beyond};
-use crate::ensemble::{Additive, Certified, Ensemble, Mean, Policy, Training};
+use crate::ensemble::{Additive, Certified, Ensemble, Mean, Policy, Training, Trees};
 use crate::family::{Family, Link};
 use crate::model::{FORMAT, Model, Recalibration};
 use crate::spec::{Placement, Shape, Task};
@@ -30,6 +30,8 @@ pub struct Overview<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     base_rate: Option<f64>,
     mean: Mean,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trees: Option<Trees>,
     members: usize,
     epsilon: f64,
     tolerance: f64,
@@ -100,6 +102,7 @@ impl Model {
             exposure: declared.exposure.as_deref(),
             base_rate: declared.base_rate,
             mean: self.mean(),
+            trees: self.trees(),
             members: self.members(),
             epsilon: policy.epsilon,
             tolerance: policy.tolerance,
@@ -144,6 +147,7 @@ impl fmt::Display for Overview<'_> {
             Mean::Central => writeln!(formatter, "One central model predicts, and the members give the doubt.")?,
             Mean::Average => writeln!(formatter, "The prediction is the members' average.")?,
         }
+        self.trees.iter().try_for_each(|trees| writeln!(formatter, "{trees}"))?;
         if let (error @ f64::MIN_POSITIVE.., link) = self.form_error {
             let scale = match link {
                 Link::Logit => "log odds",

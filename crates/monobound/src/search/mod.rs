@@ -32,7 +32,7 @@ choice! {
     /// How the domain is searched. Given the budget, all find the same bound.
     Method, "search" {
         /// A good witness at once, then branch and bound on the mean and the variance. An ensemble that is not
-        /// [`Certified`] gets the witness, then a march.
+        /// [`Certified`] gets the witness, then a march, and so does one with trees.
         Pruned = "pruned",
         /// The paper's march, with a heap.
         FastMarch = "fast-march",
@@ -43,6 +43,10 @@ choice! {
 
 /// The default number of evaluations for one side of one row.
 pub const DEFAULT_BUDGET: u64 = 100_000;
+
+/// Every point costs a pass through the trees. So unless the budget is raised, a march over them gets this many
+/// evaluations: under the interval rule, and under the paper's.
+const TREE_TRIALS: [u64; 2] = [128, 4096];
 
 /// What counts as confident, and how to search.
 #[derive(Clone, Debug)]
@@ -213,12 +217,20 @@ impl<'a> Searcher<'a> {
     pub(crate) fn bound_all(&self, tasks: &[(&[Value], Side)], meter: &Meter<'_>) -> Result<Vec<Bound>> {
         let domains = tasks.iter().map(|&(row, side)| Some((self.domain(row, side)?, side)));
         match (self.settings.method, self.ensemble.certified()) {
-            (Method::Pruned, Some(additive)) => {
+            (Method::Pruned, Some(model)) => {
                 let idle = || self.workspaces.lock().unwrap_or_else(PoisonError::into_inner);
-                let (kept, features) = (idle().pop(), self.ensemble.encoder().spec().features().len());
-                let mut workspace = kept.unwrap_or_else(|| Workspace::new(additive, features));
-                let mut search =
-                    |(domain, side)| workspace.search(self.ensemble, additive, &domain, self.state(side), meter);
+                let (kept, encoder, additive) = (idle().pop(), self.ensemble.encoder(), model.additive());
+                let mut workspace = kept.unwrap_or_else(|| Workspace::new(additive, encoder.spec().features().len()));
+                let mut search = |(domain, side)| match model.trees() {
+                    None => workspace.search(encoder, additive, &domain, self.state(side), meter),
+                    Some(_) => {
+                        // A threshold means nothing to the terms alone.
+                        let settings = Settings { settle: None, ..self.settings.clone() };
+                        let state = SearchState::new(encoder, &settings, side);
+                        let of_terms = workspace.search(encoder, additive, &domain, state, meter)?;
+                        self.with_trees(of_terms, domain, side, meter)
+                    }
+                };
                 let bounds = domains.map(|domain| domain.map_or(Ok(NO_DOMAIN), &mut search)).collect();
                 idle().push(workspace);
                 bounds
@@ -226,6 +238,30 @@ impl<'a> Searcher<'a> {
             (Method::Pruned, None) => self.run(domains, Guided::new, meter),
             _ => self.run(domains, |march| march, meter),
         }
+    }
+
+    /// Goes on from the best witness of a model's terms alone. Trees change no point's confidence, so it is still a
+    /// witness, and where there is none that proof stands. But they reorder the means, so only a march can prove it the
+    /// tightest.
+    fn with_trees(&self, of_terms: Bound, domain: Domain<'_>, side: Side, meter: &Meter<'_>) -> Result<Bound> {
+        let (mut state, mut scores) = (self.state(side), Vec::new());
+        match &of_terms.witness {
+            None if of_terms.is_exact() => return Ok(of_terms),
+            None => {}
+            Some(Witness { values, .. }) => {
+                self.ensemble.score(&Rows::one(values), self.settings.measure, &mut scores)?;
+                state.offer(values, &scores[0]);
+            }
+        }
+        state.iterations = of_terms.iterations;
+        state.spend(of_terms.evaluations * state::EVALUATION);
+        if self.settings.budget <= DEFAULT_BUDGET {
+            state.give_up_after(TREE_TRIALS[usize::from(self.settings.is_thorough)]);
+        }
+        let march = March::new(domain, state, self.ensemble.encoder().spec().groups(), &mut Poll::new(meter))?;
+        let mut search = Guided::new(march);
+        self.drive(vec![&mut search], meter)?;
+        Ok(search.finish())
     }
 
     /// Runs a search that is built on a march in each domain.

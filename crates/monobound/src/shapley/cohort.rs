@@ -1,10 +1,11 @@
-//! Every feature's share in a row's difference from a cohort: the sum of its shares in the terms.
+//! Every feature's share in a row's difference from a cohort: the sum of its shares in the terms and trees.
 
 use fearless_simd::{Level, dispatch};
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use super::Share;
+use super::{Share, forest};
+use crate::ensemble::Additive;
 use super::term::{Game, MOST_PLAYERS};
 use crate::cohorts::Cohort;
 use crate::encode::{Rows, Value};
@@ -17,14 +18,25 @@ const MOST_REMEMBERED: usize = 1 << 19;
 pub(crate) struct Shares<'a> {
     /// The games, gathered by the features of the lists that they read.
     parts: IndexMap<Vec<usize>, Vec<Game<'a>>>,
+    /// The trees that predict, and the weight of the terms beside them.
+    trees: Option<(forest::Game<'a>, f32)>,
 }
 
-/// For each part, its games' tables by the values of its lists. Lists are mostly of counts, so the same values recur.
-pub(crate) type Memo = Vec<IndexMap<Vec<Value>, Vec<Vec<Share>>, RandomState>>;
+/// Work by the values of lists. Those are mostly of counts, so the same values recur.
+#[derive(Default)]
+pub(crate) struct Memo {
+    /// For each part, its games' tables.
+    parts: Vec<IndexMap<Vec<Value>, Vec<Vec<Share>>, RandomState>>,
+    trees: forest::Memo,
+}
 
 impl<'a> Shares<'a> {
-    pub(crate) fn new(model: &Model, cohort: &'a Cohort) -> Result<Self> {
+    pub(crate) fn new(model: &'a Model, cohort: &'a Cohort) -> Result<Self> {
         let mut parts: IndexMap<_, Vec<_>> = IndexMap::new();
+        let game = |trees, unit| forest::Game::new(trees, unit, model.spec(), cohort);
+        if let Some(champion) = model.champion() {
+            return Ok(Self { parts, trees: Some((game(champion, model.output().link_unit()), 0.0)) });
+        }
         for term in model.terms().iter().filter(|term| !term.axes.is_empty()) {
             let game = Game::new(term, cohort);
             if game.players().len() > MOST_PLAYERS {
@@ -43,16 +55,16 @@ impl<'a> Shares<'a> {
             features.dedup();
             parts.entry(features).or_default().push(game);
         }
-        Ok(Self { parts })
+        Ok(Self { parts, trees: model.boosted().map(|own| (game(&own.forest, 1.0), own.weight as f32)) })
     }
 
     /// Each row's share of each feature, row after row. `memo` saves work and changes no result.
     pub(crate) fn of(&self, rows: &Rows, memo: &mut Memo) -> Vec<Share> {
         let mut shares = vec![Share::default(); rows.values.len()];
-        memo.resize_with(self.parts.len(), IndexMap::default);
+        memo.parts.resize_with(self.parts.len(), IndexMap::default);
         for (run, shares) in shares.chunks_mut(RUN * rows.width).enumerate() {
             let run = run * RUN..run * RUN + shares.len() / rows.width;
-            for ((features, games), known) in self.parts.iter().zip(&mut *memo) {
+            for ((features, games), known) in self.parts.iter().zip(&mut memo.parts) {
                 let size = known.first().map_or(0, |(_, tables)| tables.iter().map(|table| table.len() + 8).sum());
                 if (known.len().max(1) - 1) * size > MOST_REMEMBERED {
                     known.clear();
@@ -69,6 +81,12 @@ impl<'a> Shares<'a> {
                     let tables: Vec<&[Share]> = entries.iter().map(|&entry| &known[entry][position][..]).collect();
                     game.add(simd, &tables, rows, run.start, shares);
                 });
+            }
+        }
+        if let Some((game, weight)) = &self.trees {
+            shares.iter_mut().for_each(|share| *share = Share { effect: weight * share.effect, alone: weight * share.alone });
+            for (row, shares) in rows.iter().zip(shares.chunks_mut(rows.width)) {
+                dispatch!(Level::new(), _ => game.add(row, &mut memo.trees, shares));
             }
         }
         shares

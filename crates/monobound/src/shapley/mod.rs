@@ -6,6 +6,7 @@
 
 mod baseline;
 mod cohort;
+mod forest;
 mod term;
 
 pub(crate) use baseline::typical_row;
@@ -19,6 +20,12 @@ pub(crate) struct Share<T = f32> {
     pub effect: T,
     /// How far the worth would fall if this player alone left.
     pub alone: T,
+}
+
+impl Share<f64> {
+    fn narrow(self) -> Share {
+        Share { effect: self.effect as f32, alone: self.alone as f32 }
+    }
 }
 
 /// Solves several `games` among the same players, from every coalition's worth in each. A coalition's bits are its

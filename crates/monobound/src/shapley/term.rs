@@ -18,7 +18,7 @@ use crate::order::Coordinate;
 /// The most features in one term. The work doubles with each.
 pub(super) const MOST_PLAYERS: usize = 16;
 /// The points at which a term is read for one table, unless it has more coalitions.
-const POINTS: usize = 1024;
+pub(super) const POINTS: usize = 1024;
 /// The generator of a Korobov lattice of [`SLICES`] points.
 const LATTICE: usize = 13;
 
@@ -43,6 +43,15 @@ fn for_each_cell(axes: &[Axis], row: &[Value], mut each: impl FnMut(usize, f32))
             each(tap.cell as usize + 1, tap.weights[1]);
         }
     });
+}
+
+/// Sets these features to one of so many draws that stand for all the combinations of a cohort's slices.
+pub(super) fn lattice_point(cohort: &Cohort, features: impl Iterator<Item = usize>, [mut draw, draws]: [usize; 2], point: &mut [Value]) {
+    for feature in features {
+        let slice = (2 * draw + 1) * SLICES / (2 * draws);
+        point[feature] = cohort.slices(feature).nth(slice).expect("a cohort has every slice");
+        draw = (draw * LATTICE + 1) % draws;
+    }
 }
 
 impl<'a> Game<'a> {
@@ -93,8 +102,7 @@ impl<'a> Game<'a> {
             let worth = move |lone: usize| (present | lone << listed, self.over_lone(given_lists.clone(), lone));
             (0..1 << self.lone_axes.len()).map(worth)
         });
-        let narrow = |share: Share<f64>| Share { effect: share.effect as f32, alone: share.alone as f32 };
-        exact(count, cells, worths).into_iter().map(narrow).collect()
+        exact(count, cells, worths).into_iter().map(Share::narrow).collect()
     }
 
     /// Adds to `shares` those of the rows from `first` on. There are at most [`RUN`], each with its own of the `tables`.
@@ -144,17 +152,16 @@ impl<'a> Game<'a> {
         let (draws, mut worths) =
             (if combinations <= most { combinations } else { most.min(SLICES) }, vec![0.0; cells]);
         for draw in 0..draws {
-            let (mut rest, mut chance) = (draw, if combinations <= most { 1.0 } else { 1.0 / draws as f64 });
-            for feature in drawn() {
-                if combinations <= most {
+            let (mut rest, mut chance) = (draw, 1.0);
+            if combinations <= most {
+                for feature in drawn() {
                     let count = self.cohort.values(feature).count();
                     let (value, slices) = self.cohort.values(feature).nth(rest % count).expect("it is below the count");
                     (point[feature], chance, rest) = (value, chance * slices as f64 / SLICES as f64, rest / count);
-                } else {
-                    let slice = (2 * rest + 1) * SLICES / (2 * draws);
-                    point[feature] = self.cohort.slices(feature).nth(slice).expect("a cohort has every slice");
-                    rest = (rest * LATTICE + 1) % draws;
                 }
+            } else {
+                lattice_point(self.cohort, drawn(), [draw, draws], point);
+                chance /= draws as f64;
             }
             for_each_cell(&self.list_axes, point, |cell, weight| {
                 let line = &self.table[cell * cells..];

@@ -87,6 +87,16 @@ choice! {
     }
 }
 
+choice! {
+    /// Whether a fit may add trees.
+    TreeChoice, "trees" {
+        /// Where held-out rows show a clear gain.
+        Auto = "auto",
+        /// Never.
+        None = "none",
+    }
+}
+
 /// The keys of a spec file. [`Spec::new`](super::Spec::new) checks them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -138,6 +148,9 @@ pub struct Declaration {
     /// Which pairs of features interact, beside those of the groves.
     #[serde(default, skip_serializing_if = "Interactions::is_default")]
     pub interactions: Interactions,
+    /// Whether monotone trees may follow the curves and pairs. They may, unless `interactions` is none or a list.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trees: Option<TreeChoice>,
     /// The features, by column name.
     #[serde(deserialize_with = "shapes_or_tables")]
     pub features: IndexMap<String, FeatureDeclaration>,

@@ -18,7 +18,7 @@ pub(crate) use codes::number_in;
 pub use codes::{Code, Placement, Special, Symbol};
 pub use declaration::{
     Adverse, BinMethod, Bins, Declaration, FamilyName, FeatureDeclaration, Grid, Interactions, Label, Matching, Shape,
-    Task,
+    Task, TreeChoice,
 };
 pub use feature::Feature;
 use feature::require;
@@ -125,6 +125,11 @@ impl Spec {
     /// The pairs of features that `interactions` lists; `None` when the fit is to find them.
     pub(crate) fn pairs(&self) -> Option<&[[usize; 2]]> {
         self.pairs.as_deref()
+    }
+
+    /// Whether the fit is to try trees.
+    pub(crate) fn tries_trees(&self) -> bool {
+        self.declared.trees.map_or(self.pairs.is_none(), |trees| trees == TreeChoice::Auto)
     }
 
     /// The columns that scoring reads.

@@ -17,10 +17,11 @@ const WORST_LOSS: f64 = 2.0;
 const LARGEST_SHIFT: f64 = 1e5;
 
 /// Shifts the `intercept` of a model whose central sums are `etas`, so that it predicts the total without the `wild` rows.
+/// The intercept has this `weight` in the sums.
 ///
 /// Every other member is shifted to the total with them, as an actuary spreads a large loss over the book. So the interval
 /// holds the truth whether they are errors or not.
-pub(super) fn balance(intercept: &mut Term, etas: &[f32], target: &Target, wild: &[usize], output: &Output) {
+pub(super) fn balance(intercept: &mut Term, weight: f64, etas: &[f32], target: &Target, wild: &[usize], output: &Output) {
     let shift_without = |left_out: &[usize]| {
         let actual = output.constant_sum(target.average_without(left_out, |row| target.values[row]));
         let gap = |shift: f64| {
@@ -34,9 +35,9 @@ pub(super) fn balance(intercept: &mut Term, etas: &[f32], target: &Target, wild:
         (0..steps).fold(0.0, |shift, _| shift + gap(shift)).clamp(-LARGEST_SHIFT, LARGEST_SHIFT)
     };
     let shift = shift_without(wild);
-    intercept.shift(shift, output);
+    intercept.shift(shift / weight, output);
     if !wild.is_empty() {
-        let loading = (shift_without(&[]) - shift) as f32;
+        let loading = ((shift_without(&[]) - shift) / weight) as f32;
         let members = intercept.table.iter_mut().flat_map(|members| &mut members.0).take(output.members());
         members.skip(1).step_by(2).for_each(|member| *member += loading);
     }

@@ -7,6 +7,7 @@ mod gam;
 mod layout;
 pub mod paper;
 mod residuals;
+mod trees;
 mod warning;
 
 pub use contradiction::Contradiction;
@@ -16,8 +17,8 @@ use crate::cohorts::Cohorts;
 use crate::data::Batch;
 use crate::encode::{Encoder, PopulationSample, Sample};
 use crate::ensemble::{Ensemble, Output, Policy, PolicySample};
-pub use crate::ensemble::{Mean, Recipe, Training};
-use crate::model::{Model, Term};
+pub use crate::ensemble::{Mean, Recipe, Training, Trees};
+use crate::model::{Boosted, Model, Term};
 use crate::resample::wild_rows;
 use crate::spec::Spec;
 use crate::{Error, Progress, Result, limits};
@@ -34,6 +35,20 @@ pub struct FitOptions {
     pub recipe: Recipe,
 }
 
+/// What a recipe makes.
+struct Fitted {
+    /// With the intercept first.
+    terms: Vec<Term>,
+    boosted: Option<Boosted>,
+    form_error: f64,
+}
+
+impl From<Vec<Term>> for Fitted {
+    fn from(terms: Vec<Term>) -> Self {
+        Self { terms, boosted: None, form_error: 0.0 }
+    }
+}
+
 impl Model {
     /// Fits an ensemble that obeys the spec. The work runs on the current rayon thread pool.
     ///
@@ -43,16 +58,16 @@ impl Model {
     pub fn fit(spec: &Spec, batch: &Batch<'_>, options: &FitOptions, progress: &dyn Progress) -> Result<Self> {
         Self::fit_by(spec, batch, options, |encoder, sample, output| match options.recipe {
             Recipe::Bootstrap => bootstrap::fit(encoder, sample, output, options.seed, progress),
-            Recipe::Paper => Ok((paper::train(encoder, sample.clone(), output, options.seed, progress)?.0, 0.0)),
+            Recipe::Paper => Ok(paper::train(encoder, sample.clone(), output, options.seed, progress)?.0.into()),
         })
     }
 
-    /// Checks and encodes the input, has `train` make the terms and the form error, and certifies them.
+    /// Checks and encodes the input, has `train` make the model, and certifies it.
     fn fit_by(
         spec: &Spec,
         batch: &Batch<'_>,
         options: &FitOptions,
-        train: impl FnOnce(&Encoder, &Sample, &Output) -> Result<(Vec<Term>, f64)>,
+        train: impl FnOnce(&Encoder, &Sample, &Output) -> Result<Fitted>,
     ) -> Result<Self> {
         let FitOptions { members, seed, recipe } = *options;
         let members = members.unwrap_or(recipe.default_members());
@@ -77,11 +92,12 @@ impl Model {
         let (policy_sample, cohort_rows) = (PolicySample::new(&sample), Cohorts::sample(&sample));
         let population = PopulationSample::new(&sample);
         let shift = sample.target.shift_to_population();
-        let (mut terms, form_error) = train(&encoder, &sample, &output)?;
+        let Fitted { mut terms, mut boosted, form_error } = train(&encoder, &sample, &output)?;
         let training = Training { recipe, seed, rows, labels, target_mean, target_variance, form_error };
-        // Every recipe's first term is the intercept.
         terms[0].shift(shift, &output);
-        let model = Self::certify(encoder, output, terms, training).map_err(|problem| {
+        boosted.iter_mut().for_each(|own| own.follow(shift));
+        let model = Self::certify(encoder, output, terms, training).and_then(|model| model.with_trees(boosted, None));
+ let model = model.map_err(|problem| {
             Error::in_table(format!("the fit failed ({problem}); look for extreme values or weights"))
         })?;
         balance::check(&model, &sample, &wild)?;

@@ -44,12 +44,15 @@ impl<'a> Residuals<'a> {
         Ok(Self { model, resampler, rows, target, means: means? })
     }
 
-    /// The likelihood around the model.
-    pub(crate) fn expand(&self) -> Expansion {
+    /// The likelihood around the model's terms, without any trees.
+    pub(crate) fn expand(&self) -> Result<Expansion> {
+        let of_terms = self.model.trees().map(|_| means_as_sampled(&self.model.without_trees(), &self.rows, &self.target));
+        let of_terms = of_terms.transpose()?;
+        let means = of_terms.as_ref().unwrap_or(&self.means);
         let output = self.model.output();
         let mut likelihood = Likelihood::new(&self.target, &self.resampler, output);
-        let mut at = likelihood.expand(self.means.par_iter().map(|&mean| output.constant_sum(mean) as f32).collect());
+        let mut at = likelihood.expand(means.par_iter().map(|&mean| output.constant_sum(mean) as f32).collect());
         likelihood.estimate_dispersion(&mut at, 0.0);
-        at
+        Ok(at)
     }
 }

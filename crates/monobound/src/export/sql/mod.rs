@@ -90,7 +90,12 @@ pub fn sql(model: &Model, options: &PredictOptions, view: &View) -> Result<Strin
     let mut totals = Step::new("totals", "The sums of terms, and whether training covers the row.");
     let sum = terms.sum(model, &mut constants);
     totals.add("sums", dialect.for_each_member(model.members(), &sum("member")));
-    if model.mean() == Mean::Central {
+    if let Some(own) = model.boosted() {
+        totals.add("boost", terms.trees(&own.forest));
+    }
+    if let Some(champion) = model.champion() {
+        totals.add("champion", terms.trees(champion));
+    } else if model.mean() == Mean::Central {
         totals.add("central", sum(&(model.members() + 1).to_string()));
     }
     totals.add("readable", chain(&readable, "AND"));

@@ -1,9 +1,10 @@
-//! From encoded values to the sums of terms.
+//! From encoded values to the sums of terms and trees.
 
 use super::cells::{height, level};
 use super::dialect::{Dialect, Step, case, chain, double, number};
 use crate::ensemble::{Additive, Certified, Mean};
 use crate::lanes::Lanes;
+use crate::model::forest::{Forest, Tree};
 use crate::model::{Axis, Model, Term};
 use crate::order::Coordinate;
 
@@ -53,6 +54,27 @@ impl<'a> Terms<'a> {
             }
         }
         move |member| chain(&Vec::from_iter(reads.iter().map(|read| format!("{read} + {member}]"))), "+")
+    }
+
+    /// The sum of a forest.
+    pub(crate) fn trees(&mut self, forest: &'a Forest) -> String {
+        let trees = forest.trees.iter().map(|tree| double(&self.tree(&forest.axes, tree)));
+        chain(&Vec::from_iter([double(&number(forest.base))].into_iter().chain(trees)), "+")
+    }
+
+    fn tree(&mut self, axes: &'a [Axis], tree: &Tree) -> String {
+        let (axis, set, left, right) = match tree {
+            Tree::Leaf(value) => return number(*value),
+            Tree::Split(axis, set, left, right) => (&axes[*axis], set, left, right),
+        };
+        let place = self.place(axis);
+        let runs = Vec::from_iter(set.runs(axis.size()).map(|[start, end]| match end - start {
+            1 => format!("{place} = {end}"),
+            _ if end == axis.size() => format!("{place} > {start}"),
+            _ => format!("{place} BETWEEN {} AND {end}", start + 1),
+        }));
+        let goes_right = if runs.is_empty() { "FALSE".into() } else { chain(&runs, "OR") };
+        case([(goes_right, self.tree(axes, right))], &self.tree(axes, left))
     }
 
     /// Where each cell around a row starts in the table, and its weight unless that is always 1.

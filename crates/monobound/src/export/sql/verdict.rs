@@ -25,10 +25,14 @@ impl<'a> Verdict<'a> {
         // Each addition errs by up to half a unit in the last place of the greatest sum, and independently.
         let error = model.terms().iter().map(largest).sum::<f32>() * f32::EPSILON / 2.0;
         let rounding = (f64::from(error) * (model.terms().len() as f64).sqrt()).max(4e-6);
+        let singles = [model.boosted().map(|own| own.forest.largest()), model.champion().filter(|trees| trees.is_single).map(|trees| {
+            trees.largest() * (trees.trees.len() as f64).sqrt() / model.output().link_unit()
+        })];
+        let rounding = rounding + singles.into_iter().flatten().sum::<f64>() * f64::from(f32::EPSILON) / 2.0;
         Self { model, policy, dialect, rounding }
     }
 
-    /// The steps from the array `sums`, any `central` sum, and the flags `readable` and `covered`, to `mean`, `variance`,
+    /// The steps from the array `sums`, any sum of the `central` model, its `boost` or a `champion`, and the flags `readable` and `covered`, to `mean`, `variance`,
     /// `confident`, `low` and `high`.
     pub(crate) fn steps(&self, constants: &mut Step) -> [Step; 3] {
         let (dialect, members) = (self.dialect, self.model.members());
@@ -38,7 +42,11 @@ impl<'a> Verdict<'a> {
         let mut moment = |name: &str, value: String| moments.add(name, case([("readable".into(), value)], "NULL"));
         let average = dialect.aggregate("avg", "predictions");
         let mean = match self.model.mean() {
-            Mean::Central => moment("mean", self.prediction("central")),
+            Mean::Central if self.model.champion().is_some() => {
+                let (unit, origin) = (self.model.output().link_unit(), self.model.output().sum_of_linked(0.0));
+                moment("mean", self.prediction(&format!("(champion / {} + {})", number(unit), number(origin))))
+            }
+            Mean::Central => moment("mean", self.prediction(&self.boosted("central".into()))),
             Mean::Average => moment("mean", average.clone()),
         };
         let variance = moment("variance", dialect.aggregate("var_samp", "predictions"));
@@ -68,10 +76,8 @@ impl<'a> Verdict<'a> {
                 each.add("ranked", dialect.sorted(&dialect.for_each_member(members, "sums[member] + offsets[member]")));
                 let end = |outer: usize, inner: usize, margin: f64| {
                     let [own, next] = [1.0 - fraction, fraction].map(|share| number(share.into()));
-                    self.prediction(&format!(
-                        "({own} * ranked[{outer}] + {next} * ranked[{inner}] + {})",
-                        number(margin)
-                    ))
+                    let end = format!("({own} * ranked[{outer}] + {next} * ranked[{inner}] + {})", number(margin));
+                    self.prediction(&self.boosted(end))
                 };
                 let (low, high) = (end(rank + 1, rank + 2, -margin), end(members - rank, members - rank - 1, margin));
                 [format!("least({mean}, {low})"), format!("greatest({mean}, {high})")]
@@ -99,6 +105,11 @@ impl<'a> Verdict<'a> {
             (format!("confident{}", Side::ALL.iter().filter_map(of_side).collect::<String>()), format!("'{band}'"))
         };
         case(Decision::bands(thresholds).iter().map(branch), &format!("'{}'", Decision::Refer))
+    }
+
+    /// A sum of terms, with the model's own trees.
+    fn boosted(&self, sum: String) -> String {
+        self.model.boosted().map(|own| format!("({} * {sum} + boost)", number(own.weight))).unwrap_or(sum)
     }
 
     /// What is predicted from a sum.

@@ -13,7 +13,7 @@ use serde_json::de::{IoRead, StrRead};
 use serde_json::error::Category;
 use serde_json::{Value as Json, json};
 
-use super::{Model, Recalibration, Term};
+use super::{Boosted, Forest, Model, Recalibration, Term};
 use crate::cohorts::Cohorts;
 use crate::encode::{Encoder, Population};
 use crate::ensemble::{Mean, Output, Policy, Training};
@@ -40,6 +40,10 @@ struct Head {
     cohorts: Option<Cohorts>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     population: Option<Population>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    boosted: Option<Boosted>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    champion: Option<Forest>,
 }
 
 /// How a sum of terms becomes a prediction.
@@ -128,6 +132,8 @@ impl Model {
             encoder: self.encoder.clone(),
             cohorts: self.cohorts.clone(),
             population: self.population.clone(),
+boosted: self.boosted.clone(),
+champion: self.champion.clone(),
         };
         let Json::Object(keys) = json!(head) else { unreachable!("a struct is an object") };
         let terms = self.terms.iter().map(|term| StoredTerm {
@@ -177,7 +183,7 @@ impl Model {
     }
 
     fn from_stored(Stored { keys, terms }: Stored<'_>) -> std::result::Result<Self, Box<dyn std::error::Error>> {
-        let Head { training, recalibration, members, link, encoder, cohorts, population, .. } =
+        let Head { training, recalibration, members, link, encoder, cohorts, population, boosted, champion, .. } =
             Head::deserialize(Json::Object(keys))?;
         if terms.iter().any(|term| term.table.members != members) {
             return Err("a cell does not hold one value for each member".into());
@@ -189,7 +195,8 @@ impl Model {
         };
         let terms = terms.into_iter().map(term).collect::<serde_json::Result<_>>()?;
         let model =
-            Self::certify(encoder, output, terms, training)?.with_cohorts(cohorts)?.with_population(population)?;
+            Self::certify(encoder, output, terms, training)?.with_trees(boosted, champion)?;
+let model = model.with_cohorts(cohorts)?.with_population(population)?;
         Ok(Self { recalibration, ..model })
     }
 }

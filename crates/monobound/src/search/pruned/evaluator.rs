@@ -4,7 +4,7 @@ use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
 use super::table::{BlockTable, Candidate};
-use crate::ensemble::{Ensemble, Mean, Measure, Output, Score};
+use crate::ensemble::{Additive, Mean, Measure, Output, Score};
 use crate::lanes::{Lanes, add_scaled};
 use crate::progress::Meter;
 use crate::search::Bound;
@@ -36,7 +36,7 @@ pub(super) struct Evaluator<'a> {
     pub incumbent: Vec<Candidate>,
     /// The least uncertainty so far among the points that would be of use if they were confident.
     least_uncertainty: f64,
-    ensemble: &'a dyn Ensemble,
+    additive: &'a dyn Additive,
     sums: Vec<Lanes>,
     poll: Poll<'a>,
     /// The evaluations that `poll` has counted.
@@ -46,11 +46,11 @@ pub(super) struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     pub(crate) fn new(
-        ensemble: &'a dyn Ensemble,
-        output: &'a Output,
+additive: &'a dyn Additive,
         state: SearchState<'a>,
         meter: &'a Meter<'a>,
     ) -> Self {
+let output = additive.output();
         let sd_unit = match state.settings.measure {
             Measure::Variance => output.offset_and_scale().1,
             Measure::LogitVariance => output.link_unit(),
@@ -68,7 +68,7 @@ impl<'a> Evaluator<'a> {
             sd_unit,
             incumbent: Vec::new(),
             least_uncertainty: f64::INFINITY,
-            ensemble,
+            additive,
             sums,
             poll: Poll::new(meter),
             counted: 0,
@@ -178,9 +178,7 @@ impl<'a> Evaluator<'a> {
         let point = table.point(candidates);
         self.state.spend(EVALUATION);
         let mut scores = Vec::new();
-        if let Err(failure) = self.ensemble.score(&point, self.state.settings.measure, &mut scores) {
-            self.failure = Some(failure);
-        }
+        self.additive.score_terms(&point, self.state.settings.measure, &mut scores);
         let Some(score) = scores.pop().filter(|score| self.state.offer(point.row(0), score)) else { return false };
         // On a flat stretch, a witness may just miss a threshold that a point tied with it meets.
         let gain = self.sign * score.mean + TIE * self.size(score.mean);

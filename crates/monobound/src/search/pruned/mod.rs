@@ -22,7 +22,8 @@ use super::Bound;
 use super::domain::{Domain, Region, combinations};
 use super::state::{EVALUATION, SearchState};
 use crate::Result;
-use crate::ensemble::{Additive, Ensemble};
+use crate::encode::Encoder;
+use crate::ensemble::Additive;
 use crate::progress::Meter;
 use branch::Tree;
 use evaluator::Evaluator;
@@ -42,16 +43,16 @@ impl Workspace {
 
     pub(crate) fn search<'a>(
         &'a mut self,
-        ensemble: &'a dyn Ensemble,
+        encoder: &'a Encoder,
         additive: &'a dyn Additive,
         domain: &'a Domain<'a>,
         state: SearchState<'a>,
         meter: &'a Meter<'a>,
     ) -> Result<Bound> {
         let mut search = Search {
-            plan: Plan::new(domain, ensemble.encoder().spec().groups(), additive.blocks(), state.settings.is_thorough),
+            plan: Plan::new(domain, encoder.spec().groups(), additive.blocks(), state.settings.is_thorough),
             table: BlockTable::new(additive, domain, state.side, &mut self.table),
-            evaluator: Evaluator::new(ensemble, additive.output(), state, meter),
+            evaluator: Evaluator::new(additive, state, meter),
             tree: &mut self.tree,
         };
         let exhausted = search.run();

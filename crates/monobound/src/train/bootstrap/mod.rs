@@ -12,10 +12,10 @@ mod screen;
 mod steps;
 
 use super::gam::Likelihood;
-use super::{balance, layout};
+use super::trees::{self, Trial};
+use super::{Fitted, balance, layout};
 use crate::encode::{Encoder, Sample};
 use crate::ensemble::Output;
-use crate::model::Term;
 use crate::progress::Meter;
 use crate::resample::Resampler;
 use crate::{Progress, Result};
@@ -25,30 +25,36 @@ use pooled::Pooled;
 /// The stages of the pooled fit that report progress.
 const STAGES: usize = 3;
 
-/// The terms, with the intercept first, and the form error.
 pub(super) fn fit(
     encoder: &Encoder,
     Sample { rows, target }: &Sample,
     output: &Output,
     seed: u64,
     progress: &dyn Progress,
-) -> Result<(Vec<Term>, f64)> {
+) -> Result<Fitted> {
     let meter = Meter::new(progress, STAGES + output.width());
     let resampler = Resampler::new(rows, target);
     let layouts = layout::curves(encoder, rows, target, resampler.evidence());
-    let mut pooled = Pooled::new(encoder, rows, layouts, Likelihood::new(target, &resampler, output), &meter)?;
-    pooled.add_steps()?;
-    meter.advance(1)?;
-    pooled.learn()?;
-    meter.advance(1)?;
-    pooled.add_pairs()?;
-    pooled.finish()?;
-    pooled.balance();
-    meter.advance(1)?;
+    let fit_pooled = |likelihood, stage: usize| {
+        let mut pooled = Pooled::new(encoder, rows, layouts.clone(), likelihood, &meter)?;
+        pooled.add_steps()?;
+        meter.advance(stage)?;
+        pooled.learn()?;
+        meter.advance(stage)?;
+        pooled.add_pairs()?;
+        pooled.finish()?;
+        pooled.balance();
+        meter.advance(stage).map(|()| pooled)
+    };
+    let pooled = fit_pooled(Likelihood::new(target, &resampler, output), 1)?;
+    let (likelihood, sums, spent) = (&pooled.likelihood, &pooled.at.etas, pooled.spent());
+    let trial = Trial { encoder, rows, likelihood, sums, spent, meter: &meter };
+    let (boosted, boosted_sums) = trial.run(|likelihood| Ok(fit_pooled(likelihood, 0)?.at.etas))?.unzip();
 
     let perturber = Perturber::new(&pooled)?;
     let (terms, form_error) = rayon::join(|| perturber.terms(output, seed), || form::error(&pooled, &perturber));
-    let mut terms = terms?;
-    balance::balance(&mut terms[0], &pooled.at.etas, target, resampler.wild(), output);
-    Ok((terms, form_error?))
+    let (mut terms, weight) = (terms?, boosted.as_ref().map_or(1.0, |own| own.weight));
+    balance::balance(&mut terms[0], weight, boosted_sums.as_ref().unwrap_or(sums), target, resampler.wild(), output);
+    let form_error = trees::form_error(form_error?, weight, spent / pooled.at.information());
+    Ok(Fitted { terms, boosted, form_error })
 }

@@ -93,6 +93,7 @@ impl Residuals<'_> {
         }
         let meter = Meter::new(progress, 2);
         let (curves, at) = rayon::join(|| Curves::new(model.encoder(), rows), || self.expand());
+        let at = at?;
         meter.advance(1)?;
         let Some(tests) = DirectionTests::new(self, &curves, &at, |_| true) else { return Ok(Vec::new()) };
         meter.advance(1)?;

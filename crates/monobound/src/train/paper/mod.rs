@@ -47,7 +47,7 @@ pub fn fit(spec: &Spec, batch: &Batch<'_>, options: &FitOptions, progress: &dyn 
     let model = Model::fit_by(spec, batch, options, |encoder, sample, output| {
         let terms;
         (terms, history) = train(encoder, sample.clone(), output, options.seed, progress)?;
-        Ok((terms, 0.0))
+        Ok(terms.into())
     })?;
     Ok((model, history))
 }

@@ -1,0 +1,181 @@
+//! Monotone trees on top of the additive model, kept only where they clearly lower the loss of held-out rows.
+//!
+//! A quick screen boosts from the additive fit as it stands. Most tables stop there. Otherwise the additive model is
+//! fitted again without each fold, as it has an unfair lead on rows that it has seen, and cross-validation chooses the
+//! number of trees and how much of the additive model to blend back in.
+
+mod boost;
+mod grow;
+mod inputs;
+
+use rayon::prelude::*;
+
+use super::gam::Likelihood;
+use crate::encode::{Encoder, Rows};
+use crate::lanes::EXP_LIMIT;
+use crate::model::Boosted;
+use crate::progress::Meter;
+use crate::{Error, Family, Result};
+use boost::Booster;
+use inputs::Inputs;
+
+fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(format!("K_{name}")).map_or(default, |text| text.parse().unwrap())
+}
+
+/// Trees must take this share off the held-out loss, and so many standard errors.
+const LEAST_GAIN: f64 = 0.01;
+const CLEAR: f64 = 1.645;
+/// With fewer cases no gain could be clear.
+const LEAST_CASES: f64 = 200.0;
+
+/// The shares of the additive model that may be blended with the boosted one.
+const BLENDS: [f64; 4] = [0.0, 0.2, 0.4, 0.6];
+const FOLDS: usize = 5;
+/// No more folds are held out once they have this many cases.
+const ENOUGH_CASES: f64 = 4000.0;
+
+/// The loss is looked at after each so many trees, and boosting stops when that many looks have not lowered it by this share.
+const STRIDE: usize = 5;
+const PATIENCE: usize = 3;
+const PROGRESS: f64 = 5e-4;
+const MOST_TREES: usize = 500;
+
+/// The form error of a model that keeps this `weight` of its terms. Their members' spread, of this mean `variance`,
+/// shrinks with them, and nothing resamples the trees. So the form error makes up for it, and the intervals stay as wide
+/// on average as the additive model's, which predicts worse.
+pub(super) fn form_error(of_terms: f64, weight: f64, variance: f64) -> f64 {
+    if weight == 1.0 { of_terms } else { of_terms.hypot(((1.0 - weight * weight) * variance).sqrt()) }
+}
+
+/// An additive model that was fitted to all the rows.
+pub(super) struct Trial<'a> {
+    pub encoder: &'a Encoder,
+    pub rows: &'a Rows,
+    pub likelihood: &'a Likelihood<'a>,
+    pub sums: &'a [f32],
+    /// Its effective degrees of freedom.
+    pub spent: f64,
+    pub meter: &'a Meter<'a>,
+}
+
+/// Boosting without some rows, and those rows with their weights.
+struct Fold<'a> {
+    booster: Booster<'a>,
+    held_out: Vec<(usize, f32)>,
+}
+
+/// The best that boosting did on held-out rows.
+#[derive(Debug)]
+struct Outcome {
+    trees: usize,
+    blend: f64,
+    /// As shares of the additive model's loss.
+    gain: f64,
+    standard_error: f64,
+}
+
+impl<'a> Trial<'a> {
+    /// The trees, if they are worth keeping, with the new sum of each row. `refit` gives the additive model's sums under
+    /// other weights.
+    pub(super) fn run(
+        &self,
+        refit: impl Fn(Likelihood<'a>) -> Result<Vec<f32>> + Sync,
+    ) -> Result<Option<(Boosted, Vec<f32>)>> {
+        let cases = self.likelihood.resampler.evidence();
+        if !self.encoder.spec().tries_trees() || self.encoder.spec().features().len() < 2 || cases < LEAST_CASES {
+            return Ok(None);
+        }
+        let (share, rate) = (knob("SHARE", 0.5), knob("RATE", 0.08));
+        let start = std::time::Instant::now();
+        let inputs = Inputs::new(self.encoder, self.rows);
+        let third = &self.likelihood.resampler.folds(3, 0)[0];
+        let screen = self.validate(vec![self.fold(&inputs, third, self.sums.to_vec(), knob("SRATE", 0.2))])?;
+        // What the additive fit gains on a row by having seen it is about twice its degrees of freedom (Akaike, 1974).
+        let losses = self.sums.iter().zip(&self.likelihood.weights).enumerate();
+        let loss: f64 = losses.map(|(row, (&sum, &weight))| f64::from(weight) * self.loss(row, sum.into())).sum();
+        let lead = 2.0 * self.spent * self.likelihood.dispersion / loss;
+        if knob("SAY", 0.0) > 0.0 { eprintln!("screen {screen:.4?} lead {lead:.4} {:?}", start.elapsed()); }
+        if screen.gain + knob("LEAD", 0.5) * lead < LEAST_GAIN {
+            return Ok(None);
+        }
+
+        let mut folds = self.likelihood.resampler.folds(FOLDS, 1);
+        folds.truncate((ENOUGH_CASES * FOLDS as f64 / cases).ceil() as usize);
+        let fold = |shares: &Vec<f32>| Ok(self.fold(&inputs, shares, refit(self.without(shares))?, rate));
+        let outcome = match folds.par_iter().map(fold).collect() {
+            Ok(folds) => self.validate(folds)?,
+            Err(Error::Cancelled) => return Err(Error::Cancelled),
+            // A part of the rows may be too few to fit, and then shows no gain.
+            Err(_) => return Ok(None),
+        };
+        if knob("SAY", 0.0) > 0.0 { eprintln!("cv {outcome:.4?} {:?}", start.elapsed()); }
+        let Outcome { trees, blend, gain, standard_error } = outcome;
+        if !(gain >= LEAST_GAIN && gain >= CLEAR * standard_error) {
+            return Ok(None);
+        }
+
+        let mut booster = Booster::new(&inputs, self.likelihood.clone(), self.sums.to_vec(), share, rate);
+        // More rows bear more trees.
+        for _ in 0..trees * FOLDS / (FOLDS - 1) {
+            self.meter.advance(0)?;
+            booster.add_tree();
+        }
+        let sums = (0..self.sums.len()).map(|row| booster.blended(row, blend) as f32).collect();
+        let mut forest = booster.into_forest();
+        forest.base *= 1.0 - blend;
+        forest.trees.iter_mut().for_each(|tree| tree.scale(1.0 - blend));
+        Ok(Some((Boosted { weight: blend + (1.0 - blend) * share, gain, forest }, sums)))
+    }
+
+    /// The likelihood without these shares of the rows.
+    fn without(&self, shares: &[f32]) -> Likelihood<'a> {
+        let mut likelihood = self.likelihood.clone();
+        likelihood.weights.iter_mut().zip(shares).for_each(|(weight, share)| *weight *= 1.0 - share);
+        likelihood
+    }
+
+    fn fold<'b>(&'b self, inputs: &'b Inputs, shares: &[f32], additive: Vec<f32>, rate: f64) -> Fold<'b> {
+        let weights = self.likelihood.weights.iter().zip(shares).map(|(weight, share)| weight * share);
+        let held_out = weights.enumerate().filter(|&(_, weight)| weight > 0.0).collect();
+        Fold { booster: Booster::new(inputs, self.without(shares), additive, knob("SHARE", 0.5), rate), held_out }
+    }
+
+    /// Boosts the folds in step until their held-out loss stops falling.
+    fn validate(&self, mut folds: Vec<Fold<'_>>) -> Result<Outcome> {
+        let losses = |folds: &[Fold<'_>], blend: f64| {
+            let mut losses = vec![0.0; self.sums.len()];
+            for Fold { booster, held_out } in folds {
+                for &(row, weight) in held_out {
+                    losses[row] += f64::from(weight) * self.loss(row, booster.blended(row, blend));
+                }
+            }
+            losses
+        };
+        let total = |losses: &[f64]| losses.iter().sum::<f64>();
+        let (additive, mut best) = (losses(&folds, 1.0), (f64::INFINITY, 0, 0.0, Vec::new()));
+        for trees in (STRIDE..=MOST_TREES).step_by(STRIDE) {
+            self.meter.advance(0)?;
+            folds.par_iter_mut().for_each(|fold| (0..STRIDE).for_each(|_| fold.booster.add_tree()));
+            let each = BLENDS.par_iter().map(|&blend| (blend, losses(&folds, blend))).collect::<Vec<_>>();
+            let each = each.into_iter().map(|(blend, losses)| (total(&losses), trees, blend, losses));
+            match each.min_by(|a, b| a.0.total_cmp(&b.0)) {
+                Some(now) if now.0 < (1.0 - PROGRESS) * best.0 => best = now,
+                _ if trees >= best.1 + knob("PATIENCE", PATIENCE as f64) as usize * STRIDE => break,
+                _ => {}
+            }
+        }
+        let (loss, trees, blend, losses) = best;
+        let ratio = loss / total(&additive);
+        let excess = |row: usize| losses.get(row).map_or(0.0, |loss| loss - ratio * additive[row]);
+        let standard_error = self.likelihood.resampler.moments_of_sum(excess)[0].sqrt() / total(&additive);
+        Ok(Outcome { trees, blend, gain: 1.0 - ratio, standard_error })
+    }
+
+    /// A row's deviance.
+    fn loss(&self, row: usize, sum: f64) -> f64 {
+        let Likelihood { family, targets, .. } = self.likelihood;
+        let limit = if *family == Family::Normal { f64::INFINITY } else { EXP_LIMIT.into() };
+        family.deviance(family.inverse(sum.clamp(-limit, limit)), targets[row].into())
+    }
+}
