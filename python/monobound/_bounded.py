@@ -14,7 +14,7 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 
-from monobound import _core, _fitted, _learners, _options, _spec, _target
+from monobound import _boosters, _core, _fitted, _learners, _options, _spec, _target
 from monobound._base import Seed, store_arguments, training_frame
 from monobound._docstrings import fill_docstring
 from monobound._job import Job
@@ -32,7 +32,8 @@ Task: TypeAlias = Literal["classification", "regression"]
 class BoundedEnsemble(Reviewable):
     """Bounds for another library's model: one that it trains under your constraints, or one already fitted.
 
-    Either way `fit` probes every member for the declared monotonicity, and refuses one that breaks it.
+    Either way `fit` probes every member for the declared monotonicity, and refuses one that breaks it. The
+    directions of LightGBM and XGBoost members are also proven, from their trees.
 
     Parameters
     ----------
@@ -164,6 +165,9 @@ class BoundedEnsemble(Reviewable):
             members = given or self._train(sample, declared, classes, translator, job)
             sample.probe(members, job)
             reference = self._with_first_policy(sample, members, job)
+
+        with Job("Proving", self.n_jobs, False) as job:
+            _boosters.prove(members, declared, frame, sample, job)
 
         self._reference, self._members = reference, members
         self._adopt(json.loads(self._reference.spec()), frame, classes)

@@ -42,6 +42,12 @@ REGRESSOR = """family : {"normal", "poisson", "gamma", "tweedie"}, default="norm
 
 OWN = """interactions : "auto", "none" or list of pairs, default="auto"
         Pairs of features that get a surface of their own. By default, those that held-out rows confirm.
+    trees : {"auto", "none"}, optional
+        Whether monotone trees follow the curves and pairs, where held-out rows show a clear gain. By default they may,
+        unless `interactions` is "none" or a list.
+    champion : LightGBM or XGBoost model, or path, optional
+        A fitted estimator or Booster whose own prediction is to be the mean, with the members giving the doubt. It must
+        be proven to obey the spec. Its columns are matched to the features by name.
     groves : list of lists, optional
         Features that may interact.
     members : int, optional

@@ -1,5 +1,6 @@
 """The estimators over monobound's own model."""
 
+import copy
 import json
 import warnings
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 
-from monobound import _core, _options, _spec, _target
+from monobound import _boosters, _core, _options, _spec, _target
 from monobound._base import Seed, store_arguments, training_frame
 from monobound._docstrings import fill_docstring
 from monobound._options import Settings, Threshold
@@ -20,16 +21,19 @@ from monobound._results import Findings
 from monobound._review import Reviewable
 from monobound._spec import Adverse, Family, Features, FilePath, Interactions, Lists
 from monobound._tables import Array, Frame, Table
-from monobound.errors import DataWarning, DirectionWarning
+from monobound.errors import DataWarning, DirectionWarning, NotMonotoneError
 
 Recipe: TypeAlias = Literal["bootstrap", "paper"]
+Trees: TypeAlias = Literal["auto", "none"]
 
 
 class Monotone(Reviewable):
-    """An ensemble of additive models, each certified to obey the spec for every input."""
+    """A model and its members, each certified to obey the spec for every input."""
 
     _task: ClassVar[str]
     interactions: Interactions | None = None
+    trees: Trees | None = None
+    champion: Any = None
     members: int | None
     recipe: Recipe
 
@@ -68,7 +72,12 @@ class Monotone(Reviewable):
         )
         members = None if self.members is None else _options.count("members", self.members)
         fit = partial(_core.Model.fit, members=members, seed=self._seed(), recipe=_options.word("recipe", self.recipe))
-        model, findings = self._ask("Fitting", fit, _spec.to_json(declared), table)
+        champion = None if self.champion is None else _boosters.champion(self.champion, declared, classes)
+        try:
+            model, findings = self._ask("Fitting", partial(fit, champion=champion), _spec.to_json(declared), table)
+        except NotMonotoneError as error:
+            error.rows = _boosters.translator(declared, frame).rows(error.rows)
+            raise
         for text, is_of_direction in findings:
             warnings.warn(text, DirectionWarning if is_of_direction else DataWarning, stacklevel=2)
         return self._hold(model, frame, classes)
@@ -176,6 +185,12 @@ class Monotone(Reviewable):
     def _subject(self, frame: Frame) -> tuple[Any, Table]:
         return self._model, frame.table(self._is_text)
 
+    def __sklearn_clone__(self) -> Self:
+        # Cloning a fitted champion would unfit it.
+        twin: Self = super(Monotone, copy.copy(self).set_params(champion=None)).__sklearn_clone__()
+        twin.champion = self.champion
+        return twin
+
 
 class MonotoneClassifier(ClassifierMixin, Monotone):
     """A classifier of two labels that obeys declared monotonicity, and bounds the rows that it is unsure of.
@@ -210,6 +225,7 @@ class MonotoneClassifier(ClassifierMixin, Monotone):
         strong: Lists | None = None,
         weak: Lists | None = None,
         interactions: Interactions | None = None,
+        trees: Trees | None = None,
         groves: Lists | None = None,
         special: Sequence[float | str] | None = None,
         positive: object = None,
@@ -218,6 +234,7 @@ class MonotoneClassifier(ClassifierMixin, Monotone):
         group: str | None = None,
         count: str | None = None,
         spec: FilePath | None = None,
+        champion: Any = None,
         members: int | None = None,
         recipe: Recipe = "bootstrap",
         random_state: Seed = 0,
@@ -268,6 +285,7 @@ class MonotoneRegressor(RegressorMixin, Monotone):
         strong: Lists | None = None,
         weak: Lists | None = None,
         interactions: Interactions | None = None,
+        trees: Trees | None = None,
         groves: Lists | None = None,
         special: Sequence[float | str] | None = None,
         family: Family | None = None,
@@ -277,6 +295,7 @@ class MonotoneRegressor(RegressorMixin, Monotone):
         group: str | None = None,
         count: str | None = None,
         spec: FilePath | None = None,
+        champion: Any = None,
         members: int | None = None,
         recipe: Recipe = "bootstrap",
         random_state: Seed = 0,

@@ -27,7 +27,7 @@ Declaration: TypeAlias = dict[str, Any]
 LISTS = ("strong", "weak", "groves")
 # Keys that name a column, which is then no feature unless it is declared as one.
 COLUMNS = ("exposure", "count", "group")
-VALUES = ("special", "positive", "adverse", "family", "power", "base_rate", *COLUMNS)
+VALUES = ("special", "trees", "positive", "adverse", "family", "power", "base_rate", *COLUMNS)
 ARGUMENTS = ("features", *LISTS, "interactions", *VALUES)
 
 

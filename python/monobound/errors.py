@@ -34,16 +34,17 @@ class ModelFileError(ValueError):
 
 
 class NotMonotoneError(ValueError):
-    """An outside model breaks the declared order.
+    """An outside model or a champion breaks the declared order.
 
     Attributes
     ----------
     rows : table
         Two rows, in the kind of table that `fit` was given. The spec puts the first no higher than the second.
+        Where only the proof finds fault with a clone, they are an array of its `inputs_`.
     predictions : tuple of float
         The predictions for them, of which the first is the higher.
     member : int or None
-        The position of the member that made them; None for the members' mean.
+        The position of the member that made them; None for the members' mean, or a champion.
     """
 
     def __init__(self, message: str, rows: Any, predictions: tuple[float, float], member: int | None) -> None:

@@ -1,5 +1,6 @@
 //! `monobound._core`: the library's calls, with the GIL released. `python/monobound` makes estimators of them.
 
+mod booster;
 mod error;
 mod export;
 mod job;
@@ -25,6 +26,8 @@ mod _core {
 
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::booster::prove;
     #[pymodule_export]
     use crate::export::{scorecard, sql};
     #[pymodule_export]

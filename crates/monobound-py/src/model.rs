@@ -7,6 +7,7 @@ use monobound::{FitOptions, Policy, Progress, Result, Spec, starter};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
+use crate::booster::Booster;
 use crate::error::{OrRaise, SpecError, in_file};
 use crate::job::Job;
 use crate::review::{Findings, findings};
@@ -30,7 +31,8 @@ impl Model {
 
     /// Also returns each warning, with whether it is of a declared direction.
     #[staticmethod]
-    #[pyo3(signature = (spec, table, job, *, members, seed, recipe))]
+    #[pyo3(signature = (spec, table, job, *, members, seed, recipe, champion))]
+    #[expect(clippy::too_many_arguments)]
     fn fit(
         py: Python<'_>,
         spec: &str,
@@ -39,9 +41,11 @@ impl Model {
         members: Option<usize>,
         seed: u64,
         recipe: &str,
+        champion: Option<Booster>,
     ) -> PyResult<(Self, Vec<(String, bool)>)> {
         let (spec, mut options) = (parse_spec(spec)?, FitOptions::default());
         (options.members, options.seed, options.recipe) = (members, seed, recipe.parse().or_raise()?);
+        options.champion = champion.map(|booster| booster.read()).transpose().or_raise()?;
         table.lend(|batch| {
             job.run(py, |caller| {
                 let model = monobound::Model::fit(&spec, batch, &options, caller)?;

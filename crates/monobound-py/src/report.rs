@@ -24,6 +24,7 @@ pub fn draw(
     job: Job,
 ) -> PyResult<String> {
     let features = options.features.as_deref().unwrap_or_default();
+    let own_fit = subject.own_fit().filter(|_| options.kind.is_none());
     subject.compare(&table, &comparands, &job, |case, reference, other| {
         let plot = options.kind.as_ref().map(|kind| plot(kind, features, options.row)).transpose()?;
         let asked = ReportOptions {
@@ -38,7 +39,7 @@ pub fn draw(
         let report = if other.is_some() || options.against_column.is_some() {
             report.compared(|own| options.compare(own, other))?
         } else {
-            report
+            own_fit.iter().try_fold(report, |report, own| report.against_own_fit(own))?
         };
         plot.map_or_else(|| report.html(), |plot| report.svg(plot))
     })

@@ -36,6 +36,11 @@ fn lend_any<T>(table: Option<&Table<'_>>, work: impl FnOnce(Option<&Batch<'_>>) 
 }
 
 impl Subject {
+    /// For a model with a champion, the fit that gives its doubt.
+    pub fn own_fit(&self) -> Option<monobound::Model> {
+        if let Self::Model(model) = self { model.get().0.own_fit() } else { None }
+    }
+
     /// As [`study`](Self::study), with the reference and the other subject, where they are given.
     pub fn compare<T: Send>(
         &self,

@@ -109,6 +109,15 @@ impl<'a> Report<'a> {
         self.compared(|evaluator| evaluator.against(other, data))
     }
 
+    /// Adds the comparison of a champion with its [`own_fit`](monobound::Model::own_fit).
+    ///
+    /// # Errors
+    /// Those of [`Evaluator::against`].
+    pub fn against_own_fit(self, own: &'a dyn Ensemble) -> Result<Self> {
+        let data = self.batch.clone();
+        self.compared(|evaluator| Ok(evaluator.against(own, &data)?.naming_other("monobound's own fit")))
+    }
+
     /// Adds the comparison that `add` gives to an [`Evaluator`], such as [one with a column](Evaluator::against_column).
     ///
     /// # Errors

@@ -59,6 +59,7 @@ mod ensemble;
 mod model;
 pub mod outside;
 
+mod champion;
 pub mod search;
 
 mod predict;
@@ -77,6 +78,7 @@ pub mod review;
 #[cfg(test)]
 mod tests;
 
+pub use champion::Champion;
 pub use ensemble::{DecisionRule, Policy, Promise, Thresholds};
 pub use error::{Error, Result};
 pub use family::{Family, Link};

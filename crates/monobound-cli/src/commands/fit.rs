@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Args;
 use monobound::train::Recipe;
-use monobound::{FitOptions, Model, PredictOptions, Silent, Summary};
+use monobound::{Champion, FitOptions, Model, PredictOptions, Silent, Summary};
 use monobound_table::Request;
 
 use crate::arguments::{Data, one_of};
@@ -32,11 +32,17 @@ pub struct Fit {
     /// How the members are trained
     #[arg(long, default_value_t, value_parser = one_of(Recipe::ALL, Recipe::name))]
     recipe: Recipe,
+    /// A LightGBM or XGBoost model file, whose prediction is to be the mean; the members give the doubt
+    #[arg(long, value_name = "FILE")]
+    champion: Option<PathBuf>,
 }
 
 impl Fit {
     pub fn run(self) -> Result<()> {
-        files::keep_inputs(&self.output, &[&self.data.path, &self.spec])?;
+        let inputs = [&self.data.path, &self.spec].into_iter().chain(&self.champion);
+        files::keep_inputs(&self.output, &Vec::from_iter(inputs.map(PathBuf::as_path)))?;
+        let read = |path: &PathBuf| Champion::load(path).with_context(|| path.display().to_string());
+        let champion = self.champion.as_ref().map(read).transpose()?;
         let spec = files::read_spec(&self.spec)?;
         let output = Output::create(&self.output)?;
         let data = self.data.open_labelled()?.with_codes(&spec);
@@ -44,6 +50,7 @@ impl Fit {
         let table = data.read_all(&Request { columns: spec.training_columns(), keep: Vec::new() })?;
         let mut options = FitOptions::default();
         (options.members, options.seed, options.recipe) = (self.members, self.seed, self.recipe);
+        options.champion = champion;
         let model = Model::fit(&spec, &table.batch(), &options, &Bar::new("Fitting").between(0.0, 1.0));
         let model = model.map_err(|error| table.locate(error))?.with_notation(self.data.options.notation());
 

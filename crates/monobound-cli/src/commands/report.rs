@@ -49,10 +49,12 @@ impl Report {
         let (predict, shapley) = (self.search.options(), self.baseline.options());
         let options = ReportOptions { threshold: None, by, pair, rows: self.row, data_name, predict, shapley, sampled };
         let (bar, batch, reference) = (Bar::new("Reporting"), table.batch(), reference.as_ref().map(Table::batch));
+        let own = model.own_fit().filter(|_| other.is_none());
         let page = monobound_report::Report::new(&model, &batch, reference.as_ref(), &options, &bar.between(0.0, 1.0))
             .and_then(|report| {
                 other.iter().try_fold(report, |report, other| report.compared(|own| other.add_to(own, &table)))
             })
+            .and_then(|report| own.iter().try_fold(report, |report, own| report.against_own_fit(own)))
             .and_then(|report| report.html())
             .map_err(|error| table.locate(error))?;
         drop(bar);

@@ -128,15 +128,29 @@ impl Encoder {
 
     /// Also tells apart the categories of this batch that training did not see. They remain unsupported.
     pub(crate) fn with_categories_of(&self, batch: &Batch<'_>) -> Result<Self> {
+        let labels = |feature: &Feature| match feature.shape {
+            Shape::Categorical => Ok(Labels::read(batch.column(&feature.name)?).names),
+            _ => Ok(Vec::new()),
+        };
+        let labels = self.spec.features().iter().map(labels).collect::<Result<Vec<_>>>()?;
+        Ok(self.with_categories(|feature| labels[feature].clone()))
+    }
+
+    /// The same, for each categorical feature's `labels`.
+    pub(crate) fn with_categories(&self, labels: impl Fn(usize) -> Vec<String>) -> Self {
         let mut profiles = self.profiles.clone();
-        for ((feature, profile), known) in self.spec.features().iter().zip(&mut profiles).zip(&self.lexicons) {
+        for (at, (feature, profile)) in self.spec.features().iter().zip(&mut profiles).enumerate() {
             if feature.shape == Shape::Categorical {
-                let labels = Labels::read(batch.column(&feature.name)?).names;
-                profile.categories.extend(labels.into_iter().filter(|label| known.position(label).is_none()));
+                profile.categories.extend(labels(at).into_iter().filter(|label| self.label_position(at, label).is_none()));
                 profile.level_rows.resize(profile.level_count(feature), 0);
             }
         }
-        Ok(Self::assemble(self.spec.clone(), profiles, self.sum_ranges.clone()).with_notation(self.notation.clone()))
+        Self::assemble(self.spec.clone(), profiles, self.sum_ranges.clone()).with_notation(self.notation.clone())
+    }
+
+    /// Which of a feature's categories a label names; or which of its grades, and then of its codes that are text.
+    pub(crate) fn label_position(&self, feature: usize, label: &str) -> Option<usize> {
+        self.lexicons[feature].position(label)
     }
 
     pub(crate) fn with_notation(self, notation: Notation) -> Self {

@@ -4,7 +4,7 @@ use monobound_support::words;
 
 use super::Ensemble;
 use crate::data::Series;
-use crate::encode::{Rows, Value};
+use crate::encode::{Encoder, Rows, Value};
 use crate::order::Side;
 use crate::spec::Feature;
 use crate::{Error, Result};
@@ -21,7 +21,7 @@ pub struct Violation {
     pub rows: Vec<Series>,
     /// The predictions for the two, of which the first is the higher.
     pub predictions: [f64; 2],
-    /// The member that made them; `None` for the mean.
+    /// The member that made them; `None` for the mean, or a champion.
     pub member: Option<usize>,
     description: String,
 }
@@ -34,33 +34,35 @@ impl dyn Ensemble + '_ {
             return Ok(());
         }
         let heading = "the members' mean is not monotone as declared.".into();
-        Err(self.violation(heading, [under.0, over.0], [under.1, over.1], None))
+        Err(Violation::error(self.encoder(), heading, [under.0, over.0], [under.1, over.1], None))
     }
 
     pub(crate) fn exceeds(&self, high: f64, low: f64) -> bool {
         high - low > ROUNDING * self.scale().max(high.abs())
     }
+}
 
-    pub(crate) fn violation(
-        &self,
+impl Violation {
+    pub(crate) fn error(
+        encoder: &Encoder,
         heading: String,
         pair: [&[Value]; 2],
         predictions: [f64; 2],
         member: Option<usize>,
     ) -> Error {
         let line = |(at, feature): (usize, &Feature)| {
-            let [first, second] = pair.map(|point| self.encoder().decode(at, point[at]).to_string());
+            let [first, second] = pair.map(|point| encoder.decode(at, point[at]).to_string());
             [feature.name.clone(), first, second]
         };
         let [high, low] = predictions;
         let last = ["prediction".into(), words::apart(high, Some(low)), words::apart(low, Some(high))];
-        let lines = self.encoder().spec().features().iter().enumerate().map(line).chain([last]);
+        let lines = encoder.spec().features().iter().enumerate().map(line).chain([last]);
         let description = format!(
             "{heading} The first row below must not be predicted above the second, but it is:\n{}\n\
              Train the model under that constraint, or do not declare it.",
             words::Table::new(["", "first", "second"], lines).to_string().trim_end(),
         );
-        let rows = self.encoder().columns(&Rows::gather(pair[0].len(), pair));
-        Error::Ensemble(Box::new(Violation { rows, predictions, member, description }))
+        let rows = encoder.columns(&Rows::gather(pair[0].len(), pair));
+        Error::Ensemble(Box::new(Self { rows, predictions, member, description }))
     }
 }

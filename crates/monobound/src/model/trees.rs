@@ -6,9 +6,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::certificate::LARGEST_VALUE;
 use super::{Forest, Model, RUN};
 use crate::encode::Rows;
 use crate::ensemble::{Mean, Trees};
+use crate::limits;
 
 /// Trees that were boosted on top of the terms.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,10 +40,10 @@ impl Model {
             if !(0.01..=1.0).contains(weight) {
                 return Err("the weight of its terms is out of range".into());
             }
-            forest.certify(self.spec(), 1.0).map_err(|problem| format!("its trees: {problem}"))?;
+            forest.certify(self.spec(), LARGEST_VALUE).map_err(|problem| format!("its trees: {problem}"))?;
         }
         if let Some(forest) = &mut champion {
-            forest.certify(self.spec(), self.output.link_unit()).map_err(|problem| format!("its champion: {problem}"))?;
+            forest.certify(self.spec(), limits::MAGNITUDE).map_err(|problem| format!("its champion: {problem}"))?;
         }
         Ok(Self { boosted, champion, ..self })
     }

@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::{Members, Outside};
 use crate::encode::{Rows, Value};
-use crate::ensemble::Ensemble;
+use crate::ensemble::{Ensemble, Violation};
 use crate::order::{Pairs, Rule, Side, reaches};
 use crate::progress::Meter;
 use crate::{Error, Progress, Result};
@@ -24,7 +24,7 @@ impl<F: Members> Outside<'_, F> {
     /// witnesses lie. Only points that the reference data supports are scored.
     ///
     /// # Errors
-    /// The worst [`Violation`](super::Violation) of the first rule that is broken, as [`Error::Ensemble`]; and [`Error::Option`] when a
+    /// The worst [`Violation`] of the first rule that is broken, as [`Error::Ensemble`]; and [`Error::Option`] when a
     /// row's prediction changes from one call to the next.
     pub fn probe(&self, rows: &Rows, progress: &dyn Progress) -> Result<()> {
         self.check_repeatable(rows)?;
@@ -38,8 +38,7 @@ impl<F: Members> Outside<'_, F> {
             if let Some((trial, pair)) = wrong.max_by(|(_, a), (_, b)| (a[0] - a[1]).total_cmp(&(b[0] - b[1]))) {
                 let (member, first) = (2 * trial / points.len(), 2 * trial % points.len());
                 let heading = format!("member {member} breaks a declared rule. {rule}");
-                return Err(<dyn Ensemble>::violation(
-                    self,
+                return Err(Violation::error(&self.encoder,
                     heading,
                     [points.row(first), points.row(first + 1)],
                     [pair[0], pair[1]],

@@ -5,7 +5,7 @@ use rand::RngExt;
 
 use crate::data::{Batch, Series};
 use crate::encode::{Rows, Value};
-use crate::ensemble::Ensemble;
+use crate::ensemble::{Additive, Ensemble};
 use crate::review::{ExplainOptions, Explanation, explain};
 use crate::shapley::{Memo, Shares};
 use crate::spec::Adverse;
@@ -20,7 +20,11 @@ fn brute_force(model: &Model, row: &[Value], others: &[Vec<(Value, f64)>]) -> Ve
         let values = |at: usize| if coalition >> at & 1 == 1 { vec![(row[at], 1.0)] } else { others[at].clone() };
         let draws = product(&(0..count).map(values).collect::<Vec<_>>());
         let points = Rows { values: draws.iter().flatten().map(|(value, _)| *value).collect(), width: count };
-        let sums = model.central_sums(0..model.terms().len(), &points);
+        let mut sums = model.central_sums(0..model.terms().len(), &points);
+        if model.trees().is_some() {
+            let linked = |mean| model.spec().family().link(mean) / model.output().link_unit();
+            sums = model.means(&points).unwrap().into_iter().map(linked).collect();
+        }
         let chances = draws.iter().map(|draw| draw.iter().map(|(_, chance)| chance).product::<f64>());
         sums.iter().zip(chances).map(|(sum, chance)| chance * sum).sum::<f64>()
     };
@@ -68,6 +72,17 @@ fn codes(model: &Model, batch: &Batch<'_>, options: &PredictOptions) -> Vec<Vec<
 
 proptest! {
     #![proptest_config(seeded(16))]
+
+    #[test]
+    fn shares_in_trees_are_shapley_values_and_a_list_joins_as_one(seed: u64, monotone in 1..4_usize) {
+        let mut case = Case::with_trees(seed, monotone, 4);
+        prop_assume!(case.model.trees().is_some());
+        let (table, model) = (Table::of_rows(&[case.row(), case.row()]), &case.model);
+        // With a list, each of its features and the rest are shared out differently, and its draws are a lattice.
+        let has_list = model.spec().groups().iter().any(|group| group.features().len() > 1);
+        let gap = worst_gap(model, &table.batch(), None);
+        assert!(gap < if has_list { 0.25 } else { 1e-4 }, "{gap}\n{}", case.text);
+    }
 
     #[test]
     fn shares_are_shapley_values_and_explain_gives_the_same_reasons(seed: u64, monotone in 1..4_usize) {

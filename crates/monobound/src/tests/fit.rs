@@ -21,7 +21,7 @@ fn fit(book: &LoanBook, options: &FitOptions) -> Model {
 }
 
 /// A random row, and the same row after one random downward move of any size.
-fn downward_move(case: &mut Case) -> Option<Rows> {
+pub(super) fn downward_move(case: &mut Case) -> Option<Rows> {
     let numbers = case.row();
     let (spec, random) = (case.model.spec(), &mut case.random);
     let row: Vec<_> =

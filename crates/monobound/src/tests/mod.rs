@@ -23,4 +23,5 @@ mod shapley;
 mod spec;
 mod starter;
 mod targets;
+mod trees;
 mod truths;

@@ -155,6 +155,20 @@ fn check_against_brute_force(mut case: Case, rows: usize) {
 }
 
 proptest! {
+    #![proptest_config(seeded(24))]
+
+    #[test]
+    fn every_search_agrees_with_brute_force_over_trees(seed: u64, monotone in 1..=4_usize) {
+        let mut case = Case::with_trees(seed, monotone, 5);
+        prop_assume!(case.model.trees().is_some());
+        for budget in [1, 20, 300, DEFAULT_BUDGET] {
+            Problem::new(&mut case).search_every_way(budget, None);
+        }
+        check_against_brute_force(case, 6);
+    }
+}
+
+proptest! {
     #![proptest_config(seeded(120))]
 
     #[test]

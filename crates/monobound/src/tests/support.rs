@@ -84,11 +84,35 @@ impl Case {
         Self::of_family(seed, monotone, levels, Some(["poisson", "gamma", "tweedie"][(seed % 3) as usize]))
     }
 
+    /// With an outcome that needs trees, in any family. A few specs leave too little for them to gain.
+    pub(crate) fn with_trees(seed: u64, monotone: usize, levels: u32) -> Self {
+        let (mut random, family) = (random(seed), [None, Some("normal"), Some("gamma")][(seed % 3) as usize]);
+        let mut text = random_spec(&mut random, monotone, family.is_some());
+        text.insert_str(0, &family.map_or(String::new(), |family| format!("family = {family:?}\n")));
+        text.insert_str(0, "trees = 'auto'\ninteractions = 'none'\n");
+        let spec: Spec = text.parse().unwrap();
+        let mut draw = |_| match random.random_range(0..40) {
+            0 => f64::NAN,
+            1 => CODE,
+            _ => f64::from(random.random_range(0..levels)),
+        };
+        let rows: Vec<Vec<f64>> = (0..700).map(|_| (0..=monotone).map(&mut draw).collect()).collect();
+        let outcome = |row: &Vec<f64>| {
+            let rise: f64 = spec.features().iter().zip(&row[..monotone]).map(|(it, value)| it.sign() * (value.min(4.0) - 1.5)).sum();
+            let noisy = if row[monotone] % 2.0 == 0.0 { 2.0 * rise.clamp(-2.0, 2.0) } else { 0.0 } + random.random_range(-1.0..1.0);
+            if family.is_some() { 50.0 * (0.3 * noisy).exp() } else { f64::from(noisy > 0.7) }
+        };
+        let table = Table::of_rows(&rows).with("y", rows.iter().map(outcome));
+        let options = FitOptions { members: Some(20), ..FitOptions::default() };
+        Self { model: Model::fit(&spec, &table.batch(), &options, &Silent).unwrap(), text, monotone, random, levels }
+    }
+
     fn of_family(seed: u64, monotone: usize, levels: u32, family: Option<&str>) -> Self {
         let mut random = random(seed);
         let regression = random.random_bool(0.3) || family.is_some();
         let mut text = random_spec(&mut random, monotone, regression);
         text.insert_str(0, &family.map_or(String::new(), |family| format!("family = {family:?}\n")));
+        text.insert_str(0, "trees = 'none'\n");
         let spec: Spec = text.parse().unwrap_or_else(|error| panic!("{error}\n{text}"));
         let draw = |random: &mut ChaCha8Rng| match random.random_range(0..40) {
             0 => f64::NAN,
@@ -119,7 +143,7 @@ impl Case {
         // The paper recipe refuses a large grove, and the log link.
         let by_paper = family.is_none() && seed.is_multiple_of(4) && (monotone < 4 || spec.groves().is_empty());
         let recipe = if by_paper { Recipe::Paper } else { Recipe::Bootstrap };
-        let model = Model::fit(&spec, &table.batch(), &FitOptions { members, seed, recipe }, &Silent).unwrap();
+        let model = Model::fit(&spec, &table.batch(), &FitOptions { members, seed, recipe, champion: None }, &Silent).unwrap();
         let model = match (recipe, self::random(!seed).random_range(0..4)) {
             (Recipe::Paper, _) | (_, 0) => model,
             (_, 1) => with_another_mean(&model, Mean::Average, seed),

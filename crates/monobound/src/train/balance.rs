@@ -46,8 +46,8 @@ pub(super) fn balance(intercept: &mut Term, weight: f64, etas: &[f32], target: &
 /// Refuses a model whose own predictions for its training rows are not credible.
 pub(super) fn check(model: &Model, Sample { rows, target }: &Sample, wild: &[usize]) -> Result<()> {
     let (means, family) = (means_as_sampled(model, rows, target)?, model.spec().family());
-    // The paper's recipe is not balanced.
-    let is_balanced = model.output().mean() == Mean::Central;
+    // The paper's recipe is not balanced, and a champion is taken as it is.
+    let is_balanced = model.output().mean() == Mean::Central && model.champion().is_none();
     let average = |of: &dyn Fn(usize) -> f64| target.average_without(wild, of);
     let (actual, predicted) = (average(&|row| target.values[row]), average(&|row| means[row]));
     let size = average(&|row| target.values[row].abs());
@@ -62,6 +62,12 @@ pub(super) fn check(model: &Model, Sample { rows, target }: &Sample, wild: &[usi
     } else {
         return Ok(());
     };
+    if model.champion().is_some() {
+        return Err(Error::Option(format!(
+            "the champion fails on this table: {problem}; check that it predicts this target and this event, from the \
+             same units, and was fitted without class weights"
+        )));
+    }
     Err(Error::in_column(
         &model.spec().declared().target,
         format!(

@@ -21,7 +21,7 @@ pub use crate::ensemble::{Mean, Recipe, Training, Trees};
 use crate::model::{Boosted, Model, Term};
 use crate::resample::wild_rows;
 use crate::spec::Spec;
-use crate::{Error, Progress, Result, limits};
+use crate::{Champion, Error, Progress, Result, limits};
 
 /// How to fit.
 #[derive(Clone, Debug, Default)]
@@ -33,6 +33,8 @@ pub struct FitOptions {
     pub seed: u64,
     /// How the members are trained.
     pub recipe: Recipe,
+    /// A booster whose own prediction is to be the mean. The members, fitted as ever, give the doubt.
+    pub champion: Option<Champion>,
 }
 
 /// What a recipe makes.
@@ -53,8 +55,9 @@ impl Model {
     /// Fits an ensemble that obeys the spec. The work runs on the current rayon thread pool.
     ///
     /// # Errors
-    /// [`Error::Data`] when the batch does not suit the spec, [`Error::Option`] when an option is out of range, and
-    /// [`Error::Cancelled`] when `progress` asks to stop.
+    /// [`Error::Data`] when the batch does not suit the spec, [`Error::Option`] when an option is out of range, or
+    /// for a champion that does not suit the spec or cannot be proven to obey it; a [`Violation`](crate::outside::Violation) for
+    /// one that breaks it; and [`Error::Cancelled`] when `progress` asks to stop.
     pub fn fit(spec: &Spec, batch: &Batch<'_>, options: &FitOptions, progress: &dyn Progress) -> Result<Self> {
         Self::fit_by(spec, batch, options, |encoder, sample, output| match options.recipe {
             Recipe::Bootstrap => bootstrap::fit(encoder, sample, output, options.seed, progress),
@@ -69,7 +72,7 @@ impl Model {
         options: &FitOptions,
         train: impl FnOnce(&Encoder, &Sample, &Output) -> Result<Fitted>,
     ) -> Result<Self> {
-        let FitOptions { members, seed, recipe } = *options;
+        let FitOptions { members, seed, recipe, ref champion } = *options;
         let members = members.unwrap_or(recipe.default_members());
         if !(2..=limits::MEMBERS).contains(&members) {
             return Err(Error::Option(format!("members must be from 2 to {}; got {members}", limits::MEMBERS)));
@@ -77,12 +80,16 @@ impl Model {
         if recipe == Recipe::Paper && spec.pairs().is_some_and(|pairs| !pairs.is_empty()) {
             return Err(Error::Option("the paper recipe fits no `interactions`; make the pairs `groves`".into()));
         }
+        if recipe == Recipe::Paper && champion.is_some() {
+            return Err(Error::Option("the paper recipe predicts with its members, and so takes no champion".into()));
+        }
         let (encoder, sample) = match recipe {
             Recipe::Bootstrap => Encoder::fit(spec, batch)?,
             Recipe::Paper => Encoder::fit_without_holes(spec, batch)?,
         };
         let (target_mean, target_variance) = sample.target.moments();
         sample.target.require_spread(spec)?;
+        let (champion, wider) = champion.as_ref().map(|it| it.adopt(&encoder, &sample.rows)).transpose()?.unzip();
         // The paper's recipe follows wild values, and the default one leaves them out.
         let wild = if recipe == Recipe::Paper { Vec::new() } else { wild_rows(&sample.target) };
         let (mean, variance) = sample.target.moments_without(&wild);
@@ -96,11 +103,11 @@ impl Model {
         let training = Training { recipe, seed, rows, labels, target_mean, target_variance, form_error };
         terms[0].shift(shift, &output);
         boosted.iter_mut().for_each(|own| own.follow(shift));
-        let model = Self::certify(encoder, output, terms, training).and_then(|model| model.with_trees(boosted, None));
+        let model = Self::certify(wider.unwrap_or(encoder), output, terms, training).and_then(|model| model.with_trees(boosted, champion));
  let model = model.map_err(|problem| {
             Error::in_table(format!("the fit failed ({problem}); look for extreme values or weights"))
         })?;
-        balance::check(&model, &sample, &wild)?;
+        model.own_fit().iter().chain([&model]).try_for_each(|model| balance::check(model, &sample, &wild))?;
         let policy = Policy::fit(&model, recipe.rule(), &policy_sample)?;
         let cohorts = Cohorts::new(&cohort_rows, model.means(&cohort_rows)?.into_iter());
         let population = population.summary(model.encoder(), model.means(&population.rows)?.into_iter());

@@ -9,12 +9,13 @@ mod proof;
 use fearless_simd::Level;
 use serde::{Deserialize, Serialize};
 
-use super::certificate::{LARGEST_VALUE, certify_axis};
+use super::certificate::certify_axis;
 use super::{Axis, RUN};
 use crate::encode::{Rows, Value};
 use crate::limits;
 use crate::spec::Spec;
 pub(crate) use kernel::{Kernel, Located, locate_run};
+pub(crate) use proof::Reversal;
 
 /// Up to this many rows are quicker walked down the trees one by one.
 const FEW_ROWS: usize = 4;
@@ -141,8 +142,8 @@ impl Forest {
         Self { base, is_single: false, axes, trees, kernel: Kernel::default() }
     }
 
-    /// Checks that it is well formed, and makes it ready to score. Its leaves are in this `unit` of a model's sums.
-    pub(crate) fn compile(&mut self, unit: f64) -> Result<(), &'static str> {
+    /// Checks that it is well formed, and makes it ready to score.
+    pub(crate) fn compile(&mut self) -> Result<(), &'static str> {
         let is_sound = |tree: &Tree| {
             tree.leaves_if_sound(&self.axes, limits::TREE_DEPTH).is_some_and(|leaves| leaves <= limits::TREE_LEAVES)
         };
@@ -152,18 +153,18 @@ impl Forest {
         if !self.trees.iter().all(is_sound) {
             return Err("a tree is too large, or does not fit its axes");
         }
-        let spans = self.trees.iter().map(Tree::range).map(|[low, high]| high - low);
-        if !(self.largest().is_finite() && spans.sum::<f64>() <= LARGEST_VALUE * unit) {
-            return Err("a leaf is too large");
-        }
         self.kernel = Kernel::new(&self.axes, &self.trees);
         Ok(())
     }
 
-    /// As [`compile`](Self::compile), and proves that it obeys every constraint for every input.
-    pub(crate) fn certify(&mut self, spec: &Spec, unit: f64) -> Result<(), &'static str> {
+    /// As [`compile`](Self::compile), and proves that it obeys every constraint for every input. No sum may be further
+    /// from zero than the `limit`.
+    pub(crate) fn certify(&mut self, spec: &Spec, limit: f64) -> Result<(), &'static str> {
         self.axes.iter().try_for_each(|axis| certify_axis(spec, axis))?;
-        self.compile(unit)?;
+        self.compile()?;
+        if self.largest().is_nan() || self.largest() > limit {
+            return Err("a leaf is too large");
+        }
         if self.reversals(spec, 1).is_empty() { Ok(()) } else { Err("a tree is not monotone") }
     }
 

@@ -86,3 +86,42 @@ impl<'a> Prover<'a> {
         flips.chain(&[0]).any(|&at| (at as usize) < self.axes[axis].size() && self.admits(axis, at as usize))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+    use rand::rngs::ChaCha8Rng;
+
+    use super::*;
+    use crate::model::forest::Positions;
+    use crate::order::Coordinate;
+    use crate::tests::support::{product, random};
+
+    fn random_tree(random: &mut ChaCha8Rng, level: f64, depth: usize) -> Tree {
+        if depth == 0 || random.random_bool(0.15) {
+            return Tree::Leaf(level + f64::from(random.random_range(0..3)));
+        }
+        let (cut, others) = (random.random_range(1..4), random.random_range(0..32_u32));
+        let is_plain = random.random_bool(0.9);
+        let set = Positions::of(5, |at| if is_plain && at < 4 { at >= cut } else { others >> at & 1 == 1 });
+        let [left, right] = [0.0, 2.0].map(|rise| random_tree(random, level + rise, depth - 1).into());
+        Tree::Split(random.random_range(0..3), set, left, right)
+    }
+
+    #[test]
+    fn a_tree_has_a_reversal_just_when_brute_force_finds_a_fall() {
+        let spec = "target = 'y'\nfeatures = { a = 'increasing', b = 'decreasing', c = 'free' }".parse().unwrap();
+        let knots = vec![0.0, 1.0, 2.0, 3.0];
+        let axis = |at| Axis { coordinate: Coordinate::Feature(at), knots: knots.clone(), binned: true, slots: 1 };
+        let (cells, mut random, mut proven) = (product(&vec![Vec::from_iter(0..5); 3]), random(0), 0);
+        for _ in 0..3000 {
+            let forest = Forest::new(0.0, (0..3).map(axis).collect(), vec![random_tree(&mut random, 0.0, 3)]);
+            let value = |cell: &[usize], raised: usize| forest.trees[0].value(|at| cell[at] + usize::from(at == raised));
+            let falls = |cell: &Vec<usize>| (0..2).any(|axis| cell[axis] < 3 && value(cell, axis) < value(cell, 3));
+            let is_proven = forest.reversals(&spec, 1).is_empty();
+            assert_eq!(is_proven, !cells.iter().any(falls), "{:?}", forest.trees);
+            proven += usize::from(is_proven);
+        }
+        assert!((500..2500).contains(&proven), "{proven}");
+    }
+}

@@ -2,6 +2,7 @@
 //!
 //! The [`pooled`] fit finds the curves, their [`steps`] and the [`pairs`], and once it is balanced it is the central
 //! model. Each of the [`members`] is a random perturbation of it, and [`form`] estimates the error that they all share.
+//! Last comes the trial of [`trees`].
 
 mod form;
 mod inputs;
@@ -47,14 +48,18 @@ pub(super) fn fit(
         meter.advance(stage).map(|()| pooled)
     };
     let pooled = fit_pooled(Likelihood::new(target, &resampler, output), 1)?;
-    let (likelihood, sums, spent) = (&pooled.likelihood, &pooled.at.etas, pooled.spent());
-    let trial = Trial { encoder, rows, likelihood, sums, spent, meter: &meter };
-    let (boosted, boosted_sums) = trial.run(|likelihood| Ok(fit_pooled(likelihood, 0)?.at.etas))?.unzip();
 
     let perturber = Perturber::new(&pooled)?;
     let (terms, form_error) = rayon::join(|| perturber.terms(output, seed), || form::error(&pooled, &perturber));
-    let (mut terms, weight) = (terms?, boosted.as_ref().map_or(1.0, |own| own.weight));
-    balance::balance(&mut terms[0], weight, boosted_sums.as_ref().unwrap_or(sums), target, resampler.wild(), output);
-    let form_error = trees::form_error(form_error?, weight, spent / pooled.at.information());
+    let (mut terms, variance) = (terms?, pooled.spent() / pooled.at.information());
+    drop(perturber);
+
+    let (likelihood, sums) = (pooled.likelihood.clone(), pooled.at.etas.clone());
+    let trial = Trial { encoder, rows, likelihood: &likelihood, sums: &sums, meter: &meter };
+    let refit = |likelihood| Ok(fit_pooled(likelihood, 0)?.at.etas);
+    let (boosted, boosted_sums) = trial.run(|likelihood| pooled.into_sums_under(likelihood), refit)?.unzip();
+    let weight = boosted.as_ref().map_or(1.0, |own| own.weight);
+    balance::balance(&mut terms[0], weight, &boosted_sums.unwrap_or(sums), target, resampler.wild(), output);
+    let form_error = trees::form_error(form_error?, weight, variance);
     Ok(Fitted { terms, boosted, form_error })
 }

@@ -96,6 +96,13 @@ impl<'a> Pooled<'a> {
         self.step(self.components.len() - 1, false)
     }
 
+    /// Each row's sum, once the same curves and surfaces have taken two sweeps toward other weights.
+    pub(crate) fn into_sums_under(mut self, likelihood: Likelihood<'a>) -> Result<Vec<f32>> {
+        (self.at, self.likelihood) = (likelihood.expand(self.at.etas), likelihood);
+        (0..2).try_for_each(|_| self.sweep(false, true))?;
+        Ok(self.at.etas)
+    }
+
     /// Comes close to the minimum.
     fn approach(&mut self) -> Result<()> {
         self.sweep_until(1.0, false)

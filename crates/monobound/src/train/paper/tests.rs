@@ -52,7 +52,7 @@ impl Data {
 }
 
 fn options(members: usize) -> FitOptions {
-    FitOptions { members: Some(members), seed: 0, recipe: Recipe::Paper }
+    FitOptions { members: Some(members), seed: 0, recipe: Recipe::Paper, champion: None }
 }
 
 fn sums(model: &Model, rows: &Rows) -> Vec<Lanes> {

@@ -6,9 +6,17 @@ use rand::{RngExt, SeedableRng};
 
 use super::grow::{Grower, Totals};
 use super::inputs::Inputs;
-use super::knob;
 use crate::model::forest::{Forest, Tree};
 use crate::train::gam::Likelihood;
+
+/// Boosting starts from this share of the additive sums. Trees that rise cannot flatten a curve in one region, but they
+/// can restore it in the others.
+pub(super) const KEPT: f64 = 0.5;
+const DEPTH: usize = 6;
+/// The share of the rows, and of the inputs, that each tree sees.
+const SAMPLED: f64 = 0.7;
+/// A leaf needs the curvature of this many average cases, and its step is shrunk as by that many more.
+const LEAF_CASES: f64 = 10.0;
 
 pub(super) struct Booster<'a> {
     inputs: &'a Inputs,
@@ -17,33 +25,32 @@ pub(super) struct Booster<'a> {
     /// For every row, the additive model's sum and then the present one.
     additive: Vec<f32>,
     sums: Vec<f32>,
+    cases: f64,
     base: f64,
     trees: Vec<Tree>,
-    rate: f64,
+    pub rate: f64,
     random: ChaCha8Rng,
 }
 
 impl<'a> Booster<'a> {
-    /// Starts from this `share` of the additive sums, about their mean. Each tree takes a `rate` of its Newton steps.
-    pub(super) fn new(inputs: &'a Inputs, likelihood: Likelihood<'a>, additive: Vec<f32>, share: f64, rate: f64) -> Self {
-        let base = (1.0 - share) * likelihood.constant;
-        let sums = additive.iter().map(|&sum| (share * f64::from(sum) + base) as f32).collect();
+    /// Each tree takes a `rate` of its Newton steps.
+    pub(super) fn new(inputs: &'a Inputs, likelihood: Likelihood<'a>, additive: Vec<f32>, rate: f64) -> Self {
+        let base = (1.0 - KEPT) * likelihood.constant;
+        let sums = additive.iter().map(|&sum| (KEPT * f64::from(sum) + base) as f32).collect();
+        let cases = likelihood.weights.iter().copied().map(f64::from).sum();
         // The central model is a property of the table, so it does not draw on the members' seed.
-        Self { inputs, likelihood, additive, sums, base, trees: Vec::new(), rate, random: ChaCha8Rng::seed_from_u64(0) }
+        Self { inputs, likelihood, additive, sums, cases, base, trees: Vec::new(), rate, random: ChaCha8Rng::seed_from_u64(0) }
     }
 
     pub(super) fn add_tree(&mut self) {
         let (at, count) = (self.likelihood.expand(std::mem::take(&mut self.sums)), self.inputs.axes.len());
         let derivatives = at.gradients.iter().zip(&at.curvatures);
         let derivatives = Vec::from_iter(derivatives.map(|(&gradient, &curvature)| Totals { gradient, curvature }));
-        let sampled = knob("ROWS", 0.7);
-        let is_drawn = |&row: &u32| at.curvatures[row as usize] > 0.0 && self.random.random_bool(sampled);
+        let is_drawn = |&row: &u32| at.curvatures[row as usize] > 0.0 && self.random.random_bool(SAMPLED);
         let mut rows = Vec::from_iter((0..derivatives.len() as u32).filter(is_drawn));
-        let chosen = index::sample(&mut self.random, count, (knob("COLS", 0.7) * count as f64).ceil() as usize).into_vec();
-        let of_case = (at.information() / self.likelihood.weights.iter().copied().map(f64::from).sum::<f64>()) as f32;
-        let (least, ridge) = (knob("LEAST", 10.0) as f32 * of_case, knob("RIDGE", 10.0) as f32 * of_case);
-        let depth = knob("DEPTH", 6.0) as usize;
-        let mut tree = Grower { inputs: self.inputs, chosen, derivatives: &derivatives, least, ridge, depth }.grow(&mut rows);
+        let chosen = index::sample(&mut self.random, count, (SAMPLED * count as f64).ceil() as usize).into_vec();
+        let least = (LEAF_CASES * at.information() / self.cases) as f32;
+        let mut tree = Grower { inputs: self.inputs, chosen, derivatives: &derivatives, least }.grow(&mut rows, DEPTH);
         tree.scale(self.rate);
         self.sums = at.etas;
         self.inputs.add(&tree, &mut self.sums);

@@ -28,11 +28,8 @@ pub(super) struct Grower<'a> {
     pub chosen: Vec<usize>,
     /// For every row.
     pub derivatives: &'a [Totals],
-    /// The curvature that a leaf needs.
+    /// The curvature that a leaf needs. It is also the precision of a prior on the leaf's step.
     pub least: f32,
-    /// The precision of a prior on each leaf's step.
-    pub ridge: f32,
-    pub depth: usize,
 }
 
 /// The rows that go right, and the values of both sides.
@@ -53,10 +50,10 @@ enum Test {
 
 impl Grower<'_> {
     /// The tree of Newton steps for these rows, which are left in any order.
-    pub(super) fn grow(&self, rows: &mut [u32]) -> Tree {
+    pub(super) fn grow(&self, rows: &mut [u32], depth: usize) -> Tree {
         let histogram = self.histogram(rows);
         let totals = histogram[self.inputs.cells(self.chosen[0])].iter().fold(Totals::default(), |a, &b| a.plus(1.0, b));
-        self.node(rows, histogram, totals, [-LONGEST_STEP, LONGEST_STEP], self.depth)
+        self.node(rows, histogram, totals, [-LONGEST_STEP, LONGEST_STEP], depth)
     }
 
     fn node(&self, rows: &mut [u32], mut histogram: Vec<Totals>, all: Totals, bounds: [f32; 2], depth: usize) -> Tree {
@@ -111,8 +108,8 @@ impl Grower<'_> {
     /// The best step within the bounds, and twice what it takes off the objective.
     #[inline(always)]
     fn step(&self, Totals { gradient, curvature }: Totals, [low, high]: [f32; 2]) -> (f32, f32) {
-        let step = (-gradient / (curvature + self.ridge)).max(low).min(high);
-        (step, -step * (2.0 * gradient + (curvature + self.ridge) * step))
+        let step = (-gradient / (curvature + self.least)).max(low).min(high);
+        (step, -step * (2.0 * gradient + (curvature + self.least) * step))
     }
 
     fn best_split(&self, histogram: &[Totals], all: Totals, bounds: [f32; 2]) -> Option<Split> {

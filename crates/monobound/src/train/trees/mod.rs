@@ -1,8 +1,8 @@
 //! Monotone trees on top of the additive model, kept only where they clearly lower the loss of held-out rows.
 //!
-//! A quick screen boosts from the additive fit as it stands. Most tables stop there. Otherwise the additive model is
-//! fitted again without each fold, as it has an unfair lead on rows that it has seen, and cross-validation chooses the
-//! number of trees and how much of the additive model to blend back in.
+//! The additive model has an unfair lead on rows that it has seen, so they are held out of it too. A quick screen keeps
+//! its pairs and its smoothing, and most tables stop there. Otherwise it is fitted afresh without each fold, and
+//! cross-validation chooses the number of trees, and how much of the additive model to blend back in.
 
 mod boost;
 mod grow;
@@ -19,10 +19,6 @@ use crate::{Error, Family, Result};
 use boost::Booster;
 use inputs::Inputs;
 
-fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(format!("K_{name}")).map_or(default, |text| text.parse().unwrap())
-}
-
 /// Trees must take this share off the held-out loss, and so many standard errors.
 const LEAST_GAIN: f64 = 0.01;
 const CLEAR: f64 = 1.645;
@@ -35,9 +31,13 @@ const FOLDS: usize = 5;
 /// No more folds are held out once they have this many cases.
 const ENOUGH_CASES: f64 = 4000.0;
 
-/// The loss is looked at after each so many trees, and boosting stops when that many looks have not lowered it by this share.
+/// The share of its Newton steps that a tree takes. The screen is in more of a hurry.
+const RATE: f64 = 0.08;
+const SCREEN_RATE: f64 = 0.2;
+/// The loss is looked at after each so many trees.
 const STRIDE: usize = 5;
-const PATIENCE: usize = 3;
+/// Boosting stops when trees whose rates add up to this much have not lowered the loss by this share.
+const PATIENCE: f64 = 1.0;
 const PROGRESS: f64 = 5e-4;
 const MOST_TREES: usize = 500;
 
@@ -54,8 +54,6 @@ pub(super) struct Trial<'a> {
     pub rows: &'a Rows,
     pub likelihood: &'a Likelihood<'a>,
     pub sums: &'a [f32],
-    /// Its effective degrees of freedom.
-    pub spent: f64,
     pub meter: &'a Meter<'a>,
 }
 
@@ -66,7 +64,6 @@ struct Fold<'a> {
 }
 
 /// The best that boosting did on held-out rows.
-#[derive(Debug)]
 struct Outcome {
     trees: usize,
     blend: f64,
@@ -76,46 +73,35 @@ struct Outcome {
 }
 
 impl<'a> Trial<'a> {
-    /// The trees, if they are worth keeping, with the new sum of each row. `refit` gives the additive model's sums under
-    /// other weights.
+    /// The trees, if they are worth keeping, with the new sum of each row. Two functions give the additive model's
+    /// sums under other weights: `adjust` from the present fit, and `refit` from the start.
     pub(super) fn run(
         &self,
+        adjust: impl FnOnce(Likelihood<'a>) -> Result<Vec<f32>>,
         refit: impl Fn(Likelihood<'a>) -> Result<Vec<f32>> + Sync,
     ) -> Result<Option<(Boosted, Vec<f32>)>> {
         let cases = self.likelihood.resampler.evidence();
         if !self.encoder.spec().tries_trees() || self.encoder.spec().features().len() < 2 || cases < LEAST_CASES {
             return Ok(None);
         }
-        let (share, rate) = (knob("SHARE", 0.5), knob("RATE", 0.08));
-        let start = std::time::Instant::now();
         let inputs = Inputs::new(self.encoder, self.rows);
         let third = &self.likelihood.resampler.folds(3, 0)[0];
-        let screen = self.validate(vec![self.fold(&inputs, third, self.sums.to_vec(), knob("SRATE", 0.2))])?;
-        // What the additive fit gains on a row by having seen it is about twice its degrees of freedom (Akaike, 1974).
-        let losses = self.sums.iter().zip(&self.likelihood.weights).enumerate();
-        let loss: f64 = losses.map(|(row, (&sum, &weight))| f64::from(weight) * self.loss(row, sum.into())).sum();
-        let lead = 2.0 * self.spent * self.likelihood.dispersion / loss;
-        if knob("SAY", 0.0) > 0.0 { eprintln!("screen {screen:.4?} lead {lead:.4} {:?}", start.elapsed()); }
-        if screen.gain + knob("LEAD", 0.5) * lead < LEAST_GAIN {
+        let Some(adjusted) = if_possible(adjust(self.without(third)))? else { return Ok(None) };
+        if self.validate(vec![self.fold(&inputs, third, adjusted, SCREEN_RATE)])?.gain < LEAST_GAIN / 2.0 {
             return Ok(None);
         }
 
         let mut folds = self.likelihood.resampler.folds(FOLDS, 1);
         folds.truncate((ENOUGH_CASES * FOLDS as f64 / cases).ceil() as usize);
-        let fold = |shares: &Vec<f32>| Ok(self.fold(&inputs, shares, refit(self.without(shares))?, rate));
-        let outcome = match folds.par_iter().map(fold).collect() {
-            Ok(folds) => self.validate(folds)?,
-            Err(Error::Cancelled) => return Err(Error::Cancelled),
-            // A part of the rows may be too few to fit, and then shows no gain.
-            Err(_) => return Ok(None),
-        };
-        if knob("SAY", 0.0) > 0.0 { eprintln!("cv {outcome:.4?} {:?}", start.elapsed()); }
-        let Outcome { trees, blend, gain, standard_error } = outcome;
-        if !(gain >= LEAST_GAIN && gain >= CLEAR * standard_error) {
+        let fold = |shares: &Vec<f32>| Ok(self.fold(&inputs, shares, refit(self.without(shares))?, RATE));
+        let Some(folds) = if_possible(folds.par_iter().map(fold).collect())? else { return Ok(None) };
+        let Outcome { trees, blend, gain, standard_error } = self.validate(folds)?;
+        let is_clear = gain >= LEAST_GAIN && gain >= CLEAR * standard_error;
+        if !is_clear {
             return Ok(None);
         }
 
-        let mut booster = Booster::new(&inputs, self.likelihood.clone(), self.sums.to_vec(), share, rate);
+        let mut booster = Booster::new(&inputs, self.likelihood.clone(), self.sums.to_vec(), RATE);
         // More rows bear more trees.
         for _ in 0..trees * FOLDS / (FOLDS - 1) {
             self.meter.advance(0)?;
@@ -125,7 +111,7 @@ impl<'a> Trial<'a> {
         let mut forest = booster.into_forest();
         forest.base *= 1.0 - blend;
         forest.trees.iter_mut().for_each(|tree| tree.scale(1.0 - blend));
-        Ok(Some((Boosted { weight: blend + (1.0 - blend) * share, gain, forest }, sums)))
+        Ok(Some((Boosted { weight: blend + (1.0 - blend) * boost::KEPT, gain, forest }, sums)))
     }
 
     /// The likelihood without these shares of the rows.
@@ -138,7 +124,7 @@ impl<'a> Trial<'a> {
     fn fold<'b>(&'b self, inputs: &'b Inputs, shares: &[f32], additive: Vec<f32>, rate: f64) -> Fold<'b> {
         let weights = self.likelihood.weights.iter().zip(shares).map(|(weight, share)| weight * share);
         let held_out = weights.enumerate().filter(|&(_, weight)| weight > 0.0).collect();
-        Fold { booster: Booster::new(inputs, self.without(shares), additive, knob("SHARE", 0.5), rate), held_out }
+        Fold { booster: Booster::new(inputs, self.without(shares), additive, rate), held_out }
     }
 
     /// Boosts the folds in step until their held-out loss stops falling.
@@ -161,7 +147,7 @@ impl<'a> Trial<'a> {
             let each = each.into_iter().map(|(blend, losses)| (total(&losses), trees, blend, losses));
             match each.min_by(|a, b| a.0.total_cmp(&b.0)) {
                 Some(now) if now.0 < (1.0 - PROGRESS) * best.0 => best = now,
-                _ if trees >= best.1 + knob("PATIENCE", PATIENCE as f64) as usize * STRIDE => break,
+                _ if (trees - best.1) as f64 * folds[0].booster.rate >= PATIENCE => break,
                 _ => {}
             }
         }
@@ -177,5 +163,13 @@ impl<'a> Trial<'a> {
         let Likelihood { family, targets, .. } = self.likelihood;
         let limit = if *family == Family::Normal { f64::INFINITY } else { EXP_LIMIT.into() };
         family.deviance(family.inverse(sum.clamp(-limit, limit)), targets[row].into())
+    }
+}
+
+/// A part of the rows may be too few to fit, and then shows no gain.
+fn if_possible<T>(fit: Result<T>) -> Result<Option<T>> {
+    match fit {
+        Err(Error::Cancelled) => Err(Error::Cancelled),
+        fit => Ok(fit.ok()),
     }
 }
