@@ -67,7 +67,8 @@ pub(super) fn bind(champion: &Champion, encoder: &Encoder) -> Result<Bound, Prob
             columns.push(column.map_err(|problem| format!("reads {:?} {problem}", features[feature].name))?);
         }
     }
-    let trees = champion.trees.iter().map(|tree| convert(tree, champion.scale, &|at| (axis_of[at], &columns[axis_of[at]])));
+    let trees =
+        champion.trees.iter().map(|tree| convert(tree, champion.scale, &|at| (axis_of[at], &columns[axis_of[at]])));
     let trees = trees.collect::<Result<_, _>>()?;
     let (axes, values) = columns.into_iter().map(|column| (column.axis, column.values)).unzip();
     let mut forest = Forest::new(champion.base, axes, trees);
@@ -79,7 +80,8 @@ pub(super) fn bind(champion: &Champion, encoder: &Encoder) -> Result<Bound, Prob
 /// Each column's labels, by code; none for a column whose values the booster is given as they are.
 fn lists<'a>(champion: &'a Champion, features: &[&Feature]) -> Result<Vec<&'a [String]>, Problem> {
     let is_text = |feature: &&&Feature| feature.kind() == Kind::Text;
-    let advice = "declare the columns that were categories in pandas, and only those, as categorical or with an `order`";
+    let advice =
+        "declare the columns that were categories in pandas, and only those, as categorical or with an `order`";
     match &champion.categories {
         Categories::ByColumn(lists) => {
             let lists = Vec::from_iter((0..features.len()).map(|at| lists.get(at).map_or(&[][..], Vec::as_slice)));
@@ -90,7 +92,10 @@ fn lists<'a>(champion: &'a Champion, features: &[&Feature]) -> Result<Vec<&'a [S
         }
         Categories::InOrder(lists) if lists.is_empty() || lists.len() == features.iter().filter(is_text).count() => {
             let mut lists = lists.iter().map(Vec::as_slice);
-            Ok(features.iter().map(|feature| is_text(&feature).then(|| lists.next()).flatten().unwrap_or_default()).collect())
+            Ok(features
+                .iter()
+                .map(|feature| is_text(&feature).then(|| lists.next()).flatten().unwrap_or_default())
+                .collect())
         }
         Categories::InOrder(lists) => Err(format!("has the categories of {} columns; {advice}", lists.len())),
     }
@@ -143,12 +148,20 @@ impl<'a> Column<'a> {
         let cells = Vec::from_iter(heights.iter().map(|&height| feature.number(height)));
         let code = |symbol: &Symbol| match symbol {
             Symbol::Number(number) => Ok(*number),
-            Symbol::Text(word) => Err(format!("as a number, which {word:?} is not; give the column as the booster had it")),
+            Symbol::Text(word) => {
+                Err(format!("as a number, which {word:?} is not; give the column as the booster had it"))
+            }
         };
         Self::new(encoder, at, heights, cells, code)
     }
 
-    fn of_labels(champion: &Champion, encoder: &'a Encoder, at: usize, list: &[String], rules: &[&Rule]) -> Result<Self, Problem> {
+    fn of_labels(
+        champion: &Champion,
+        encoder: &'a Encoder,
+        at: usize,
+        list: &[String],
+        rules: &[&Rule],
+    ) -> Result<Self, Problem> {
         let (feature, profile) = (&encoder.spec().features()[at], &encoder.profiles()[at]);
         // LightGBM is given a label that pandas does not know as a missing value.
         let is_missing = matches!(champion.categories, Categories::InOrder(_)) && !list.is_empty();
@@ -159,17 +172,23 @@ impl<'a> Column<'a> {
                 return Err(format!("with {:?} and {label:?} apart; set labels = \"exact\" for it", list[other]));
             }
         }
-        let is_trained = |&position: &usize| profile.level_rows.get(1 + position) != Some(&0) || !feature.order.is_empty();
+        let is_trained =
+            |&position: &usize| profile.level_rows.get(1 + position) != Some(&0) || !feature.order.is_empty();
         if !list.is_empty() && !coded.keys().any(is_trained) {
             return Err(format!("with labels such as {:?}, and the data has none of them", list[0]));
         }
         let cell = |label: &str| match list {
-            [] => number_in(label).ok_or_else(|| format!("as a number, which {label:?} is not; give the column as the booster had it")),
-            _ => Ok(encoder.label_position(at, label).and_then(|position| coded.get(&position)).map_or(unseen, |&code| code as f64)),
+            [] => number_in(label)
+                .ok_or_else(|| format!("as a number, which {label:?} is not; give the column as the booster had it")),
+            _ => Ok(encoder
+                .label_position(at, label)
+                .and_then(|position| coded.get(&position))
+                .map_or(unseen, |&code| code as f64)),
         };
         let cells = |labels: &[String]| labels.iter().map(|label| cell(label)).collect::<Result<Vec<_>, _>>();
         if feature.shape != Shape::Categorical {
-            let mut grades = Vec::from_iter((0..).map(|grade| feature.height(f64::from(grade))).zip(cells(&feature.order)?));
+            let mut grades =
+                Vec::from_iter((0..).map(|grade| feature.height(f64::from(grade))).zip(cells(&feature.order)?));
             grades.sort_by(|a, b| a.0.total_cmp(&b.0));
             let (heights, cells) = grades.into_iter().unzip();
             let code = |symbol: &Symbol| match symbol {
@@ -200,8 +219,10 @@ impl<'a> Column<'a> {
         for (position, special) in feature.special.iter().enumerate() {
             named.push((feature.code_value(position), code(&special.value)?));
         }
-        let cell_of = |value: Value| named.iter().find(|(other, _)| *other == value).map_or(f64::NAN, |&(_, cell)| cell);
-        for end in Placement::ENDS.into_iter().filter(|&end| feature.has_end(end)).filter_map(|end| feature.placed(end)) {
+        let cell_of =
+            |value: Value| named.iter().find(|(other, _)| *other == value).map_or(f64::NAN, |&(_, cell)| cell);
+        for end in Placement::ENDS.into_iter().filter(|&end| feature.has_end(end)).filter_map(|end| feature.placed(end))
+        {
             let place = if end.height() < 0.0 { 0 } else { knots.len() };
             if place == 0 {
                 knots[0] = -BEYOND / 2.0;

@@ -64,7 +64,8 @@ pub(super) fn read(text: &str) -> Result<Champion, Problem> {
     let lists = tail.lines().find_map(|line| line.strip_prefix("pandas_categorical:")).unwrap_or("null");
     let lists: Option<Vec<Vec<Json>>> = serde_json::from_str(lists).map_err(damaged)?;
     let label = |label: Json| if let Json::String(text) = label { text } else { label.to_string() };
-    let categories = Categories::InOrder(lists.into_iter().flatten().map(|list| list.into_iter().map(label).collect()).collect());
+    let categories =
+        Categories::InOrder(lists.into_iter().flatten().map(|list| list.into_iter().map(label).collect()).collect());
     let scale = slope / averaged as f64;
     Ok(Champion { columns, categories, objective: objective.into(), link, base: 0.0, scale, is_single: false, trees })
 }

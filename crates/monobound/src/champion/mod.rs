@@ -152,7 +152,9 @@ impl Rule {
             _ if value.is_nan() => self.missing,
             Test::AtLeast { as_missing: Some([low, high]), .. } if (low..=high).contains(&&value) => self.missing,
             Test::AtLeast { least, .. } => value >= *least,
-            Test::Among { codes, go_right } => (value >= 0.0 && codes.binary_search(&(value as u32)).is_ok()) == *go_right,
+            Test::Among { codes, go_right } => {
+                (value >= 0.0 && codes.binary_search(&(value as u32)).is_ok()) == *go_right
+            }
         }
     }
 }

@@ -48,7 +48,8 @@ impl Bound {
     pub(super) fn prove_lists(&self, rows: &Rows) -> Result<()> {
         let spec = self.encoder.spec();
         let is_read = |feature: usize| (0..self.forest.axes.len()).any(|axis| self.feature(axis) == feature);
-        let rules = Rule::all(spec).filter(|rule| rule.outranked.is_some_and(|less| is_read(less) || is_read(rule.feature)));
+        let rules =
+            Rule::all(spec).filter(|rule| rule.outranked.is_some_and(|less| is_read(less) || is_read(rule.feature)));
         let rules = Vec::from_iter(rules);
         for &rule in &rules {
             let (feature, grid) = (&spec.features()[rule.feature], &self.encoder.profiles()[rule.feature].grid);
@@ -83,10 +84,16 @@ impl Bound {
     }
 
     /// The rows before and after a reversal's step, as near to this row as it allows.
-    fn pair(&self, Reversal { axis, from, turns, .. }: &Reversal<'_>, row: &[Value], values: &[Vec<Value>]) -> [Vec<Value>; 2] {
+    fn pair(
+        &self,
+        Reversal { axis, from, turns, .. }: &Reversal<'_>,
+        row: &[Value],
+        values: &[Vec<Value>],
+    ) -> [Vec<Value>; 2] {
         let (mut point, own) = (row.to_vec(), self.forest.locate(row));
         for axis in turns.iter().filter(|turn| !turn.admits(own[turn.axis])).map(|turn| turn.axis) {
-            let open = (0..values[axis].len()).filter(|&at| turns.iter().all(|turn| turn.axis != axis || turn.admits(at)));
+            let open =
+                (0..values[axis].len()).filter(|&at| turns.iter().all(|turn| turn.axis != axis || turn.admits(at)));
             point[self.feature(axis)] = values[axis][open.min_by_key(|at| at.abs_diff(own[axis])).unwrap_or(own[axis])];
         }
         let feature = &self.encoder.spec().features()[self.feature(*axis)];

@@ -49,7 +49,11 @@ impl Reader<'_> {
             b'D' => f64::from_be_bytes(self.take()?).into(),
             b'S' => self.text(depth)?.into(),
             b'[' => {
-                let marker = if self.skips(b'$') { Some(self.take::<1>().filter(|it| b"iUIlLdD".contains(&it[0]))?[0]) } else { None };
+                let marker = if self.skips(b'$') {
+                    Some(self.take::<1>().filter(|it| b"iUIlLdD".contains(&it[0]))?[0])
+                } else {
+                    None
+                };
                 let count = self.skips(b'#').then(|| self.length(depth))??;
                 Json::Array((0..count).map(|_| self.value(marker, depth)).collect::<Option<_>>()?)
             }

@@ -48,7 +48,9 @@ pub(super) fn read(file: Json) -> Result<Champion, Problem> {
     match learner["gradient_booster"]["name"].as_str() {
         Some("gbtree") => {}
         Some(other) => return Err(format!("is of XGBoost's kind {other:?}, and only \"gbtree\" is read")),
-        None => return Err("is JSON, but not XGBoost's model; write that, or LightGBM's text, with `save_model`".into()),
+        None => {
+            return Err("is JSON, but not XGBoost's model; write that, or LightGBM's text, with `save_model`".into());
+        }
     }
     if !["num_class", "num_target"].into_iter().all(|key| ["", "0", "1"].contains(&parameter(key))) {
         return Err("has several outputs, and one is read".into());
@@ -79,7 +81,8 @@ pub(super) fn read(file: Json) -> Result<Champion, Problem> {
         _ => start,
     };
 
-    let mut columns = Option::<Vec<String>>::deserialize(&learner["feature_names"]).map_err(damaged)?.unwrap_or_default();
+    let mut columns =
+        Option::<Vec<String>>::deserialize(&learner["feature_names"]).map_err(damaged)?.unwrap_or_default();
     if columns.is_empty() {
         columns = unnamed(parameter("num_feature").parse::<u16>().map_err(damaged)?.into());
     }
@@ -98,9 +101,13 @@ impl Labels {
         let Some(offsets) = &self.offsets else { return Ok(self.values.iter().map(i64::to_string).collect()) };
         // It counts characters where it means bytes, and so cuts other labels in the wrong places.
         if !self.values.iter().all(|byte| (0..128).contains(byte)) {
-            return Err("has a category that is not ASCII, which XGBoost does not store intact; rename it, and fit again".into());
+            return Err(
+                "has a category that is not ASCII, which XGBoost does not store intact; rename it, and fit again"
+                    .into(),
+            );
         }
-        let label = |ends: &[usize]| Some(self.values.get(ends[0]..ends[1])?.iter().map(|&byte| byte as u8 as char).collect());
+        let label =
+            |ends: &[usize]| Some(self.values.get(ends[0]..ends[1])?.iter().map(|&byte| byte as u8 as char).collect());
         offsets.windows(2).map(label).collect::<Option<_>>().ok_or_else(|| damaged("a category lacks its label"))
     }
 }
@@ -109,7 +116,8 @@ impl Tree {
     fn read(&self) -> Result<Node, Problem> {
         Node::assemble(0, self.left_children.len(), |at| {
             let at = usize::try_from(at).ok()?;
-            let (sides, number) = ([*self.left_children.get(at)?, *self.right_children.get(at)?], *self.split_conditions.get(at)?);
+            let (sides, number) =
+                ([*self.left_children.get(at)?, *self.right_children.get(at)?], *self.split_conditions.get(at)?);
             let test = match self.categories_nodes.iter().position(|&node| node == at) {
                 _ if sides[0] == -1 => return Some(Stored::Leaf(number?.into())),
                 None => Test::AtLeast { least: least_that_rounds_to(number?), as_missing: None },
@@ -120,7 +128,11 @@ impl Tree {
                     Test::Among { codes, go_right: true }
                 }
             };
-            Some(Stored::Split(*self.split_indices.get(at)?, Rule { test, missing: *self.default_left.get(at)? == 0 }, sides))
+            Some(Stored::Split(
+                *self.split_indices.get(at)?,
+                Rule { test, missing: *self.default_left.get(at)? == 0 },
+                sides,
+            ))
         })
     }
 }

@@ -141,7 +141,9 @@ impl Encoder {
         let mut profiles = self.profiles.clone();
         for (at, (feature, profile)) in self.spec.features().iter().zip(&mut profiles).enumerate() {
             if feature.shape == Shape::Categorical {
-                profile.categories.extend(labels(at).into_iter().filter(|label| self.label_position(at, label).is_none()));
+                profile
+                    .categories
+                    .extend(labels(at).into_iter().filter(|label| self.label_position(at, label).is_none()));
                 profile.level_rows.resize(profile.level_count(feature), 0);
             }
         }

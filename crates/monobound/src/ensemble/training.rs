@@ -94,7 +94,10 @@ pub struct Trees {
 impl fmt::Display for Trees {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let champion = self.champion.map(|trees| {
-            format!("A champion of {} trees predicts. It is proven to obey the spec, and our own fit gives the doubt.", count(trees))
+            format!(
+                "A champion of {} trees predicts. It is proven to obey the spec, and our own fit gives the doubt.",
+                count(trees)
+            )
         });
         let own = self.gain.map(|gain| {
             let (trees, gain) = (count(self.own), digits(100.0 * gain, 2));

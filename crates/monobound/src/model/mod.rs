@@ -20,17 +20,18 @@ use indexmap::IndexSet;
 use around::Around;
 pub(crate) use axis::Axis;
 pub(crate) use file::FORMAT;
+use forest::Forest;
 pub use recalibration::Recalibration;
 pub(crate) use term::Term;
 pub(crate) use trees::Boosted;
-use forest::Forest;
 
 use crate::Result;
 use crate::cohorts::Cohorts;
 use crate::data::Notation;
 use crate::encode::{Encoder, Population, Rows, Value};
 use crate::ensemble::{
-    Additive, Certified, Ensemble, Mean, Measure, Outcomes, Output, Policy, Quantiles, Score, Summands, Sums, Training, Trees,
+    Additive, Certified, Ensemble, Mean, Measure, Outcomes, Output, Policy, Quantiles, Score, Summands, Sums, Training,
+    Trees,
 };
 use crate::lanes::Lanes;
 use crate::spec::{Spec, Task, merge_overlapping};

@@ -38,7 +38,8 @@ impl<F: Members> Outside<'_, F> {
             if let Some((trial, pair)) = wrong.max_by(|(_, a), (_, b)| (a[0] - a[1]).total_cmp(&(b[0] - b[1]))) {
                 let (member, first) = (2 * trial / points.len(), 2 * trial % points.len());
                 let heading = format!("member {member} breaks a declared rule. {rule}");
-                return Err(Violation::error(&self.encoder,
+                return Err(Violation::error(
+                    &self.encoder,
                     heading,
                     [points.row(first), points.row(first + 1)],
                     [pair[0], pair[1]],

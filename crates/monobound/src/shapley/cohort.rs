@@ -4,11 +4,11 @@ use fearless_simd::{Level, dispatch};
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use super::{Share, forest};
-use crate::ensemble::Additive;
 use super::term::{Game, MOST_PLAYERS};
+use super::{Share, forest};
 use crate::cohorts::Cohort;
 use crate::encode::{Rows, Value};
+use crate::ensemble::Additive;
 use crate::model::{Model, RUN};
 use crate::{Error, Result};
 
@@ -84,7 +84,9 @@ impl<'a> Shares<'a> {
             }
         }
         if let Some((game, weight)) = &self.trees {
-            shares.iter_mut().for_each(|share| *share = Share { effect: weight * share.effect, alone: weight * share.alone });
+            shares
+                .iter_mut()
+                .for_each(|share| *share = Share { effect: weight * share.effect, alone: weight * share.alone });
             for (row, shares) in rows.iter().zip(shares.chunks_mut(rows.width)) {
                 dispatch!(Level::new(), _ => game.add(row, &mut memo.trees, shares));
             }

@@ -79,7 +79,8 @@ impl<'a> Game<'a> {
         let start = |party: usize| parties[..party].iter().map(|party| party.conditions.len()).sum::<usize>();
         let starts = Vec::from_iter((0..parties.len()).map(start));
         let numbered = |(party, condition): (usize, usize)| (starts[party] + condition) as u32;
-        let leaves = leaves.into_iter().map(|(value, path)| (value, path.into_iter().map(numbered).collect())).collect();
+        let leaves =
+            leaves.into_iter().map(|(value, path)| (value, path.into_iter().map(numbered).collect())).collect();
         let (nodes, weights) = gauss_legendre();
         let mut game = Self { forest, cohort, parties, leaves, chances: Vec::new(), nodes, weights };
         let typical = cohort.typical_row();

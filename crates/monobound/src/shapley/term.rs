@@ -46,7 +46,12 @@ fn for_each_cell(axes: &[Axis], row: &[Value], mut each: impl FnMut(usize, f32))
 }
 
 /// Sets these features to one of so many draws that stand for all the combinations of a cohort's slices.
-pub(super) fn lattice_point(cohort: &Cohort, features: impl Iterator<Item = usize>, [mut draw, draws]: [usize; 2], point: &mut [Value]) {
+pub(super) fn lattice_point(
+    cohort: &Cohort,
+    features: impl Iterator<Item = usize>,
+    [mut draw, draws]: [usize; 2],
+    point: &mut [Value],
+) {
     for feature in features {
         let slice = (2 * draw + 1) * SLICES / (2 * draws);
         point[feature] = cohort.slices(feature).nth(slice).expect("a cohort has every slice");

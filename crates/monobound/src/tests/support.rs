@@ -98,8 +98,14 @@ impl Case {
         };
         let rows: Vec<Vec<f64>> = (0..700).map(|_| (0..=monotone).map(&mut draw).collect()).collect();
         let outcome = |row: &Vec<f64>| {
-            let rise: f64 = spec.features().iter().zip(&row[..monotone]).map(|(it, value)| it.sign() * (value.min(4.0) - 1.5)).sum();
-            let noisy = if row[monotone] % 2.0 == 0.0 { 2.0 * rise.clamp(-2.0, 2.0) } else { 0.0 } + random.random_range(-1.0..1.0);
+            let rise: f64 = spec
+                .features()
+                .iter()
+                .zip(&row[..monotone])
+                .map(|(it, value)| it.sign() * (value.min(4.0) - 1.5))
+                .sum();
+            let noisy = if row[monotone] % 2.0 == 0.0 { 2.0 * rise.clamp(-2.0, 2.0) } else { 0.0 }
+                + random.random_range(-1.0..1.0);
             if family.is_some() { 50.0 * (0.3 * noisy).exp() } else { f64::from(noisy > 0.7) }
         };
         let table = Table::of_rows(&rows).with("y", rows.iter().map(outcome));
@@ -143,7 +149,8 @@ impl Case {
         // The paper recipe refuses a large grove, and the log link.
         let by_paper = family.is_none() && seed.is_multiple_of(4) && (monotone < 4 || spec.groves().is_empty());
         let recipe = if by_paper { Recipe::Paper } else { Recipe::Bootstrap };
-        let model = Model::fit(&spec, &table.batch(), &FitOptions { members, seed, recipe, champion: None }, &Silent).unwrap();
+        let model =
+            Model::fit(&spec, &table.batch(), &FitOptions { members, seed, recipe, champion: None }, &Silent).unwrap();
         let model = match (recipe, self::random(!seed).random_range(0..4)) {
             (Recipe::Paper, _) | (_, 0) => model,
             (_, 1) => with_another_mean(&model, Mean::Average, seed),

@@ -43,7 +43,8 @@ fn deep(rows: usize, seed: u64, outcome: fn(f64, f64) -> f64) -> (Table, Vec<f64
     let mut random = random(seed);
     let row = |_| vec![random.random(), random.random(), random.random(), f64::from(random.random_range(0..3))];
     let rows: Vec<Vec<f64>> = (0..rows).map(row).collect();
-    let truth = |row: &Vec<f64>| 0.1 + 0.8 * f64::from(row[0] > 0.3 && row[1] > 0.3 && (row[2] > 0.5) == (row[3] == 1.0));
+    let truth =
+        |row: &Vec<f64>| 0.1 + 0.8 * f64::from(row[0] > 0.3 && row[1] > 0.3 && (row[2] > 0.5) == (row[3] == 1.0));
     let truths = Vec::from_iter(rows.iter().map(truth));
     (Table::of_rows(&rows).with("y", truths.iter().map(|&truth| outcome(truth, random.random()))), truths)
 }
@@ -55,7 +56,8 @@ fn trees_learn_a_deep_interaction_and_stay_balanced_in_every_family() {
     let regression = |family| (format!("task = 'regression'\nfamily = '{family}'"), amount);
     for (keys, outcome) in [(String::new(), event), regression("normal"), regression("poisson"), regression("gamma")] {
         let ((table, _), (fresh, truths)) = (deep(3000, 0, outcome), deep(2000, 1, outcome));
-        let [with, without] = ["auto", "none"].map(|trees| table.fit(&format!("target = 'y'\n{keys}\ntrees = '{trees}'\n{FEATURES}")));
+        let [with, without] =
+            ["auto", "none"].map(|trees| table.fit(&format!("target = 'y'\n{keys}\ntrees = '{trees}'\n{FEATURES}")));
         let error = |model| means(model, &fresh.batch()).iter().zip(&truths).map(|(a, b)| (a - b).powi(2)).sum::<f64>();
         assert!(without.trees().is_none() && error(&with) < 0.6 * error(&without), "{keys}");
         let totals = [&means(&with, &table.batch()), &table.0[4].1].map(|values| values.iter().sum::<f64>());
@@ -69,7 +71,8 @@ fn an_additive_truth_gets_no_trees_and_nor_does_a_spec_that_fixes_its_pairs() {
         let mut random = random(seed);
         let rows = Vec::from_iter((0..2000).map(|_| vec![random.random(), random.random(), random.random(), 0.0]));
         let outcomes = rows.iter().map(|row| row[0] + row[1] * row[1] + (5.0 * row[2]).sin() + random.random::<f64>());
-        let model = Table::of_rows(&rows).with("y", outcomes).fit(&format!("target = 'y'\ntask = 'regression'\n{FEATURES}"));
+        let model =
+            Table::of_rows(&rows).with("y", outcomes).fit(&format!("target = 'y'\ntask = 'regression'\n{FEATURES}"));
         assert_eq!(model.trees(), None);
     }
     let table = deep(2000, 0, |truth, chance| f64::from(chance < truth)).0;

@@ -21,7 +21,14 @@ const LARGEST_SHIFT: f64 = 1e5;
 ///
 /// Every other member is shifted to the total with them, as an actuary spreads a large loss over the book. So the interval
 /// holds the truth whether they are errors or not.
-pub(super) fn balance(intercept: &mut Term, weight: f64, etas: &[f32], target: &Target, wild: &[usize], output: &Output) {
+pub(super) fn balance(
+    intercept: &mut Term,
+    weight: f64,
+    etas: &[f32],
+    target: &Target,
+    wild: &[usize],
+    output: &Output,
+) {
     let shift_without = |left_out: &[usize]| {
         let actual = output.constant_sum(target.average_without(left_out, |row| target.values[row]));
         let gap = |shift: f64| {

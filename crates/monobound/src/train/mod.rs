@@ -103,8 +103,9 @@ impl Model {
         let training = Training { recipe, seed, rows, labels, target_mean, target_variance, form_error };
         terms[0].shift(shift, &output);
         boosted.iter_mut().for_each(|own| own.follow(shift));
-        let model = Self::certify(wider.unwrap_or(encoder), output, terms, training).and_then(|model| model.with_trees(boosted, champion));
- let model = model.map_err(|problem| {
+        let model = Self::certify(wider.unwrap_or(encoder), output, terms, training)
+            .and_then(|model| model.with_trees(boosted, champion));
+        let model = model.map_err(|problem| {
             Error::in_table(format!("the fit failed ({problem}); look for extreme values or weights"))
         })?;
         model.own_fit().iter().chain([&model]).try_for_each(|model| balance::check(model, &sample, &wild))?;

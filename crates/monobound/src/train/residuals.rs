@@ -46,7 +46,8 @@ impl<'a> Residuals<'a> {
 
     /// The likelihood around the model's terms, without any trees.
     pub(crate) fn expand(&self) -> Result<Expansion> {
-        let of_terms = self.model.trees().map(|_| means_as_sampled(&self.model.without_trees(), &self.rows, &self.target));
+        let of_terms =
+            self.model.trees().map(|_| means_as_sampled(&self.model.without_trees(), &self.rows, &self.target));
         let of_terms = of_terms.transpose()?;
         let means = of_terms.as_ref().unwrap_or(&self.means);
         let output = self.model.output();

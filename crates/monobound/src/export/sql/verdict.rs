@@ -25,9 +25,13 @@ impl<'a> Verdict<'a> {
         // Each addition errs by up to half a unit in the last place of the greatest sum, and independently.
         let error = model.terms().iter().map(largest).sum::<f32>() * f32::EPSILON / 2.0;
         let rounding = (f64::from(error) * (model.terms().len() as f64).sqrt()).max(4e-6);
-        let singles = [model.boosted().map(|own| own.forest.largest()), model.champion().filter(|trees| trees.is_single).map(|trees| {
-            trees.largest() * (trees.trees.len() as f64).sqrt() / model.output().link_unit()
-        })];
+        let singles = [
+            model.boosted().map(|own| own.forest.largest()),
+            model
+                .champion()
+                .filter(|trees| trees.is_single)
+                .map(|trees| trees.largest() * (trees.trees.len() as f64).sqrt() / model.output().link_unit()),
+        ];
         let rounding = rounding + singles.into_iter().flatten().sum::<f64>() * f64::from(f32::EPSILON) / 2.0;
         Self { model, policy, dialect, rounding }
     }

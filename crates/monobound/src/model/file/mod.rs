@@ -132,8 +132,8 @@ impl Model {
             encoder: self.encoder.clone(),
             cohorts: self.cohorts.clone(),
             population: self.population.clone(),
-boosted: self.boosted.clone(),
-champion: self.champion.clone(),
+            boosted: self.boosted.clone(),
+            champion: self.champion.clone(),
         };
         let Json::Object(keys) = json!(head) else { unreachable!("a struct is an object") };
         let terms = self.terms.iter().map(|term| StoredTerm {
@@ -194,9 +194,8 @@ champion: self.champion.clone(),
             Vec::deserialize(axes).map(|axes| Term::new(axes, central.unwrap_or_default().into(), table.vectors.into()))
         };
         let terms = terms.into_iter().map(term).collect::<serde_json::Result<_>>()?;
-        let model =
-            Self::certify(encoder, output, terms, training)?.with_trees(boosted, champion)?;
-let model = model.with_cohorts(cohorts)?.with_population(population)?;
+        let model = Self::certify(encoder, output, terms, training)?.with_trees(boosted, champion)?;
+        let model = model.with_cohorts(cohorts)?.with_population(population)?;
         Ok(Self { recalibration, ..model })
     }
 }

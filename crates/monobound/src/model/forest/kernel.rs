@@ -14,7 +14,8 @@ pub(crate) type Located = Vec<[u16; RUN]>;
 
 /// For `count` rows from `first` on.
 pub(crate) fn locate_run(level: Level, axes: &[Axis], rows: &Rows, first: usize, count: usize) -> Located {
-    let locate = |axis: &Axis| dispatch!(level, simd => axis.locate_run(simd, rows, first, count).0.map(|at| at as u16));
+    let locate =
+        |axis: &Axis| dispatch!(level, simd => axis.locate_run(simd, rows, first, count).0.map(|at| at as u16));
     axes.iter().map(locate).collect()
 }
 
@@ -78,8 +79,12 @@ fn lay_out(tree: &Tree, axes: &[Axis], jumps: &mut Vec<Jump>, leaves: &mut Vec<f
         Tree::Leaf(value) => leaves.push(*value),
         Tree::Split(axis, set, left, right) => {
             let (first, from) = (jumps.len(), leaves.len() as u16);
-            let jump = |[start, end]: [usize; 2]| {
-                Jump { axis: *axis as u32, start: start as u16, length: (end - start) as u16, from, to: 0 }
+            let jump = |[start, end]: [usize; 2]| Jump {
+                axis: *axis as u32,
+                start: start as u16,
+                length: (end - start) as u16,
+                from,
+                to: 0,
             };
             jumps.extend(set.runs(axes[*axis].size()).map(jump));
             let own = first..jumps.len();

@@ -181,7 +181,12 @@ impl Forest {
     /// Its sum for each of `count` rows from `first` on, which is at most [`RUN`].
     pub(crate) fn sums(&self, level: Level, rows: &Rows, first: usize, count: usize) -> [f64; RUN] {
         if count > FEW_ROWS {
-            return self.kernel.sums(level, &locate_run(level, &self.axes, rows, first, count), self.base, self.is_single);
+            return self.kernel.sums(
+                level,
+                &locate_run(level, &self.axes, rows, first, count),
+                self.base,
+                self.is_single,
+            );
         }
         let mut sums = [0.0; RUN];
         for (sum, row) in sums[..count].iter_mut().zip(first..) {

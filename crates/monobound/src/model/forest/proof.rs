@@ -116,7 +116,8 @@ mod tests {
         let (cells, mut random, mut proven) = (product(&vec![Vec::from_iter(0..5); 3]), random(0), 0);
         for _ in 0..3000 {
             let forest = Forest::new(0.0, (0..3).map(axis).collect(), vec![random_tree(&mut random, 0.0, 3)]);
-            let value = |cell: &[usize], raised: usize| forest.trees[0].value(|at| cell[at] + usize::from(at == raised));
+            let value =
+                |cell: &[usize], raised: usize| forest.trees[0].value(|at| cell[at] + usize::from(at == raised));
             let falls = |cell: &Vec<usize>| (0..2).any(|axis| cell[axis] < 3 && value(cell, axis) < value(cell, 3));
             let is_proven = forest.reversals(&spec, 1).is_empty();
             assert_eq!(is_proven, !cells.iter().any(falls), "{:?}", forest.trees);

@@ -45,12 +45,8 @@ pub(super) struct Evaluator<'a> {
 }
 
 impl<'a> Evaluator<'a> {
-    pub(crate) fn new(
-additive: &'a dyn Additive,
-        state: SearchState<'a>,
-        meter: &'a Meter<'a>,
-    ) -> Self {
-let output = additive.output();
+    pub(crate) fn new(additive: &'a dyn Additive, state: SearchState<'a>, meter: &'a Meter<'a>) -> Self {
+        let output = additive.output();
         let sd_unit = match state.settings.measure {
             Measure::Variance => output.offset_and_scale().1,
             Measure::LogitVariance => output.link_unit(),

@@ -39,7 +39,17 @@ impl<'a> Booster<'a> {
         let sums = additive.iter().map(|&sum| (KEPT * f64::from(sum) + base) as f32).collect();
         let cases = likelihood.weights.iter().copied().map(f64::from).sum();
         // The central model is a property of the table, so it does not draw on the members' seed.
-        Self { inputs, likelihood, additive, sums, cases, base, trees: Vec::new(), rate, random: ChaCha8Rng::seed_from_u64(0) }
+        Self {
+            inputs,
+            likelihood,
+            additive,
+            sums,
+            cases,
+            base,
+            trees: Vec::new(),
+            rate,
+            random: ChaCha8Rng::seed_from_u64(0),
+        }
     }
 
     pub(super) fn add_tree(&mut self) {

@@ -52,7 +52,8 @@ impl Grower<'_> {
     /// The tree of Newton steps for these rows, which are left in any order.
     pub(super) fn grow(&self, rows: &mut [u32], depth: usize) -> Tree {
         let histogram = self.histogram(rows);
-        let totals = histogram[self.inputs.cells(self.chosen[0])].iter().fold(Totals::default(), |a, &b| a.plus(1.0, b));
+        let totals =
+            histogram[self.inputs.cells(self.chosen[0])].iter().fold(Totals::default(), |a, &b| a.plus(1.0, b));
         self.node(rows, histogram, totals, [-LONGEST_STEP, LONGEST_STEP], depth)
     }
 
@@ -63,7 +64,13 @@ impl Grower<'_> {
         };
         let (axis, rises) = (&self.inputs.axes[input], &self.inputs.rises[input]);
         let goes_right = |position: usize| match &test {
-            Test::From(cut, levels) => if position < axis.knots.len() { position >= *cut } else { *levels },
+            Test::From(cut, levels) => {
+                if position < axis.knots.len() {
+                    position >= *cut
+                } else {
+                    *levels
+                }
+            }
             Test::Among(levels) => levels.contains(&position),
         };
         let (set, middle) = (Positions::of(axis.size(), goes_right), values[0].midpoint(values[1]));
@@ -87,7 +94,8 @@ impl Grower<'_> {
             histogram.iter_mut().zip(&smaller).for_each(|(cell, &part)| *cell = cell.plus(-1.0, part));
         }
         let [on_left, on_right] = sides;
-        let (of_left, of_right) = if on_left.len() <= on_right.len() { (smaller, histogram) } else { (histogram, smaller) };
+        let (of_left, of_right) =
+            if on_left.len() <= on_right.len() { (smaller, histogram) } else { (histogram, smaller) };
         let left = self.node(on_left, of_left, all.plus(-1.0, right), bounds[0], depth - 1);
         Tree::Split(input, set, left.into(), self.node(on_right, of_right, right, bounds[1], depth - 1).into())
     }
@@ -121,7 +129,9 @@ impl Grower<'_> {
                 if left.curvature.min(right.curvature) >= self.least {
                     let ((low, on_left), (high, on_right)) = (self.step(left, bounds), self.step(right, bounds));
                     let gain = on_left + on_right;
-                    if gain > best.as_ref().map_or(unsplit, |best| best.gain) && (low < high || low > high && !must_rise) {
+                    if gain > best.as_ref().map_or(unsplit, |best| best.gain)
+                        && (low < high || low > high && !must_rise)
+                    {
                         best = Some(Split { gain, input, test: test(), right, values: [low, high] });
                     }
                 }
@@ -141,7 +151,8 @@ impl Grower<'_> {
             }
             // The best set of levels is a run from one end, in the order of their own steps (Fisher, 1958). Those with too
             // few rows for a leaf stay with the rest, as unseen ones do.
-            let mut ranked = Vec::from_iter((numbers.len()..cells.len()).filter(|&at| cells[at].curvature >= self.least));
+            let mut ranked =
+                Vec::from_iter((numbers.len()..cells.len()).filter(|&at| cells[at].curvature >= self.least));
             let slope = |at: usize| cells[at].gradient / (cells[at].curvature + self.least);
             ranked.sort_by(|&a, &b| slope(a).total_cmp(&slope(b)));
             for _ in 0..2 {

@@ -42,7 +42,8 @@ impl Inputs {
         let locate = |first: usize| locate_run(Level::new(), &axes, rows, first, RUN.min(rows.len() - first));
         let by_run: Vec<Located> = (0..rows.len()).into_par_iter().step_by(RUN).map(locate).collect();
         let by_row = (0..rows.len()).flat_map(|row| by_run[row / RUN].iter().map(move |run| run[row % RUN] as u8));
-        let rises = |axis: &Axis| (0..axis.knots.len()).map(|bin| bin > 0 && axis.is_move(encoder.spec(), bin - 1)).collect();
+        let rises =
+            |axis: &Axis| (0..axis.knots.len()).map(|bin| bin > 0 && axis.is_move(encoder.spec(), bin - 1)).collect();
         let starts = (0..=axes.len()).map(|count| axes[..count].iter().map(Axis::size).sum()).collect();
         Self { rises: axes.iter().map(rises).collect(), starts, by_row: by_row.collect(), by_run, axes }
     }
@@ -77,7 +78,10 @@ fn binned(encoder: &Encoder, heights: &Distribution, coordinate: &Coordinate) ->
         let values = coordinate.distinct(heights.values().to_vec());
         let quantiles = (1..BINS).filter_map(|bin| heights.quantile(bin as f64 / BINS as f64));
         let mut firsts = Vec::from_iter(quantiles.map(|quantile| values.partition_point(|&value| value <= quantile)));
-        firsts.extend((1..values.len()).filter(|&at| values.len() <= BINS || values[at - 1..=at].iter().any(|&value| is_beyond(value))));
+        firsts.extend(
+            (1..values.len())
+                .filter(|&at| values.len() <= BINS || values[at - 1..=at].iter().any(|&value| is_beyond(value))),
+        );
         let cuts = firsts.into_iter().filter(|first| (1..values.len()).contains(first)).map(|first| {
             let [low, high] = [values[first - 1], values[first]];
             (low + ABOUT_HALF * (high - low)).max(low.next_up())
