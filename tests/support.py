@@ -53,6 +53,22 @@ def loan_book(rows, seed=0):
     return X, (random.random(rows) < 1 / (1 + np.exp(-log_odds))).astype(int).rename("default")
 
 
+def deep_book(rows, seed=0):
+    """Rows whose risk is high only when four things hold at once; that risk; and outcomes."""
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "late days": random.integers(0, 30, rows).astype(float),
+            "income": np.where(random.random(rows) < 0.1, np.nan, random.lognormal(3.7, 0.5, rows)),
+            "age": random.integers(20, 80, rows),
+            "purpose": pd.Categorical(random.choice(["car", "home", "study", "trip", "van"], rows)),
+        }
+    )
+    is_risky = (X["late days"] > 8) & ~(X.income > 55) & ((X.age > 50) == X.purpose.isin(["car", "study"]))
+    risk = 0.08 + 0.7 * is_risky
+    return X, risk, (random.random(rows) < risk).astype(int)
+
+
 def lateness(rows, _predictions):
     """An uncertainty of a user's own. Stored pickles refer to it by this name."""
     return rows["late_90"].to_numpy()

@@ -9,10 +9,11 @@ import tomllib
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost
 from clients import records, serving
 from common import Dataset
 from databases import Agreement, DuckDb, postgres, postgres_programs
-from support import ROOT, SPEC, examples, loan_book, skip_outside_ci
+from support import ROOT, SPEC, XGBOOST, deep_book, examples, loan_book, skip_outside_ci
 from warehouse import EXAMPLES, score, two_thresholds
 
 NAME = 'it\'s "x"; -- \\ é'
@@ -97,6 +98,22 @@ def compare(databases, predict, tmp_path):
         return views, max(agreement.warier for agreement in agreements)
 
     return compare
+
+
+@pytest.mark.parametrize("family", ["normal", "gamma"])
+def test_trees_and_a_champion_agree_with_predict(fit, compare, run, tmp_path, family):
+    (X, risk, _), new = deep_book(1500), deep_book(300, seed=1)[0].astype({"purpose": object})
+    y = 1000 * risk * np.random.default_rng(0).gamma(8, 1 / 8, len(X))
+    objective = "reg:gamma" if family == "gamma" else "reg:squarederror"
+    booster = xgboost.XGBRegressor(**XGBOOST, objective=objective, monotone_constraints=(1, -1, 0))
+    booster.fit(X.iloc[:, :3], y).save_model(tmp_path / "champion.json")
+    features = '"late days" = "increasing", income = "decreasing", age = "free", purpose = "categorical"'
+    spec = f'target = "y"\ntask = "regression"\nfamily = "{family}"\nfeatures = {{ {features} }}'
+    new.loc[:5, "purpose"] = ["yacht", None] * 3
+    for champion in [], ["--champion", tmp_path / "champion.json"]:
+        model = fit(X.assign(y=y), spec, "--members", 20, *champion)
+        assert "monotone trees" in run("inspect", model)
+        assert compare(model, new, "--threshold", 200)[1] <= 1
 
 
 def test_the_cells_that_the_fit_took_as_missing_are_missing_on_every_route(fit, compare, command):

@@ -69,7 +69,7 @@ fn trees_learn_a_deep_interaction_and_stay_balanced_in_every_family() {
 fn an_additive_truth_gets_no_trees_and_nor_does_a_spec_that_fixes_its_pairs() {
     for seed in 0..5 {
         let mut random = random(seed);
-        let rows = Vec::from_iter((0..2000).map(|_| vec![random.random(), random.random(), random.random(), 0.0]));
+        let rows: Vec<Vec<f64>> = Vec::from_iter((0..2000).map(|_| vec![random.random(), random.random(), random.random(), 0.0]));
         let outcomes = rows.iter().map(|row| row[0] + row[1] * row[1] + (5.0 * row[2]).sin() + random.random::<f64>());
         let model =
             Table::of_rows(&rows).with("y", outcomes).fit(&format!("target = 'y'\ntask = 'regression'\n{FEATURES}"));

@@ -98,6 +98,15 @@ impl Dialect {
         }
     }
 
+    /// An expression that reads these columns very many times. PostgreSQL would make each reading one key of a cache, of
+    /// which it allows 1,664.
+    pub(super) fn reading(self, columns: &[String], expression: String) -> String {
+        match self {
+            Self::DuckDb => expression,
+            Self::Postgres => format!("(SELECT {expression} FROM (SELECT {} OFFSET 0) AS once)", columns.join(", ")),
+        }
+    }
+
     pub(super) fn sorted(self, array: &str) -> String {
         match self {
             Self::DuckDb => format!("list_sort({array}, 'ASC')"),

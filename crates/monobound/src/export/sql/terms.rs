@@ -58,23 +58,10 @@ impl<'a> Terms<'a> {
 
     /// The sum of a forest.
     pub(crate) fn trees(&mut self, forest: &'a Forest) -> String {
-        let trees = forest.trees.iter().map(|tree| double(&self.tree(&forest.axes, tree)));
-        chain(&Vec::from_iter([double(&number(forest.base))].into_iter().chain(trees)), "+")
-    }
-
-    fn tree(&mut self, axes: &'a [Axis], tree: &Tree) -> String {
-        let (axis, set, left, right) = match tree {
-            Tree::Leaf(value) => return number(*value),
-            Tree::Split(axis, set, left, right) => (&axes[*axis], set, left, right),
-        };
-        let place = self.place(axis);
-        let runs = Vec::from_iter(set.runs(axis.size()).map(|[start, end]| match end - start {
-            1 => format!("{place} = {end}"),
-            _ if end == axis.size() => format!("{place} > {start}"),
-            _ => format!("{place} BETWEEN {} AND {end}", start + 1),
-        }));
-        let goes_right = if runs.is_empty() { "FALSE".into() } else { chain(&runs, "OR") };
-        case([(goes_right, self.tree(axes, right))], &self.tree(axes, left))
+        let places = Vec::from_iter(forest.axes.iter().map(|axis| self.place(axis)));
+        let trees = forest.trees.iter().map(|root| double(&tree(root, &forest.axes, &places)));
+        let summands = Vec::from_iter([double(&number(forest.base))].into_iter().chain(trees));
+        self.dialect.reading(&places, chain(&summands, "+"))
     }
 
     /// Where each cell around a row starts in the table, and its weight unless that is always 1.
@@ -149,6 +136,22 @@ impl<'a> Terms<'a> {
             (name, false) => name,
         }
     }
+}
+
+/// `places` has the column of each of the axes.
+fn tree(node: &Tree, axes: &[Axis], places: &[String]) -> String {
+    let (axis, set, left, right) = match node {
+        Tree::Leaf(value) => return number(*value),
+        Tree::Split(axis, set, left, right) => (*axis, set, left, right),
+    };
+    let (place, size) = (&places[axis], axes[axis].size());
+    let runs = Vec::from_iter(set.runs(size).map(|[start, end]| match end - start {
+        1 => format!("{place} = {end}"),
+        _ if end == size => format!("{place} > {start}"),
+        _ => format!("{place} BETWEEN {} AND {end}", start + 1),
+    }));
+    let goes_right = if runs.is_empty() { "FALSE".into() } else { chain(&runs, "OR") };
+    case([(goes_right, tree(right, axes, places))], &tree(left, axes, places))
 }
 
 fn is_linear(axis: &Axis) -> bool {
