@@ -53,6 +53,9 @@ def predict_bounds(model: Bounded, frame: DataFrame, *, keep: Sequence[str] | No
         raise DataError("has the name of a result; rename it, or leave it out of `keep`", None, clashes[0])
 
     quiet = copy.copy(model).set_params(verbose=False)
+    if hasattr(quiet, "champion"):
+        # Its trees are in the model, and the executors need not have its library.
+        quiet.champion = None
     # Spark Connect has no context to broadcast with, so there the model travels with the function.
     shipped = frame.sparkSession.sparkContext.broadcast(quiet) if hasattr(frame, "_jdf") else quiet
 

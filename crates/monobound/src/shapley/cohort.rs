@@ -4,7 +4,7 @@ use fearless_simd::{Level, dispatch};
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use super::term::{Game, MOST_PLAYERS};
+use super::term::{Coalition, Game, MOST_PLAYERS, Part};
 use super::{Share, forest};
 use crate::cohorts::Cohort;
 use crate::encode::{Rows, Value};
@@ -56,6 +56,11 @@ impl<'a> Shares<'a> {
             parts.entry(features).or_default().push(game);
         }
         Ok(Self { parts, trees: model.boosted().map(|own| (game(&own.forest, 1.0), own.weight as f32)) })
+    }
+
+    /// The shares of a model without trees, spelled out for another program to add up.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = Part<'_, impl Iterator<Item = Coalition>>> {
+        self.parts.values().flatten().flat_map(Game::parts)
     }
 
     /// Each row's share of each feature, row after row. `memo` saves work and changes no result.

@@ -3,7 +3,8 @@
 //! `predict` sums the members in single precision and SQL in double. Every comparison here leaves room for the difference, on the
 //! side of doubt.
 
-use super::dialect::{Dialect, Step, case, number};
+use super::dialect::{Dialect, case, number};
+use super::query::Query;
 use crate::ensemble::{Additive, Certified, DecisionRule, Mean, Measure, Policy, Quantiles};
 use crate::family::Link;
 use crate::lanes::{EXP_LIMIT, Lanes};
@@ -25,25 +26,28 @@ impl<'a> Verdict<'a> {
         // Each addition errs by up to half a unit in the last place of the greatest sum, and independently.
         let error = model.terms().iter().map(largest).sum::<f32>() * f32::EPSILON / 2.0;
         let rounding = (f64::from(error) * (model.terms().len() as f64).sqrt()).max(4e-6);
-        let singles = [
-            model.boosted().map(|own| own.forest.largest()),
-            model
-                .champion()
-                .filter(|trees| trees.is_single)
-                .map(|trees| trees.largest() * (trees.trees.len() as f64).sqrt() / model.output().link_unit()),
-        ];
-        let rounding = rounding + singles.into_iter().flatten().sum::<f64>() * f64::from(f32::EPSILON) / 2.0;
+        // The trees of its own are rounded once, and XGBoost's sum after each tree.
+        let own = model.boosted().map_or(0.0, |own| own.forest.largest());
+        let champion = model
+            .champion()
+            .filter(|forest| forest.is_single)
+            .map_or(0.0, |forest| forest.largest() * (forest.trees.len() as f64).sqrt() / model.output().link_unit());
+        let rounding = rounding + (own + champion) * f64::from(f32::EPSILON) / 2.0;
         Self { model, policy, dialect, rounding }
     }
 
-    /// The steps from the array `sums`, any sum of the `central` model, its `boost` or a `champion`, and the flags `readable` and `covered`, to `mean`, `variance`,
+    /// The steps from the array `sums`, any `central` sum, `boost` or `champion`, and the flags `readable` and `covered`, to `mean`, `variance`,
     /// `confident`, `low` and `high`.
-    pub(crate) fn steps(&self, constants: &mut Step) -> [Step; 3] {
+    pub(crate) fn add_steps(&self, query: &mut Query) {
         let (dialect, members) = (self.dialect, self.model.members());
-        let mut each = Step::new("members", "Each member's prediction, and the sums in order for the interval.");
-        each.add("predictions", dialect.for_each_member(members, &self.prediction("sums[member]")));
-        let mut moments = Step::new("moments", "A row with a cell that cannot be read has none.");
-        let mut moment = |name: &str, value: String| moments.add(name, case([("readable".into(), value)], "NULL"));
+        query.step("predictions", "Each member's prediction.", dialect.map("total", "sums", &self.prediction("total")));
+        let mut moment = |name: &str, value: String| {
+            query.step(
+                name,
+                "A row with a cell that cannot be read has none.",
+                case([("readable".into(), value)], "NULL"),
+            )
+        };
         let average = dialect.aggregate("avg", "predictions");
         let mean = match self.model.mean() {
             Mean::Central if self.model.champion().is_some() => {
@@ -67,17 +71,18 @@ impl<'a> Verdict<'a> {
             }
         };
 
-        let mut answer = Step::new("answer", "Confidence, with room for rounding, and the row's own interval.");
-        answer.add(
+        query.step(
             "confident",
+            "It leaves room for rounding.",
             format!("coalesce(covered AND {deviation} < {}, FALSE)", number(self.policy.epsilon.sqrt())),
         );
         let [low, high] = match self.policy.rule {
             DecisionRule::Paper => [mean.clone(), mean],
             DecisionRule::Interval => {
                 let Quantiles { rank, fraction, margin, offsets } = self.model.quantiles(self.policy);
-                constants.add("offsets", dialect.array(offsets.iter().map(|offset| format!("{offset:e}"))));
-                each.add("ranked", dialect.sorted(&dialect.for_each_member(members, "sums[member] + offsets[member]")));
+                query.doubles("offsets", offsets);
+                let shifted = dialect.each("member", members, "sums[member] + offsets[member]");
+                query.step("ranked", "The sums in order, with the error of form.", dialect.sorted(&shifted));
                 let end = |outer: usize, inner: usize, margin: f64| {
                     let [own, next] = [1.0 - fraction, fraction].map(|share| number(share.into()));
                     let end = format!("({own} * ranked[{outer}] + {next} * ranked[{inner}] + {})", number(margin));
@@ -87,9 +92,8 @@ impl<'a> Verdict<'a> {
                 [format!("least({mean}, {low})"), format!("greatest({mean}, {high})")]
             }
         };
-        answer.add("low", low);
-        answer.add("high", high);
-        [each, moments, answer]
+        query.step("low", "The lower end of the row's own interval.", low);
+        query.step("high", "Its upper end.", high);
     }
 
     /// A band takes a row whose mean and bounds clear its edges by more than rounding.
