@@ -49,7 +49,9 @@ impl<'a> Prover<'a> {
         }
         for (subtree, is_right) in [(left, false), (right, true)] {
             self.path.push(Turn { axis, right: set, is_right });
-            self.visit(subtree, is_move);
+            if self.is_open(axis) {
+                self.visit(subtree, is_move);
+            }
             self.path.pop();
         }
     }
