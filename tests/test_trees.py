@@ -133,7 +133,7 @@ def test_codes_grades_and_labels_that_the_table_lacks_are_read_as_the_champion_r
     coded = X.assign(purpose=10 * X.purpose.cat.codes).to_numpy(float)
     wrapper = lightgbm.LGBMClassifier(monotone_constraints=SIGNS, n_estimators=20, verbose=-1, n_jobs=1)
     wrapper.fit(coded, np.where(Y, "bad", "good"), categorical_feature=[3])
-    features = {0: "decreasing", 1: "increasing", 3: "categorical"}
+    features = {0: "increasing", 1: "decreasing", 3: "categorical"}
     model = fitted(wrapper, coded, np.where(Y, "bad", "good"), features=features, positive="good")
     coded[:50, 3] = 7
     np.testing.assert_allclose(model.predict_proba(coded), wrapper.predict_proba(coded))
