@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 import xgboost
 from monobound import BoundedEnsemble, MonotoneClassifier, MonotoneRegressor, NotMonotoneError
+from scipy.special import logit
 from sklearn.base import clone
 from support import deep_book
 
@@ -249,6 +250,25 @@ def test_every_route_takes_a_model_with_trees(kind, run, command, predict, tmp_p
     assert predict(tmp_path / "moved.json", data, "--no-bounds")["mean"].mean() == pytest.approx(Y.mean(), rel=1e-4)
     refused = subprocess.run([command, "export", model, "--format", "scorecard"], capture_output=True, check=False)
     assert refused.returncode and b'trees = "none"' in refused.stderr
+
+
+def test_trees_and_a_champion_go_with_formulas_floors_shares_and_an_offset():
+    ratio = {"shape": "increasing", "formula": "`late days` / income", "floor": 0.05}
+    features, random = FEATURES | {"strain": ratio}, np.random.default_rng(0)
+    rows, shares = X.assign(prior=random.normal(0, 0.3, len(X))), random.beta(20 * RISK, 20 * (1 - RISK))
+    settings = {"family": "fractional", "members": 8, "interactions": "none", "trees": "auto"}
+    model = MonotoneRegressor(features, offset="prior", **settings).fit(rows, shares)
+    assert model.inspect()["trees"]["own"] and model.predict(rows).mean() == pytest.approx(shares.mean(), rel=1e-4)
+    np.testing.assert_allclose(logit(model.predict(rows.assign(prior=rows.prior + 1))) - logit(model.predict(rows)), 1, rtol=1e-5)  # fmt: skip
+    assert (model.predict(rows.assign(income=rows.income + 5)) <= model.predict(rows) + 1e-7).all()
+    bounds = model.predict_bounds(rows[:200].assign(**{"late days": 90}))
+    assert bounds["lower"].notna().mean() > 0.5 and not (bounds["lower"] > bounds["mean"]).any()
+
+    worked = X.assign(strain=(X["late days"] / X.income).clip(lower=0.05))
+    booster = light("cross_entropy", worked, shares, monotone_constraints=[*SIGNS, 1])
+    np.testing.assert_allclose(fitted(booster, X, shares, "fractional", features).predict(X), booster.predict(worked))
+    with pytest.raises(ValueError, match="can have no `offset`"):
+        fitted(booster, rows, shares, "fractional", features, offset="prior")
 
 
 def test_a_clone_keeps_its_champion_fitted():

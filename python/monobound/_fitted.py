@@ -80,17 +80,19 @@ def _categorical(model: Any) -> list[int]:
     return list(model.get_cat_feature_indices()) if "catboost" in libraries(model) else []
 
 
-def predict(model: Any, rows: Any, event: int | None) -> NDArray[Any]:
+def predict(model: Any, rows: Any, event: int | None, has_starts: bool) -> NDArray[Any]:
     """One number for each row. `event` is a column of `predict_proba`."""
     if columns := _categorical(model):
         rows = _with_integers(rows, columns)
+    # Without a margin, XGBoost would start from a base score that played no part in its fit.
+    start = {"base_margin": np.zeros(len(rows))} if has_starts and "xgboost" in libraries(model) else {}
     if event is not None and hasattr(model, "predict_proba"):
-        return np.asarray(model.predict_proba(rows))[:, event]
+        return np.asarray(model.predict_proba(rows, **start))[:, event]
     if is_booster(model, "xgboost"):
         # Unlike its classifier, a booster that stopped early would go on past its best round. 0 stands for all.
         rounds = int(model.attr("best_iteration") or -1) + 1
-        return np.ravel(model.inplace_predict(rows, iteration_range=(0, rounds)))
-    return np.ravel(model.predict(rows))
+        return np.ravel(model.inplace_predict(rows, iteration_range=(0, rounds), **start))
+    return np.ravel(model.predict(rows, **start))
 
 
 def select(rows: Any, columns: list[int]) -> Any:

@@ -34,7 +34,7 @@ struct Column<'a> {
 }
 
 pub(super) fn bind(champion: &Champion, encoder: &Encoder) -> Result<Bound, Problem> {
-    let features = encoder.spec().features();
+    let features = encoder.spec().declared_features();
     let position = |name: &String| {
         // LightGBM replaces the spaces in a name.
         let named = |spell: fn(&str) -> String| features.iter().position(|feature| spell(&feature.name) == *name);

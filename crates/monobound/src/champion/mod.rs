@@ -127,6 +127,10 @@ impl Champion {
     pub(crate) fn adopt(&self, encoder: &Encoder, rows: &Rows) -> Result<(Forest, Encoder)> {
         let (objective, family) = (&self.objective, encoder.spec().family());
         let problem = match self.link {
+            _ if encoder.spec().offset().is_some() => {
+                "gives the whole prediction, so the spec can have no `offset`; remove that, or fit without a champion"
+                    .into()
+            }
             None => format!("has the objective {objective:?}, which is not read; see the manual for those that are"),
             Some(link) if link != family.link_kind() => format!(
                 "has the objective {objective:?}, whose link is not that of the spec's {} family; set `task` and `family` to suit",

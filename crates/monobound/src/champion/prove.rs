@@ -100,7 +100,9 @@ impl Bound {
         let [low, high] = feature.heights(feature.within);
         [*from, from + 1].map(|position| {
             point[self.feature(*axis)] = Value::from_height(values[*axis][position].height().clamp(low, high));
-            point.clone()
+            let mut moved = point.clone();
+            self.encoder.spec().follow(&mut moved);
+            moved
         })
     }
 

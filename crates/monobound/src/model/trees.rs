@@ -37,7 +37,7 @@ impl Model {
             return Err("it has trees, but no central model".into());
         }
         if let Some(Boosted { weight, forest, .. }) = &mut boosted {
-            if !(0.01..=1.0).contains(weight) {
+            if !(0.01..=1.0).contains(weight) || *weight < 1.0 && self.spec().offset().is_some() {
                 return Err("the weight of its terms is out of range".into());
             }
             forest.certify(self.spec(), LARGEST_VALUE).map_err(|problem| format!("its trees: {problem}"))?;

@@ -221,12 +221,12 @@ impl<'a> Searcher<'a> {
                 let idle = || self.workspaces.lock().unwrap_or_else(PoisonError::into_inner);
                 let (kept, encoder, additive) = (idle().pop(), self.ensemble.encoder(), model.additive());
                 let mut workspace = kept.unwrap_or_else(|| Workspace::new(additive, encoder.spec().features().len()));
-                let mut search = |(domain, side)| match model.trees() {
-                    None => workspace.search(encoder, additive, &domain, self.state(side), meter),
+                let mut search = |(domain, side): (Domain<'_>, _)| match model.trees() {
+                    None => workspace.search(encoder, additive, &domain, self.state(domain.row, side), meter),
                     Some(_) => {
                         // A threshold means nothing to the terms alone.
                         let settings = Settings { settle: None, ..self.settings.clone() };
-                        let state = SearchState::new(encoder, &settings, side);
+                        let state = SearchState::new(encoder, &settings, domain.row, side);
                         let of_terms = workspace.search(encoder, additive, &domain, state, meter)?;
                         self.with_trees(of_terms, domain, side, meter)
                     }
@@ -244,7 +244,7 @@ impl<'a> Searcher<'a> {
     /// witness, and where there is none that proof stands. But they reorder the means, so only a march can prove it the
     /// tightest.
     fn with_trees(&self, of_terms: Bound, domain: Domain<'_>, side: Side, meter: &Meter<'_>) -> Result<Bound> {
-        let (mut state, mut scores) = (self.state(side), Vec::new());
+        let (mut state, mut scores) = (self.state(domain.row, side), Vec::new());
         match &of_terms.witness {
             None if of_terms.is_exact() => return Ok(of_terms),
             None => {}
@@ -258,7 +258,7 @@ impl<'a> Searcher<'a> {
         if self.settings.budget <= DEFAULT_BUDGET {
             state.give_up_after(TREE_TRIALS[usize::from(self.settings.is_thorough)]);
         }
-        let march = March::new(domain, state, self.ensemble.encoder().spec().groups(), &mut Poll::new(meter))?;
+        let march = March::new(domain, state, &mut Poll::new(meter))?;
         let mut search = Guided::new(march);
         self.drive(vec![&mut search], meter)?;
         Ok(search.finish())
@@ -282,11 +282,12 @@ impl<'a> Searcher<'a> {
     }
 
     fn march<'b>(&'b self, domain: Domain<'b>, side: Side, meter: &Meter<'_>) -> Result<March<'b>> {
-        March::new(domain, self.state(side), self.ensemble.encoder().spec().groups(), &mut Poll::new(meter))
+        let state = self.state(domain.row, side);
+        March::new(domain, state, &mut Poll::new(meter))
     }
 
-    fn state(&self, side: Side) -> SearchState<'_> {
-        SearchState::new(self.ensemble.encoder(), &self.settings, side)
+    fn state<'b>(&'b self, row: &'b [Value], side: Side) -> SearchState<'b> {
+        SearchState::new(self.ensemble.encoder(), &self.settings, row, side)
     }
 
     /// Runs searches to their end, with one call to the ensemble for each round of all of them.
@@ -307,7 +308,11 @@ impl<'a> Searcher<'a> {
                 return Ok(());
             }
             scores.clear();
-            self.ensemble.score(&points, self.settings.measure, &mut scores)?;
+            self.ensemble.score(
+                &self.ensemble.encoder().spec().following(&points),
+                self.settings.measure,
+                &mut scores,
+            )?;
             for (search, span) in searches.iter_mut().zip(ends.windows(2)) {
                 search.resume(&scores[span[0]..span[1]]);
             }

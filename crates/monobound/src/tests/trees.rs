@@ -106,6 +106,6 @@ fn trees_follow_a_shift_of_the_level_and_are_certified_on_opening() {
     for unsound in [serde_json::json!([9, [5], 0.0, 1.0]), serde_json::json!([0, [7, 5], 0.0, 0.0]), 1e300.into()] {
         assert!(open(unsound).is_err());
     }
-    let refusal = crate::export::scorecard(&model, &PredictOptions::default(), Default::default()).unwrap_err();
+    let refusal = crate::export::scorecard(&model, &PredictOptions::default(), Default::default(), &[]).unwrap_err();
     assert!(refusal.to_string().contains("trees = \"none\""));
 }

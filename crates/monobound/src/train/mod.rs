@@ -6,8 +6,10 @@ mod contradiction;
 mod gam;
 mod layout;
 pub mod paper;
+mod relevance;
 mod residuals;
 mod trees;
+mod unconstrained;
 mod warning;
 
 pub use contradiction::Contradiction;
@@ -18,10 +20,12 @@ use crate::data::Batch;
 use crate::encode::{Encoder, PopulationSample, Sample};
 use crate::ensemble::{Ensemble, Output, Policy, PolicySample};
 pub use crate::ensemble::{Mean, Recipe, Training, Trees};
+use crate::family::Link;
 use crate::model::{Boosted, Model, Term};
 use crate::resample::wild_rows;
 use crate::spec::Spec;
 use crate::{Champion, Error, Progress, Result, limits};
+use residuals::Residuals;
 
 /// How to fit.
 #[derive(Clone, Debug, Default)]
@@ -83,6 +87,9 @@ impl Model {
         if recipe == Recipe::Paper && champion.is_some() {
             return Err(Error::Option("the paper recipe predicts with its members, and so takes no champion".into()));
         }
+        if recipe == Recipe::Paper && spec.offset().is_some() {
+            return Err(Error::Option("the paper recipe takes no `offset`; use the default recipe".into()));
+        }
         let (encoder, sample) = match recipe {
             Recipe::Bootstrap => Encoder::fit(spec, batch)?,
             Recipe::Paper => Encoder::fit_without_holes(spec, batch)?,
@@ -92,7 +99,7 @@ impl Model {
         let (champion, wider) = champion.as_ref().map(|it| it.adopt(&encoder, &sample.rows)).transpose()?.unzip();
         // The paper's recipe follows wild values, and the default one leaves them out.
         let wild = if recipe == Recipe::Paper { Vec::new() } else { wild_rows(&sample.target) };
-        let (mean, variance) = sample.target.moments_without(&wild);
+        let (mean, variance) = sample.target.standard_moments(&wild);
         let output = Output::new(spec.family(), spec.family().standardise(mean, variance), members, recipe.mean());
         let labels = sample.target.labels.clone();
         let rows = sample.rows.len();
@@ -100,8 +107,9 @@ impl Model {
         let population = PopulationSample::new(&sample);
         let shift = sample.target.shift_to_population();
         let Fitted { mut terms, mut boosted, form_error } = train(&encoder, &sample, &output)?;
-        let training = Training { recipe, seed, rows, labels, target_mean, target_variance, form_error };
+        let training = Training { recipe, seed, rows, labels, target_mean, target_variance, form_error, matter: None };
         terms[0].shift(shift, &output);
+        terms.extend(spec.offset().map(|at| Term::of_offset(at, sample.target.mean_offset(), &output)));
         boosted.iter_mut().for_each(|own| own.follow(shift));
         let model = Self::certify(wider.unwrap_or(encoder), output, terms, training)
             .and_then(|model| model.with_trees(boosted, champion));
@@ -109,6 +117,11 @@ impl Model {
             Error::in_table(format!("the fit failed ({problem}); look for extreme values or weights"))
         })?;
         model.own_fit().iter().chain([&model]).try_for_each(|model| balance::check(model, &sample, &wild))?;
+        let model = if spec.family().link_kind() == Link::Log { model.with_exposures_of(&sample) } else { model };
+        // Where the test has no step to take, the model does not say. Nor does the test see what trees make of a feature.
+        let residuals = model.trees().is_none().then(|| Residuals::of_sample(&model, sample)).transpose()?;
+        let matter = residuals.and_then(|residuals| residuals.features_that_matter().ok());
+        let model = model.with_features_that_matter(matter);
         let policy = Policy::fit(&model, recipe.rule(), &policy_sample)?;
         let cohorts = Cohorts::new(&cohort_rows, model.means(&cohort_rows)?.into_iter());
         let population = population.summary(model.encoder(), model.means(&population.rows)?.into_iter());

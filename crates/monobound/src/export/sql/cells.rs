@@ -4,6 +4,7 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::dialect::{array, double, number};
+use super::formulas;
 use super::query::Query;
 use crate::data::{Kind, MISSING_WORDS};
 use crate::encode::{Encoder, Value, label_key};
@@ -109,7 +110,12 @@ pub(super) fn read(encoder: &Encoder, query: &mut Query) {
     let Entries { codes, by_code, by_spelling, by_key, unseen } = &entries;
     let each = |expression: &str| dialect.each("feature", features.len(), expression);
 
-    query.source("texts", &array(features.iter().map(|feature| dialect.cell(&feature.name))));
+    // A formula's feature is missing until it is worked out.
+    let cell = |feature: &Feature| match feature.formula() {
+        Some(_) => "CAST(NULL AS TEXT)".into(),
+        None => dialect.cell(&feature.name),
+    };
+    query.source("texts", &array(features.iter().map(cell)));
     let is_number = format!("length(cell) <= {LONGEST_NUMBER} AND cell ~ '{NUMBER}'");
     let parsed = format!("CASE WHEN {is_number} THEN {} END", double("cell"));
     query.step("numbers", "The number that each cell spells.", dialect.map("cell", "texts", &parsed));
@@ -140,15 +146,22 @@ pub(super) fn read(encoder: &Encoder, query: &mut Query) {
 
     query.doubles("signs", features.iter().map(Feature::sign));
     query.doubles("caps", features.iter().map(|feature| feature.cap.min(limits::MAGNITUDE)));
+    query.doubles("floors", features.iter().map(|feature| feature.floor.max(-limits::MAGNITUDE)));
+    let limited = |number: &str| format!("signs[feature] * greatest(least({number}, caps[feature]), floors[feature])");
     let height = format!(
         "CASE WHEN entries[feature] IS NOT NULL THEN entry_heights[entries[feature]]
       WHEN takes_numbers[feature] = 1 AND abs(numbers[feature]) <= {}
-      THEN signs[feature] * least(numbers[feature], caps[feature]) END",
-        number(limits::MAGNITUDE)
+      THEN {} END",
+        number(limits::MAGNITUDE),
+        limited("numbers[feature]")
     );
-    query.step(
-        "heights",
-        "Quantities are capped, and negated if decreasing. Levels lie above them all.",
-        each(&height),
-    );
+    let purpose = "Quantities are capped and floored, and negated if decreasing. Levels lie above them all.";
+    if features.iter().all(|feature| feature.formula().is_none()) {
+        query.step("heights", purpose, each(&height));
+        return;
+    }
+    let read = query.step("read_heights", purpose, each(&height));
+    let result = formulas::work_out(features, &read, query);
+    let height = format!("CASE WHEN {result} IS NULL THEN {read}[feature] ELSE {} END", limited(&result));
+    query.step("heights", "The same with the formulas' features.", each(&height));
 }

@@ -171,7 +171,8 @@ impl<'a> Evaluator<'a> {
 
     /// Only plain scoring makes a witness.
     fn confirm(&mut self, table: &BlockTable<'_>, candidates: &[Candidate]) -> bool {
-        let point = table.point(candidates);
+        let mut point = table.point(candidates);
+        self.state.encoder.spec().follow(&mut point.values);
         self.state.spend(EVALUATION);
         let mut scores = Vec::new();
         self.additive.score_terms(&point, self.state.settings.measure, &mut scores);

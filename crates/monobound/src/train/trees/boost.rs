@@ -9,9 +9,6 @@ use super::inputs::Inputs;
 use crate::model::forest::{Forest, Tree};
 use crate::train::gam::Likelihood;
 
-/// Boosting starts from this share of the additive sums. Trees that rise cannot flatten a curve in one region, but they
-/// can restore it in the others.
-pub(super) const KEPT: f64 = 0.5;
 const DEPTH: usize = 6;
 /// The share of the rows, and of the inputs, that each tree sees.
 const SAMPLED: f64 = 0.7;
@@ -33,10 +30,16 @@ pub(super) struct Booster<'a> {
 }
 
 impl<'a> Booster<'a> {
-    /// Each tree takes a `rate` of its Newton steps.
-    pub(super) fn new(inputs: &'a Inputs, likelihood: Likelihood<'a>, additive: Vec<f32>, rate: f64) -> Self {
-        let base = (1.0 - KEPT) * likelihood.constant;
-        let sums = additive.iter().map(|&sum| (KEPT * f64::from(sum) + base) as f32).collect();
+    /// Starts from a share of the additive sums that is `kept`. Each tree takes a `rate` of its Newton steps.
+    pub(super) fn new(
+        inputs: &'a Inputs,
+        likelihood: Likelihood<'a>,
+        additive: Vec<f32>,
+        kept: f64,
+        rate: f64,
+    ) -> Self {
+        let base = (1.0 - kept) * likelihood.constant;
+        let sums = additive.iter().map(|&sum| (kept * f64::from(sum) + base) as f32).collect();
         let cases = likelihood.weights.iter().copied().map(f64::from).sum();
         // The central model is a property of the table, so it does not draw on the members' seed.
         Self {

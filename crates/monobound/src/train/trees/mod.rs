@@ -81,7 +81,10 @@ impl<'a> Trial<'a> {
         refit: impl Fn(Likelihood<'a>) -> Result<Vec<f32>> + Sync,
     ) -> Result<Option<(Boosted, Vec<f32>)>> {
         let cases = self.likelihood.resampler.evidence();
-        if !self.encoder.spec().tries_trees() || self.encoder.spec().features().len() < 2 || cases < LEAST_CASES {
+        if !self.encoder.spec().tries_trees()
+            || self.encoder.spec().declared_features().len() < 2
+            || cases < LEAST_CASES
+        {
             return Ok(None);
         }
         let inputs = Inputs::new(self.encoder, self.rows);
@@ -101,7 +104,7 @@ impl<'a> Trial<'a> {
             return Ok(None);
         }
 
-        let mut booster = Booster::new(&inputs, self.likelihood.clone(), self.sums.to_vec(), RATE);
+        let mut booster = Booster::new(&inputs, self.likelihood.clone(), self.sums.to_vec(), self.kept(), RATE);
         // More rows bear more trees.
         for _ in 0..trees * FOLDS / (FOLDS - 1) {
             self.meter.advance(0)?;
@@ -111,7 +114,13 @@ impl<'a> Trial<'a> {
         let mut forest = booster.into_forest();
         forest.base *= 1.0 - blend;
         forest.trees.iter_mut().for_each(|tree| tree.scale(1.0 - blend));
-        Ok(Some((Boosted { weight: blend + (1.0 - blend) * boost::KEPT, gain, forest }, sums)))
+        Ok(Some((Boosted { weight: 1.0 - (1.0 - blend) * (1.0 - self.kept()), gain, forest }, sums)))
+    }
+
+    /// The share of the additive sums that boosting starts from. Trees that rise cannot flatten a curve in one region, but
+    /// they can restore it in the others. An offset is one of the terms, though, and must keep its slope of one.
+    fn kept(&self) -> f64 {
+        if self.encoder.spec().offset().is_some() { 1.0 } else { 0.5 }
     }
 
     /// The likelihood without these shares of the rows.
@@ -124,7 +133,7 @@ impl<'a> Trial<'a> {
     fn fold<'b>(&'b self, inputs: &'b Inputs, shares: &[f32], additive: Vec<f32>, rate: f64) -> Fold<'b> {
         let weights = self.likelihood.weights.iter().zip(shares).map(|(weight, share)| weight * share);
         let held_out = weights.enumerate().filter(|&(_, weight)| weight > 0.0).collect();
-        Fold { booster: Booster::new(inputs, self.without(shares), additive, rate), held_out }
+        Fold { booster: Booster::new(inputs, self.without(shares), additive, self.kept(), rate), held_out }
     }
 
     /// Boosts the folds in step until their held-out loss stops falling.
