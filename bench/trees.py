@@ -30,7 +30,9 @@ def cpu_seconds(works: dict[str, Callable[[], object]], repeats: int = 3) -> dic
 
 def numbers(dataset: Dataset) -> tuple[pd.DataFrame, np.ndarray, dict[str, str]]:
     """The features as plain numbers with codes as missing values, the outcomes, and the directions."""
-    declared = {name: keys if isinstance(keys, str) else keys["shape"] for name, keys in dataset.spec["features"].items()}
+    declared = {
+        name: keys if isinstance(keys, str) else keys["shape"] for name, keys in dataset.spec["features"].items()
+    }
     X = dataset.frame[list(declared)].select_dtypes("number").astype(float)
     shapes = {name: declared[name] if declared[name] in SIGNS else "free" for name in X}
     return X.mask(X.isin(dataset.spec.get("special", []))), dataset.target(dataset.frame), shapes
@@ -60,7 +62,10 @@ def trial(folder: Path) -> None:
 def scoring(folder: Path) -> None:
     X, y, shapes = numbers(Dataset.load(folder, "taiwan"))
     booster, matrix = boost(X, y, shapes, 300, max_depth=4, num_leaves=16), X.to_numpy()
-    other, ours = xgboost.train({"max_depth": 4, "nthread": 1}, xgboost.DMatrix(matrix, y), 300), adopt(booster, X, y, shapes)
+    other, ours = (
+        xgboost.train({"max_depth": 4, "nthread": 1}, xgboost.DMatrix(matrix, y), 300),
+        adopt(booster, X, y, shapes),
+    )
     works: dict[str, Callable[[], object]] = {
         "monobound": lambda: ours.predict_proba(X),
         "LightGBM": lambda: booster.predict(matrix, num_threads=1),

@@ -45,7 +45,9 @@ def hard_rows(thresholds):
         on = np.array([*thresholds(name), 0, 1e-35, -1e-35, float(np.float32(-1e-35))])
         on = on[abs(on) < 1e30]
         singles = [np.nextafter(on.astype(np.float32), np.float32(end)) for end in (-np.inf, np.inf)]
-        near = np.concatenate([on, on.astype(np.float32), *singles, *((on.astype(np.float32) + it.astype(float)) / 2 for it in singles)])  # fmt: skip
+        near = np.concatenate(
+            [on, on.astype(np.float32), *singles, *((on.astype(np.float32) + it.astype(float)) / 2 for it in singles)]
+        )
         near = np.concatenate([near, np.nextafter(near, -np.inf), np.nextafter(near, np.inf), [np.nan] * len(on)])
         rows[name] = random.choice(near, len(rows))
     rows["purpose"] = pd.Categorical(random.choice([*X.purpose.cat.categories, "yacht", None], len(rows)))
@@ -223,7 +225,7 @@ def test_every_route_takes_a_model_with_trees(kind, run, command, predict, tmp_p
     model, data, spec, scored = (tmp_path / name for name in ("model.json", "rows.csv", "spec.toml", "scored.csv"))
     X.assign(y=Y).to_csv(data, index=False)
     spec.write_text(
-        'target = "y"\n[features]\n"late days" = "increasing"\nincome = "decreasing"\nage = "free"\npurpose = "categorical"'  # noqa: E501
+        'target = "y"\n[features]\n"late days" = "increasing"\nincome = "decreasing"\nage = "free"\npurpose = "categorical"'
     )
     booster = light()
     booster.save_model(tmp_path / "light.txt")
@@ -259,7 +261,9 @@ def test_trees_and_a_champion_go_with_formulas_floors_shares_and_an_offset():
     settings = {"family": "fractional", "members": 8, "interactions": "none", "trees": "auto"}
     model = MonotoneRegressor(features, offset="prior", **settings).fit(rows, shares)
     assert model.inspect()["trees"]["own"] and model.predict(rows).mean() == pytest.approx(shares.mean(), rel=1e-4)
-    np.testing.assert_allclose(logit(model.predict(rows.assign(prior=rows.prior + 1))) - logit(model.predict(rows)), 1, rtol=1e-5)  # fmt: skip
+    np.testing.assert_allclose(
+        logit(model.predict(rows.assign(prior=rows.prior + 1))) - logit(model.predict(rows)), 1, rtol=1e-5
+    )
     assert (model.predict(rows.assign(income=rows.income + 5)) <= model.predict(rows) + 1e-7).all()
     bounds = model.predict_bounds(rows[:200].assign(**{"late days": 90}))
     assert bounds["lower"].notna().mean() > 0.5 and not (bounds["lower"] > bounds["mean"]).any()

@@ -76,7 +76,7 @@ def prove(members: Members, declared: Declaration, frame: Frame, sample: _core.S
         names, table, shown = members.translator.blank.names, members.translator.table(frame), members.translator.rows
     else:
         declared, table = _inputs(sample, members.most_categories)
-        names, shown = table[0], _as_matrix
+        names, shown = list(table[0]), _as_matrix
 
     def booster(at: int) -> Booster:
         own = fitted.columns[at] if fitted.columns else None
@@ -104,7 +104,8 @@ def _own_missing(model: Any) -> bool:
 
 def _inputs(sample: _core.Sample, most_categories: int) -> tuple[Declaration, Table]:
     """A spec and a table of the columns that clones are trained on."""
-    matrix, features = sample.matrix(most_categories), {}
+    matrix = sample.matrix(most_categories)
+    features: dict[str, Any] = {}
     for it in sample.reference.inputs():
         shape = "categorical" if it["is_categorical"] else "increasing" if it["rises"] else "free"
         features[_spec.unused(it["name"], list(features))] = {"shape": shape}

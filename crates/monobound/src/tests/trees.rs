@@ -51,8 +51,8 @@ fn deep(rows: usize, seed: u64, outcome: fn(f64, f64) -> f64) -> (Table, Vec<f64
 
 #[test]
 fn trees_learn_a_deep_interaction_and_stay_balanced_in_every_family() {
-    let (event, amount): (fn(f64, f64) -> f64, fn(f64, f64) -> f64) =
-        (|truth, chance| f64::from(chance < truth), |truth, chance| truth * (0.5 + chance));
+    let event: fn(f64, f64) -> f64 = |truth, chance| f64::from(chance < truth);
+    let amount: fn(f64, f64) -> f64 = |truth, chance| truth * (0.5 + chance);
     let regression = |family| (format!("task = 'regression'\nfamily = '{family}'"), amount);
     for (keys, outcome) in [(String::new(), event), regression("normal"), regression("poisson"), regression("gamma")] {
         let ((table, _), (fresh, truths)) = (deep(3000, 0, outcome), deep(2000, 1, outcome));
