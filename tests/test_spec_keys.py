@@ -190,7 +190,7 @@ def test_a_learner_is_trained_under_the_offset(family, learner):
 
 def test_fitted_members_get_the_offset_added_and_a_learner_that_cannot_take_one_is_refused():
     table, outcomes, _ = tariff("bernoulli", 3000)
-    members = [XGBClassifier(**XGBOOST, subsample=0.5, random_state=seed) for seed in (0, 1)]
+    members = [XGBClassifier(**XGBOOST, subsample=0.5, monotone_constraints=(1,), random_state=it) for it in (0, 1)]
     members = [member.fit(table[["young"]], outcomes, base_margin=table.known) for member in members]
     model = BoundedEnsemble(members, {"young": "increasing"}, offset="known").fit(table[["young", "known"]], outcomes)
     own = [member.predict_proba(table[["young"]], base_margin=table.known)[:, 1] for member in members]
