@@ -254,6 +254,21 @@ def test_collations_and_money_change_no_answer(awkward, databases, run):
         assert list(referred.place) == list(due.place[due.decision == "refer"]) and due.confident.any()
 
 
+def test_a_long_code_in_a_real_column_is_the_code(fit, compare):
+    rows = pd.DataFrame(
+        {"debt": [0, 1, 2, 99999999] * 100, "y": np.random.default_rng(0).random(400) + [0, 1, 2, 0] * 100}
+    )
+    spec = 'target = "y"\ntask = "regression"\nfeatures.debt = { shape = "increasing", cap = 2, special = [99999999] }'
+    model = fit(rows, spec, "--members", 4)
+    for debts, due in [
+        (np.float32([2, 99999999]), [2.5, 0.5]),
+        ([1e8, 99999999], [2.5, 0.5]),
+        (["NA", "99999999"], [0.5]),
+    ]:
+        for view in compare(model, pd.DataFrame({"debt": debts}), "--threshold", 1)[0]:
+            assert list(view["mean"][-len(due) :]) == pytest.approx(due, abs=0.2)
+
+
 def test_a_wide_table_with_many_categories_is_scored(fit, compare):
     random = np.random.default_rng(0)
     rows = pd.DataFrame(random.integers(3, size=(4000, 120)) / 4).add_prefix("x")

@@ -259,7 +259,8 @@ def variance(picture, book, feature):
     # Rows that share a label or a whole number are fanned out around it, short of its neighbours.
     is_label = ~book.rows[feature].map(lambda value: isinstance(value, float | int) and not np.isnan(value)).to_numpy()
     step = abs(picture.x.pixel(1) - picture.x.pixel(0)) if book.is_counted(feature) else 0
-    fan = np.where(is_label, 0.3 * 280 / (len(picture.x.ticks) if is_label.all() else 5), 0.3 * step)
+    label_width = np.diff(sorted(picture.x.ticks.values())).max() if is_label.all() else 280 / 5
+    fan = 0.3 * np.where(is_label, label_width, step)
     for name, those in [("confident", book.scored.confident), ("unsure", ~book.scored.confident)]:
         dots = picture.take_points("dots", name)
         meets = (np.abs(dots[:, :1] - x) <= fan + DOT_ROUNDING) & (np.abs(dots[:, 1:] - y) <= DOT_ROUNDING)

@@ -9,10 +9,9 @@ from typing import Any, ClassVar, Literal, TypeAlias, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import rel_entr
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
-from sklearn.metrics import accuracy_score, d2_tweedie_score
+from sklearn.metrics import accuracy_score, d2_tweedie_score, mean_poisson_deviance
 from sklearn.utils import Tags, check_random_state
 
 from monobound import _core, _recoding, _spec, _tables, _target
@@ -297,9 +296,12 @@ class Bounded(BaseEstimator):
 
 def _explained_deviance(declared: Declaration, y: NDArray[Any], means: NDArray[Any], weights: NDArray[Any]) -> float:
     if (family := declared.get("family", "normal")) == "fractional":
-        null = np.average(y, weights=weights)
-        own, of_null = (weights @ (rel_entr(y, it) + rel_entr(1 - y, 1 - it)) for it in (means, null))
-        return float(1 - own / of_null)
+        # The binomial deviance is the Poisson one of the shares and of what they leave.
+        def deviance(shares: NDArray[Any]) -> float:
+            pairs = ((y, shares), (1 - y, 1 - shares))
+            return float(sum(mean_poisson_deviance(*pair, sample_weight=weights) for pair in pairs))
+
+        return 1 - deviance(means) / deviance(np.full_like(y, np.average(y, weights=weights)))
     power = {"normal": 0, "poisson": 1, "gamma": 2}.get(family, declared.get("power", TWEEDIE_POWER))
     return float(d2_tweedie_score(y, means, sample_weight=weights, power=power))
 

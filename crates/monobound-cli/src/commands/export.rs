@@ -89,7 +89,7 @@ impl Export {
         Output::create(output)?.save(&sql(model, &options, &view)?)?;
         let policy = Predictor::new(model, &options)?.policy().clone();
         match policy.thresholds {
-            Some(_) => tell(&extra_referrals(model, &policy)),
+            Some(_) => tell(extra_referrals(model, &policy)),
             None => tell("The policy has no threshold, so the view's decision is null. Give --threshold to have one."),
         }
         Ok(())

@@ -50,7 +50,7 @@ pub struct Opened {
 /// What a model is compared with.
 pub enum Other {
     /// With its own reading of the table, if it has another notation.
-    Model { name: String, model: Box<Model>, table: Option<Table> },
+    Model { name: String, model: Box<Model>, table: Option<Box<Table>> },
     /// By the name that it has in the table.
     Column(String),
 }
@@ -59,7 +59,7 @@ impl Other {
     pub fn add_to<'a>(&'a self, evaluator: Evaluator<'a>, data: &'a Table) -> monobound::Result<Evaluator<'a>> {
         match self {
             Self::Model { name, model, table } => {
-                Ok(evaluator.against(&**model, &table.as_ref().unwrap_or(data).batch())?.naming_other(name))
+                Ok(evaluator.against(&**model, &table.as_deref().unwrap_or(data).batch())?.naming_other(name))
             }
             Self::Column(column) => evaluator.against_column(column),
         }
@@ -106,7 +106,7 @@ impl Subject {
             let table = reads_apart.then(|| self.data.open(&other)?.read_all(&request)).transpose()?;
             // The folder is left out: a report is passed around.
             let name = self.against.iter().filter_map(|path| path.file_name()).map(|name| name.to_string_lossy());
-            anyhow::Ok(Other::Model { name: name.collect(), model: other.into(), table })
+            anyhow::Ok(Other::Model { name: name.collect(), model: other.into(), table: table.map(Box::new) })
         };
         let other = other.map(with_table).transpose()?.or(column);
         Ok(Opened { model, table, by, reference, other, sampled: self.sampled })

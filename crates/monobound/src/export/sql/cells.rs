@@ -3,7 +3,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::dialect::{array, double, number};
+use super::dialect::{Dialect, array, case, double, identifier, number};
 use super::query::Query;
 use crate::data::{Kind, MISSING_WORDS};
 use crate::encode::{Encoder, Value, label_key};
@@ -102,6 +102,24 @@ fn labels<'a>(
     categories.chain(grades).chain(words)
 }
 
+/// A feature's cell as text. A `REAL` stores 99999999 as 100000000, which there stands for that code, unless it could be
+/// either of two.
+fn cell(dialect: Dialect, feature: &Feature) -> String {
+    let (text, mut by_single) = (dialect.cell(&feature.name), IndexMap::<String, Vec<f64>>::new());
+    for code in feature.special.iter().filter_map(|code| code.number()).filter(|_| feature.kind() != Kind::Text) {
+        by_single.entry((code as f32).to_string()).or_default().push(code);
+    }
+    by_single.retain(|single, codes| {
+        (codes[0] as f32).is_finite() && single.parse().is_ok_and(|read: f64| *codes != [read])
+    });
+    let restored = by_single.iter().map(|(single, codes)| {
+        let code = if let [only] = codes[..] { only.to_string() } else { "one of two codes".into() };
+        (format!("CAST({text} AS REAL) = CAST('{single}' AS REAL)"), format!("'{code}' COLLATE \"C\""))
+    });
+    let is_real = (!by_single.is_empty()).then(|| dialect.is_real(&identifier(&feature.name)));
+    case(is_real.map(|is_real| (is_real, case(restored, &text))), &text)
+}
+
 /// Adds the steps up to `heights`.
 pub(super) fn read(encoder: &Encoder, query: &mut Query) {
     let (features, dialect, mut entries) = (encoder.spec().features(), query.dialect, Entries::default());
@@ -109,7 +127,7 @@ pub(super) fn read(encoder: &Encoder, query: &mut Query) {
     let Entries { codes, by_code, by_spelling, by_key, unseen } = &entries;
     let each = |expression: &str| dialect.each("feature", features.len(), expression);
 
-    query.source("texts", &array(features.iter().map(|feature| dialect.cell(&feature.name))));
+    query.source("texts", &array(features.iter().map(|feature| cell(dialect, feature))));
     let is_number = format!("length(cell) <= {LONGEST_NUMBER} AND cell ~ '{NUMBER}'");
     let parsed = format!("CASE WHEN {is_number} THEN {} END", double("cell"));
     query.step("numbers", "The number that each cell spells.", dialect.map("cell", "texts", &parsed));

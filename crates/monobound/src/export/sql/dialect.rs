@@ -72,6 +72,13 @@ impl Dialect {
         }
     }
 
+    pub(super) fn is_real(self, column: &str) -> String {
+        match self {
+            Self::DuckDb => format!("typeof({column}) = 'FLOAT'"),
+            Self::Postgres => format!("pg_typeof({column}) = 'real'::regtype"),
+        }
+    }
+
     /// A constant array of doubles, from their text.
     pub(super) fn doubles(self, numbers: impl IntoIterator<Item: Display>) -> String {
         match self {
