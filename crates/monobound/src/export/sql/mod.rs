@@ -3,6 +3,7 @@
 mod axes;
 mod cells;
 mod dialect;
+mod formulas;
 mod query;
 mod reasons;
 mod terms;
@@ -51,7 +52,7 @@ impl View {
     }
 
     fn check(&self, model: &Model) -> Result<()> {
-        let features = model.spec().features().iter().map(|feature| &feature.name);
+        let features = model.spec().columns().map(|feature| &feature.name);
         let (mut names, mut folded) = (features.clone().chain(&self.keep).chain([&self.table]), HashSet::new());
         let twin = features.clone().find(|name| !folded.insert(name.to_ascii_lowercase()));
         let reasons = Vec::from_iter((0..self.reasons).map(reason_column));
@@ -92,7 +93,8 @@ pub fn sql(model: &Model, options: &PredictOptions, view: &View) -> Result<Strin
 
     cells::read(model.encoder(), &mut query);
     let readable = format!("{} = {}", dialect.aggregate("count", "heights"), model.spec().features().len());
-    query.step("readable", "Whether every cell could be read.", readable);
+    let has_offset = model.spec().offset().map(|at| format!(" AND {} < {:e}", cells::height(at), cells::LEVELS));
+    query.step("readable", "Whether every cell could be read.", readable + &has_offset.unwrap_or_default());
     terms::sum(model, &mut query);
     let verdict = Verdict::new(model, scorer.policy(), dialect);
     verdict.add_steps(&mut query);
@@ -131,7 +133,7 @@ is null.
 
 Columns are matched by their exact names, and may have any type. NULL and blank text are missing, and among numbers so
 are NaN and words such as NA. So is a cell that the model was fitted to take as missing. A row with a cell that is
-neither a number nor a known grade has no mean, and is referred.
+neither a number nor a known grade, or with a missing offset, has no mean, and is referred.
 
 Labels match whatever their spacing, the case of the letters A to Z, and a number's idle zeros (038 and 38.0 are 38).
 Those that the model keeps apart match only as they are spelled. Other variations that `predict` accepts, such as the

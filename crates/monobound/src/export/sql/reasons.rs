@@ -78,7 +78,11 @@ fn sums(query: &mut Query, name: &str, source: &str, sums: &[Sum]) -> String {
 pub(super) fn rank(reasons: &Reasons<'_>, count: usize, query: &mut Query) -> Result<()> {
     let (dialect, ranking, yardsticks) = (query.dialect, &reasons.ranking, &reasons.yardsticks);
     let (features, codes) = (ranking.best.len(), ranking.codes.len());
-    let mut parts = Parts { axes: Axes::new(dialect, "reason_", features), table: Vec::new(), worths: Vec::new() };
+    let mut parts = Parts {
+        axes: Axes::new(dialect, "reason_", yardsticks[0].spreads.len()),
+        table: Vec::new(),
+        worths: Vec::new(),
+    };
     let of_cohorts = yardsticks.iter().map(|yardstick| parts.add(yardstick)).collect::<Result<Vec<_>>>()?;
     let corners = parts.axes.corners();
     let [cell, weight] = parts.axes.locate(query);
