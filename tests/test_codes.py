@@ -107,7 +107,7 @@ def test_a_wrapped_model_is_given_ordered_values_as_the_user_writes_them(loans):
         risk = 0.5 - rows["months"].fillna(60).clip(upper=60) / 200 - balance.clip(-1, 5) / 50
         return np.column_stack([risk, risk + 0.001])
 
-    wrapped = BoundedEnsemble(members, features=FEATURES).fit(loans[["months", "balance"]], loans["y"])
+    wrapped = BoundedEnsemble(members, features=FEATURES).fit(loans[["months", "balance"]])
     assert wrapped.grids_["months"][-1] is None and wrapped.grids_["balance"][0] == "none"
     bounds = wrapped.predict_bounds(ROWS, epsilon=1, rule="paper")
     assert bounds["lower"][0] == pytest.approx(0.5 - 60 / 200 - 3 / 50, abs=0.002)

@@ -5,6 +5,7 @@ import pickle
 
 import monobound
 import numpy as np
+import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
 from monobound import BoundedEnsemble, MonotoneClassifier, MonotoneRegressor
