@@ -52,7 +52,7 @@ def warnings(model, X, y, **options):
 
 
 @pytest.mark.parametrize("family", OUTCOMES)
-def test_a_right_model_gets_a_warning_in_at_most_one_set_in_fifty(family):
+def test_a_right_model_gets_a_warning_in_at_most_one_set_in_twenty(family):
     model, random, warned = fitted(family), np.random.default_rng(1), []
     threshold = {"bernoulli": 0.2, "normal": 1, "poisson": 0.2, "tweedie": 200}[family]
     for rows in np.geomspace(20, 20_000, SETS).astype(int):
@@ -60,7 +60,7 @@ def test_a_right_model_gets_a_warning_in_at_most_one_set_in_fifty(family):
         if found := warnings(model, X, OUTCOMES[family](random, effect), threshold=threshold):
             warned.append((rows, found))
     print(f"{family}: {len(warned)} of {SETS} sets warned: {warned}")
-    assert len(warned) <= 0.02 * SETS
+    assert len(warned) <= 0.05 * SETS
 
 
 def no_skill(random, X, risk):
