@@ -63,7 +63,8 @@ class Audit:
     def predict(self, rows, *more, by_default=False):
         options = (*(() if by_default else self.options), *more)
         scored = pd.read_csv(
-            io.StringIO(self.ask("predict", self.model, "-", *options, given=rows.to_csv(index=False)))
+            io.StringIO(self.ask("predict", self.model, "-", *options, given=rows.to_csv(index=False))),
+            low_memory=False,
         )
         check("each row gets one line, with a mean", len(scored) == len(rows) and np.isfinite(scored["mean"]).all())
         return scored.set_index(rows.index)
