@@ -7,6 +7,7 @@ import pytest
 from interpret.glassbox import ExplainableBoostingRegressor
 from lightgbm import LGBMClassifier, LGBMRegressor
 from monobound import BoundedEnsemble, DataError, MonotoneClassifier, MonotoneRegressor, SpecError
+from scipy.special import expit, rel_entr
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingRegressor
@@ -114,6 +115,16 @@ def test_model_selection_routes_exposure_count_and_group(name):
         assert GridSearchCV(model, candidates, cv=2).fit(features, y, **given).best_index_ == 1
     with pytest.raises(DataError, match="enable_metadata_routing"):
         model.fit(features, y, **given).score(features, y)
+
+
+def test_cross_validation_scores_shares_from_an_offset_by_their_deviance():
+    X, _, _ = policies(600)
+    y = np.random.default_rng(0).binomial(4, expit(0.3 * X.power - X.years)) / 4
+    X, model = X.assign(years=-X.years), REGRESSORS["own"](family="fractional", offset="years")
+    [found] = cross_val_score(model, X, y, cv=[(np.arange(300), np.arange(300, 600))], error_score="raise")
+    means, y = model.fit(X[:300], y[:300]).predict(X[300:]), y[300:]
+    own, null = ((rel_entr(y, it) + rel_entr(1 - y, 1 - it)).sum() for it in (means, y.mean()))
+    assert found == pytest.approx(1 - own / null) and found > 0.2
 
 
 def spread(model, X):

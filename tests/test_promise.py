@@ -5,6 +5,7 @@ import pickle
 
 import monobound
 import numpy as np
+import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
 from monobound import BoundedEnsemble, MonotoneClassifier, MonotoneRegressor
@@ -142,3 +143,11 @@ def test_recalibration_loses_a_promise_and_needs_both_outcomes(lender):
     assert "promised" not in lender.with_policy(X, y, recalibrate=True).policy_
     with pytest.raises(ValueError, match="every outcome is 0"):
         lender.with_policy(X, 0 * y, recalibrate=True)
+
+
+def test_unseen_labels_do_not_sway_a_recalibrated_epsilon(model):
+    X, y = loan_book(300, seed=5)
+    odd = X[:6].assign(purpose="yacht", late_90=9)
+    plain = model.with_policy(X, y, recalibrate=True).policy_["epsilon"]
+    mixed = model.with_policy(pd.concat([X, odd]), [*y, *[1] * 6], recalibrate=True).policy_["epsilon"]
+    assert mixed == pytest.approx(plain, rel=0.1)

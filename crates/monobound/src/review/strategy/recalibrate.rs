@@ -32,11 +32,13 @@ impl Model {
     }
 }
 
-/// The variance at the rank where a fitted ε lies.
+/// The variance at the rank where a fitted ε lies. Rows that training does not cover are unsure under any ε, and a few
+/// of them would sway it.
 fn usual_variance(model: &Model, rows: &Rows) -> Result<f64> {
     let mut scores = Vec::new();
     model.score(rows, Measure::Variance, &mut scores)?;
-    let variances = Distribution::new(scores.iter().map(|score| score.variance));
+    let covered = scores.iter().zip(rows).filter(|(_, row)| model.encoder().unsupported(row).is_none());
+    let variances = Distribution::new(covered.map(|(score, _)| score.variance));
     Ok(variances.quantile(1.0 - Policy::UNSURE_SHARE).unwrap_or(0.0).max(f64::MIN_POSITIVE))
 }
 
