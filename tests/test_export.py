@@ -9,10 +9,11 @@ import tomllib
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost
 from clients import records, serving
 from common import Dataset
 from databases import Agreement, DuckDb, postgres, postgres_programs
-from support import RATIOS, ROOT, SPEC, examples, lenders_book, loan_book, skip_outside_ci
+from support import RATIOS, ROOT, SPEC, XGBOOST, deep_book, examples, lenders_book, loan_book, skip_outside_ci
 from warehouse import EXAMPLES, score, two_thresholds
 
 NAME = 'it\'s "x"; -- \\ é'
@@ -97,6 +98,22 @@ def compare(databases, predict, tmp_path):
         return views, max(agreement.warier for agreement in agreements)
 
     return compare
+
+
+@pytest.mark.parametrize("family", ["normal", "gamma"])
+def test_trees_and_a_champion_agree_with_predict(fit, compare, run, tmp_path, family):
+    (X, risk, _), new = deep_book(1500), deep_book(300, seed=1)[0].astype({"purpose": object})
+    y = 1000 * risk * np.random.default_rng(0).gamma(8, 1 / 8, len(X))
+    objective = "reg:gamma" if family == "gamma" else "reg:squarederror"
+    booster = xgboost.XGBRegressor(**XGBOOST, objective=objective, monotone_constraints=(1, -1, 0))
+    booster.fit(X.iloc[:, :3], y).save_model(tmp_path / "champion.json")
+    features = '"late days" = "increasing", income = "decreasing", age = "free", purpose = "categorical"'
+    spec = f'target = "y"\ntask = "regression"\nfamily = "{family}"\nfeatures = {{ {features} }}'
+    new.loc[:5, "purpose"] = ["yacht", None] * 3
+    for champion in [], ["--champion", tmp_path / "champion.json"]:
+        model = fit(X.assign(y=y), spec, "--members", 20, *champion)
+        assert "monotone trees" in run("inspect", model)
+        assert compare(model, new, "--threshold", 200)[1] <= 1
 
 
 @pytest.mark.parametrize("family", ["", "fractional", "normal", "poisson"])
@@ -292,6 +309,21 @@ def test_collations_and_money_change_no_answer(awkward, databases, run):
         pd.testing.assert_frame_equal(database.query("SELECT * FROM model_scored ORDER BY place"), due)
         referred = database.query("SELECT place FROM model_scored WHERE decision = 'refer' ORDER BY place")
         assert list(referred.place) == list(due.place[due.decision == "refer"]) and due.confident.any()
+
+
+def test_a_long_code_in_a_real_column_is_the_code(fit, compare):
+    rows = pd.DataFrame(
+        {"debt": [0, 1, 2, 99999999] * 100, "y": np.random.default_rng(0).random(400) + [0, 1, 2, 0] * 100}
+    )
+    spec = 'target = "y"\ntask = "regression"\nfeatures.debt = { shape = "increasing", cap = 2, special = [99999999] }'
+    model = fit(rows, spec, "--members", 4)
+    for debts, due in [
+        (np.float32([2, 99999999]), [2.5, 0.5]),
+        ([1e8, 99999999], [2.5, 0.5]),
+        (["NA", "99999999"], [0.5]),
+    ]:
+        for view in compare(model, pd.DataFrame({"debt": debts}), "--threshold", 1)[0]:
+            assert list(view["mean"][-len(due) :]) == pytest.approx(due, abs=0.2)
 
 
 def test_a_wide_table_with_many_categories_is_scored(fit, compare):

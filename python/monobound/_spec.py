@@ -28,7 +28,7 @@ Declaration: TypeAlias = dict[str, Any]
 LISTS = ("strong", "weak", "groves")
 # Keys that name a column, which is then no feature unless it is declared as one.
 COLUMNS = ("exposure", "offset", "count", "group")
-VALUES = ("special", "positive", "adverse", "family", "power", "base_rate", *COLUMNS)
+VALUES = ("special", "trees", "positive", "adverse", "family", "power", "base_rate", *COLUMNS)
 NUMERAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 ARGUMENTS = ("features", *LISTS, "interactions", *VALUES)
 

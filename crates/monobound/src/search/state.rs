@@ -11,7 +11,7 @@ pub(super) struct SearchState<'a> {
     pub settings: &'a Settings,
     pub side: Side,
     pub iterations: u64,
-    encoder: &'a Encoder,
+    pub encoder: &'a Encoder,
     row: &'a [Value],
     /// The evaluations at which it stops: the budget, or fewer if it is to give up its proof.
     limit: u64,

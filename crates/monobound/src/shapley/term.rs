@@ -18,9 +18,9 @@ use crate::order::Coordinate;
 /// The most features in one term. The work doubles with each.
 pub(super) const MOST_PLAYERS: usize = 16;
 /// The points at which a term is read for one table, unless it has more coalitions.
-const POINTS: usize = 1024;
+pub(super) const POINTS: usize = 1024;
 /// The generator of a Korobov lattice of [`SLICES`] points.
-const LATTICE: usize = 13;
+pub(super) const LATTICE: usize = 13;
 
 pub(super) struct Game<'a> {
     cohort: &'a Cohort,
@@ -109,8 +109,7 @@ impl<'a> Game<'a> {
             let worth = move |lone: usize| (present | lone << listed, self.over_lone(given_lists.clone(), lone));
             (0..1 << self.lone_axes.len()).map(worth)
         });
-        let narrow = |share: Share<f64>| Share { effect: share.effect as f32, alone: share.alone as f32 };
-        exact(count, cells, worths).into_iter().map(narrow).collect()
+        exact(count, cells, worths).into_iter().map(Share::narrow).collect()
     }
 
     /// Adds to `shares` those of the rows from `first` on. There are at most [`RUN`], each with its own of the `tables`.

@@ -17,10 +17,18 @@ const WORST_LOSS: f64 = 2.0;
 const LARGEST_SHIFT: f64 = 1e5;
 
 /// Shifts the `intercept` of a model whose central sums are `etas`, so that it predicts the total without the `wild` rows.
+/// The intercept has this `weight` in the sums.
 ///
 /// Every other member is shifted to the total with them, as an actuary spreads a large loss over the book. So the interval
 /// holds the truth whether they are errors or not.
-pub(super) fn balance(intercept: &mut Term, etas: &[f32], target: &Target, wild: &[usize], output: &Output) {
+pub(super) fn balance(
+    intercept: &mut Term,
+    weight: f64,
+    etas: &[f32],
+    target: &Target,
+    wild: &[usize],
+    output: &Output,
+) {
     let shift_without = |left_out: &[usize]| {
         let actual = output.constant_sum(target.average_without(left_out, |row| target.values[row]));
         let gap = |shift: f64| {
@@ -34,9 +42,9 @@ pub(super) fn balance(intercept: &mut Term, etas: &[f32], target: &Target, wild:
         (0..steps).fold(0.0, |shift, _| shift + gap(shift)).clamp(-LARGEST_SHIFT, LARGEST_SHIFT)
     };
     let shift = shift_without(wild);
-    intercept.shift(shift, output);
+    intercept.shift(shift / weight, output);
     if !wild.is_empty() {
-        let loading = (shift_without(&[]) - shift) as f32;
+        let loading = ((shift_without(&[]) - shift) / weight) as f32;
         let members = intercept.table.iter_mut().flat_map(|members| &mut members.0).take(output.members());
         members.skip(1).step_by(2).for_each(|member| *member += loading);
     }
@@ -45,8 +53,8 @@ pub(super) fn balance(intercept: &mut Term, etas: &[f32], target: &Target, wild:
 /// Refuses a model whose own predictions for its training rows are not credible.
 pub(super) fn check(model: &Model, Sample { rows, target }: &Sample, wild: &[usize]) -> Result<()> {
     let (means, family) = (means_as_sampled(model, rows, target)?, model.spec().family());
-    // The paper's recipe is not balanced.
-    let is_balanced = model.output().mean() == Mean::Central;
+    // The paper's recipe is not balanced, and a champion is taken as it is.
+    let is_balanced = model.output().mean() == Mean::Central && model.champion().is_none();
     let average = |of: &dyn Fn(usize) -> f64| target.average_without(wild, of);
     let (actual, predicted) = (average(&|row| target.values[row]), average(&|row| means[row]));
     let size = average(&|row| target.values[row].abs());
@@ -61,6 +69,12 @@ pub(super) fn check(model: &Model, Sample { rows, target }: &Sample, wild: &[usi
     } else {
         return Ok(());
     };
+    if model.champion().is_some() {
+        return Err(Error::Option(format!(
+            "the champion fails on this table: {problem}; check that it predicts this target and this event, from the \
+             same units, and was fitted without class weights"
+        )));
+    }
     let remedy = match model.spec().offset() {
         Some(_) => {
             "check that the `offset` is on the scale of the link: log odds, a logarithm, or the target's own units"

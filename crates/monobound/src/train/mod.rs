@@ -8,6 +8,7 @@ mod layout;
 pub mod paper;
 mod relevance;
 mod residuals;
+mod trees;
 mod unconstrained;
 mod warning;
 
@@ -18,12 +19,12 @@ use crate::cohorts::Cohorts;
 use crate::data::Batch;
 use crate::encode::{Encoder, PopulationSample, Sample};
 use crate::ensemble::{Ensemble, Output, Policy, PolicySample};
-pub use crate::ensemble::{Mean, Recipe, Training};
+pub use crate::ensemble::{Mean, Recipe, Training, Trees};
 use crate::family::Link;
-use crate::model::{Model, Term};
+use crate::model::{Boosted, Model, Term};
 use crate::resample::wild_rows;
 use crate::spec::Spec;
-use crate::{Error, Progress, Result, limits};
+use crate::{Champion, Error, Progress, Result, limits};
 use residuals::Residuals;
 
 /// How to fit.
@@ -36,35 +37,55 @@ pub struct FitOptions {
     pub seed: u64,
     /// How the members are trained.
     pub recipe: Recipe,
+    /// A booster whose own prediction is to be the mean. The members, fitted as ever, give the doubt.
+    pub champion: Option<Champion>,
+}
+
+/// What a recipe makes.
+struct Fitted {
+    /// With the intercept first.
+    terms: Vec<Term>,
+    boosted: Option<Boosted>,
+    form_error: f64,
+}
+
+impl From<Vec<Term>> for Fitted {
+    fn from(terms: Vec<Term>) -> Self {
+        Self { terms, boosted: None, form_error: 0.0 }
+    }
 }
 
 impl Model {
     /// Fits an ensemble that obeys the spec. The work runs on the current rayon thread pool.
     ///
     /// # Errors
-    /// [`Error::Data`] when the batch does not suit the spec, [`Error::Option`] when an option is out of range, and
-    /// [`Error::Cancelled`] when `progress` asks to stop.
+    /// [`Error::Data`] when the batch does not suit the spec, [`Error::Option`] when an option is out of range, or
+    /// for a champion that does not suit the spec or cannot be proven to obey it; a [`Violation`](crate::outside::Violation) for
+    /// one that breaks it; and [`Error::Cancelled`] when `progress` asks to stop.
     pub fn fit(spec: &Spec, batch: &Batch<'_>, options: &FitOptions, progress: &dyn Progress) -> Result<Self> {
         Self::fit_by(spec, batch, options, |encoder, sample, output| match options.recipe {
             Recipe::Bootstrap => bootstrap::fit(encoder, sample, output, options.seed, progress),
-            Recipe::Paper => Ok((paper::train(encoder, sample.clone(), output, options.seed, progress)?.0, 0.0)),
+            Recipe::Paper => Ok(paper::train(encoder, sample.clone(), output, options.seed, progress)?.0.into()),
         })
     }
 
-    /// Checks and encodes the input, has `train` make the terms and the form error, and certifies them.
+    /// Checks and encodes the input, has `train` make the model, and certifies it.
     fn fit_by(
         spec: &Spec,
         batch: &Batch<'_>,
         options: &FitOptions,
-        train: impl FnOnce(&Encoder, &Sample, &Output) -> Result<(Vec<Term>, f64)>,
+        train: impl FnOnce(&Encoder, &Sample, &Output) -> Result<Fitted>,
     ) -> Result<Self> {
-        let FitOptions { members, seed, recipe } = *options;
+        let FitOptions { members, seed, recipe, ref champion } = *options;
         let members = members.unwrap_or(recipe.default_members());
         if !(2..=limits::MEMBERS).contains(&members) {
             return Err(Error::Option(format!("members must be from 2 to {}; got {members}", limits::MEMBERS)));
         }
         if recipe == Recipe::Paper && spec.pairs().is_some_and(|pairs| !pairs.is_empty()) {
             return Err(Error::Option("the paper recipe fits no `interactions`; make the pairs `groves`".into()));
+        }
+        if recipe == Recipe::Paper && champion.is_some() {
+            return Err(Error::Option("the paper recipe predicts with its members, and so takes no champion".into()));
         }
         if recipe == Recipe::Paper && spec.offset().is_some() {
             return Err(Error::Option("the paper recipe takes no `offset`; use the default recipe".into()));
@@ -75,6 +96,7 @@ impl Model {
         };
         let (target_mean, target_variance) = sample.target.moments();
         sample.target.require_spread(spec)?;
+        let (champion, wider) = champion.as_ref().map(|it| it.adopt(&encoder, &sample.rows)).transpose()?.unzip();
         // The paper's recipe follows wild values, and the default one leaves them out.
         let wild = if recipe == Recipe::Paper { Vec::new() } else { wild_rows(&sample.target) };
         let (mean, variance) = sample.target.standard_moments(&wild);
@@ -84,18 +106,21 @@ impl Model {
         let (policy_sample, cohort_rows) = (PolicySample::new(&sample), Cohorts::sample(&sample));
         let population = PopulationSample::new(&sample);
         let shift = sample.target.shift_to_population();
-        let (mut terms, form_error) = train(&encoder, &sample, &output)?;
+        let Fitted { mut terms, mut boosted, form_error } = train(&encoder, &sample, &output)?;
         let training = Training { recipe, seed, rows, labels, target_mean, target_variance, form_error, matter: None };
-        // Every recipe's first term is the intercept.
         terms[0].shift(shift, &output);
         terms.extend(spec.offset().map(|at| Term::of_offset(at, sample.target.mean_offset(), &output)));
-        let model = Self::certify(encoder, output, terms, training).map_err(|problem| {
+        boosted.iter_mut().for_each(|own| own.follow(shift));
+        let model = Self::certify(wider.unwrap_or(encoder), output, terms, training)
+            .and_then(|model| model.with_trees(boosted, champion));
+        let model = model.map_err(|problem| {
             Error::in_table(format!("the fit failed ({problem}); look for extreme values or weights"))
         })?;
-        balance::check(&model, &sample, &wild)?;
+        model.own_fit().iter().chain([&model]).try_for_each(|model| balance::check(model, &sample, &wild))?;
         let model = if spec.family().link_kind() == Link::Log { model.with_exposures_of(&sample) } else { model };
-        // Where the test has no step to take, the model does not say.
-        let matter = Residuals::of_sample(&model, sample)?.features_that_matter().ok();
+        // Where the test has no step to take, the model does not say. Nor does the test see what trees make of a feature.
+        let residuals = model.trees().is_none().then(|| Residuals::of_sample(&model, sample)).transpose()?;
+        let matter = residuals.and_then(|residuals| residuals.features_that_matter().ok());
         let model = model.with_features_that_matter(matter);
         let policy = Policy::fit(&model, recipe.rule(), &policy_sample)?;
         let cohorts = Cohorts::new(&cohort_rows, model.means(&cohort_rows)?.into_iter());

@@ -27,6 +27,7 @@ impl Residuals<'_> {
     /// Their names, in the spec's order.
     pub(super) fn features_that_matter(&self) -> Result<Vec<String>> {
         let (curves, at) = rayon::join(|| Curves::new(self.model.encoder(), &self.rows), || self.expand());
+        let at = at?;
         let (step, features) = (UnconstrainedStep::new(&curves, &at, |_| true)?, self.model.spec().declared_features());
         let given_all = |feature: usize| -> Result<bool> {
             let (fitted, has_rare_levels) =

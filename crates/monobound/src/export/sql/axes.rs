@@ -104,6 +104,12 @@ impl Axes {
         self.add(coordinate, knots.collect())
     }
 
+    /// Adds an axis that no table reads. Returns its number among the `places`, and the place of its first position.
+    pub(super) fn bare(&mut self, axis: &Axis) -> [usize; 2] {
+        let number = self.axis(axis, &[]);
+        [number, self.axes[number - 1][1]]
+    }
+
     /// Adds an axis for each feature and each sum of a list, and returns the condition that training covers them all.
     pub(super) fn support(&mut self, encoder: &Encoder) -> String {
         let sums = encoder.sum_ranges().iter().map(|sum| (sum.coordinate.clone(), sum.heights));

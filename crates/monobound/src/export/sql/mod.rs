@@ -7,6 +7,7 @@ mod formulas;
 mod query;
 mod reasons;
 mod terms;
+mod trees;
 mod verdict;
 
 use std::collections::HashSet;
@@ -85,6 +86,11 @@ impl View {
 /// [`Error::Option`] when a name cannot be used, and those of [`Scorer::new`] and [`Scorer::score`].
 pub fn sql(model: &Model, options: &PredictOptions, view: &View) -> Result<String> {
     let (scorer, dialect, mut query) = (Scorer::new(model, options)?, view.dialect, Query::new(view.dialect));
+    if view.reasons > 0 && model.trees().is_some() {
+        return Err(Error::Option(
+            "SQL gives no reasons for a model with trees; take them from `predict`, or fit with trees = \"none\" and no champion".into(),
+        ));
+    }
     let reasons = scorer.reasons(view.reasons)?;
     view.check(model)?;
     let keep =
@@ -96,6 +102,7 @@ pub fn sql(model: &Model, options: &PredictOptions, view: &View) -> Result<Strin
     let has_offset = model.spec().offset().map(|at| format!(" AND {} < {:e}", cells::height(at), cells::LEVELS));
     query.step("readable", "Whether every cell could be read.", readable + &has_offset.unwrap_or_default());
     terms::sum(model, &mut query);
+    trees::sum(model, &mut query);
     let verdict = Verdict::new(model, scorer.policy(), dialect);
     verdict.add_steps(&mut query);
     reasons.map(|reasons| reasons::rank(reasons, view.reasons, &mut query)).transpose()?;

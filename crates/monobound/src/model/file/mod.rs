@@ -13,7 +13,7 @@ use serde_json::de::{IoRead, StrRead};
 use serde_json::error::Category;
 use serde_json::{Value as Json, json};
 
-use super::{Model, Recalibration, Term};
+use super::{Boosted, Forest, Model, Recalibration, Term};
 use crate::cohorts::Cohorts;
 use crate::encode::{Encoder, Population};
 use crate::ensemble::{Mean, Output, Policy, Training};
@@ -40,6 +40,10 @@ struct Head {
     cohorts: Option<Cohorts>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     population: Option<Population>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    boosted: Option<Boosted>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    champion: Option<Forest>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     exposures: Vec<Vec<f64>>,
 }
@@ -132,6 +136,8 @@ impl Model {
             encoder: self.encoder.clone(),
             cohorts: self.cohorts.clone(),
             population: self.population.clone(),
+            boosted: self.boosted.clone(),
+            champion: self.champion.clone(),
             exposures: self.exposures.clone(),
         };
         let Json::Object(keys) = json!(head) else { unreachable!("a struct is an object") };
@@ -182,8 +188,19 @@ impl Model {
     }
 
     fn from_stored(Stored { keys, terms }: Stored<'_>) -> std::result::Result<Self, Box<dyn std::error::Error>> {
-        let Head { training, recalibration, members, link, encoder, cohorts, population, exposures, .. } =
-            Head::deserialize(Json::Object(keys))?;
+        let Head {
+            training,
+            recalibration,
+            members,
+            link,
+            encoder,
+            cohorts,
+            population,
+            boosted,
+            champion,
+            exposures,
+            ..
+        } = Head::deserialize(Json::Object(keys))?;
         if terms.iter().any(|term| term.table.members != members) {
             return Err("a cell does not hold one value for each member".into());
         }
@@ -193,8 +210,8 @@ impl Model {
             Vec::deserialize(axes).map(|axes| Term::new(axes, central.unwrap_or_default().into(), table.vectors.into()))
         };
         let terms = terms.into_iter().map(term).collect::<serde_json::Result<_>>()?;
-        let model =
-            Self::certify(encoder, output, terms, training)?.with_cohorts(cohorts)?.with_population(population)?;
+        let model = Self::certify(encoder, output, terms, training)?.with_trees(boosted, champion)?;
+        let model = model.with_cohorts(cohorts)?.with_population(population)?;
         Ok(Self { recalibration, ..model.with_exposures(exposures)? })
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! The [`pooled`] fit finds the curves, their [`steps`] and the [`pairs`], and once it is balanced it is the central
 //! model. Each of the [`members`] is a random perturbation of it, and [`form`] estimates the error that they all share.
+//! Last comes the trial of [`trees`].
 
 mod form;
 mod inputs;
@@ -14,10 +15,10 @@ mod steps;
 mod tests;
 
 use super::gam::Likelihood;
-use super::{balance, layout};
+use super::trees::{self, Trial};
+use super::{Fitted, balance, layout};
 use crate::encode::{Encoder, Sample};
 use crate::ensemble::Output;
-use crate::model::Term;
 use crate::progress::Meter;
 use crate::resample::Resampler;
 use crate::{Progress, Result};
@@ -27,30 +28,40 @@ use pooled::Pooled;
 /// The stages of the pooled fit that report progress.
 const STAGES: usize = 3;
 
-/// The terms, with the intercept first, and the form error.
 pub(super) fn fit(
     encoder: &Encoder,
     Sample { rows, target }: &Sample,
     output: &Output,
     seed: u64,
     progress: &dyn Progress,
-) -> Result<(Vec<Term>, f64)> {
+) -> Result<Fitted> {
     let meter = Meter::new(progress, STAGES + output.width());
     let resampler = Resampler::new(rows, target);
     let layouts = layout::curves(encoder, rows, target, resampler.evidence());
-    let mut pooled = Pooled::new(encoder, rows, layouts, Likelihood::new(target, &resampler, output), &meter)?;
-    pooled.add_steps()?;
-    meter.advance(1)?;
-    pooled.learn()?;
-    meter.advance(1)?;
-    pooled.add_pairs()?;
-    pooled.finish()?;
-    pooled.balance();
-    meter.advance(1)?;
+    let fit_pooled = |likelihood, stage: usize| {
+        let mut pooled = Pooled::new(encoder, rows, layouts.clone(), likelihood, &meter)?;
+        pooled.add_steps()?;
+        meter.advance(stage)?;
+        pooled.learn()?;
+        meter.advance(stage)?;
+        pooled.add_pairs()?;
+        pooled.finish()?;
+        pooled.balance();
+        meter.advance(stage).map(|()| pooled)
+    };
+    let pooled = fit_pooled(Likelihood::new(target, &resampler, output), 1)?;
 
     let perturber = Perturber::new(&pooled)?;
     let (terms, form_error) = rayon::join(|| perturber.terms(output, seed), || form::error(&pooled, &perturber));
-    let mut terms = terms?;
-    balance::balance(&mut terms[0], &pooled.at.etas, target, resampler.wild(), output);
-    Ok((terms, form_error?))
+    let (mut terms, variance) = (terms?, pooled.spent() / pooled.at.information());
+    drop(perturber);
+
+    let (likelihood, sums) = (pooled.likelihood.clone(), pooled.at.etas.clone());
+    let trial = Trial { encoder, rows, likelihood: &likelihood, sums: &sums, meter: &meter };
+    let refit = |likelihood| Ok(fit_pooled(likelihood, 0)?.at.etas);
+    let (boosted, boosted_sums) = trial.run(|likelihood| pooled.into_sums_under(likelihood), refit)?.unzip();
+    let weight = boosted.as_ref().map_or(1.0, |own| own.weight);
+    balance::balance(&mut terms[0], weight, &boosted_sums.unwrap_or(sums), target, resampler.wild(), output);
+    let form_error = trees::form_error(form_error?, weight, variance);
+    Ok(Fitted { terms, boosted, form_error })
 }

@@ -1,0 +1,81 @@
+//! Stochastic gradient boosting (Friedman, 2002), from a share of an additive model's sums.
+
+use rand::rngs::ChaCha8Rng;
+use rand::seq::index;
+use rand::{RngExt, SeedableRng};
+
+use super::grow::{Grower, Totals};
+use super::inputs::Inputs;
+use crate::model::forest::{Forest, Tree};
+use crate::train::gam::Likelihood;
+
+const DEPTH: usize = 6;
+/// The share of the rows, and of the inputs, that each tree sees.
+const SAMPLED: f64 = 0.7;
+/// A leaf needs the curvature of this many average cases, and its step is shrunk as by that many more.
+const LEAF_CASES: f64 = 10.0;
+
+pub(super) struct Booster<'a> {
+    inputs: &'a Inputs,
+    /// With no weight on the rows that are held out.
+    likelihood: Likelihood<'a>,
+    /// For every row, the additive model's sum and then the present one.
+    additive: Vec<f32>,
+    sums: Vec<f32>,
+    cases: f64,
+    base: f64,
+    trees: Vec<Tree>,
+    pub rate: f64,
+    random: ChaCha8Rng,
+}
+
+impl<'a> Booster<'a> {
+    /// Starts from a share of the additive sums that is `kept`. Each tree takes a `rate` of its Newton steps.
+    pub(super) fn new(
+        inputs: &'a Inputs,
+        likelihood: Likelihood<'a>,
+        additive: Vec<f32>,
+        kept: f64,
+        rate: f64,
+    ) -> Self {
+        let base = (1.0 - kept) * likelihood.constant;
+        let sums = additive.iter().map(|&sum| (kept * f64::from(sum) + base) as f32).collect();
+        let cases = likelihood.weights.iter().copied().map(f64::from).sum();
+        // The central model is a property of the table, so it does not draw on the members' seed.
+        Self {
+            inputs,
+            likelihood,
+            additive,
+            sums,
+            cases,
+            base,
+            trees: Vec::new(),
+            rate,
+            random: ChaCha8Rng::seed_from_u64(0),
+        }
+    }
+
+    pub(super) fn add_tree(&mut self) {
+        let (at, count) = (self.likelihood.expand(std::mem::take(&mut self.sums)), self.inputs.axes.len());
+        let derivatives = at.gradients.iter().zip(&at.curvatures);
+        let derivatives = Vec::from_iter(derivatives.map(|(&gradient, &curvature)| Totals { gradient, curvature }));
+        let is_drawn = |&row: &u32| at.curvatures[row as usize] > 0.0 && self.random.random_bool(SAMPLED);
+        let mut rows = Vec::from_iter((0..derivatives.len() as u32).filter(is_drawn));
+        let chosen = index::sample(&mut self.random, count, (SAMPLED * count as f64).ceil() as usize).into_vec();
+        let least = (LEAF_CASES * at.information() / self.cases) as f32;
+        let mut tree = Grower { inputs: self.inputs, chosen, derivatives: &derivatives, least }.grow(&mut rows, DEPTH);
+        tree.scale(self.rate);
+        self.sums = at.etas;
+        self.inputs.add(&tree, &mut self.sums);
+        self.trees.push(tree);
+    }
+
+    /// A row's sum, with this share of the additive model's blended in.
+    pub(super) fn blended(&self, row: usize, blend: f64) -> f64 {
+        blend * f64::from(self.additive[row]) + (1.0 - blend) * f64::from(self.sums[row])
+    }
+
+    pub(super) fn into_forest(self) -> Forest {
+        Forest::new(self.base, self.inputs.axes.clone(), self.trees)
+    }
+}
