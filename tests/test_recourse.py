@@ -11,7 +11,7 @@ import pytest
 from clients import records, serving
 from lightgbm import LGBMClassifier
 from monobound import BoundedEnsemble, MonotoneClassifier
-from support import ACTIONS, LIGHTGBM, RATIOS, assert_same_table, lenders_book
+from support import ACTIONS, LIGHTGBM, RATIOS, assert_same_table, deep_book, lenders_book
 
 AT = ["--threshold", 0.15]
 
@@ -110,6 +110,25 @@ def test_formulas_follow_a_plan_and_an_offer(tmp_path):
             scored = model.predict_bounds(pd.DataFrame({**row, feature: values}), threshold=0.15, decide_only=True)
             approved = values[scored["confident"] & (scored["decision"] == "below")]
             assert offer == pytest.approx(approved[0] if len(approved) else np.nan, nan_ok=True)
+
+
+@pytest.mark.parametrize("has_champion", [False, True])
+def test_plans_and_offers_are_the_best_with_trees_and_with_a_champion(has_champion):
+    (X, _, y), rows = deep_book(4000), deep_book(40, seed=1)[0]
+    champion = LGBMClassifier(monotone_constraints=[1, -1, 0, 0], **LIGHTGBM).fit(X, y) if has_champion else None
+    features = {"late days": {"shape": "increasing", "action": {"cost": 1}}, "income": "decreasing"}
+    model = MonotoneClassifier(features, champion=champion, members=16).fit(X, y)
+    with pytest.raises(ValueError, match="trees|champion"):
+        model.scorecard()
+    plans, offers = model.recourse(rows, threshold=0.4), model.offer(rows, "late days", threshold=0.4)
+    assert (plans["status"] == "found").sum() > 3 and plans["exact"].all()
+    tried = rows.loc[rows.index.repeat(30)].assign(**{"late days": np.tile(np.arange(30.0), len(rows))})
+    scored = model.predict_bounds(tried, threshold=0.4, decide_only=True).assign(days=tried["late days"])
+    most = scored["days"].where(scored["confident"] & (scored["decision"] == "below")).groupby(level=0).max()
+    np.testing.assert_array_equal(offers["offer"], most)
+    is_plan = scored["confident"] & (scored["upper"] < 0.4) & (scored["days"] <= rows["late days"].repeat(30))
+    most, is_open = scored["days"].where(is_plan).groupby(level=0).max(), plans["status"] != "approved"
+    np.testing.assert_array_equal(plans["to:late days"][is_open], most[is_open])
 
 
 def test_grades_move_by_grades_and_stop_at_their_limit():
