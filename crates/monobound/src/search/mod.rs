@@ -46,7 +46,7 @@ pub const DEFAULT_BUDGET: u64 = 100_000;
 
 /// Every point costs a pass through the trees. So unless the budget is raised, a march over them gets this many
 /// evaluations: under the interval rule, and under the paper's.
-const TREE_TRIALS: [u64; 2] = [128, 4096];
+const TREE_TRIALS: [u64; 2] = [128, 512];
 
 /// What counts as confident, and how to search.
 #[derive(Clone, Debug)]
