@@ -60,6 +60,6 @@ fn a_model_of_format_1_keeps_its_explanations_and_says_why_it_has_no_reasons() {
     let scratch = Scratch::new();
     scratch.write("model.json", include_str!("../fixtures/format-1/model.json"));
     scratch.write("rows.csv", include_str!("../fixtures/format-1/rows.csv"));
-    assert_holds(&scratch.run("explain model.json rows.csv --row 1").out, &["Shapley values", "  - R"]);
+    assert_holds(&scratch.run("explain model.json rows.csv --row 2").out, &["Shapley values", "  - R1"]);
     scratch.refuses("predict model.json rows.csv --reasons 2", &["fit the model again"]);
 }
