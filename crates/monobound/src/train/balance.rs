@@ -15,6 +15,9 @@ const IMBALANCE: f64 = 0.01;
 const WORST_LOSS: f64 = 2.0;
 /// The largest shift, in units of a sum. It keeps the intercept within what a table may hold.
 const LARGEST_SHIFT: f64 = 1e5;
+/// The shift is sought until a step is this small, in log odds.
+const SMALL_STEP: f64 = 1e-6;
+const MOST_STEPS: usize = 200;
 
 /// Shifts the `intercept` of a model whose central sums are `etas`, so that it predicts the total without the `wild` rows.
 /// The intercept has this `weight` in the sums.
@@ -37,9 +40,16 @@ pub(super) fn balance(
                     target.average_without(left_out, |row| output.prediction(f64::from(etas[row]) + shift)),
                 )
         };
-        // Only under the logit link does one step fall short, and there the fit is all but balanced already.
-        let steps = if output.family().link_kind() == Link::Logit { 3 } else { 1 };
-        (0..steps).fold(0.0, |shift, _| shift + gap(shift)).clamp(-LARGEST_SHIFT, LARGEST_SHIFT)
+        // Only under the logit link does one step fall short: by more, the sharper the predictions are.
+        let mut shift = 0.0;
+        for _ in 0..if output.family().link_kind() == Link::Logit { MOST_STEPS } else { 1 } {
+            let step = gap(shift);
+            shift += step;
+            if step.abs() < SMALL_STEP {
+                break;
+            }
+        }
+        shift.clamp(-LARGEST_SHIFT, LARGEST_SHIFT)
     };
     let shift = shift_without(wild);
     intercept.shift(shift / weight, output);
