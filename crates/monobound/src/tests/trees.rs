@@ -58,7 +58,8 @@ fn trees_learn_a_deep_interaction_and_stay_balanced_in_every_family() {
         let ((table, _), (fresh, truths)) = (deep(3000, 0, outcome), deep(2000, 1, outcome));
         let [with, without] =
             ["auto", "none"].map(|trees| table.fit(&format!("target = 'y'\n{keys}\ntrees = '{trees}'\n{FEATURES}")));
-        let error = |model| means(model, &fresh.batch()).iter().zip(&truths).map(|(a, b)| (a - b).powi(2)).sum::<f64>();
+        let deviance = |(mean, truth): (&f64, &f64)| with.spec().family().deviance(*mean, *truth);
+        let error = |model| means(model, &fresh.batch()).iter().zip(&truths).map(deviance).sum::<f64>();
         assert!(without.trees().is_none() && error(&with) < 0.85 * error(&without), "{keys}");
         let totals = [&means(&with, &table.batch()), &table.0[4].1].map(|values| values.iter().sum::<f64>());
         assert!((totals[0] / totals[1] - 1.0).abs() < 1e-4, "{keys}: {totals:?}");
