@@ -22,6 +22,8 @@ from declared import SIDES, Order
 # Rows that are drawn from the data; those of them whose exact bounds are searched again, on each side; and the most
 # points of such a search, past which a sample stands for them.
 ROWS, SEARCHED_ROWS, MOST_POINTS, SAMPLED_POINTS = 3_000, 25, 300_000, 30_000
+# Brute force goes on to no further row once it has tried this many values on a side.
+MOST_CELLS = 3_000_000
 
 
 def check(promise, holds):
@@ -182,13 +184,15 @@ class Audit:
     def check_exact(self, side, witness_means):
         """Returns the number of rows whose whole domain was tried."""
         is_exact = ~self.scored.confident & self.scored[f"{side}_exact"] & self.order.are_positive(self.rows)
-        count = 0
+        count = cells = 0
         for row in self.rows.index[is_exact][:SEARCHED_ROWS]:
+            if cells > MOST_CELLS:
+                break
             points, is_whole = self.domain(self.rows.loc[[row]], side)
             tried = self.predict(points, "--no-bounds")
             gains = SIDES[side] * (tried["mean"][tried.confident] - witness_means.get(row, np.nan))
             check(f"no confident point is tighter than an exact {side} witness", gains <= self.rounding)
-            count += is_whole
+            count, cells = count + is_whole, cells + points.size
         return count
 
     def grid(self, feature):

@@ -155,7 +155,10 @@ def test_a_request_past_a_limit_is_refused_and_cannot_raise_it(service, rows):
 def test_the_description_covers_every_path_and_column(service, rows):
     description = service.ask("/openapi.json")[1]
     for path, methods in description["paths"].items():
-        assert service.ask(path, rows[:1] if "post" in methods else None)[0] == 200
+        query = "?feature=income" if path == "/offer" else ""
+        status, answer = service.ask(path + query, rows[:1] if "post" in methods else None)
+        # This model has no action.
+        assert "`action`" in answer["error"] if path == "/recourse" else status == 200
     schemas = description["components"]["schemas"]
     assert schemas["Row"]["required"] == list(rows[0])
     assert service.ask("/predict", [{}])[1][0].keys() == schemas["Answer"]["properties"].keys()

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal, TypeAlias, TypeGuard
 
@@ -170,6 +170,8 @@ def long_codes(declared: Declaration) -> dict[str, list[float]]:
     found = {}
     for name, keys in ({name: {} for name in formula_inputs(declared["features"])} | declared["features"]).items():
         codes = keys.get("special", declared.get("special", ()))
+        # Rust refuses codes that are neither a list nor a table.
+        codes = codes if isinstance(codes, Iterable) else ()
         numbers = [float(code) for code in codes if NUMERAL.fullmatch(str(code))]
         is_quantity = keys.get("shape") != "categorical" and not keys.keys() & {"order", "formula"}
         if is_quantity and any(float(f"{number:.3g}") != number for number in numbers):

@@ -16,8 +16,10 @@ fn the_commands_that_the_demo_prints_reproduce_it() {
     let summaries: Vec<_> = commands.map(|command| scratch.run(command).err).collect();
     assert_eq!(scratch.read("demo/model.json"), model);
     assert!(scratch.read("demo/report.html") == report && report.contains("Worked cases"));
-    assert_holds(&page, &[summaries.last().unwrap().lines().next().unwrap()]);
+    assert_holds(&page, &[summaries[2].lines().next().unwrap()]);
     assert!(column(&scratch.read("scored.csv"), "decision").contains(&"refer"));
+    assert_holds(&page, &["It would be approved if"]);
+    assert!(column(&scratch.read("plans.csv"), "status").contains(&"found"));
 }
 
 #[test]

@@ -204,7 +204,7 @@ impl Encoder {
     /// Finds the features in a batch, by name, and checks their values.
     ///
     /// # Errors
-    /// [`Error::Data`](crate::Error::Data) when a column is absent, or holds values that do not suit it.
+    /// [`Error::Data`] when a column is absent, or holds values that do not suit it.
     pub fn read<'a>(&'a self, batch: &Batch<'a>) -> Result<Source<'a>> {
         Source::new(self.spec.features(), &self.profiles, &self.lexicons, &self.notation, batch, false)
     }
