@@ -64,12 +64,10 @@ fn units_and_the_scale_of_the_weights_do_not_matter() {
 }
 
 #[test]
-fn one_row_with_all_the_weight_decides_nothing() {
+fn one_row_with_all_the_weight_is_refused() {
     let weights = table(|row| if row == 4 { "1e100" } else { "1e-100" }.into());
     let scratch = Scratch::with_table(&weights, "weight = 'z'\nfeatures.x = 'increasing'");
-    scratch.run(FIT);
-    assert_holds(&scratch.run("predict m.json t.csv --threshold 0.3").err, &["(100.0%) referred"]);
-    assert_holds(&scratch.run("predict m.json t.csv --rule paper").err, &[" 0 (0.0%) confident"]);
+    scratch.refuses(FIT, &["look for extreme weights"]);
 }
 
 #[test]

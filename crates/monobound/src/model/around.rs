@@ -139,7 +139,9 @@ mod tests {
         let mut random = random(0);
         let mut draw = || if random.random_bool(0.1) { f64::NAN } else { random.random_range(0.0..4.0) };
         let rows: Vec<Vec<f64>> = (0..2000).map(|_| vec![draw(), draw(), draw(), draw().floor()]).collect();
-        let table = Table::of_rows(&rows).with("y", rows.iter().map(|row| f64::from(row[0] * row[2] + row[1] > 4.0)));
+        // Without noise the sums would grow until their own rounding passed the tolerance.
+        let outcome = |row: &Vec<f64>| f64::from((row[0] * row[2] + row[1] > 4.0) != random.random_bool(0.1));
+        let table = Table::of_rows(&rows).with("y", rows.iter().map(outcome));
         let model = table.fit(
             "target = 'y'\nstrong = [['x0', 'x1']]\ninteractions = [['x0', 'x2'], ['x3', 'x1']]\n\
              features = { x0 = 'increasing', x1 = 'increasing', x2 = 'free', x3 = 'categorical' }",

@@ -15,8 +15,6 @@ const IMBALANCE: f64 = 0.01;
 const WORST_LOSS: f64 = 2.0;
 /// The largest shift, in units of a sum. It keeps the intercept within what a table may hold.
 const LARGEST_SHIFT: f64 = 1e5;
-/// The most that the members follow a shift, in log odds.
-const FAR_SHIFT: f64 = 1.0;
 /// The shift is sought until a step is this small, in log odds.
 const SMALL_STEP: f64 = 1e-6;
 const MOST_STEPS: usize = 200;
@@ -55,20 +53,11 @@ pub(super) fn balance(
     };
     let shift = shift_without(wild);
     intercept.shift(shift / weight, output);
-    // Log odds are far off balance only where the prior outweighs the outcomes, as when one row has all the weight. The
-    // members keep that doubt.
-    if output.family().link_kind() == Link::Logit {
-        let excess = ((shift - shift.clamp(-FAR_SHIFT, FAR_SHIFT)) / weight) as f32;
-        members(intercept, output).for_each(|member| *member -= excess);
-    }
     if !wild.is_empty() {
         let loading = ((shift_without(&[]) - shift) / weight) as f32;
-        members(intercept, output).skip(1).step_by(2).for_each(|member| *member += loading);
+        let members = intercept.table.iter_mut().flat_map(|members| &mut members.0).take(output.members());
+        members.skip(1).step_by(2).for_each(|member| *member += loading);
     }
-}
-
-fn members<'a>(intercept: &'a mut Term, output: &Output) -> impl Iterator<Item = &'a mut f32> + use<'a> {
-    intercept.table.iter_mut().flat_map(|members| &mut members.0).take(output.members())
 }
 
 /// Refuses a model whose own predictions for its training rows are not credible.

@@ -302,6 +302,11 @@ impl Target {
             let problem = "is the same in every row, so there is nothing to learn";
             return Err(Error::in_column(&spec.declared().target, problem));
         }
+        // A balanced model would have to be certain of one label, however few cases stand behind it.
+        if self.task == Task::Classification && self.moments().1 < f64::EPSILON {
+            let problem = "is the same in every row that has any weight to speak of; look for extreme weights";
+            return Err(Error::in_column(&spec.declared().target, problem));
+        }
         match (&spec.declared().group, &self.groups) {
             (Some(name), Some(groups)) if groups.iter().all(|&group| group == groups[0]) => {
                 Err(Error::in_column(name, "puts every row in one group, which cannot be resampled; remove `group`"))
