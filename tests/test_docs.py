@@ -43,6 +43,18 @@ def test_the_whole_specs_fit(demo, run, name):
     run("fit", "loans.csv", "--spec", "spec.toml", "-o", "model.json")
 
 
+def test_the_readme_shows_the_real_output(demo, run):
+    page = ROOT / "README.md"
+    (demo / "spec.toml").write_text(blocks(page, "toml")[0])
+    for arguments in commands(page)[:2]:
+        run(*arguments)
+    real = pd.read_csv("applicants.csv").join(pd.read_csv("scored.csv")).iloc[[0, 76, 878]]
+    lines = [line for line in page.read_text().splitlines() if line.startswith("|")]
+    header, _, *rows = ([cell.strip(" `*") for cell in line.strip("|").split("|")] for line in lines[:5])
+    shown = pd.DataFrame(rows, index=real.index, columns=header).astype(real[header].dtypes)
+    pd.testing.assert_frame_equal(shown, real[header], atol=0.001)
+
+
 @pytest.mark.filterwarnings("ignore::monobound.errors.EpsilonWarning")
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
 def test_the_python_runs(demo, page):
@@ -52,7 +64,15 @@ def test_the_python_runs(demo, page):
         exec(text, names)  # noqa: S102
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def anchors(page):
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_the_links_lead_to_files_and_headings(page):
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
