@@ -210,7 +210,7 @@ impl Feature {
         Ok(Self { role, ..Self::new(name, &Shape::Free.into(), special)? })
     }
 
-    /// The same column, read without a cap, a floor or a direction.
+    /// The same column, read without a cap, a floor or a direction. It has no action, as it changes with the feature.
     pub(super) fn raw(&self) -> Self {
         Self {
             role: Role::Raw,
@@ -222,6 +222,7 @@ impl Feature {
             bins: None,
             grid: None,
             within: [f64::NEG_INFINITY, f64::INFINITY],
+            action: None,
             ..self.clone()
         }
     }

@@ -4,11 +4,14 @@ use proptest::prelude::*;
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 
+use super::frame::{Frame, event};
 use super::support::{CODE, Table, means, product, random, seeded};
+use crate::data::Series;
 use crate::encode::{Rows, Value};
 use crate::order::{Pairs, Side, reaches};
+use crate::recourse::Planner;
 use crate::search::{Ensemble, Measure, Method, SearchOptions, Searcher, Stop};
-use crate::{FitOptions, Model, Silent, Spec};
+use crate::{Decision, FitOptions, Model, PredictOptions, Silent, Spec};
 
 type Arithmetic = fn(&[f64]) -> f64;
 
@@ -195,4 +198,28 @@ fn a_contradiction_that_rests_on_a_sign_is_refused_by_the_fit() {
     let table = Table::of_rows(&rows).with("y", (0..50).map(|row| f64::from(row % 2)));
     let error = Model::fit(&spec.parse().unwrap(), &table.batch(), &FitOptions::default(), &Silent).unwrap_err();
     assert!(error.to_string().contains("in most rows contradicts its input \"x0\""), "{error}");
+}
+
+#[test]
+fn a_plan_changes_a_capped_input_once_and_is_the_first_step_that_is_approved() {
+    let book = Frame::simulate(["loan", "income", "y"], 4000, 0, |random| {
+        let [loan, income] = [1..=20, 5..=10].map(|range| f64::from(random.random_range(range)));
+        [loan, income, event(random, 1.5 * loan / income - 3.0)]
+    });
+    let model = book.fit(
+        "target = 'y'\n[features]\nloan = { shape = 'increasing', cap = 15, action = { step = 1 } }\n\
+         ratio = { shape = 'increasing', formula = 'loan / income' }",
+    );
+    // A plan has to clear the threshold without any tolerance.
+    let options = PredictOptions { thresholds: Some(0.3.into()), tolerance: Some(0.0), ..PredictOptions::default() };
+    let applicant = |loan: f64| Frame::of_rows(["loan", "income"], &[[loan, 7.0]]);
+    let is_approved = |&loan: &f64| {
+        model.predict(&applicant(loan).batch(), &options, &Silent).unwrap().row(0).decision(0.3) == Decision::Below
+    };
+    let due = (1..18).rev().map(f64::from).find(is_approved).unwrap();
+
+    let (planner, declined) = (Planner::new(&model, &options).unwrap(), applicant(18.0));
+    let mut columns = planner.plans(&declined.batch(), 1, &Silent).unwrap().columns(0);
+    columns.retain(|(name, _)| name.starts_with("to:"));
+    assert_eq!(columns, [("to:loan".to_owned(), Series::Numbers(vec![due]))]);
 }
