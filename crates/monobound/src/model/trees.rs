@@ -48,9 +48,13 @@ impl Model {
         Ok(Self { boosted, champion, ..self })
     }
 
-    /// For a model with a champion, the fit of our own that its members belong to, under the same policy.
+    /// For a model with a champion, the fit of our own that its members belong to. It has the same policy, but no
+    /// promise: that was tested on the champion's decisions.
     pub fn own_fit(&self) -> Option<Self> {
-        self.champion.is_some().then(|| Self { champion: None, ..self.clone() })
+        self.champion.as_ref()?;
+        let mut own = Self { champion: None, ..self.clone() };
+        own.policy.promised = None;
+        Some(own)
     }
 
     /// Its terms alone.

@@ -3,10 +3,12 @@
 use serde_json::json;
 
 use crate::ensemble::{Certified, Mean};
+use crate::model::forest::{Forest, Tree};
+use crate::review::Aims;
 use crate::simulate::LoanBook;
 use crate::tests::support::{Case, Table, forged, means};
 use crate::train::Recipe;
-use crate::{FitOptions, Model, PredictOptions, Silent};
+use crate::{FitOptions, Model, Policy, PredictOptions, Silent};
 
 fn fit(book: &LoanBook, recipe: Recipe) -> Model {
     let options = FitOptions { members: Some(20), recipe, ..FitOptions::default() };
@@ -57,4 +59,15 @@ fn the_means_alone_are_those_of_full_scoring_to_the_bit_in_a_batch_of_any_size()
             );
         }
     }
+}
+
+#[test]
+fn a_promise_made_for_a_champion_is_not_claimed_for_our_own_fit() {
+    let (model, recent) = (fit(&LoanBook::simulate(2000, 0), Recipe::Bootstrap), LoanBook::simulate(2000, 1));
+    let model = model.with_trees(None, Some(Forest::new(-2.5, Vec::new(), vec![Tree::Leaf(0.0)]))).unwrap();
+    let aims = Aims { promise: Some(0.3), ..Aims::default() };
+    let (model, _) = model.tuned(&recent.batch(), &PredictOptions::default(), aims, &Silent).unwrap();
+    let mut policy = Policy::of(&model);
+    assert!(policy.promised.take().is_some());
+    assert_eq!(Policy::of(&model.own_fit().unwrap()), policy);
 }
