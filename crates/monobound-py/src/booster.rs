@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use crate::job::Job;
-use crate::model::parse_spec;
+use crate::json::parse_spec;
 use crate::table::Table;
 
 /// `monobound._boosters.Booster`.

@@ -8,7 +8,7 @@ use monobound::outside::Violation;
 use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyValueError};
 use pyo3::{PyErr, PyResult, Python, import_exception};
 
-use crate::table::to_python;
+use crate::columns::to_python;
 
 import_exception!(monobound.errors, SpecError);
 import_exception!(monobound.errors, DataError);

@@ -3,10 +3,10 @@
 use monobound::export::{self, Points, View};
 use pyo3::prelude::*;
 
+use crate::columns::{Columns, to_columns};
 use crate::error::OrRaise;
 use crate::model::Model;
 use crate::options::Options;
-use crate::predict::{Columns, to_columns};
 
 #[pyfunction]
 #[pyo3(signature = (model, options, *, dialect, table, keep, reasons))]

@@ -77,7 +77,7 @@ impl Job {
                 let mut result = Err(Error::Cancelled);
                 pool.in_place_scope(|scope| {
                     scope.spawn(|_| {
-                        let _farewell = Farewell(&line.messages);
+                        let _done = DoneOnDrop(&line.messages);
                         result = work(line);
                     });
                     line.serve(&inbox);
@@ -138,9 +138,9 @@ impl Progress for Caller<'_> {
 }
 
 /// Ends the wait even when the work panics.
-struct Farewell<'a>(&'a mpsc::Sender<Message>);
+struct DoneOnDrop<'a>(&'a mpsc::Sender<Message>);
 
-impl Drop for Farewell<'_> {
+impl Drop for DoneOnDrop<'_> {
     fn drop(&mut self) {
         let _ = self.0.send(Message::Done);
     }

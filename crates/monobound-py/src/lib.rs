@@ -1,9 +1,11 @@
 //! `monobound._core`: the library's calls, with the GIL released. `python/monobound` makes estimators of them.
 
 mod booster;
+mod columns;
 mod error;
 mod export;
 mod job;
+mod json;
 mod model;
 mod options;
 mod outside;

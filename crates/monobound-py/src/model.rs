@@ -1,4 +1,4 @@
-//! Specs and fitted models. Specs cross as JSON, so that their keys are known in one place.
+//! Specs and fitted models.
 
 use std::path::PathBuf;
 
@@ -11,7 +11,7 @@ use pyo3::types::PyType;
 use crate::booster::Booster;
 use crate::error::{OrRaise, SpecError, in_file};
 use crate::job::Job;
-use crate::review::{Findings, findings};
+use crate::json::{Findings, findings, parse_spec, to_json};
 use crate::table::Table;
 
 /// A fitted ensemble.
@@ -103,14 +103,4 @@ pub fn draft_spec(table: Table<'_>, target: &str, job: Job) -> PyResult<String> 
             table.names().map(|name| Ok((name, batch.column(name)?))).collect::<Result<Vec<_>>>().or_raise()?;
         job.run(table.py(), |_| starter::draft(&columns, target))
     })
-}
-
-pub fn parse_spec(json: &str) -> PyResult<Spec> {
-    // Through a value, so that a message names no line of a text that the user never saw.
-    let value: serde_json::Value = serde_json::from_str(json).map_err(|error| SpecError::new_err(error.to_string()))?;
-    serde_path_to_error::deserialize(value).map_err(|error| SpecError::new_err(error.to_string()))
-}
-
-pub fn to_json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string(value).expect("the library's types have only text keys")
 }

@@ -8,7 +8,7 @@ use monobound::{Error, PredictOptions, Result, ScoreOptions, outside};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 
-use crate::subject::Case;
+use crate::subject::OpenSubject;
 
 /// What `monobound._options.checked` gives. The Python methods document the fields.
 #[derive(FromPyObject)]
@@ -86,7 +86,7 @@ impl Options {
     }
 
     /// Adds the comparison with another model, or with a column, where one is given.
-    pub fn compare<'a>(&self, evaluator: Evaluator<'a>, other: Option<Case<'a>>) -> Result<Evaluator<'a>> {
+    pub fn compare<'a>(&self, evaluator: Evaluator<'a>, other: Option<OpenSubject<'a>>) -> Result<Evaluator<'a>> {
         let evaluator = other.iter().try_fold(evaluator, |own, other| own.against(other.ensemble, other.batch))?;
         self.against_column.iter().try_fold(evaluator, |own, column| own.against_column(column))
     }

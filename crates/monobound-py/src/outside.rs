@@ -9,11 +9,11 @@ use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
+use crate::columns::to_python;
 use crate::error::ModelFileError;
 use crate::job::{Caller, Job};
-use crate::model::{parse_spec, to_json};
-use crate::policy::parse_policy;
-use crate::table::{Table, to_python};
+use crate::json::{parse_policy, parse_spec, to_json};
+use crate::table::Table;
 
 /// The grids and training ranges of an outside model.
 #[pyclass(frozen, module = "monobound._core")]

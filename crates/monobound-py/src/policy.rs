@@ -1,13 +1,12 @@
-//! Policies, which cross as JSON.
+//! Fitting a policy to recent rows.
 
-use monobound::{Policy, review};
+use monobound::review;
 use pyo3::prelude::*;
 
-use crate::error::ModelFileError;
 use crate::job::Job;
-use crate::model::{Model, parse_spec};
+use crate::json::{Findings, findings, parse_spec};
+use crate::model::Model;
 use crate::options::Options;
-use crate::review::{Findings, findings};
 use crate::subject::Subject;
 use crate::table::Table;
 
@@ -28,8 +27,4 @@ pub fn strategy(subject: Subject, table: Table<'_>, options: Options, job: Job) 
             }
         })
     })
-}
-
-pub fn parse_policy(json: &str) -> PyResult<Policy> {
-    serde_json::from_str(json).map_err(|error| ModelFileError::new_err(error.to_string()))
 }

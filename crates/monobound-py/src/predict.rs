@@ -1,17 +1,14 @@
 //! Scoring and bounding.
 
-use monobound::data::Series;
 use monobound::{Scorer, Summary};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
+use crate::columns::{Columns, to_columns};
 use crate::job::Job;
 use crate::options::Options;
 use crate::subject::Subject;
-use crate::table::{Table, to_python};
-
-/// Named columns.
-pub type Columns<'py> = Vec<(String, Bound<'py, PyAny>)>;
+use crate::table::Table;
 
 /// The columns of `monobound predict`, and its summary; or without that, only the advice on ε that it ends with.
 #[pyfunction]
@@ -28,10 +25,6 @@ pub fn predict<'py>(
         Ok((answers.columns, if options.summary { vec![summary.to_string()] } else { summary.advice() }))
     })?;
     Ok((to_columns(table.py(), columns)?, notes))
-}
-
-pub fn to_columns(py: Python<'_>, columns: Vec<(String, Series)>) -> PyResult<Columns<'_>> {
-    columns.into_iter().map(|(name, series)| Ok((name, to_python(py, series)?))).collect()
 }
 
 /// Each row's mean.

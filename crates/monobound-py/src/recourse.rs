@@ -3,9 +3,9 @@
 use monobound::recourse::{Offerer, Planner};
 use pyo3::prelude::*;
 
+use crate::columns::{Columns, to_columns};
 use crate::job::Job;
 use crate::options::Options;
-use crate::predict::{Columns, to_columns};
 use crate::subject::Subject;
 use crate::table::Table;
 

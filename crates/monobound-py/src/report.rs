@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use crate::error::{OrRaise, in_file};
 use crate::job::Job;
 use crate::options::Options;
-use crate::subject::{Comparands, Subject};
+use crate::subject::{ComparedWith, Subject};
 use crate::table::Table;
 
 /// The page; or one picture, as SVG.
@@ -19,7 +19,7 @@ use crate::table::Table;
 pub fn draw(
     subject: Subject,
     table: Table<'_>,
-    comparands: Comparands<'_>,
+    comparands: ComparedWith<'_>,
     options: Options,
     job: Job,
 ) -> PyResult<String> {

@@ -1,23 +1,14 @@
 //! Explanations, metrics and verification, each as the command line's JSON and as its text.
 
-use std::fmt::Display;
-
 use monobound::Predictor;
 use monobound::review::{EvaluateOptions, Evaluator, ExplainOptions, Shapley, Verifier};
 use pyo3::prelude::*;
-use serde::Serialize;
 
 use crate::job::Job;
-use crate::model::{parse_spec, to_json};
+use crate::json::{Findings, findings, parse_spec};
 use crate::options::Options;
-use crate::subject::{Comparands, Subject};
+use crate::subject::{ComparedWith, Subject};
 use crate::table::Table;
-
-pub type Findings = (String, String);
-
-pub fn findings(result: &(impl Serialize + Display)) -> Findings {
-    (to_json(result), result.to_string().trim_end().to_owned())
-}
 
 #[pyfunction]
 pub fn explain(subject: Subject, table: Table<'_>, options: Options, job: Job) -> PyResult<Findings> {
@@ -42,7 +33,7 @@ pub fn importance(subject: Subject, table: Table<'_>, options: Options, job: Job
 pub fn evaluate(
     subject: Subject,
     table: Table<'_>,
-    comparands: Comparands<'_>,
+    comparands: ComparedWith<'_>,
     options: Options,
     job: Job,
 ) -> PyResult<Findings> {

@@ -18,7 +18,7 @@ pub enum Subject {
 }
 
 /// A subject, a batch of its features and the line to Python, with the GIL released.
-pub struct Case<'a> {
+pub struct OpenSubject<'a> {
     pub ensemble: &'a dyn Ensemble,
     pub batch: &'a Batch<'a>,
     pub caller: &'a Caller<'a>,
@@ -26,7 +26,7 @@ pub struct Case<'a> {
 
 /// What a review may compare its rows with: a reference table, and another subject with its own features of the rows.
 #[derive(FromPyObject)]
-pub struct Comparands<'py>(Option<Table<'py>>, Option<(Subject, Table<'py>)>);
+pub struct ComparedWith<'py>(Option<Table<'py>>, Option<(Subject, Table<'py>)>);
 
 fn lend_any<T>(table: Option<&Table<'_>>, work: impl FnOnce(Option<&Batch<'_>>) -> PyResult<T>) -> PyResult<T> {
     match table {
@@ -45,9 +45,9 @@ impl Subject {
     pub fn compare<T: Send>(
         &self,
         table: &Table<'_>,
-        Comparands(reference, other): &Comparands<'_>,
+        ComparedWith(reference, other): &ComparedWith<'_>,
         job: &Job,
-        work: impl FnOnce(Case<'_>, Option<&Batch<'_>>, Option<Case<'_>>) -> Result<T> + Send,
+        work: impl FnOnce(OpenSubject<'_>, Option<&Batch<'_>>, Option<OpenSubject<'_>>) -> Result<T> + Send,
     ) -> PyResult<T> {
         let (other, features) = other.as_ref().map(|(subject, table)| (subject, table)).unzip();
         lend_any(reference.as_ref(), |reference| {
@@ -64,7 +64,7 @@ impl Subject {
         &self,
         table: &Table<'_>,
         job: &Job,
-        work: impl FnOnce(Case<'_>) -> Result<T> + Send,
+        work: impl FnOnce(OpenSubject<'_>) -> Result<T> + Send,
     ) -> PyResult<T> {
         table.lend(|batch| job.run(table.py(), |caller| self.open(batch, caller, work)))
     }
@@ -75,7 +75,7 @@ impl Subject {
         &self,
         table: &Table<'_>,
         job: &Job,
-        work: impl FnOnce(Case<'_>) -> Result<T> + Send,
+        work: impl FnOnce(OpenSubject<'_>) -> Result<T> + Send,
     ) -> PyResult<T> {
         table.lend(|batch| {
             let work = |caller: &Caller<'_>| self.open(batch, caller, work);
@@ -83,13 +83,18 @@ impl Subject {
         })
     }
 
-    fn open<T>(&self, batch: &Batch<'_>, caller: &Caller<'_>, work: impl FnOnce(Case<'_>) -> Result<T>) -> Result<T> {
+    fn open<T>(
+        &self,
+        batch: &Batch<'_>,
+        caller: &Caller<'_>,
+        work: impl FnOnce(OpenSubject<'_>) -> Result<T>,
+    ) -> Result<T> {
         match self {
-            Self::Model(model) => work(Case { ensemble: &model.get().0, batch, caller }),
+            Self::Model(model) => work(OpenSubject { ensemble: &model.get().0, batch, caller }),
             Self::Outside(reference, function) => {
                 let (reference, members) = (&reference.get().0, function.members(caller));
                 let ensemble = &Outside::new(reference, &members).with_categories_of(batch)?;
-                work(Case { ensemble, batch, caller })
+                work(OpenSubject { ensemble, batch, caller })
             }
         }
     }

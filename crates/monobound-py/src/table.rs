@@ -1,11 +1,10 @@
-//! numpy arrays in, borrowed where they are contiguous; and numpy arrays out, never copied.
+//! A table of numpy arrays, which are borrowed where they are contiguous.
 
 use std::borrow::Cow;
 
-use monobound::data::{Batch, Column, Series};
+use monobound::data::{Batch, Column};
 use numpy::ndarray::{ArrayView2, Axis};
-use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
-use pyo3::IntoPyObjectExt;
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyTuple;
@@ -73,18 +72,4 @@ fn columns_of(matrix: ArrayView2<'_, f64>) -> Vec<Cow<'_, [f64]>> {
         }
         columns.into_iter().map(Cow::from).collect()
     })
-}
-
-/// An array; or for text, its codes and labels, with −1 for an empty cell.
-pub fn to_python(py: Python<'_>, series: Series) -> PyResult<Bound<'_, PyAny>> {
-    match series {
-        Series::Numbers(numbers) => numbers.into_pyarray(py).into_bound_py_any(py),
-        Series::Flags(flags) => flags.into_pyarray(py).into_bound_py_any(py),
-        Series::Counts(counts) => {
-            counts.into_iter().map(u64::cast_signed).collect::<Vec<_>>().into_pyarray(py).into_bound_py_any(py)
-        }
-        Series::Text { codes, labels } => {
-            (codes.into_iter().map(u32::cast_signed).collect::<Vec<_>>().into_pyarray(py), labels).into_bound_py_any(py)
-        }
-    }
 }
