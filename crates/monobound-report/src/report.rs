@@ -8,9 +8,9 @@ use monobound::review::{
     EvaluateOptions, Evaluation, Evaluator, ExplainOptions, Explanation, Importance, Referrals, RuleCheck, Shapley,
     ShapleyOptions, check_rules, explain,
 };
-use monobound::search::{Certified, Ensemble};
+use monobound::search::Ensemble;
 use monobound::spec::{Spec, Task};
-use monobound::{Error, Link, Policy, PredictOptions, Predictions, Predictor, Progress, Result, Silent};
+use monobound::{Error, Link, Model, Policy, PredictOptions, Predictions, Predictor, Progress, Result, Silent};
 use monobound_support::words;
 
 /// How to report.
@@ -37,7 +37,7 @@ pub struct ReportOptions {
 /// A model and a table, ready for [`html`](Self::html) or any number of [`svg`](Self::svg) plots.
 pub struct Report<'a> {
     pub(crate) ensemble: &'a dyn Ensemble,
-    pub(crate) model: Option<&'a dyn Certified>,
+    pub(crate) model: Option<&'a Model>,
     pub(crate) options: ReportOptions,
     pub(crate) shapley: Shapley<'a>,
     /// Stage one: every row's score, without bounds.

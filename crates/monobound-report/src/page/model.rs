@@ -3,8 +3,7 @@
 use maud::{Markup, html};
 use monobound::encode::Value;
 use monobound::review::relevance;
-use monobound::search::Certified;
-use monobound::{Link, Result};
+use monobound::{Link, Model, Result};
 use monobound_support::words::{Table, count, digits, fixed, list};
 use rayon::prelude::*;
 
@@ -102,7 +101,7 @@ impl Report<'_> {
     }
 
     /// The pairs of features that the model joins, and the error that its form leaves.
-    fn interactions(&self, model: &dyn Certified) -> Result<Markup> {
+    fn interactions(&self, model: &Model) -> Result<Markup> {
         let (pairs, chosen) = (model.interactions(), self.chosen_pair()?);
         let names = pairs.iter().map(|pair| pair.map(|at| self.spec().features()[at].name.as_str()).join(" × "));
         let undrawn =

@@ -8,8 +8,6 @@ mod thresholds;
 mod training;
 mod violation;
 
-use std::any::Any;
-
 pub use interval::Quantiles;
 pub(crate) use output::{Output, Sums};
 pub use policy::{DecisionRule, Policy};
@@ -25,7 +23,7 @@ use crate::encode::{Encoder, Rows, Value};
 use crate::family::{Family, Link};
 use crate::lanes::Lanes;
 use crate::spec::{Adverse, Task};
-use crate::{Error, Result};
+use crate::{Error, Model, Result};
 
 choice! {
     /// What is compared with ε.
@@ -137,8 +135,9 @@ pub trait Ensemble: Sync {
         None
     }
 
-    /// What only a [`Model`](crate::Model) has. The bounds of any other ensemble are checked against their rows' means.
-    fn certified(&self) -> Option<&dyn Certified> {
+    /// The [`Model`] that it is, if it is one, and so is proven to obey its spec. The bounds of any other ensemble are
+    /// checked against their rows' means.
+    fn certified(&self) -> Option<&Model> {
         None
     }
 }
@@ -197,39 +196,6 @@ impl Outcomes {
             (Link::Identity, _) => 0.004 * self.variance,
         }
     }
-}
-
-/// An ensemble that is proven to obey its spec. It cannot be implemented outside this crate.
-pub trait Certified: Any + Sync {
-    /// How it was fitted.
-    fn training(&self) -> &Training;
-
-    /// The number of members.
-    fn members(&self) -> usize {
-        self.additive().output().members()
-    }
-
-    /// What its mean is.
-    fn mean(&self) -> Mean {
-        self.additive().output().mean()
-    }
-
-    /// The pairs of features that share a surface, so that the effect of one depends on the other: those of groves, and
-    /// then the others in the order in which they were chosen. A surface over a list's total counts for each of its
-    /// features.
-    fn interactions(&self) -> Vec<[usize; 2]>;
-
-    /// The SHA-256 that names the fitted model, whatever its policy.
-    fn fingerprint(&self) -> String;
-
-    /// How the members' sums give an interval under a policy.
-    fn quantiles(&self, policy: &Policy) -> Quantiles;
-
-    /// What trees it has, if any.
-    fn trees(&self) -> Option<Trees>;
-
-    /// Its terms. They give its variance, and its mean too unless it has trees.
-    fn additive(&self) -> &dyn Additive;
 }
 
 /// A central model and members that are each an inverse link of a sum over blocks of features. Branch and bound needs

@@ -14,8 +14,6 @@ mod trees;
 
 use std::collections::BTreeSet;
 
-use std::any::Any;
-
 use fearless_simd::{Level, dispatch};
 use indexmap::IndexSet;
 
@@ -32,8 +30,7 @@ use crate::cohorts::Cohorts;
 use crate::data::Notation;
 use crate::encode::{Encoder, Population, Rows, Value};
 use crate::ensemble::{
-    Additive, Certified, Ensemble, Mean, Measure, Outcomes, Output, Policy, Quantiles, Score, Summands, Sums, Training,
-    Trees,
+    Additive, Ensemble, Mean, Measure, Outcomes, Output, Policy, Quantiles, Score, Summands, Sums, Training,
 };
 use crate::lanes::Lanes;
 use crate::spec::{Spec, Task, merge_overlapping};
@@ -148,11 +145,6 @@ impl Model {
         self.population.as_ref()
     }
 
-    /// The model that an ensemble is, if it is one.
-    pub(crate) fn behind(ensemble: &dyn Ensemble) -> Option<&Self> {
-        (ensemble.certified()? as &dyn Any).downcast_ref()
-    }
-
     pub(crate) fn cohorts(&self) -> Option<&Cohorts> {
         self.cohorts.as_ref()
     }
@@ -175,6 +167,38 @@ impl Model {
     /// How it was fitted.
     pub fn training(&self) -> &Training {
         &self.training
+    }
+
+    /// What its mean is.
+    pub fn mean(&self) -> Mean {
+        self.output.mean()
+    }
+
+    /// The pairs of features that share a surface, so that the effect of one depends on the other: those of groves, and
+    /// then the others in the order in which they were chosen. A surface over a list's total counts for each of its
+    /// features.
+    pub fn interactions(&self) -> Vec<[usize; 2]> {
+        let mut pairs = IndexSet::new();
+        for term in &self.terms {
+            for (position, axis) in term.axes.iter().enumerate() {
+                for &second in term.axes[position + 1..].iter().flat_map(|other| other.coordinate.features()) {
+                    let firsts = axis.coordinate.features().iter().filter(|&&first| first != second);
+                    pairs.extend(firsts.map(|&first| [first.min(second), first.max(second)]));
+                }
+            }
+        }
+        pairs.into_iter().collect()
+    }
+
+    /// How the members' sums give an interval under a policy.
+    pub(crate) fn quantiles(&self, policy: &Policy) -> Quantiles {
+        let unit = self.output.link_unit();
+        Quantiles::new(self, policy, self.members(), unit * self.training.form_error / self.weight_of_terms(), unit)
+    }
+
+    /// Its terms as the search sees them. They give its variance, and its mean too unless it has trees.
+    pub(crate) fn additive(&self) -> &dyn Additive {
+        self
     }
 
     /// The central model's sum of some of the terms, point by point: log odds, or on the scale of the standardised target.
@@ -295,44 +319,8 @@ impl Ensemble for Model {
         self.training.labels.as_ref()
     }
 
-    fn certified(&self) -> Option<&dyn Certified> {
+    fn certified(&self) -> Option<&Self> {
         Some(self)
-    }
-}
-
-impl Certified for Model {
-    fn interactions(&self) -> Vec<[usize; 2]> {
-        let mut pairs = IndexSet::new();
-        for term in &self.terms {
-            for (position, axis) in term.axes.iter().enumerate() {
-                for &second in term.axes[position + 1..].iter().flat_map(|other| other.coordinate.features()) {
-                    let firsts = axis.coordinate.features().iter().filter(|&&first| first != second);
-                    pairs.extend(firsts.map(|&first| [first.min(second), first.max(second)]));
-                }
-            }
-        }
-        pairs.into_iter().collect()
-    }
-
-    fn training(&self) -> &Training {
-        &self.training
-    }
-
-    fn fingerprint(&self) -> String {
-        self.fingerprint()
-    }
-
-    fn quantiles(&self, policy: &Policy) -> Quantiles {
-        let unit = self.output.link_unit();
-        Quantiles::new(self, policy, self.members(), unit * self.training.form_error / self.weight_of_terms(), unit)
-    }
-
-    fn trees(&self) -> Option<Trees> {
-        self.trees()
-    }
-
-    fn additive(&self) -> &dyn Additive {
-        self
     }
 }
 

@@ -60,7 +60,8 @@ impl<'a> Reasons<'a> {
     /// Against the training rows that just pass each threshold; without one, against them all.
     pub(crate) fn new(ensemble: &'a dyn Ensemble, thresholds: Option<Thresholds>) -> Result<Self> {
         let refuse = |why: &str| Error::Option(format!("{why}; or explain one row at a time, against a baseline"));
-        let model = Model::behind(ensemble)
+        let model = ensemble
+            .certified()
             .ok_or_else(|| refuse("reasons for a table need the terms of a native model; fit one"))?;
         let cohorts = model.cohorts().ok_or_else(|| {
             refuse("this model file is too old to say what the rows near a cut-off look like; fit the model again")

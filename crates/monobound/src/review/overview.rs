@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::data::Notation;
 use crate::encode::{Decoded, Value, is_beyond};
-use crate::ensemble::{Additive, Certified, Ensemble, Mean, Policy, Training, Trees};
+use crate::ensemble::{Additive, Ensemble, Mean, Policy, Training, Trees};
 use crate::family::{Family, Link};
 use crate::model::{FORMAT, Model, Recalibration};
 use crate::spec::{Placement, Shape, Task};

@@ -14,7 +14,7 @@ mod state;
 
 use std::sync::{Mutex, PoisonError};
 
-pub use crate::ensemble::{Certified, Ensemble, Measure, Score};
+pub use crate::ensemble::{Ensemble, Measure, Score};
 
 use crate::choice::choice;
 use crate::encode::{Rows, Value};
@@ -35,7 +35,7 @@ choice! {
     /// How the domain is searched. Given the budget, all find the same bound.
     Method, "search" {
         /// A good witness at once, then branch and bound on the mean and the variance. An ensemble that is not
-        /// [`Certified`] gets the witness, then a march, and so does one with trees.
+        /// a [`Model`](crate::Model) gets the witness, then a march, and so does one with trees.
         Pruned = "pruned",
         /// The paper's march, with a heap.
         FastMarch = "fast-march",

@@ -214,7 +214,7 @@ impl<'a> Shapley<'a> {
 
 /// Each feature's median in training, or its commonest level where it has no numbers.
 pub(crate) fn typical_row(ensemble: &dyn Ensemble) -> Vec<Value> {
-    let cohort = Model::behind(ensemble).and_then(Model::cohorts).map(Cohorts::all);
+    let cohort = ensemble.certified().and_then(Model::cohorts).map(Cohorts::all);
     let features = ensemble.encoder().spec().features().iter().zip(ensemble.encoder().profiles());
     // A profile's median is that of the feature's whole list, and an older one has only the mean of a free feature.
     let typical = features.enumerate().map(|(at, (feature, profile))| match profile.median.or(profile.mean) {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::ensemble::{Certified, Mean};
+use crate::ensemble::Mean;
 use crate::model::forest::{Forest, Tree};
 use crate::review::Aims;
 use crate::simulate::LoanBook;

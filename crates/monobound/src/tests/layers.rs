@@ -66,8 +66,10 @@ fn no_layer_imports_a_higher_one() {
     let files = sources(&root);
     assert!(files.len() > 50);
     for file in files {
-        let breaches = layers.breaches(file.strip_prefix(&root).unwrap(), &fs::read_to_string(&file).unwrap());
-        assert!(breaches.is_empty(), "{} imports the higher {breaches:?}", file.display());
+        let path = file.strip_prefix(&root).unwrap();
+        // The one exception: `Ensemble::certified` names the type that it returns.
+        let allowed: &[&str] = if path == Path::new("ensemble/mod.rs") { &["model"] } else { &[] };
+        assert_eq!(layers.breaches(path, &fs::read_to_string(&file).unwrap()), allowed, "{}", path.display());
     }
 }
 

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use rand_distr::{Distribution, StandardNormal};
 
 use crate::encode::{Encoder, Rows};
-use crate::ensemble::{Certified, Ensemble};
+use crate::ensemble::Ensemble;
 use crate::lanes::Lanes;
 use crate::order::{Pairs, Side, reaches};
 use crate::outside::{Answers, Outside, Reference};

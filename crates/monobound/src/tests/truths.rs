@@ -5,7 +5,7 @@ use rand::rngs::ChaCha8Rng;
 use rand_distr::StandardNormal;
 
 use super::support::{Table, means, random};
-use crate::ensemble::{Additive, Certified, Ensemble};
+use crate::ensemble::{Additive, Ensemble};
 use crate::lanes::Lanes;
 use crate::order::Side;
 use crate::train::Recipe;

@@ -2,7 +2,7 @@
 
 use super::axes::Axes;
 use super::query::Query;
-use crate::ensemble::{Additive, Certified, Ensemble, Mean};
+use crate::ensemble::{Additive, Ensemble, Mean};
 use crate::lanes::LANES;
 use crate::model::Model;
 

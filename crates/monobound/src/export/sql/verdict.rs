@@ -5,7 +5,7 @@
 
 use super::dialect::{Dialect, case, number};
 use super::query::Query;
-use crate::ensemble::{Additive, Certified, DecisionRule, Mean, Measure, Policy, Quantiles};
+use crate::ensemble::{Additive, DecisionRule, Mean, Measure, Policy, Quantiles};
 use crate::family::Link;
 use crate::lanes::EXP_LIMIT;
 use crate::model::Model;

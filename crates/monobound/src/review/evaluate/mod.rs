@@ -270,8 +270,7 @@ impl<'a> Evaluator<'a> {
         let (name, before, unsure) = match &self.reference {
             Some((reference, unsure)) => ("the reference", reference, Some((*unsure, self.policy().epsilon))),
             None => {
-                let (model, usual) =
-                    (Model::behind(self.ensemble)?, Policy::usual(self.ensemble, self.policy().measure));
+                let (model, usual) = (self.ensemble.certified()?, Policy::usual(self.ensemble, self.policy().measure));
                 let before = model.population()?;
                 let uncovered = model.encoder().uncovered_by_chance(before.cases);
                 let expected = ((Policy::UNSURE_SHARE + uncovered).min(1.0), usual.epsilon);
@@ -322,7 +321,7 @@ impl<'a> Evaluator<'a> {
             warnings: Vec::new(),
             unjudged: Vec::new(),
             findings: Vec::new(),
-            fingerprint: self.ensemble.certified().map(|model| model.fingerprint()),
+            fingerprint: self.ensemble.certified().map(Model::fingerprint),
             policy_fingerprint: policy.fingerprint(),
             policy: policy.clone(),
             promise: policy.promise(self.ensemble),

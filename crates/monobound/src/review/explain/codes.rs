@@ -8,7 +8,6 @@ use crate::Result;
 use crate::cohorts::Cohort;
 use crate::encode::{Decoded, Profile, Value};
 use crate::ensemble::{Ensemble, Thresholds};
-use crate::model::Model;
 use crate::reasons::{Ranking, Reason, Reasons};
 use crate::shapley::{Attribution, Shapley};
 use crate::spec::Text;
@@ -71,7 +70,7 @@ impl<'a> Row<'a, '_> {
         let (reasons, cohort, basis) = if let Some(reasons) = of_predict {
             let cohort = reasons.cohort(self.mean);
             (reasons.of_row(self.own, self.mean), cohort, Basis::Cohort(cohort.predictions))
-        } else if let Some(Ok(reasons)) = Model::behind(ensemble).map(|model| Reasons::against(model, &baseline)) {
+        } else if let Some(Ok(reasons)) = ensemble.certified().map(|model| Reasons::against(model, &baseline)) {
             (reasons.of_row(self.own, self.mean), &baseline, Basis::Baseline)
         } else {
             let (ranking, effects) = (Ranking::new(ensemble.encoder(), adverse), attribution.features.iter());
