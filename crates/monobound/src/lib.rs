@@ -51,7 +51,6 @@ pub mod simulate;
 
 pub mod encode;
 
-mod cohorts;
 mod resample;
 
 mod ensemble;
@@ -62,16 +61,16 @@ pub mod outside;
 mod champion;
 pub mod search;
 
-mod predict;
 mod shapley;
 
 mod reasons;
+
+mod predict;
+
 pub mod recourse;
 
 pub mod starter;
 pub mod train;
-
-mod scorer;
 
 pub mod export;
 pub mod review;
@@ -85,10 +84,10 @@ pub use error::{Error, Result};
 pub use family::{Family, Link};
 pub use model::{Model, Recalibration};
 pub use predict::{
-    ColumnOptions, Decider, Decision, PredictOptions, Prediction, Predictions, Predictor, Summary, means,
+    Answers, ColumnOptions, Decider, Decision, OnError, PredictOptions, Prediction, Predictions, Predictor,
+    ScoreOptions, Scorer, Summary, Unread, means,
 };
 pub use progress::{Progress, Silent};
 pub use resample::Resampler;
-pub use scorer::{Answers, OnError, ScoreOptions, Scorer, Unread};
 pub use spec::Spec;
 pub use train::FitOptions;

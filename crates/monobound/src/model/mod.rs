@@ -3,6 +3,7 @@
 mod around;
 mod axis;
 pub(crate) mod certificate;
+pub(crate) mod cohorts;
 mod exposure;
 mod file;
 pub(crate) mod forest;
@@ -19,6 +20,7 @@ use indexmap::IndexSet;
 
 use around::Around;
 pub(crate) use axis::Axis;
+use cohorts::Cohorts;
 pub(crate) use file::FORMAT;
 use forest::Forest;
 pub use recalibration::Recalibration;
@@ -26,7 +28,6 @@ pub(crate) use term::Term;
 pub(crate) use trees::Boosted;
 
 use crate::Result;
-use crate::cohorts::Cohorts;
 use crate::data::Notation;
 use crate::encode::{Encoder, Population, Rows, Value};
 use crate::ensemble::{

@@ -6,7 +6,9 @@ mod decision;
 mod means;
 mod options;
 mod results;
+mod scorer;
 mod summary;
+pub(crate) mod unread;
 
 pub use columns::ColumnOptions;
 pub use decision::{Decider, Decision};
@@ -17,7 +19,9 @@ use rayon::prelude::*;
 pub(crate) use results::Scored;
 use results::Searched;
 pub use results::{Prediction, Predictions};
+pub use scorer::{Answers, OnError, ScoreOptions, Scorer};
 pub use summary::Summary;
+pub use unread::Unread;
 
 use crate::data::Batch;
 use crate::encode::{Doubt, Rows, Source};

@@ -2,6 +2,7 @@
 //!
 //! This is one of the methods in the official comments on Regulation B, 12 CFR 1002.9(b)(2).
 
+mod codes;
 mod ranking;
 mod spread;
 #[cfg(test)]
@@ -11,16 +12,18 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
+pub use codes::ReasonCode;
+pub(crate) use codes::{Basis, RowToExplain};
 use ranking::Evidence;
-pub(crate) use ranking::{BORNE_OUT, LEAST_EFFECT, PRINCIPAL, Ranking, Reason};
+use ranking::Reason;
+pub(crate) use ranking::{BORNE_OUT, LEAST_EFFECT, PRINCIPAL, Ranking};
 use spread::Spread;
 
-use crate::cohorts::Cohort;
 use crate::data::{NO_LABEL, Series};
-use crate::encode::{Rows, Value};
+use crate::encode::{Rows, Source, Value};
 use crate::ensemble::{Additive, Ensemble, Thresholds};
 use crate::model::Model;
-use crate::predict::Predictions;
+use crate::model::cohorts::Cohort;
 use crate::progress::Meter;
 use crate::shapley::{Memo, Shares};
 use crate::spec::Adverse;
@@ -78,7 +81,7 @@ impl<'a> Reasons<'a> {
     }
 
     /// Against the same rows whatever the prediction.
-    pub(crate) fn against(model: &'a Model, cohort: &'a Cohort) -> Result<Self> {
+    fn against(model: &'a Model, cohort: &'a Cohort) -> Result<Self> {
         Self::with(model, vec![Yardstick::new(model, cohort, None)?])
     }
 
@@ -91,7 +94,7 @@ impl<'a> Reasons<'a> {
     }
 
     /// The rows that a row with this mean is measured against.
-    pub(crate) fn cohort(&self, mean: f64) -> &'a Cohort {
+    fn cohort(&self, mean: f64) -> &'a Cohort {
         self.yardsticks[self.yardstick(mean)].cohort
     }
 
@@ -109,15 +112,16 @@ impl<'a> Reasons<'a> {
     }
 
     /// A row's reasons, the chief first, with effects on the scale of the link.
-    pub(crate) fn of_row(&self, row: &[Value], mean: f64) -> Vec<Reason> {
+    fn of_row(&self, row: &[Value], mean: f64) -> Vec<Reason> {
         let shares = self.yardsticks[self.yardstick(mean)].shares.of(&Rows::one(row), &mut Memo::default());
         self.ranking.of_shares(row, shares, self.model.output().link_unit(), &self.evidence(row, mean))
     }
 
-    /// The columns `reason_1` to `reason_N`.
+    /// The columns `reason_1` to `reason_N`, given the mean of each row.
     pub(crate) fn columns(
         &self,
-        predictions: &Predictions<'_>,
+        source: &Source<'_>,
+        mean: impl Fn(usize) -> f64 + Sync,
         count: usize,
         progress: &dyn Progress,
     ) -> Result<Vec<(String, Series)>> {
@@ -125,11 +129,11 @@ impl<'a> Reasons<'a> {
         let (ranks, idle) = (count.min(labels.len()), || self.idle.lock().unwrap_or_else(PoisonError::into_inner));
         // The work is done as far as a bar can show, but may still be cancelled.
         let finished = |_| progress.report(1.0);
-        let (mut ranked, meter) = (vec![NO_LABEL; predictions.len() * ranks], Meter::new(&finished, 1));
+        let (mut ranked, meter) = (vec![NO_LABEL; source.rows() * ranks], Meter::new(&finished, 1));
         ranked.par_chunks_mut(CHUNK * ranks).enumerate().try_for_each(|(chunk, ranked)| {
             let (first, mut rows, mut memos) = (chunk * CHUNK, Rows::new(1), idle().pop().unwrap_or_default());
-            predictions.source().encode_into(first..first + ranked.len() / ranks, &mut rows);
-            let (mut effects, mean) = (vec![0.0; labels.len()], |row: usize| predictions.mean(first + row));
+            source.encode_into(first..first + ranked.len() / ranks, &mut rows);
+            let (mut effects, mean) = (vec![0.0; labels.len()], |row: usize| mean(first + row));
             for (position, (yardstick, memo)) in self.yardsticks.iter().zip(&mut memos).enumerate() {
                 let own: Vec<usize> = (0..rows.len()).filter(|&row| self.yardstick(mean(row)) == position).collect();
                 let points = Rows::gather(rows.width, own.iter().map(|&row| rows.row(row)));

@@ -24,7 +24,7 @@ pub(crate) struct Ranking<'a> {
 }
 
 /// One reason of a row.
-pub(crate) struct Reason {
+pub(super) struct Reason {
     /// Of the features with its code, the one with the largest effect.
     pub feature: usize,
     /// The effect of them all on the prediction.
@@ -51,7 +51,7 @@ impl<'a> Ranking<'a> {
     }
 
     /// The reasons of a row whose `effects`, in this `unit`, are all that is known: those of another library's model.
-    pub(crate) fn of_effects(&self, row: &[Value], effects: impl Iterator<Item = f64>, unit: f64) -> Vec<Reason> {
+    pub(super) fn of_effects(&self, row: &[Value], effects: impl Iterator<Item = f64>, unit: f64) -> Vec<Reason> {
         let shares = effects.map(|effect| Share { effect: (effect / unit) as f32, alone: 0.0 }).collect();
         self.of_shares(row, shares, unit, &Evidence { is_adverse: true, spread: |_| 0.0 })
     }

@@ -2,10 +2,10 @@
 
 use statrs::statistics::Statistics;
 
-use crate::cohorts::{Cohort, SLICES};
 use crate::encode::{Rows, Value};
 use crate::ensemble::{Additive, Ensemble};
 use crate::lanes::Lanes;
+use crate::model::cohorts::{Cohort, SLICES};
 use crate::model::{Axis, Model};
 use crate::order::Coordinate;
 

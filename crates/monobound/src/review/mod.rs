@@ -13,6 +13,7 @@ mod stability;
 mod strategy;
 mod verify;
 
+pub use crate::reasons::ReasonCode;
 pub use crate::shapley::{Attribution, Contribution, Shapley, ShapleyOptions};
 #[doc(hidden)]
 pub use evaluate::predicted;
@@ -21,7 +22,7 @@ pub use evaluate::{
     Evaluation, Evaluator, Experience, Figures, Finding, Gap, GroupFigures, GroupRecourse, Lift, Metrics, Movement,
     Ranking, Status, Topic, Totals, Transition, evaluate,
 };
-pub use explain::{Cause, Change, ExplainOptions, ExplainedBound, Explanation, ReasonCode, Step, Trace, explain};
+pub use explain::{Cause, Change, ExplainOptions, ExplainedBound, Explanation, Step, Trace, explain};
 pub use importance::Importance;
 pub use overview::Overview;
 #[doc(hidden)]

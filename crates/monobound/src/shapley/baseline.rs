@@ -12,10 +12,10 @@ use rand::seq::SliceRandom;
 use serde::Serialize;
 
 use super::exact;
-use crate::cohorts::Cohorts;
 use crate::encode::{Decoded, Rows, Value};
 use crate::ensemble::{Ensemble, Measure, Score};
 use crate::model::Model;
+use crate::model::cohorts::Cohorts;
 use crate::spec::Feature;
 use crate::{Error, Result};
 

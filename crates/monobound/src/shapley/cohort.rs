@@ -6,9 +6,9 @@ use indexmap::IndexMap;
 
 use super::term::{Coalition, Game, MOST_PLAYERS, Part};
 use super::{Share, forest};
-use crate::cohorts::Cohort;
 use crate::encode::{Rows, Value};
 use crate::ensemble::Additive;
+use crate::model::cohorts::Cohort;
 use crate::model::{Model, RUN};
 use crate::{Error, Result};
 

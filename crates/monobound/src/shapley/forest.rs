@@ -15,9 +15,9 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::term::{LATTICE, POINTS};
 use super::{Share, exact};
-use crate::cohorts::{Cohort, SLICES};
 use crate::encode::Value;
 use crate::lanes::LANES;
+use crate::model::cohorts::{Cohort, SLICES};
 use crate::model::forest::{Forest, Turn};
 use crate::spec::Spec;
 

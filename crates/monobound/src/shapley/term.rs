@@ -9,8 +9,8 @@ use std::array::from_fn;
 use fearless_simd::Simd;
 
 use super::{Share, exact};
-use crate::cohorts::{Cohort, SLICES};
 use crate::encode::{Rows, Value};
+use crate::model::cohorts::{Cohort, SLICES};
 use crate::model::term::{cell_count, for_each_tap, lines_along};
 use crate::model::{Axis, RUN, Term};
 use crate::order::Coordinate;

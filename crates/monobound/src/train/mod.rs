@@ -15,12 +15,12 @@ mod warning;
 pub use contradiction::Contradiction;
 pub use warning::Warning;
 
-use crate::cohorts::Cohorts;
 use crate::data::Batch;
 use crate::encode::{Encoder, PopulationSample, Sample};
 use crate::ensemble::{Ensemble, Output, Policy, PolicySample};
 pub use crate::ensemble::{Mean, Recipe, Training, Trees};
 use crate::family::Link;
+use crate::model::cohorts::Cohorts;
 use crate::model::{Boosted, Model, Term};
 use crate::resample::wild_rows;
 use crate::spec::Spec;

@@ -13,8 +13,7 @@ use serde_json::de::{IoRead, StrRead};
 use serde_json::error::Category;
 use serde_json::{Value as Json, json};
 
-use super::{Boosted, Forest, Model, Recalibration, Term};
-use crate::cohorts::Cohorts;
+use super::{Boosted, Cohorts, Forest, Model, Recalibration, Term};
 use crate::encode::{Encoder, Population};
 use crate::ensemble::{Mean, Output, Policy, Training};
 use crate::family::Family;

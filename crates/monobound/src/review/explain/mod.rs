@@ -1,13 +1,12 @@
 //! Why one row got its answer: its witnesses as changed fields, the causes of its doubt, and reason codes.
 
-mod codes;
 mod sentences;
 mod witness;
 
 use indexmap::IndexMap;
+use monobound_support::words;
 use serde::Serialize;
 
-pub use codes::ReasonCode;
 pub use witness::{Change, ExplainedBound, Step, Trace};
 
 use super::{Attribution, Shapley, ShapleyOptions};
@@ -17,12 +16,11 @@ use crate::ensemble::{Ensemble, Policy};
 use crate::family::Link;
 use crate::order::Side;
 use crate::predict::{Decider, Decision, Referral, reason};
+use crate::reasons::{Basis, ReasonCode, RowToExplain};
 use crate::recourse::{Advice, Planner};
 use crate::search::Searcher;
 use crate::spec::Adverse;
 use crate::{Error, PredictOptions, Predictor, Progress, Result};
-use codes::Basis;
-use monobound_support::words;
 use witness::Case;
 
 /// The most reason codes, and the most causes of doubt.
@@ -164,8 +162,8 @@ pub fn explain<'a>(
     let (lower, upper) = (explained(Side::Lower)?, explained(Side::Upper)?);
     let attribution = shapley.attribute(own)?;
     let referral = decider.and_then(|decider| prediction.referral(&decider));
-    let row_case = codes::Row { ensemble, own, as_written: &values, mean: prediction.score.mean };
-    let (reason_codes, basis) = match row_case.reasons(policy.thresholds, &shapley, &attribution) {
+    let to_explain = RowToExplain { ensemble, own, as_written: &values, mean: prediction.score.mean };
+    let (reason_codes, basis) = match to_explain.reasons(MOST_LISTED, policy.thresholds, &shapley, &attribution) {
         Ok((codes, basis)) => (codes, Ok(basis)),
         Err(error) => (Vec::new(), Err(error.to_string())),
     };

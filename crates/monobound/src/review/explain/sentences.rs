@@ -4,11 +4,12 @@ use std::fmt;
 
 use monobound_support::words::{self, Table, apart, digits, fixed, fixed_apart, percent};
 
-use super::{Basis, Cause, Change, ExplainedBound, Explanation, ReasonCode, Step, Trace};
+use super::{Cause, Change, ExplainedBound, Explanation, Step, Trace};
 use crate::ensemble::{DecisionRule, percentage};
 use crate::family::Link;
 use crate::order::Side;
 use crate::predict::{Decider, Referral};
+use crate::reasons::Basis;
 use crate::search::Stop;
 use crate::spec::Adverse;
 
@@ -231,26 +232,6 @@ impl fmt::Display for Change<'_> {
             "{} is {to} instead of {from} ({} with a like value).",
             self.feature,
             words::rows(self.rows_alike)
-        )
-    }
-}
-
-impl fmt::Display for ReasonCode<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { code, text, feature, value, baseline, share, effect, .. } = self;
-        let (value, verb) = (value.to_digits(self.profile.digits(6)), if *effect > 0.0 { "raises" } else { "lowers" });
-        let code = if code == feature { String::new() } else { format!("{code}: ") };
-        let text = if text == feature { String::new() } else { format!(" “{text}”") };
-        let against = match share {
-            None => format!("baseline {}", baseline.to_digits(self.profile.digits(4))),
-            Some(0.0) => "as in hardly any of those rows".into(),
-            Some(1.0) => "as in nearly all of those rows".into(),
-            Some(share) => format!("as in about {:.0}% of those rows", 100.0 * share),
-        };
-        write!(
-            formatter,
-            "{code}{feature} is {value} ({against}), which {verb} it by {}.{text}",
-            digits(effect.abs(), 2)
         )
     }
 }

@@ -17,10 +17,9 @@ use crate::data::{Batch, Kind};
 use crate::encode::missing_flag;
 use crate::ensemble::Ensemble;
 use crate::order::Side;
-use crate::predict::PredictOptions;
+use crate::predict::{PredictOptions, Scorer, Unread, unread};
 use crate::progress::Meter;
 use crate::reasons::reason_column;
-use crate::scorer::{Scorer, Unread, find_unread};
 use crate::{Error, Progress, Result, Silent, limits};
 use row::{Claims, check_codes, check_unread};
 
@@ -109,7 +108,7 @@ impl<'a> Verifier<'a> {
         let has = |name: &str| scored.column(name).is_ok();
         let (columns, ranks) = (self.columns(has)?, reason_ranks(has));
         let reasons = self.scorer.reasons(ranks.last().map_or(0, |rank| rank + 1))?;
-        find_unread(self.ensemble.encoder(), data, &mut unread)?;
+        unread::find(self.ensemble.encoder(), data, &mut unread)?;
 
         let both = data.rows().min(scored.rows());
         // Each piece holds only rows that can be read, or only rows that cannot.
@@ -128,7 +127,11 @@ impl<'a> Verifier<'a> {
             let own = self.scorer.predictor().score(&data, &Silent)?;
             Claims::read(self, &data, &scored)?.check(&own, &mut found)?;
             if let Some((reasons, last)) = reasons.zip(ranks.last()) {
-                check_codes(&scored, &reasons.columns(&own, last + 1, &Silent)?, &mut found);
+                check_codes(
+                    &scored,
+                    &reasons.columns(own.source(), |row| own.mean(row), last + 1, &Silent)?,
+                    &mut found,
+                );
             }
             Ok::<_, Error>(found)
         };

@@ -9,8 +9,8 @@ use crate::data::{Batch, Kind, Series, is_missing};
 use crate::encode::{Decoded, Encoder, Labels, Rows, Source, Value, missing_flag, read_numbers};
 use crate::label::label_key;
 use crate::order::{Pairs, Side, reaches};
+use crate::predict::unread::UNREADABLE;
 use crate::predict::{Decision, Prediction, Predictions, Predictor, Scored, reason};
-use crate::scorer::UNREADABLE;
 use crate::spec::Feature;
 use crate::{Error, Result};
 

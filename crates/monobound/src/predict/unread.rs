@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
+use super::Decision;
 use crate::data::{Batch, Column, NO_LABEL, Series};
 use crate::encode::Encoder;
-use crate::predict::Decision;
 use crate::spec::{Feature, Shape};
 use crate::{Result, limits};
 

@@ -1,12 +1,8 @@
 //! From a batch to the columns that every interface returns, with reasons, and despite rows that cannot be read.
 
-mod unread;
-
 use std::sync::OnceLock;
 
-pub use unread::Unread;
-pub(crate) use unread::{UNREADABLE, find as find_unread};
-
+use super::unread::{self, Unread};
 use crate::choice::choice;
 use crate::data::{Batch, Series};
 use crate::ensemble::{Ensemble, Policy};
@@ -96,7 +92,12 @@ impl<'a> Scorer<'a> {
             }
             let mut columns = predictions.columns(options.columns);
             if let Some(reasons) = reasons {
-                columns.extend(reasons.columns(&predictions, options.reasons, progress)?);
+                columns.extend(reasons.columns(
+                    predictions.source(),
+                    |row| predictions.mean(row),
+                    options.reasons,
+                    progress,
+                )?);
             }
             Ok(columns)
         })?;

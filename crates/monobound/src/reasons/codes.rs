@@ -1,14 +1,16 @@
 //! A row's reason codes: those of `predict`, or where there are none, Shapley values against the baseline.
 
+use std::fmt;
+
 use indexmap::IndexMap;
+use monobound_support::words::digits;
 use serde::Serialize;
 
-use super::MOST_LISTED;
+use super::{Ranking, Reason, Reasons};
 use crate::Result;
-use crate::cohorts::Cohort;
 use crate::encode::{Decoded, Profile, Value};
 use crate::ensemble::{Ensemble, Thresholds};
-use crate::reasons::{Ranking, Reason, Reasons};
+use crate::model::cohorts::Cohort;
 use crate::shapley::{Attribution, Shapley};
 use crate::spec::Text;
 
@@ -32,12 +34,12 @@ pub struct ReasonCode<'a> {
     /// Its effect on the scale of the link; for another library's model, on that of the mean.
     pub effect: f64,
     #[serde(skip)]
-    pub(super) profile: &'a Profile,
+    profile: &'a Profile,
 }
 
 /// What a row's reasons are measured against.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Basis {
+pub(crate) enum Basis {
     /// The training rows whose predictions lie in this range.
     Cohort([f64; 2]),
     /// The baseline, term by term.
@@ -46,20 +48,22 @@ pub(super) enum Basis {
     Attribution,
 }
 
-pub(super) struct Row<'a, 'b> {
+/// One row, with its prediction.
+pub(crate) struct RowToExplain<'a, 'b> {
     pub ensemble: &'a dyn Ensemble,
     pub own: &'b [Value],
     pub as_written: &'b IndexMap<&'a str, Decoded<'a>>,
     pub mean: f64,
 }
 
-impl<'a> Row<'a, '_> {
-    /// The chief reasons, and what they are measured against.
+impl<'a> RowToExplain<'a, '_> {
+    /// At `most` so many reasons, the chief first, and what they are measured against.
     ///
     /// # Errors
     /// That of [`Ensemble::adverse`].
-    pub(super) fn reasons(
+    pub(crate) fn reasons(
         &self,
+        most: usize,
         thresholds: Option<Thresholds>,
         shapley: &Shapley<'_>,
         attribution: &Attribution<'_>,
@@ -78,7 +82,7 @@ impl<'a> Row<'a, '_> {
             (reasons, &baseline, Basis::Attribution)
         };
         let code = |reason| self.code(reason, cohort, basis);
-        Ok((reasons.into_iter().take(MOST_LISTED).map(code).collect(), basis))
+        Ok((reasons.into_iter().take(most).map(code).collect(), basis))
     }
 
     fn code(&self, Reason { feature: position, effect }: Reason, cohort: &Cohort, basis: Basis) -> ReasonCode<'a> {
@@ -107,5 +111,25 @@ impl<'a> Row<'a, '_> {
         let [own, typical] = [own, typical].map(|value| feature.number(value.height()));
         let by_side = own.partial_cmp(&typical).and_then(|order| table.get(Text::SIDES[usize::from(order.is_ge())]));
         by_label.map(|(_, text)| text).or(by_side).map(String::as_str)
+    }
+}
+
+impl fmt::Display for ReasonCode<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { code, text, feature, value, baseline, share, effect, .. } = self;
+        let (value, verb) = (value.to_digits(self.profile.digits(6)), if *effect > 0.0 { "raises" } else { "lowers" });
+        let code = if code == feature { String::new() } else { format!("{code}: ") };
+        let text = if text == feature { String::new() } else { format!(" “{text}”") };
+        let against = match share {
+            None => format!("baseline {}", baseline.to_digits(self.profile.digits(4))),
+            Some(0.0) => "as in hardly any of those rows".into(),
+            Some(1.0) => "as in nearly all of those rows".into(),
+            Some(share) => format!("as in about {:.0}% of those rows", 100.0 * share),
+        };
+        write!(
+            formatter,
+            "{code}{feature} is {value} ({against}), which {verb} it by {}.{text}",
+            digits(effect.abs(), 2)
+        )
     }
 }
