@@ -52,6 +52,17 @@ pub enum Link {
     Log,
 }
 
+impl Link {
+    /// What a difference on its scale is in.
+    pub(crate) fn units(self) -> &'static str {
+        match self {
+            Self::Logit => "log odds",
+            Self::Identity => "the target's units",
+            Self::Log => "logarithms",
+        }
+    }
+}
+
 impl Family {
     /// The default power: halfway between Poisson and gamma, and near what claims usually show.
     pub(crate) const TWEEDIE_POWER: f64 = 1.5;

@@ -10,6 +10,8 @@ use crate::spec::Adverse;
 
 /// The values that stand for a feature in a cohort: the middles of this many equal slices of its rows.
 pub(crate) const SLICES: usize = 32;
+/// The generator of a Korobov lattice of [`SLICES`] points. It is odd, so every feature takes each of its slices once.
+const LATTICE: usize = 13;
 /// The cases that are drawn from the training data.
 const SAMPLE: usize = 1 << 15;
 /// Bands end at ranks whose log odds rise in equal steps, as cut-offs mostly lie in a tail.
@@ -127,6 +129,20 @@ impl Cohort {
     /// A feature's value in each slice.
     pub(crate) fn slices(&self, feature: usize) -> impl Iterator<Item = Value> {
         self.values(feature).flat_map(|(value, slices)| std::iter::repeat_n(value, slices))
+    }
+
+    /// One of so many `draws` of these features, which together cover the combinations of their slices evenly.
+    pub(crate) fn lattice_point(
+        &self,
+        features: impl Iterator<Item = usize>,
+        draw: usize,
+        draws: usize,
+    ) -> impl Iterator<Item = (usize, Value)> {
+        let places = std::iter::successors(Some(draw), move |place| Some((place * LATTICE + 1) % draws));
+        features.zip(places).map(move |(feature, place)| {
+            let slice = (2 * place + 1) * SLICES / (2 * draws);
+            (feature, self.slices(feature).nth(slice).expect("a cohort has every slice"))
+        })
     }
 
     /// The share of the slices in which a feature has this value.

@@ -7,8 +7,7 @@ use monobound_support::{mean_and_error, sample};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::sampling::require_rows;
-use super::{Attribution, Contribution, Shapley};
+use super::{Attribution, Contribution, Shapley, require_rows};
 use crate::encode::Source;
 use crate::progress::Meter;
 use crate::{Progress, Result};

@@ -8,7 +8,6 @@ mod inference;
 mod overview;
 mod referrals;
 mod rules;
-mod sampling;
 mod stability;
 mod strategy;
 mod verify;
@@ -32,3 +31,10 @@ pub use rules::{RuleCheck, check_rules};
 pub use stability::{Shift, Stability};
 pub use strategy::{Aims, Alternative, Budget, Share, Strategy, strategy};
 pub use verify::{Failure, Verification, Verifier};
+
+use crate::{Error, Result};
+
+/// Most figures average over rows, and so need some.
+fn require_rows(rows: usize) -> Result<usize> {
+    if rows == 0 { Err(Error::in_table("there are no rows below the header")) } else { Ok(rows) }
+}

@@ -161,13 +161,8 @@ impl fmt::Display for Overview<'_> {
         }
         self.trees.iter().try_for_each(|trees| writeln!(formatter, "{trees}"))?;
         if let (error @ f64::MIN_POSITIVE.., link) = self.form_error {
-            let scale = match link {
-                Link::Logit => "log odds",
-                Link::Log => "logarithms",
-                Link::Identity => "the target's units",
-            };
             let error = digits(rounded(error, 2), 2);
-            writeln!(formatter, "Intervals allow for a form error of {error} in {scale}.")?;
+            writeln!(formatter, "Intervals allow for a form error of {error} in {}.", link.units())?;
         }
         if !self.notation.missing.is_empty() {
             writeln!(formatter, "Also read as missing: {}.", self.notation.missing.join(", "))?;

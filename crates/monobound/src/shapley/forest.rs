@@ -13,7 +13,7 @@ use std::f64::consts::PI;
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 
-use super::term::{LATTICE, POINTS};
+use super::term::POINTS;
 use super::{Share, exact};
 use crate::encode::Value;
 use crate::lanes::LANES;
@@ -149,12 +149,7 @@ impl<'a> Game<'a> {
         let (mut point, mut positions) = (row.to_vec(), vec![0; self.forest.axes.len()]);
         let mut worths = vec![0.0; party.conditions.len()];
         for draw in 0..draws {
-            let mut place = draw;
-            for feature in drawn.clone() {
-                let slice = (2 * place + 1) * SLICES / (2 * draws);
-                point[feature] = self.cohort.slices(feature).nth(slice).expect("a cohort has every slice");
-                place = (place * LATTICE + 1) % draws;
-            }
+            self.cohort.lattice_point(drawn.clone(), draw, draws).for_each(|(feature, value)| point[feature] = value);
             party.axes.iter().for_each(|&axis| positions[axis] = self.forest.axes[axis].locate(&point).0);
             for (worth, turns) in worths.iter_mut().zip(&party.conditions) {
                 *worth += f64::from(meets(turns, &positions)) / draws as f64;

@@ -19,8 +19,6 @@ use crate::order::Coordinate;
 pub(super) const MOST_PLAYERS: usize = 16;
 /// The points at which a term is read for one table, unless it has more coalitions.
 pub(super) const POINTS: usize = 1024;
-/// The generator of a Korobov lattice of [`SLICES`] points.
-pub(super) const LATTICE: usize = 13;
 
 pub(super) struct Game<'a> {
     cohort: &'a Cohort,
@@ -186,23 +184,26 @@ impl<'a> Game<'a> {
     fn for_each_draw(&self, present: usize, mut each: impl FnMut(f64, &[(usize, Value)])) {
         let most = (POINTS >> self.listed().len()).max(1);
         let absent = self.listed().iter().enumerate().filter(|(bit, _)| present >> bit & 1 == 0);
-        let mut drawn = Vec::from_iter(absent.map(|(_, &feature)| (feature, Value::MISSING)));
-        let counts = drawn.iter().map(|&(feature, _)| self.cohort.values(feature).count());
-        let combinations = counts.fold(1, usize::saturating_mul);
-        let draws = if combinations <= most { combinations } else { most.min(SLICES) };
-        for draw in 0..draws {
-            let (mut rest, mut chance) = (draw, if combinations <= most { 1.0 } else { 1.0 / draws as f64 });
-            for (feature, own) in &mut drawn {
-                if combinations <= most {
-                    let count = self.cohort.values(*feature).count();
-                    let (value, slices) =
-                        self.cohort.values(*feature).nth(rest % count).expect("it is below the count");
-                    (*own, chance, rest) = (value, chance * slices as f64 / SLICES as f64, rest / count);
-                } else {
-                    let slice = (2 * rest + 1) * SLICES / (2 * draws);
-                    *own = self.cohort.slices(*feature).nth(slice).expect("a cohort has every slice");
-                    rest = (rest * LATTICE + 1) % draws;
-                }
+        let (absent, mut drawn) = (absent.map(|(_, &feature)| feature), Vec::new());
+        let count = |feature: usize| self.cohort.values(feature).count();
+        let combinations = absent.clone().map(count).fold(1, usize::saturating_mul);
+        if combinations > most {
+            let draws = most.min(SLICES);
+            for draw in 0..draws {
+                drawn.clear();
+                drawn.extend(self.cohort.lattice_point(absent.clone(), draw, draws));
+                each(1.0 / draws as f64, &drawn);
+            }
+            return;
+        }
+        for combination in 0..combinations {
+            let (mut rest, mut chance) = (combination, 1.0);
+            drawn.clear();
+            for feature in absent.clone() {
+                let (value, slices) =
+                    self.cohort.values(feature).nth(rest % count(feature)).expect("it is below the count");
+                (chance, rest) = (chance * slices as f64 / SLICES as f64, rest / count(feature));
+                drawn.push((feature, value));
             }
             each(chance, &drawn);
         }

@@ -99,15 +99,8 @@ impl Group {
     }
 
     fn is_connected(&self, set: Set) -> bool {
-        let mut reached: Set = 1 << set.trailing_zeros();
-        for _ in positions(set) {
-            for family in positions(set).map(|position| self.above[position] | 1 << position) {
-                if family & reached != 0 {
-                    reached |= family;
-                }
-            }
-        }
-        reached == set
+        let with_those_above = |position: usize| positions(self.above[position] | 1 << position).collect();
+        merge_overlapping(positions(set).map(with_those_above)).len() == 1
     }
 }
 

@@ -1,9 +1,9 @@
-//! Turning the `strong`, `weak` and `groves` lists into groups of features.
+//! From the names in `strong`, `weak`, `groves` and `interactions` to sets of features.
 
 use std::collections::BTreeSet;
 
 use super::feature::require;
-use super::{Declaration, Feature, Group, Relation, merge_overlapping};
+use super::{Declaration, Feature, Group, Interactions, Relation, merge_overlapping};
 use crate::limits;
 
 /// One group for each set of monotone features that lists join, and for each that stands alone.
@@ -72,11 +72,38 @@ pub(super) fn groves(declared: &Declaration, groups: &[Group]) -> Result<Vec<Vec
     Ok(merged)
 }
 
-fn resolve(declared: &Declaration, key: &str, lists: &[Vec<String>], most: usize) -> Result<Vec<Vec<usize>>, String> {
+/// Each pair once, as positions of features; `None` when the fit is to find them.
+pub(super) fn pairs(declared: &Declaration) -> Result<Option<Vec<[usize; 2]>>, String> {
+    let lists = match &declared.interactions {
+        Interactions::Auto => return Ok(None),
+        Interactions::None => &[][..],
+        Interactions::Pairs(lists) => lists,
+    };
+    require(lists.len() <= limits::PAIRS, || {
+        format!("`interactions` may list at most {} pairs; got {}", limits::PAIRS, lists.len())
+    })?;
+    let mut pairs = Vec::new();
+    for list in lists {
+        let pair = match positions(declared, "interactions", list)?[..] {
+            [first, second] if first != second => [first.min(second), first.max(second)],
+            _ => return Err(format!("each list in `interactions` must name two different features; got {list:?}")),
+        };
+        if !pairs.contains(&pair) {
+            pairs.push(pair);
+        }
+    }
+    Ok(Some(pairs))
+}
+
+fn positions(declared: &Declaration, key: &str, names: &[String]) -> Result<Vec<usize>, String> {
     let position = |name: &String| {
         let position = declared.features.get_index_of(name);
         position.ok_or_else(|| format!("`{key}` names {name:?}, which is not under [features]; add it there"))
     };
+    names.iter().map(position).collect()
+}
+
+fn resolve(declared: &Declaration, key: &str, lists: &[Vec<String>], most: usize) -> Result<Vec<Vec<usize>>, String> {
     let resolve_one = |list: &Vec<String>| {
         require((2..=most).contains(&list.len()), || {
             format!("each list in `{key}` must name from 2 to {most} features; got {}", list.len())
@@ -85,7 +112,7 @@ fn resolve(declared: &Declaration, key: &str, lists: &[Vec<String>], most: usize
             let cycle = if key == "groves" { "" } else { ", a cycle of importance" };
             format!("a list in `{key}` names a feature twice{cycle}: {list:?}")
         })?;
-        list.iter().map(position).collect()
+        positions(declared, key, list)
     };
     lists.iter().map(resolve_one).collect()
 }

@@ -8,7 +8,6 @@ mod formula;
 pub(crate) mod group;
 mod lists;
 mod outcome;
-mod pairs;
 mod text;
 
 use std::borrow::Cow;
@@ -82,7 +81,7 @@ impl Spec {
         let linked = formula::linked(&features);
         let groups = lists::groups(&declared, &features)?;
         let groves = lists::groves(&declared, &groups)?;
-        let pairs = pairs::listed(&declared)?;
+        let pairs = lists::pairs(&declared)?;
         Ok(Self { declared, features, groups, linked, groves, pairs })
     }
 

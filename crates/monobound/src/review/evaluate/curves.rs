@@ -7,7 +7,7 @@ use crate::Result;
 use crate::encode::{Rows, Value};
 use crate::family::{Family, Link};
 use crate::predict::Predictions;
-use crate::review::{Shapley, ShapleyOptions};
+use crate::shapley::typical_row;
 
 /// The rows over which curves are compared.
 const ROWS: usize = 1000;
@@ -51,8 +51,7 @@ type Curve = Vec<(Value, f64)>;
 
 /// For each feature, the link of the prediction when the baseline takes each row's value, less its mean over the rows.
 fn curves(family: Family, model: &Predictions<'_>, rows: &[usize]) -> Result<Vec<(String, Curve)>> {
-    let (ensemble, measure) = (model.ensemble, model.policy().measure);
-    let shapley = Shapley::new(ensemble, measure, &ShapleyOptions::default())?;
+    let (ensemble, baseline) = (model.ensemble, typical_row(model.ensemble));
     let encoded: Vec<Rows> = rows.iter().map(|&row| model.source.encode_row(row)).collect();
     let link = |mean: f64| match family.link_kind() {
         Link::Identity => mean,
@@ -60,8 +59,8 @@ fn curves(family: Family, model: &Predictions<'_>, rows: &[usize]) -> Result<Vec
         Link::Log => family.link(mean.max(1e-9 * ensemble.unit())),
     };
     let curve = |(position, name): (usize, &String)| {
-        let mut points = Rows::new(shapley.baseline().len());
-        encoded.iter().for_each(|row| points.push(shapley.baseline())[position] = row.row(0)[position]);
+        let mut points = Rows::new(baseline.len());
+        encoded.iter().for_each(|row| points.push(&baseline)[position] = row.row(0)[position]);
         let linked: Vec<f64> = ensemble.means(&points)?.into_iter().map(link).collect();
         let centre = linked.iter().sum::<f64>() / rows.len() as f64;
         let effects = points.iter().zip(linked).map(|(point, linked)| (point[position], linked - centre));

@@ -1,7 +1,6 @@
 //! A table's rows, split by the values of one column, and how the groups' decisions compare.
 
 use monobound_support::words::digits;
-
 use serde::Serialize;
 
 use super::{DecisionBand, GroupFigures};

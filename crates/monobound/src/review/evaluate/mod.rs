@@ -32,8 +32,7 @@ pub use text::predicted;
 
 use super::evidence::Evidence;
 use super::inference::FEWEST_CASES;
-use super::sampling::require_rows;
-use super::{RuleCheck, Stability, check_rules};
+use super::{RuleCheck, Stability, check_rules, require_rows};
 use crate::data::Batch;
 use crate::encode::Population;
 use crate::ensemble::{Ensemble, Policy};

@@ -6,7 +6,6 @@ use monobound_support::words::{self, Table, apart, digits, fixed, fixed_apart, p
 
 use super::{Cause, Change, ExplainedBound, Explanation, Step, Trace};
 use crate::ensemble::{DecisionRule, percentage};
-use crate::family::Link;
 use crate::order::Side;
 use crate::predict::{Decider, Referral};
 use crate::reasons::Basis;
@@ -155,11 +154,7 @@ impl Explanation<'_> {
             Ok(basis) => (basis, self.adverse.unwrap_or_default()),
             Err(why) => return format!("There are no reason codes: {why}."),
         };
-        let scale = match self.link {
-            Link::Logit => "effects are in log odds",
-            Link::Identity => "effects are in the target's units",
-            Link::Log => "effects are in logarithms",
-        };
+        let scale = format!("effects are in {}", self.link.units());
         let baseline = format!("a baseline whose prediction is {}", fixed(self.shapley.baseline_mean, self.unit));
         let against = match basis {
             Basis::Cohort(ends) if self.policy.thresholds.is_some() => format!(

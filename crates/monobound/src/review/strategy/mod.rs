@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::evidence::Evidence;
-use super::sampling::require_rows;
+use super::require_rows;
 use crate::data::Batch;
 use crate::ensemble::{DecisionRule, Ensemble, Policy, PolicySample, Thresholds};
 use crate::predict::{Decider, Decision, PredictOptions, Predictions, Predictor};
@@ -149,20 +149,6 @@ impl Model {
         }
         let strategy = task.run(&model, model.recalibration().filter(|_| aims.recalibrate), progress)?;
         Ok((model.with_policy(strategy.policy.clone())?, strategy))
-    }
-
-    /// The strategy of [`tuned`](Self::tuned) alone.
-    ///
-    /// # Errors
-    /// Those of [`strategy`].
-    pub fn strategy(
-        &self,
-        batch: &Batch<'_>,
-        options: &PredictOptions,
-        aims: impl Into<Aims>,
-        progress: &dyn Progress,
-    ) -> Result<Strategy> {
-        Ok(self.tuned(batch, options, aims, progress)?.1)
     }
 }
 
