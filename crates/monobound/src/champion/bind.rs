@@ -3,7 +3,7 @@
 //! Each feature gets an axis that is cut at the booster's thresholds. Its own rules then say which way each position
 //! goes. Where the spec makes one value of two that the booster tells apart, it is refused.
 
-use super::{Categories, Champion, Node, Problem, Rule, Test};
+use super::{Categories, Champion, Condition, Node, Problem, SplitRule};
 use crate::data::Kind;
 use crate::encode::{Encoder, Value};
 use crate::limits;
@@ -14,7 +14,7 @@ use crate::spec::{Feature, Placement, Shape, Symbol, number_in};
 use crate::value::BEYOND;
 
 /// A booster over a spec's features, not yet proven.
-pub(super) struct Bound {
+pub(super) struct BoundForest {
     pub forest: Forest,
     /// It knows the booster's categories too.
     pub encoder: Encoder,
@@ -23,7 +23,7 @@ pub(super) struct Bound {
 }
 
 /// A column that the booster splits on.
-struct Column<'a> {
+struct SplitColumn<'a> {
     feature: &'a Feature,
     axis: Axis,
     values: Vec<Value>,
@@ -33,7 +33,7 @@ struct Column<'a> {
     shared: Vec<(usize, f64)>,
 }
 
-pub(super) fn bind(champion: &Champion, encoder: &Encoder) -> Result<Bound, Problem> {
+pub(super) fn bind(champion: &Champion, encoder: &Encoder) -> Result<BoundForest, Problem> {
     let features = encoder.spec().declared_features();
     let position = |name: &String| {
         // LightGBM replaces the spaces in a name.
@@ -61,8 +61,8 @@ pub(super) fn bind(champion: &Champion, encoder: &Encoder) -> Result<Bound, Prob
         axis_of.push(columns.len());
         if !rules[at].is_empty() {
             let column = match features[feature].kind() {
-                Kind::Text => Column::of_labels(champion, &encoder, feature, lists[at], &rules[at]),
-                _ => Column::of_numbers(&encoder, feature, &rules[at]),
+                Kind::Text => SplitColumn::of_labels(champion, &encoder, feature, lists[at], &rules[at]),
+                _ => SplitColumn::of_numbers(&encoder, feature, &rules[at]),
             };
             columns.push(column.map_err(|problem| format!("reads {:?} {problem}", features[feature].name))?);
         }
@@ -74,7 +74,7 @@ pub(super) fn bind(champion: &Champion, encoder: &Encoder) -> Result<Bound, Prob
     let mut forest = Forest::new(champion.base, axes, trees);
     forest.is_single = champion.is_single;
     forest.compile().map_err(|problem| format!("is past a limit: {problem}"))?;
-    Ok(Bound { forest, encoder, values })
+    Ok(BoundForest { forest, encoder, values })
 }
 
 /// Each column's labels, by code; none for a column whose values the booster is given as they are.
@@ -102,17 +102,22 @@ fn lists<'a>(champion: &'a Champion, features: &[&Feature]) -> Result<Vec<&'a [S
 }
 
 /// The codes that any of these rules names.
-fn codes(rules: &[&Rule]) -> Vec<String> {
-    let named = rules.iter().flat_map(|rule| if let Test::Among { codes, .. } = &rule.test { &codes[..] } else { &[] });
+fn codes(rules: &[&SplitRule]) -> Vec<String> {
+    let named =
+        rules.iter().flat_map(|rule| if let Condition::Among { codes, .. } = &rule.test { &codes[..] } else { &[] });
     std::collections::BTreeSet::from_iter(named).into_iter().map(u32::to_string).collect()
 }
 
-fn convert<'a>(node: &Node, scale: f64, column: &impl Fn(usize) -> (usize, &'a Column<'a>)) -> Result<Tree, Problem> {
+fn convert<'a>(
+    node: &Node,
+    scale: f64,
+    column: &impl Fn(usize) -> (usize, &'a SplitColumn<'a>),
+) -> Result<Tree, Problem> {
     let (at, rule, sides) = match node {
         Node::Leaf(value) => return Ok(Tree::Leaf(scale * value)),
         Node::Split(at, rule, sides) => (*at, rule, sides),
     };
-    let (axis, Column { feature, cells, shared, .. }) = column(at);
+    let (axis, SplitColumn { feature, cells, shared, .. }) = column(at);
     let set = Positions::of(cells.len(), |position| rule.goes_right(cells[position]));
     if shared.iter().any(|&(position, cell)| rule.goes_right(cell) != set.contains(position)) {
         return Err(format!(
@@ -123,11 +128,11 @@ fn convert<'a>(node: &Node, scale: f64, column: &impl Fn(usize) -> (usize, &'a C
     Ok(Tree::Split(axis, set, convert(&sides[0], scale, column)?.into(), convert(&sides[1], scale, column)?.into()))
 }
 
-impl<'a> Column<'a> {
-    fn of_numbers(encoder: &'a Encoder, at: usize, rules: &[&Rule]) -> Result<Self, Problem> {
+impl<'a> SplitColumn<'a> {
+    fn of_numbers(encoder: &'a Encoder, at: usize, rules: &[&SplitRule]) -> Result<Self, Problem> {
         let (feature, mut cuts) = (&encoder.spec().features()[at], Vec::new());
         for rule in rules {
-            let Test::AtLeast { least, as_missing } = rule.test else {
+            let Condition::AtLeast { least, as_missing } = rule.test else {
                 return Err("as categories; declare it categorical".into());
             };
             // Where zero is a code, it has a position of its own.
@@ -160,7 +165,7 @@ impl<'a> Column<'a> {
         encoder: &'a Encoder,
         at: usize,
         list: &[String],
-        rules: &[&Rule],
+        rules: &[&SplitRule],
     ) -> Result<Self, Problem> {
         let (feature, profile) = (&encoder.spec().features()[at], &encoder.profiles()[at]);
         // LightGBM is given a label that pandas does not know as a missing value.
@@ -197,7 +202,7 @@ impl<'a> Column<'a> {
             };
             return Self::new(encoder, at, heights, cells, code);
         }
-        if list.is_empty() && rules.iter().any(|rule| matches!(rule.test, Test::AtLeast { .. })) {
+        if list.is_empty() && rules.iter().any(|rule| matches!(rule.test, Condition::AtLeast { .. })) {
             return Err("as a quantity; declare it free, increasing or decreasing".into());
         }
         let cells = Vec::from_iter([f64::NAN].into_iter().chain(cells(&profile.categories)?).chain([unseen]));

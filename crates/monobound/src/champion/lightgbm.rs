@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde_json::Value as Json;
 
-use super::{Categories, Champion, Node, Problem, Rule, Stored, Test, damaged, unnamed};
+use super::{Categories, Champion, Condition, FileNode, Node, Problem, SplitRule, damaged, unnamed};
 use crate::family::Link;
 
 /// It reads a number no further from zero than this as zero.
@@ -83,7 +83,10 @@ fn tree(block: &Block<'_>) -> Result<Node, Problem> {
             let ends = starts.get(threshold as usize..)?.first_chunk::<2>()?;
             let words = words.get(ends[0]..ends[1])?;
             let codes = (0..32 * words.len() as u32).filter(|code| words[*code as usize / 32] >> (code % 32) & 1 == 1);
-            return Some(Rule { test: Test::Among { codes: codes.collect(), go_right: false }, missing: true });
+            return Some(SplitRule {
+                test: Condition::Among { codes: codes.collect(), go_right: false },
+                missing: true,
+            });
         }
         let least = match threshold {
             0.0..=ZERO => ZERO.next_up(),
@@ -98,12 +101,12 @@ fn tree(block: &Block<'_>) -> Result<Node, Problem> {
             2 => (by_default, None),
             _ => return None,
         };
-        (!least.is_nan()).then_some(Rule { test: Test::AtLeast { least, as_missing }, missing })
+        (!least.is_nan()).then_some(SplitRule { test: Condition::AtLeast { least, as_missing }, missing })
     };
     // Leaves are numbered from −1 down.
     Node::assemble(if leaves.len() == 1 { -1 } else { 0 }, 2 * leaves.len(), |at| {
-        let Ok(at) = usize::try_from(at) else { return leaves.get(!at as usize).copied().map(Stored::Leaf) };
+        let Ok(at) = usize::try_from(at) else { return leaves.get(!at as usize).copied().map(FileNode::Leaf) };
         let rule = rule(*kinds.get(at)?, *thresholds.get(at)?)?;
-        Some(Stored::Split(*columns.get(at)?, rule, [*lefts.get(at)?, *rights.get(at)?]))
+        Some(FileNode::Split(*columns.get(at)?, rule, [*lefts.get(at)?, *rights.get(at)?]))
     })
 }

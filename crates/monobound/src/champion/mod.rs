@@ -46,18 +46,18 @@ enum Categories {
 enum Node {
     Leaf(f64),
     /// A column, and the left and right subtree.
-    Split(usize, Rule, Box<[Node; 2]>),
+    Split(usize, SplitRule, Box<[Node; 2]>),
 }
 
 /// Which values of a column go right.
 #[derive(Clone, Debug)]
-struct Rule {
-    test: Test,
+struct SplitRule {
+    test: Condition,
     missing: bool,
 }
 
 #[derive(Clone, Debug)]
-enum Test {
+enum Condition {
     /// Numbers from `least` up, but those between the ends of `as_missing`.
     AtLeast { least: f64, as_missing: Option<[f64; 2]> },
     /// These ascending codes, or else all others.
@@ -149,14 +149,14 @@ impl Champion {
     }
 }
 
-impl Rule {
+impl SplitRule {
     /// NaN is a missing value.
     fn goes_right(&self, value: f64) -> bool {
         match &self.test {
             _ if value.is_nan() => self.missing,
-            Test::AtLeast { as_missing: Some([low, high]), .. } if (low..=high).contains(&&value) => self.missing,
-            Test::AtLeast { least, .. } => value >= *least,
-            Test::Among { codes, go_right } => {
+            Condition::AtLeast { as_missing: Some([low, high]), .. } if (low..=high).contains(&&value) => self.missing,
+            Condition::AtLeast { least, .. } => value >= *least,
+            Condition::Among { codes, go_right } => {
                 (value >= 0.0 && codes.binary_search(&(value as u32)).is_ok()) == *go_right
             }
         }
@@ -165,19 +165,19 @@ impl Rule {
 
 impl Node {
     /// Builds a tree from a file's numbered nodes. `read` gives a leaf's value, or a split and the numbers of its sides.
-    fn assemble(root: i64, nodes: usize, read: impl Fn(i64) -> Option<Stored>) -> std::result::Result<Self, Problem> {
+    fn assemble(root: i64, nodes: usize, read: impl Fn(i64) -> Option<FileNode>) -> std::result::Result<Self, Problem> {
         fn build(
             at: i64,
             depth: usize,
             unread: &mut usize,
-            read: &impl Fn(i64) -> Option<Stored>,
+            read: &impl Fn(i64) -> Option<FileNode>,
         ) -> std::result::Result<Node, Problem> {
             *unread = unread.checked_sub(1).ok_or_else(|| damaged("a tree has a loop"))?;
             match read(at).ok_or_else(|| damaged("a tree lacks a part"))? {
-                Stored::Leaf(value) if value.is_finite() => Ok(Node::Leaf(value)),
-                Stored::Leaf(_) => Err(damaged("a leaf is not a number")),
+                FileNode::Leaf(value) if value.is_finite() => Ok(Node::Leaf(value)),
+                FileNode::Leaf(_) => Err(damaged("a leaf is not a number")),
                 _ if depth == limits::TREE_DEPTH => Err(format!("has a tree that is over {depth} splits deep")),
-                Stored::Split(column, rule, [left, right]) => {
+                FileNode::Split(column, rule, [left, right]) => {
                     let sides = [build(left, depth + 1, unread, read)?, build(right, depth + 1, unread, read)?];
                     Ok(Node::Split(column, rule, sides.into()))
                 }
@@ -186,7 +186,7 @@ impl Node {
         build(root, 0, &mut { nodes }, &read)
     }
 
-    fn for_each_split<'a>(&'a self, each: &mut impl FnMut(usize, &'a Rule)) {
+    fn for_each_split<'a>(&'a self, each: &mut impl FnMut(usize, &'a SplitRule)) {
         if let Self::Split(column, rule, sides) = self {
             each(*column, rule);
             sides.iter().for_each(|side| side.for_each_split(each));
@@ -195,9 +195,9 @@ impl Node {
 }
 
 /// A node as a file has it.
-enum Stored {
+enum FileNode {
     Leaf(f64),
-    Split(usize, Rule, [i64; 2]),
+    Split(usize, SplitRule, [i64; 2]),
 }
 
 fn damaged(how: impl std::fmt::Display) -> Problem {

@@ -6,7 +6,7 @@
 use fearless_simd::Level;
 use monobound_support::sample;
 
-use super::bind::Bound;
+use super::bind::BoundForest;
 use crate::encode::{Encoder, Rows, Value};
 use crate::ensemble::Violation;
 use crate::family::{Family, Link};
@@ -14,25 +14,26 @@ use crate::model::forest::Reversal;
 use crate::order::{Pairs, Rule, Side, reaches};
 use crate::{Error, Result};
 
-/// The reversals that are sought in each tree, those of all that are tried, and the rows that each is tried from.
-const SOUGHT: usize = 8;
-const TRIED: usize = 64;
-const ROWS: usize = 128;
+/// These three limit the search for two rows in the wrong order. They decide only whether a booster is refused with
+/// an example or without one, and never whether it is accepted.
+const REVERSALS_PER_TREE: usize = 8;
+const REVERSALS_TRIED: usize = 64;
+const ROWS_PER_REVERSAL: usize = 128;
 /// The rows from which each pair of a list is tried.
 const LIST_ROWS: usize = 4000;
 /// A smaller share of a sum is rounding in single precision.
 const ROUNDING: f64 = 1e-6;
 
-impl Bound {
+impl BoundForest {
     /// A `member` of an ensemble is named by its position.
     pub(super) fn prove_directions(&self, rows: &Rows, link: Option<Link>, member: Option<usize>) -> Result<()> {
-        let mut reversals = self.forest.reversals(self.encoder.spec(), SOUGHT);
+        let mut reversals = self.forest.reversals(self.encoder.spec(), REVERSALS_PER_TREE);
         reversals.sort_by(|a, b| b.fall.total_cmp(&a.fall));
         let Some(first) = reversals.first() else { return Ok(()) };
         let name = member.map_or("the champion".into(), |member| format!("member {member}"));
         let rule = |reversal: &Reversal<'_>| Rule::alone(self.encoder.spec(), self.feature(reversal.axis));
-        let (starts, values) = (sample(rows.len(), ROWS, 0), self.plain_values(rows));
-        for reversal in reversals.iter().take(TRIED) {
+        let (starts, values) = (sample(rows.len(), ROWS_PER_REVERSAL, 0), self.plain_values(rows));
+        for reversal in reversals.iter().take(REVERSALS_TRIED) {
             let pairs = starts.iter().map(|&row| self.pair(reversal, rows.row(row), &values));
             self.refute(pairs, link, &name, rule(reversal), member)?;
         }

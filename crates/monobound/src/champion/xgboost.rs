@@ -3,33 +3,33 @@
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::{Categories, Champion, Node, Problem, Rule, Stored, Test, damaged, unnamed};
+use super::{Categories, Champion, Condition, FileNode, Node, Problem, SplitRule, damaged, unnamed};
 use crate::family::Link;
 
 #[derive(Deserialize)]
-struct Trees {
-    trees: Vec<Tree>,
+struct FileTrees {
+    trees: Vec<FileTree>,
     /// The number of trees before each round.
     #[serde(default)]
     iteration_indptr: Vec<usize>,
     /// Since XGBoost 3.1.
-    cats: Option<Cats>,
+    cats: Option<FileCategories>,
 }
 
 #[derive(Deserialize)]
-struct Cats {
-    enc: Vec<Labels>,
+struct FileCategories {
+    enc: Vec<FileLabels>,
 }
 
 /// Whole numbers; or with `offsets`, the bytes of one text after another.
 #[derive(Deserialize)]
-struct Labels {
+struct FileLabels {
     offsets: Option<Vec<usize>>,
     values: Vec<i64>,
 }
 
 #[derive(Deserialize)]
-struct Tree {
+struct FileTree {
     left_children: Vec<i64>,
     right_children: Vec<i64>,
     split_indices: Vec<usize>,
@@ -58,8 +58,8 @@ pub(super) fn read(file: Json) -> Result<Champion, Problem> {
     if learner["gradient_booster"]["model"].get("weight_drop").is_some() {
         return Err("was fitted with dropout, whose weights are not read".into());
     }
-    let Trees { mut trees, iteration_indptr, cats } =
-        Trees::deserialize(&learner["gradient_booster"]["model"]).map_err(damaged)?;
+    let FileTrees { mut trees, iteration_indptr, cats } =
+        FileTrees::deserialize(&learner["gradient_booster"]["model"]).map_err(damaged)?;
     // A `Booster` predicts with all its trees, but scikit-learn's estimator stops at the best.
     let attributes = &learner["attributes"];
     if let Some(best) = attributes["best_iteration"].as_str().filter(|_| attributes.get("scikit_learn").is_some()) {
@@ -87,16 +87,16 @@ pub(super) fn read(file: Json) -> Result<Champion, Problem> {
         columns = unnamed(parameter("num_feature").parse::<u16>().map_err(damaged)?.into());
     }
     let lists = match cats {
-        Some(Cats { enc }) => enc.iter().map(Labels::read).collect::<Result<_, _>>()?,
+        Some(FileCategories { enc }) => enc.iter().map(FileLabels::read).collect::<Result<_, _>>()?,
         None if trees.iter().all(|tree| tree.categories.is_empty()) => Vec::new(),
         None => return Err("splits on categories, whose labels XGBoost keeps only since 3.1; fit it again".into()),
     };
-    let trees = trees.iter().map(Tree::read).collect::<Result<_, _>>()?;
+    let trees = trees.iter().map(FileTree::read).collect::<Result<_, _>>()?;
     let (categories, objective) = (Categories::ByColumn(lists), objective.into());
     Ok(Champion { columns, categories, objective, link, base: base.into(), scale: 1.0, is_single: true, trees })
 }
 
-impl Labels {
+impl FileLabels {
     fn read(&self) -> Result<Vec<String>, Problem> {
         let Some(offsets) = &self.offsets else { return Ok(self.values.iter().map(i64::to_string).collect()) };
         // It counts characters where it means bytes, and so cuts other labels in the wrong places.
@@ -112,25 +112,25 @@ impl Labels {
     }
 }
 
-impl Tree {
+impl FileTree {
     fn read(&self) -> Result<Node, Problem> {
         Node::assemble(0, self.left_children.len(), |at| {
             let at = usize::try_from(at).ok()?;
             let (sides, number) =
                 ([*self.left_children.get(at)?, *self.right_children.get(at)?], *self.split_conditions.get(at)?);
             let test = match self.categories_nodes.iter().position(|&node| node == at) {
-                _ if sides[0] == -1 => return Some(Stored::Leaf(number?.into())),
-                None => Test::AtLeast { least: least_that_rounds_to(number?), as_missing: None },
+                _ if sides[0] == -1 => return Some(FileNode::Leaf(number?.into())),
+                None => Condition::AtLeast { least: least_that_rounds_to(number?), as_missing: None },
                 Some(set) => {
                     let codes = self.categories.get(*self.categories_segments.get(set)?..)?;
                     let mut codes = codes.get(..*self.categories_sizes.get(set)?)?.to_vec();
                     codes.sort_unstable();
-                    Test::Among { codes, go_right: true }
+                    Condition::Among { codes, go_right: true }
                 }
             };
-            Some(Stored::Split(
+            Some(FileNode::Split(
                 *self.split_indices.get(at)?,
-                Rule { test, missing: *self.default_left.get(at)? == 0 },
+                SplitRule { test, missing: *self.default_left.get(at)? == 0 },
                 sides,
             ))
         })

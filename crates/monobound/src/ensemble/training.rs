@@ -11,7 +11,7 @@ use crate::choice::choice;
 choice! {
     /// How the members are trained.
     Recipe, "recipe" {
-        /// Monotone by construction, each member on its own reweighting of the rows.
+        /// Monotone by construction. Each member is a bootstrap replicate, for its own reweighting of the rows.
         Bootstrap = "bootstrap",
         /// The source paper's: sigmoid networks on the same rows, made monotone by penalties.
         Paper = "paper",
@@ -71,8 +71,8 @@ pub struct Training {
     pub target_mean: f64,
     /// The target's weighted variance.
     pub target_variance: f64,
-    /// The standard deviation of the error that all members share because of the model's form, on the scale of their
-    /// sums. Every interval allows for it.
+    /// The allowance for misspecification: the standard deviation of the error that all members share because of the
+    /// model's form, on the scale of their sums. Every interval includes it.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub form_error: f64,
     /// The features that the training data show to matter, given the others, by a test at the 5% level. An older file

@@ -36,7 +36,7 @@ impl Default for Points {
     }
 }
 
-/// One line of an axis.
+/// A knot, bin, grade or level of one axis, as the scorecard lists it.
 #[derive(Clone)]
 struct Mark {
     /// A knot twice, or the ends of a bin, of which the first belongs to it. NaN where there is no number.
@@ -167,7 +167,7 @@ fn base_row(model: &Model, chosen: &[(String, String)]) -> Result<Vec<Value>> {
 
 fn lines(model: &Model, policy: &Policy, base: &[Value]) -> Vec<Line> {
     let (spec, members, typical) = (model.spec(), model.members(), Rows::one(base));
-    // The error of form belongs to no one term, and nor does the margin for too few members.
+    // The allowances for misspecification and for having few members apply to the whole sum, and not to any one term.
     let quantiles = Quantiles { margin: 0.0, ..Quantiles::new(model, policy, members, 0.0, 1.0) };
     let summary = |(mean, mut values): (f64, Vec<f64>)| {
         let [lower, upper] = quantiles.ends(&mut values);

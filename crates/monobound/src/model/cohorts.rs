@@ -14,10 +14,12 @@ pub(crate) const SLICES: usize = 32;
 const LATTICE: usize = 13;
 /// The cases that are drawn from the training data.
 const SAMPLE: usize = 1 << 15;
-/// Bands end at ranks whose log odds rise in equal steps, as cut-offs mostly lie in a tail.
+/// Bands end at the quantiles 1 / (1 + exp(−STEP × k)), from about 3% to 99.7%. They are narrowest in the tails, where
+/// cut-offs mostly lie.
 const STEP: f64 = 0.3;
 const STEPS: std::ops::RangeInclusive<i32> = -12..=19;
-/// A band reaches down until it has this many rows, or an eighth of a small table.
+/// A narrow band is widened downward until it has this many rows, or an eighth of a small table, so that each of its
+/// slices stands for several rows.
 const LEAST_ROWS: usize = 200;
 
 /// All the training rows, and narrow bands of them by their prediction.
@@ -76,7 +78,7 @@ impl Cohorts {
         self.bands.get(nearest).or(self.bands.last()).unwrap_or(&self.all)
     }
 
-    /// Follows a rising change of every prediction.
+    /// Applies an increasing function to every prediction.
     pub(crate) fn map_predictions(&mut self, change: impl Fn(f64) -> f64) {
         for cohort in self.bands.iter_mut().chain([&mut self.all]) {
             cohort.predictions = cohort.predictions.map(&change);

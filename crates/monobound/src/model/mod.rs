@@ -50,7 +50,7 @@ pub struct Model {
     champion: Option<Forest>,
     training: Training,
     policy: Policy,
-    /// What reasons are measured against, if its file kept that.
+    /// What reasons are measured against. A file of format 1 lacks it, and only the training rows could supply it.
     cohorts: Option<Cohorts>,
     /// What drift is measured from, likewise.
     population: Option<Population>,
@@ -60,7 +60,7 @@ pub struct Model {
     blocks: Vec<Vec<usize>>,
     /// The terms that read each block; and last, those that read none.
     block_terms: Vec<Vec<usize>>,
-    /// The blocks whose terms are worth folding for a search [around](Around) a row.
+    /// The blocks whose terms are worth reducing to smaller tables, for a search [around](Around) one row.
     foldable: Vec<usize>,
     simd: Level,
 }
@@ -76,7 +76,7 @@ impl Model {
         if training.labels.is_some() != (encoder.spec().task() == Task::Classification) {
             return Err("its labels do not suit its task".into());
         }
-        if !(0.0..1e6).contains(&training.form_error) {
+        if !(0.0..certificate::LARGEST_VALUE).contains(&training.form_error) {
             return Err("its form error is out of range".into());
         }
         for (position, term) in terms.iter_mut().enumerate() {

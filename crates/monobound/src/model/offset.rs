@@ -6,7 +6,7 @@ use crate::ensemble::Output;
 use crate::lanes::Lanes;
 use crate::order::Coordinate;
 
-/// The line reaches two to this power each way, which is about as much as a table may hold.
+/// The line runs from −2¹⁹ to 2¹⁹, the largest power of two that a certified table may hold.
 const DOUBLINGS: i32 = 19;
 
 impl Term {

@@ -16,7 +16,8 @@ use crate::limits;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Boosted {
-    /// The share of the terms' sum that is kept. Trees that rise could not otherwise flatten a curve in one region.
+    /// The shrinkage factor of the terms' sum. Monotone trees can only steepen a curve, so without it they could not
+    /// make the prediction flatter in one region.
     pub weight: f64,
     /// The share of the held-out loss that they took off.
     pub gain: f64,

@@ -20,11 +20,11 @@ pub struct Cone<'a> {
     group: &'a Group,
     sign: f64,
     movable: Set,
-    test: Test,
+    test: Membership,
 }
 
 #[derive(Clone, Debug)]
-enum Test {
+enum Membership {
     /// The point lies under one of these.
     Corners(Vec<Heights>),
     /// Over each set, the point's sum is at most this.
@@ -41,16 +41,16 @@ impl<'a> Cone<'a> {
             features[feature].can_move(row[feature].height())
         };
         let movable = set_of((0..group.features().len()).filter(can_move));
-        let mut cone = Self { group, sign: side.sign(), movable, test: Test::Corners(Vec::new()) };
+        let mut cone = Self { group, sign: side.sign(), movable, test: Membership::Corners(Vec::new()) };
         let own = cone.heights(row);
         let sets = group.closed().iter().map(|set| set & movable);
         cone.test = match (group.relation(), pairs) {
-            (Relation::Alone, _) | (_, Pairs::None) => Test::Corners(vec![own]),
+            (Relation::Alone, _) | (_, Pairs::None) => Membership::Corners(vec![own]),
             (Relation::Strong, Pairs::Declared) => {
-                Test::Sums(sets.map(|set| (set, sum(&own, set, ROUNDING))).collect())
+                Membership::Sums(sets.map(|set| (set, sum(&own, set, ROUNDING))).collect())
             }
-            _ if group.is_chain() => Test::Sorted(sets.map(|set| (set, sorted(&own, set))).collect()),
-            _ => Test::Corners(cone.swaps(own)),
+            _ if group.is_chain() => Membership::Sorted(sets.map(|set| (set, sorted(&own, set))).collect()),
+            _ => Membership::Corners(cone.swaps(own)),
         };
         cone
     }
@@ -60,9 +60,9 @@ impl<'a> Cone<'a> {
         let heights = self.heights(point);
         let under = |low: &Heights, high: &Heights| low.iter().zip(high).all(|(low, high)| low <= high);
         match &self.test {
-            Test::Corners(corners) => corners.iter().any(|corner| under(&heights, corner)),
-            Test::Sums(limits) => limits.iter().all(|&(set, limit)| sum(&heights, set, -ROUNDING) <= limit),
-            Test::Sorted(limits) => limits.iter().all(|(set, limit)| under(&sorted(&heights, *set), limit)),
+            Membership::Corners(corners) => corners.iter().any(|corner| under(&heights, corner)),
+            Membership::Sums(limits) => limits.iter().all(|&(set, limit)| sum(&heights, set, -ROUNDING) <= limit),
+            Membership::Sorted(limits) => limits.iter().all(|(set, limit)| under(&sorted(&heights, *set), limit)),
         }
     }
 

@@ -16,6 +16,8 @@ use crate::{Error, Progress, Result};
 const TRIALS: usize = 4000;
 /// Rows whose values join the grid as the steps to try, since a model can dip between grid values.
 const STEP_ROWS: usize = 1000;
+/// In half of the trials, each feature takes a grid value with this chance, as a witness changes only some fields.
+const GRID_SHARE: f64 = 0.3;
 /// Rows scored twice, among different neighbours.
 const REPEATED_ROWS: usize = 256;
 
@@ -76,7 +78,9 @@ impl<F: Members> Outside<'_, F> {
         for trial in 0..if steps.len() < 2 { 0 } else { TRIALS } {
             let mut under = rows.row(random.random_range(0..rows.len())).to_vec();
             for (at, value) in under.iter_mut().enumerate().filter(|_| trial % 4 >= 2) {
-                if let Some(&number) = encoder.profiles()[at].grid.choose(random).filter(|_| random.random_bool(0.3)) {
+                if let Some(&number) =
+                    encoder.profiles()[at].grid.choose(random).filter(|_| random.random_bool(GRID_SHARE))
+                {
                     *value = Value::from_height(features[at].height(number));
                 }
             }

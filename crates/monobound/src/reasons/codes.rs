@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use monobound_support::words::digits;
 use serde::Serialize;
 
-use super::{Ranking, Reason, Reasons};
+use super::{Ranker, Reason, Reasons};
 use crate::Result;
 use crate::encode::{Decoded, Profile, Value};
 use crate::ensemble::{Ensemble, Thresholds};
@@ -77,8 +77,8 @@ impl<'a> RowToExplain<'a, '_> {
         } else if let Some(Ok(reasons)) = ensemble.certified().map(|model| Reasons::against(model, &baseline)) {
             (reasons.of_row(self.own, self.mean), &baseline, Basis::Baseline)
         } else {
-            let (ranking, effects) = (Ranking::new(ensemble.encoder(), adverse), attribution.features.iter());
-            let reasons = ranking.of_effects(self.own, effects.map(|part| part.mean), ensemble.unit());
+            let (ranker, effects) = (Ranker::new(ensemble.encoder(), adverse), attribution.features.iter());
+            let reasons = ranker.of_effects(self.own, effects.map(|part| part.mean), ensemble.unit());
             (reasons, &baseline, Basis::Attribution)
         };
         let code = |reason| self.code(reason, cohort, basis);

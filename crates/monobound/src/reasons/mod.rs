@@ -14,9 +14,8 @@ use rayon::prelude::*;
 
 pub use codes::ReasonCode;
 pub(crate) use codes::{Basis, RowToExplain};
-use ranking::Evidence;
-use ranking::Reason;
-pub(crate) use ranking::{BORNE_OUT, LEAST_EFFECT, PRINCIPAL, Ranking};
+pub(crate) use ranking::{LEAST_EFFECT, PRINCIPAL, Ranker, SIGNIFICANT_Z};
+use ranking::{Reason, Significance};
 use spread::Spread;
 
 use crate::data::{NO_LABEL, Series};
@@ -34,22 +33,22 @@ const CHUNK: usize = 256;
 
 pub(crate) struct Reasons<'a> {
     model: &'a Model,
-    pub ranking: Ranking<'a>,
+    pub ranker: Ranker<'a>,
     /// One for each threshold, the most favourable first. A row is measured against the last that it fails.
-    pub yardsticks: Vec<Yardstick<'a>>,
-    /// Kept from one batch to the next, as their tables take time to make.
+    pub references: Vec<ReferenceGroup<'a>>,
+    /// The caches that no thread is using. They are kept from one batch to the next, as they take time to fill.
     idle: Mutex<Vec<[Memo; 2]>>,
 }
 
 /// A cut-off, and the rows that pass it.
-pub(crate) struct Yardstick<'a> {
+pub(crate) struct ReferenceGroup<'a> {
     pub cut_off: f64,
     cohort: &'a Cohort,
     pub shares: Shares<'a>,
     pub spreads: Vec<Spread>,
 }
 
-impl<'a> Yardstick<'a> {
+impl<'a> ReferenceGroup<'a> {
     /// Without a threshold, the cut-off is the prediction for the cohort's typical row.
     fn new(model: &'a Model, cohort: &'a Cohort, threshold: Option<f64>) -> Result<Self> {
         let (shares, typical) = (Shares::new(model, cohort)?, cohort.typical_row());
@@ -76,45 +75,46 @@ impl<'a> Reasons<'a> {
             Some(Thresholds::Two(low, high)) if adverse == Adverse::High => vec![low, high],
             Some(Thresholds::Two(low, high)) => vec![high, low],
         };
-        let yardstick = |threshold| Yardstick::new(model, cohorts.just_passed(threshold, adverse), Some(threshold));
-        Self::with(model, thresholds.into_iter().map(yardstick).collect::<Result<_>>()?)
+        let reference =
+            |threshold| ReferenceGroup::new(model, cohorts.just_passed(threshold, adverse), Some(threshold));
+        Self::with(model, thresholds.into_iter().map(reference).collect::<Result<_>>()?)
     }
 
     /// Against the same rows whatever the prediction.
     fn against(model: &'a Model, cohort: &'a Cohort) -> Result<Self> {
-        Self::with(model, vec![Yardstick::new(model, cohort, None)?])
+        Self::with(model, vec![ReferenceGroup::new(model, cohort, None)?])
     }
 
-    fn with(model: &'a Model, yardsticks: Vec<Yardstick<'a>>) -> Result<Self> {
-        Ok(Self { model, ranking: Ranking::new(model.encoder(), model.adverse()?), yardsticks, idle: Mutex::default() })
+    fn with(model: &'a Model, references: Vec<ReferenceGroup<'a>>) -> Result<Self> {
+        Ok(Self { model, ranker: Ranker::new(model.encoder(), model.adverse()?), references, idle: Mutex::default() })
     }
 
     pub(crate) fn adverse(&self) -> Adverse {
-        self.ranking.adverse
+        self.ranker.adverse
     }
 
     /// The rows that a row with this mean is measured against.
     fn cohort(&self, mean: f64) -> &'a Cohort {
-        self.yardsticks[self.yardstick(mean)].cohort
+        self.references[self.reference(mean)].cohort
     }
 
-    fn fails(&self, mean: f64, yardstick: &Yardstick<'_>) -> bool {
-        (mean >= yardstick.cut_off) == (self.adverse() == Adverse::High)
+    fn fails(&self, mean: f64, reference: &ReferenceGroup<'_>) -> bool {
+        (mean >= reference.cut_off) == (self.adverse() == Adverse::High)
     }
 
-    fn yardstick(&self, mean: f64) -> usize {
-        self.yardsticks.iter().rposition(|yardstick| self.fails(mean, yardstick)).unwrap_or(0)
+    fn reference(&self, mean: f64) -> usize {
+        self.references.iter().rposition(|reference| self.fails(mean, reference)).unwrap_or(0)
     }
 
-    fn evidence(&self, row: &[Value], mean: f64) -> Evidence<impl Fn(usize) -> f32> {
-        let yardstick = &self.yardsticks[self.yardstick(mean)];
-        Evidence { is_adverse: self.fails(mean, yardstick), spread: move |at: usize| yardstick.spreads[at].at(row) }
+    fn significance(&self, row: &[Value], mean: f64) -> Significance<impl Fn(usize) -> f32> {
+        let reference = &self.references[self.reference(mean)];
+        Significance { is_adverse: self.fails(mean, reference), spread: move |at: usize| reference.spreads[at].at(row) }
     }
 
     /// A row's reasons, the chief first, with effects on the scale of the link.
     fn of_row(&self, row: &[Value], mean: f64) -> Vec<Reason> {
-        let shares = self.yardsticks[self.yardstick(mean)].shares.of(&Rows::one(row), &mut Memo::default());
-        self.ranking.of_shares(row, shares, self.model.output().link_unit(), &self.evidence(row, mean))
+        let shares = self.references[self.reference(mean)].shares.of(&Rows::one(row), &mut Memo::default());
+        self.ranker.of_shares(row, shares, self.model.output().link_unit(), &self.significance(row, mean))
     }
 
     /// The columns `reason_1` to `reason_N`, given the mean of each row.
@@ -125,21 +125,21 @@ impl<'a> Reasons<'a> {
         count: usize,
         progress: &dyn Progress,
     ) -> Result<Vec<(String, Series)>> {
-        let labels: Vec<String> = self.ranking.codes().map(str::to_owned).collect();
+        let labels: Vec<String> = self.ranker.codes().map(str::to_owned).collect();
         let (ranks, idle) = (count.min(labels.len()), || self.idle.lock().unwrap_or_else(PoisonError::into_inner));
-        // The work is done as far as a bar can show, but may still be cancelled.
+        // The progress bar is already full, but the work can still be cancelled.
         let finished = |_| progress.report(1.0);
         let (mut ranked, meter) = (vec![NO_LABEL; source.rows() * ranks], Meter::new(&finished, 1));
         ranked.par_chunks_mut(CHUNK * ranks).enumerate().try_for_each(|(chunk, ranked)| {
             let (first, mut rows, mut memos) = (chunk * CHUNK, Rows::new(1), idle().pop().unwrap_or_default());
             source.encode_into(first..first + ranked.len() / ranks, &mut rows);
             let (mut effects, mean) = (vec![0.0; labels.len()], |row: usize| mean(first + row));
-            for (position, (yardstick, memo)) in self.yardsticks.iter().zip(&mut memos).enumerate() {
-                let own: Vec<usize> = (0..rows.len()).filter(|&row| self.yardstick(mean(row)) == position).collect();
+            for (position, (reference, memo)) in self.references.iter().zip(&mut memos).enumerate() {
+                let own: Vec<usize> = (0..rows.len()).filter(|&row| self.reference(mean(row)) == position).collect();
                 let points = Rows::gather(rows.width, own.iter().map(|&row| rows.row(row)));
-                for (row, shares) in own.into_iter().zip(yardstick.shares.of(&points, memo).chunks_mut(rows.width)) {
+                for (row, shares) in own.into_iter().zip(reference.shares.of(&points, memo).chunks_mut(rows.width)) {
                     let (values, codes) = (rows.row(row), &mut ranked[row * ranks..][..ranks]);
-                    self.ranking.rank(values, shares, &self.evidence(values, mean(row)), &mut effects, codes);
+                    self.ranker.rank(values, shares, &self.significance(values, mean(row)), &mut effects, codes);
                 }
             }
             idle().push(memos);

@@ -9,17 +9,19 @@ use crate::spec::{Adverse, Placement};
 
 /// A smaller effect on the sum of terms, such as the log odds, is no reason.
 pub(crate) const LEAST_EFFECT: f32 = 1e-3;
-/// The data bear out an effect that is this many of the members' standard deviations from zero.
-pub(crate) const BORNE_OUT: f32 = 2.0;
+/// A smaller effect is rounding in single precision, and its sign means nothing.
+const ROUNDING: f32 = LEAST_EFFECT / 100.0;
+/// An effect is significant, at about the 5% level, when it is this many of the members' standard deviations from zero.
+pub(crate) const SIGNIFICANT_Z: f32 = 2.0;
 /// An effect of this share of the largest is a principal reason. A notice must give those however unsure the model is
 /// of them, as they are what the decision rests on.
 pub(crate) const PRINCIPAL: f32 = 0.25;
 
-pub(crate) struct Ranking<'a> {
+pub(crate) struct Ranker<'a> {
     pub adverse: Adverse,
     /// Each code with the features that have it.
     pub codes: IndexMap<&'a str, Vec<usize>>,
-    /// For each feature, the height at which it can be no better, times the adverse side's sign.
+    /// For each feature, its most favourable height, times the adverse side's sign.
     pub best: Vec<f64>,
 }
 
@@ -31,15 +33,15 @@ pub(super) struct Reason {
     pub effect: f64,
 }
 
-/// What a row's effects are judged by.
-pub(super) struct Evidence<F> {
+/// What decides whether an effect is large enough to be given as a reason.
+pub(super) struct Significance<F> {
     /// Whether the row is on the adverse side of the cut-off, and so has principal reasons.
     pub is_adverse: bool,
     /// The members' standard deviation of a feature's effect.
     pub spread: F,
 }
 
-impl<'a> Ranking<'a> {
+impl<'a> Ranker<'a> {
     pub(crate) fn new(encoder: &'a Encoder, adverse: Adverse) -> Self {
         let (features, mut codes) = (encoder.spec().predictors(), IndexMap::<_, Vec<_>>::new());
         features.iter().enumerate().for_each(|(at, feature)| codes.entry(feature.code.as_str()).or_default().push(at));
@@ -53,7 +55,7 @@ impl<'a> Ranking<'a> {
     /// The reasons of a row whose `effects`, in this `unit`, are all that is known: those of another library's model.
     pub(super) fn of_effects(&self, row: &[Value], effects: impl Iterator<Item = f64>, unit: f64) -> Vec<Reason> {
         let shares = effects.map(|effect| Share { effect: (effect / unit) as f32, alone: 0.0 }).collect();
-        self.of_shares(row, shares, unit, &Evidence { is_adverse: true, spread: |_| 0.0 })
+        self.of_shares(row, shares, unit, &Significance { is_adverse: true, spread: |_| 0.0 })
     }
 
     pub(super) fn of_shares(
@@ -61,10 +63,10 @@ impl<'a> Ranking<'a> {
         row: &[Value],
         mut shares: Vec<Share>,
         unit: f64,
-        evidence: &Evidence<impl Fn(usize) -> f32>,
+        significance: &Significance<impl Fn(usize) -> f32>,
     ) -> Vec<Reason> {
         let (mut effects, mut codes) = (vec![0.0; self.codes.len()], vec![NO_LABEL; self.codes.len()]);
-        self.rank(row, &mut shares, evidence, &mut effects, &mut codes);
+        self.rank(row, &mut shares, significance, &mut effects, &mut codes);
         let reason = |code: u32| {
             let features = self.codes.get_index(code as usize)?.1.iter().copied();
             let feature = features.min_by(|&a, &b| shares[b].effect.total_cmp(&shares[a].effect))?;
@@ -79,14 +81,15 @@ impl<'a> Ranking<'a> {
         &self,
         row: &[Value],
         shares: &mut [Share],
-        evidence: &Evidence<impl Fn(usize) -> f32>,
+        significance: &Significance<impl Fn(usize) -> f32>,
         effects: &mut [f32],
         codes: &mut [u32],
     ) {
         let sign = self.adverse.sign();
         for ((share, value), &best) in shares.iter_mut().zip(row).zip(&self.best) {
-            // An interaction, or the cohort's missing values, can lend an effect to a value that could be no better.
-            let is_blameless = sign * value.height() <= best || sign as f32 * share.alone < -LEAST_EFFECT / 100.0;
+            // An interaction, or the cohort's missing values, can give an adverse Shapley value to a feature that is at
+            // its most favourable value, or that by itself helps the row. Neither is a reason.
+            let is_blameless = sign * value.height() <= best || sign as f32 * share.alone < -ROUNDING;
             share.effect = (sign as f32 * share.effect).min(if is_blameless { 0.0 } else { f32::INFINITY });
         }
         for (effect, features) in effects.iter_mut().zip(self.codes.values()) {
@@ -94,9 +97,10 @@ impl<'a> Ranking<'a> {
         }
         let largest = effects.iter().copied().fold(0.0, f32::max);
         let is_given = |code: usize| {
-            let variance = || self.codes[code].iter().map(|&feature| (evidence.spread)(feature).powi(2)).sum::<f32>();
-            evidence.is_adverse && effects[code] >= PRINCIPAL * largest
-                || effects[code] >= BORNE_OUT * variance().sqrt()
+            let variance =
+                || self.codes[code].iter().map(|&feature| (significance.spread)(feature).powi(2)).sum::<f32>();
+            significance.is_adverse && effects[code] >= PRINCIPAL * largest
+                || effects[code] >= SIGNIFICANT_Z * variance().sqrt()
         };
         for (code, &effect) in effects.iter().enumerate().filter(|(_, effect)| **effect >= LEAST_EFFECT) {
             let is_smaller = |&other: &u32| effects.get(other as usize).is_none_or(|&other| other < effect);

@@ -9,7 +9,7 @@ use crate::model::cohorts::{Cohort, SLICES};
 use crate::model::{Axis, Model};
 use crate::order::Coordinate;
 
-/// The standard deviation of the members' effects, at each knot and level of one feature.
+/// The standard error of one feature's effect at each of its knots and levels: the members' standard deviation.
 ///
 /// The other features are held at the cohort's typical values. A row then takes one look-up, where Shapley values for
 /// every member would take many times as long as scoring it.

@@ -60,9 +60,9 @@ impl Predictions<'_> {
             };
             let too_close = self.iter().filter(is_too_close).count() as f64 / rows;
             let (unsure_share, unsampled) = (unsure.len() as f64 / rows, 1.0 - size / unsure.len().max(1) as f64);
-            // Two rows of each kind are added, so that a sample that happens to be all alike does not look certain.
-            let tempered = (rate * size + 2.0) / (size + 4.0);
-            let error = unsure_share * (unsampled * tempered * (1.0 - tempered) / size).sqrt();
+            // Agresti and Coull's adjustment: with two more rows of each kind, a rate of 0 or 1 still has an error.
+            let adjusted = (rate * size + 2.0) / (size + 4.0);
+            let error = unsure_share * (unsampled * adjusted * (1.0 - adjusted) / size).sqrt();
             Ok(Referrals { epsilon, share: too_close + unsure_share * rate, error })
         };
         epsilons.into_iter().map(referrals).collect()

@@ -47,9 +47,9 @@ pub struct Shift {
 }
 
 impl Shift {
-    /// The index that custom calls a moderate shift.
+    /// The usual rule of thumb for a moderate shift.
     pub const MODERATE: f64 = 0.1;
-    /// The index that it calls a large one.
+    /// That for a large one.
     pub const LARGE: f64 = 0.25;
 }
 

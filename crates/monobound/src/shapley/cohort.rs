@@ -4,7 +4,7 @@ use fearless_simd::{Level, dispatch};
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use super::term::{Coalition, Game, MOST_PLAYERS, Part};
+use super::term::{Coalition, MOST_PLAYERS, Part, TermGame};
 use super::{Share, forest};
 use crate::encode::{Rows, Value};
 use crate::ensemble::Additive;
@@ -14,15 +14,17 @@ use crate::{Error, Result};
 
 /// The shares that one [`Memo`] may hold for the terms of one list.
 const MOST_REMEMBERED: usize = 1 << 19;
+/// About what it costs to keep a table, in shares, so that many small ones count too.
+const OVERHEAD: usize = 8;
 
 pub(crate) struct Shares<'a> {
-    /// The games, gathered by the features of the lists that they read.
-    parts: IndexMap<Vec<usize>, Vec<Game<'a>>>,
+    /// One game for each term, gathered by the features of the lists that they read.
+    parts: IndexMap<Vec<usize>, Vec<TermGame<'a>>>,
     /// The trees that predict, and the weight of the terms beside them.
-    trees: Option<(forest::Game<'a>, f32)>,
+    trees: Option<(forest::ForestGame<'a>, f32)>,
 }
 
-/// Work by the values of lists. Those are mostly of counts, so the same values recur.
+/// Shares that are already worked out, by the values of a list's features. Those are mostly counts, so they recur.
 #[derive(Default)]
 pub(crate) struct Memo {
     /// For each part, its games' tables.
@@ -33,12 +35,12 @@ pub(crate) struct Memo {
 impl<'a> Shares<'a> {
     pub(crate) fn new(model: &'a Model, cohort: &'a Cohort) -> Result<Self> {
         let mut parts: IndexMap<_, Vec<_>> = IndexMap::new();
-        let game = |trees, unit| forest::Game::new(trees, unit, model.spec(), cohort);
+        let game = |trees, unit| forest::ForestGame::new(trees, unit, model.spec(), cohort);
         if let Some(champion) = model.champion() {
             return Ok(Self { parts, trees: Some((game(champion, model.output().link_unit()), 0.0)) });
         }
         for term in model.terms().iter().filter(|term| !term.axes.is_empty()) {
-            let game = Game::new(term, cohort);
+            let game = TermGame::new(term, cohort);
             if game.players().len() > MOST_PLAYERS {
                 return Err(Error::Option(format!(
                     "a surface of this model joins {} features, and reasons can be shared out among {MOST_PLAYERS}; fit it \
@@ -60,7 +62,7 @@ impl<'a> Shares<'a> {
 
     /// The shares of a model without trees, spelled out for another program to add up.
     pub(crate) fn parts(&self) -> impl Iterator<Item = Part<'_, impl Iterator<Item = Coalition>>> {
-        self.parts.values().flatten().flat_map(Game::parts)
+        self.parts.values().flatten().flat_map(TermGame::parts)
     }
 
     /// Each row's share of each feature, row after row. `memo` saves work and changes no result.
@@ -70,7 +72,8 @@ impl<'a> Shares<'a> {
         for (run, shares) in shares.chunks_mut(RUN * rows.width).enumerate() {
             let run = run * RUN..run * RUN + shares.len() / rows.width;
             for ((features, games), known) in self.parts.iter().zip(&mut memo.parts) {
-                let size = known.first().map_or(0, |(_, tables)| tables.iter().map(|table| table.len() + 8).sum());
+                let size =
+                    known.first().map_or(0, |(_, tables)| tables.iter().map(|table| table.len() + OVERHEAD).sum());
                 if (known.len().max(1) - 1) * size > MOST_REMEMBERED {
                     known.clear();
                 }

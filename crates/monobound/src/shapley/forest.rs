@@ -28,14 +28,14 @@ const MOST_REMEMBERED: usize = 1 << 20;
 
 type Vector = [f32; LANES];
 
-/// The outcomes of a party's conditions, by the party and the values of its features.
+/// Each feature's share in meeting a union's conditions, by the union and the values of its features.
 pub(super) type Memo = IndexMap<(usize, Vec<Value>), Vec<Share>, RandomState>;
 
-pub(super) struct Game<'a> {
+pub(super) struct ForestGame<'a> {
     forest: &'a Forest,
     cohort: &'a Cohort,
-    parties: Vec<Party<'a>>,
-    /// Each one's value, and the conditions on its path, numbered through all the parties.
+    unions: Vec<Union<'a>>,
+    /// Each one's value, and the conditions on its path, numbered through all the unions.
     leaves: Vec<(f32, Vec<u32>)>,
     /// For each condition, the share of the cohort that meets it.
     chances: Vec<f32>,
@@ -43,48 +43,48 @@ pub(super) struct Game<'a> {
     weights: Vector,
 }
 
-/// A list, or a feature that is in none.
+/// Features that join a coalition together, which Owen calls a union: a list, or a feature that is in none.
 #[derive(Default)]
-struct Party<'a> {
+struct Union<'a> {
     features: Vec<usize>,
     axes: IndexSet<usize>,
     /// What a path asks of these features.
     conditions: IndexSet<Vec<Turn<'a>>, RandomState>,
 }
 
-impl<'a> Game<'a> {
+impl<'a> ForestGame<'a> {
     /// The leaves count in this `unit`.
     pub(super) fn new(forest: &'a Forest, unit: f64, spec: &Spec, cohort: &'a Cohort) -> Self {
-        let mut parties: IndexMap<Vec<usize>, Party<'a>> = IndexMap::new();
-        let mut party_of = Vec::new();
+        let mut unions: IndexMap<Vec<usize>, Union<'a>> = IndexMap::new();
+        let mut union_of = Vec::new();
         for (at, axis) in forest.axes.iter().enumerate() {
             let first = axis.coordinate.features()[0];
             let features = spec.group_of(first).map_or(vec![first], |group| group.features().to_vec());
-            let entry = parties.entry(features.clone());
-            party_of.push(entry.index());
-            entry.or_insert_with(|| Party { features, ..Party::default() }).axes.insert(at);
+            let entry = unions.entry(features.clone());
+            union_of.push(entry.index());
+            entry.or_insert_with(|| Union { features, ..Union::default() }).axes.insert(at);
         }
-        let (mut parties, mut leaves) = (Vec::from_iter(parties.into_values()), Vec::new());
+        let (mut unions, mut leaves) = (Vec::from_iter(unions.into_values()), Vec::new());
         for tree in &forest.trees {
             tree.for_each_leaf(&mut Vec::new(), &mut |value, path| {
                 let mut turns = path.to_vec();
-                turns.sort_by_key(|turn| party_of[turn.axis]);
-                let conditions = turns.chunk_by(|a, b| party_of[a.axis] == party_of[b.axis]).map(|turns| {
-                    let party = party_of[turns[0].axis];
-                    (party, parties[party].conditions.insert_full(turns.to_vec()).0)
+                turns.sort_by_key(|turn| union_of[turn.axis]);
+                let conditions = turns.chunk_by(|a, b| union_of[a.axis] == union_of[b.axis]).map(|turns| {
+                    let union = union_of[turns[0].axis];
+                    (union, unions[union].conditions.insert_full(turns.to_vec()).0)
                 });
                 leaves.push(((value / unit) as f32, Vec::from_iter(conditions)));
             });
         }
-        let start = |party: usize| parties[..party].iter().map(|party| party.conditions.len()).sum::<usize>();
-        let starts = Vec::from_iter((0..parties.len()).map(start));
-        let numbered = |(party, condition): (usize, usize)| (starts[party] + condition) as u32;
+        let start = |union: usize| unions[..union].iter().map(|union| union.conditions.len()).sum::<usize>();
+        let starts = Vec::from_iter((0..unions.len()).map(start));
+        let numbered = |(union, condition): (usize, usize)| (starts[union] + condition) as u32;
         let leaves =
             leaves.into_iter().map(|(value, path)| (value, path.into_iter().map(numbered).collect())).collect();
         let (nodes, weights) = gauss_legendre();
-        let mut game = Self { forest, cohort, parties, leaves, chances: Vec::new(), nodes, weights };
+        let mut game = Self { forest, cohort, unions, leaves, chances: Vec::new(), nodes, weights };
         let typical = cohort.typical_row();
-        let chances = game.parties.iter().flat_map(|party| game.worths(party, &typical, 0));
+        let chances = game.unions.iter().flat_map(|union| game.worths(union, &typical, 0));
         game.chances = chances.map(|chance| chance as f32).collect();
         game
     }
@@ -93,15 +93,15 @@ impl<'a> Game<'a> {
     #[inline(always)]
     pub(super) fn add(&self, row: &[Value], memo: &mut Memo, shares: &mut [Share]) {
         let positions = self.forest.locate(row);
-        let conditions = self.parties.iter().flat_map(|party| &party.conditions);
+        let conditions = self.unions.iter().flat_map(|union| &union.conditions);
         let gap = |(turns, chance): (&Vec<Turn<'_>>, &f32)| f32::from(meets(turns, &positions)) - chance;
         let gaps = Vec::from_iter(conditions.zip(&self.chances).map(gap));
         let factor = |at: u32| -> Vector {
             let (chance, gap) = (self.chances[at as usize], gaps[at as usize]);
             self.nodes.map(|joined| chance + joined * gap)
         };
-        // For each condition, what the leaves behind it are worth apart from it.
-        let (mut stakes, mut before) = (vec![[0.0; LANES]; gaps.len()], Vec::new());
+        // For each condition, the sum over its leaves of their value times their other conditions' factors.
+        let (mut cofactors, mut before) = (vec![[0.0; LANES]; gaps.len()], Vec::new());
         for (value, path) in &self.leaves {
             let (mut product, mut after) = ([*value; LANES], [1.0; LANES]);
             before.clear();
@@ -110,21 +110,21 @@ impl<'a> Game<'a> {
                 product = times(product, factor(at));
             }
             for (&at, &before) in path.iter().zip(&before).rev() {
-                let (stake, more) = (&mut stakes[at as usize], times(before, after));
-                (*stake, after) = (from_fn(|lane| stake[lane] + more[lane]), times(after, factor(at)));
+                let (cofactor, more) = (&mut cofactors[at as usize], times(before, after));
+                (*cofactor, after) = (from_fn(|lane| cofactor[lane] + more[lane]), times(after, factor(at)));
             }
         }
 
-        let mut outcomes = stakes.iter().zip(&gaps);
-        for (number, party) in self.parties.iter().enumerate() {
-            let within = (party.features.len() > 1).then(|| self.within_list(number, row, memo));
-            for (condition, (&stake, &gap)) in outcomes.by_ref().take(party.conditions.len()).enumerate() {
+        let mut outcomes = cofactors.iter().zip(&gaps);
+        for (number, union) in self.unions.iter().enumerate() {
+            let within = (union.features.len() > 1).then(|| self.within_list(number, row, memo));
+            for (condition, (&cofactor, &gap)) in outcomes.by_ref().take(union.conditions.len()).enumerate() {
                 let whole = [Share { effect: gap, alone: gap }];
-                let parts = within.map_or(&whole[..], |parts| &parts[condition * party.features.len()..]);
-                let average: f32 = times(stake, self.weights).iter().sum();
-                for (&feature, part) in party.features.iter().zip(parts) {
+                let parts = within.map_or(&whole[..], |parts| &parts[condition * union.features.len()..]);
+                let average: f32 = times(cofactor, self.weights).iter().sum();
+                for (&feature, part) in union.features.iter().zip(parts) {
                     shares[feature].effect += average * part.effect;
-                    shares[feature].alone += stake[NODES] * part.alone;
+                    shares[feature].alone += cofactor[NODES] * part.alone;
                 }
             }
         }
@@ -135,23 +135,23 @@ impl<'a> Game<'a> {
         if memo.len() * self.chances.len() > MOST_REMEMBERED {
             memo.clear();
         }
-        let party = &self.parties[number];
-        memo.entry((number, party.features.iter().map(|&feature| row[feature]).collect())).or_insert_with(|| {
-            let worths = (0..1 << party.features.len()).map(|present| (present, self.worths(party, row, present)));
-            exact(party.features.len(), party.conditions.len(), worths).into_iter().map(Share::narrow).collect()
+        let union = &self.unions[number];
+        memo.entry((number, union.features.iter().map(|&feature| row[feature]).collect())).or_insert_with(|| {
+            let worths = (0..1 << union.features.len()).map(|present| (present, self.worths(union, row, present)));
+            exact(union.features.len(), union.conditions.len(), worths).into_iter().map(Share::narrow).collect()
         })
     }
 
-    /// The chance of each of a party's conditions, when its features whose bits are not `present` are drawn.
-    fn worths(&self, party: &Party<'_>, row: &[Value], present: usize) -> Vec<f64> {
-        let drawn = party.features.iter().enumerate().filter(|(bit, _)| present >> bit & 1 == 0).map(|(_, &at)| at);
-        let draws = if drawn.clone().count() == 0 { 1 } else { (POINTS >> party.features.len()).clamp(1, SLICES) };
+    /// The chance of each of a union's conditions, when its features whose bits are not `present` are drawn.
+    fn worths(&self, union: &Union<'_>, row: &[Value], present: usize) -> Vec<f64> {
+        let drawn = union.features.iter().enumerate().filter(|(bit, _)| present >> bit & 1 == 0).map(|(_, &at)| at);
+        let draws = if drawn.clone().count() == 0 { 1 } else { (POINTS >> union.features.len()).clamp(1, SLICES) };
         let (mut point, mut positions) = (row.to_vec(), vec![0; self.forest.axes.len()]);
-        let mut worths = vec![0.0; party.conditions.len()];
+        let mut worths = vec![0.0; union.conditions.len()];
         for draw in 0..draws {
             self.cohort.lattice_point(drawn.clone(), draw, draws).for_each(|(feature, value)| point[feature] = value);
-            party.axes.iter().for_each(|&axis| positions[axis] = self.forest.axes[axis].locate(&point).0);
-            for (worth, turns) in worths.iter_mut().zip(&party.conditions) {
+            union.axes.iter().for_each(|&axis| positions[axis] = self.forest.axes[axis].locate(&point).0);
+            for (worth, turns) in worths.iter_mut().zip(&union.conditions) {
                 *worth += f64::from(meets(turns, &positions)) / draws as f64;
             }
         }

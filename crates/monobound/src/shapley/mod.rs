@@ -13,7 +13,7 @@ pub(crate) use baseline::typical_row;
 pub use baseline::{Attribution, Contribution, Shapley, ShapleyOptions};
 pub(crate) use cohort::{Memo, Shares};
 
-/// A player's part in a worth.
+/// A player's part in a game's value. A coalition's *worth* is the game's characteristic function at it.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Share<T = f32> {
     /// Its Shapley value.

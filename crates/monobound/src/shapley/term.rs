@@ -20,7 +20,7 @@ pub(super) const MOST_PLAYERS: usize = 16;
 /// The points at which a term is read for one table, unless it has more coalitions.
 pub(super) const POINTS: usize = 1024;
 
-pub(super) struct Game<'a> {
+pub(super) struct TermGame<'a> {
     cohort: &'a Cohort,
     /// The axes that read lists, and then the others, which each read a feature of their own.
     list_axes: Vec<Axis>,
@@ -59,7 +59,7 @@ fn for_each_cell(axes: &[Axis], row: &[Value], mut each: impl FnMut(usize, f32))
     });
 }
 
-impl<'a> Game<'a> {
+impl<'a> TermGame<'a> {
     pub(crate) fn new(term: &Term, cohort: &'a Cohort) -> Self {
         let is_lone = |&axis: &usize| match term.axes[axis].coordinate {
             Coordinate::Feature(feature) => term.features().filter(|&other| other == feature).count() == 1,

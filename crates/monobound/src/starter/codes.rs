@@ -4,6 +4,10 @@ use crate::encode::Distribution;
 
 /// The most codes that are looked for at each end of the range.
 const RUN: usize = 4;
+/// Codes at the top are at least this many times the largest quantity, so that 96 to 99 are not codes among ages.
+const HIGH_GAP: f64 = 1.4;
+/// Where quantities are negative too, a low code is this many times the least of them, as −999 is among temperatures.
+const LOW_GAP: f64 = 5.0;
 
 /// The likely codes, ascending.
 pub(super) fn likely(numbers: &Distribution) -> Vec<f64> {
@@ -39,12 +43,12 @@ fn by_their_digits(numbers: &Distribution) -> Vec<f64> {
         let last = run[run.len() - 1];
         // A scale such as −2, −1, 0, 1 has no gap. But a lone −1 under counts or amounts is no part of them.
         let is_apart = (rest[0] >= 0.0 && (last < -1.0 || run.len() == 1 && rest.len() > 10))
-            || rest[0] < 0.0 && last < 5.0 * rest[0];
+            || rest[0] < 0.0 && last < LOW_GAP * rest[0];
         is_run(run) && last < 0.0 && is_apart
     });
     let (low, rest) = low.unwrap_or((&[], values));
     let high = lengths().filter(|&length| length + 2 <= rest.len()).map(|length| rest.split_at(rest.len() - length));
-    let mut high = high.filter(|(rest, run)| is_run(run) && run[0] > 0.0 && run[0] > 1.4 * rest[rest.len() - 1]);
+    let mut high = high.filter(|(rest, run)| is_run(run) && run[0] > 0.0 && run[0] > HIGH_GAP * rest[rest.len() - 1]);
     low.iter().chain(high.next().map_or(&[][..], |(_, run)| run)).copied().collect()
 }
 

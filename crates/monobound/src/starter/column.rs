@@ -17,7 +17,7 @@ const FREE: &str = "\"free\"";
 const CATEGORICAL: &str = "\"categorical\"";
 
 /// One entry under `[features]`.
-pub(super) struct Finding {
+pub(super) struct FeatureEntry {
     /// The comment lines above it.
     pub notes: String,
     /// The TOML after the `=`.
@@ -26,7 +26,7 @@ pub(super) struct Finding {
     pub is_used: bool,
 }
 
-impl Finding {
+impl FeatureEntry {
     pub(crate) fn of(name: &str, column: Column<'_>, outcome: &Outcome) -> Self {
         match (read_numbers(name, column), column) {
             (Ok(numbers), Column::Text { .. }) if are_labels(&numbers) => Self::of_labels(&Labels::read(column)),

@@ -17,14 +17,14 @@ const FEWEST_UNITS: usize = 30;
 const MOST_ROWS_EACH: usize = 60;
 
 /// The suggestion for the `group` key.
-pub(super) struct Group {
+pub(super) struct GroupKey {
     pub name: String,
     units: usize,
     /// Whether the key is switched on.
     pub is_used: bool,
 }
 
-impl Group {
+impl GroupKey {
     /// The identifier that repeats; of several, the one with the fewest labels, as its units hold the others'.
     pub(crate) fn find<'a>(columns: impl Iterator<Item = &'a (&'a str, Column<'a>)>) -> Option<Self> {
         columns.filter_map(|&(name, column)| Self::of(name, column)).min_by_key(|group| (!group.is_used, group.units))

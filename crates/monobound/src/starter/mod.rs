@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use crate::data::Column;
 use crate::{Error, Result, limits};
-use column::Finding;
+use column::FeatureEntry;
 use outcome::Outcome;
 use words::{comment, key};
 
@@ -37,18 +37,19 @@ pub fn draft(columns: &[(&str, Column<'_>)], target: &str) -> Result<String> {
     let batch = crate::data::Batch::new(columns.iter().copied())?;
     let outcome = Outcome::find(columns, target)?;
     let others = columns.par_iter().filter(|(name, _)| *name != target);
-    let findings = others.map(|&(name, _)| match outcome.key_of(name) {
-        Some(key) => Ok((name, Finding::left_out("\"free\"", format_args!("it is the `{key}`")))),
-        None => Ok((name, Finding::of(name, batch.column(name)?, &outcome))),
+    let entries = others.map(|&(name, _)| match outcome.key_of(name) {
+        Some(key) => Ok((name, FeatureEntry::left_out("\"free\"", format_args!("it is the `{key}`")))),
+        None => Ok((name, FeatureEntry::of(name, batch.column(name)?, &outcome))),
     });
-    let mut findings: Vec<(&str, Finding)> = findings.collect::<Vec<Result<_>>>().into_iter().collect::<Result<_>>()?;
-    for (_, finding) in findings.iter_mut().filter(|(_, finding)| finding.is_used).skip(limits::FEATURES) {
-        *finding =
-            Finding::left_out(&finding.value, format_args!("a spec takes at most {} features", limits::FEATURES));
+    let mut entries: Vec<(&str, FeatureEntry)> =
+        entries.collect::<Vec<Result<_>>>().into_iter().collect::<Result<_>>()?;
+    for (_, entry) in entries.iter_mut().filter(|(_, entry)| entry.is_used).skip(limits::FEATURES) {
+        *entry =
+            FeatureEntry::left_out(&entry.value, format_args!("a spec takes at most {} features", limits::FEATURES));
     }
-    if !findings.iter().any(|(_, finding)| finding.is_used) {
+    if !entries.iter().any(|(_, entry)| entry.is_used) {
         let example =
-            findings.first().map(|(name, finding)| format!(" ({name:?}:{})", finding.notes.replace(['#', '\n'], "")));
+            entries.first().map(|(name, entry)| format!(" ({name:?}:{})", entry.notes.replace(['#', '\n'], "")));
         return Err(Error::in_table(format!(
             "no column but the target can be a feature{}; add columns of numbers or categories",
             example.unwrap_or_default()
@@ -58,7 +59,7 @@ pub fn draft(columns: &[(&str, Column<'_>)], target: &str) -> Result<String> {
     let mut text = comment(&format!("A starter spec, from {} rows. `fit` takes it as it is.", batch.rows()));
     text += &outcome.declaration();
     text += &guide(&outcome.predicted());
-    for (name, Finding { notes, value, is_used }) in &findings {
+    for (name, FeatureEntry { notes, value, is_used }) in &entries {
         text += &format!("\n{notes}{}{} = {value}\n", if *is_used { "" } else { "# " }, key(name));
     }
     Ok(text)

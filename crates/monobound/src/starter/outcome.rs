@@ -1,6 +1,6 @@
 //! What the columns say of the task, the family and the rows' evidence.
 
-use super::group::Group;
+use super::group::GroupKey;
 use super::words::{comment, count, key, sample, string};
 use crate::data::{Batch, Column};
 use crate::encode::{Labels, Target, read_numbers};
@@ -30,7 +30,7 @@ pub(super) struct Outcome {
     /// Comment lines on a regression that may be a mistake, or has a catch.
     caution: String,
     exposure: Option<String>,
-    group: Option<Group>,
+    group: Option<GroupKey>,
 }
 
 impl Outcome {
@@ -74,7 +74,7 @@ impl Outcome {
             other.eq_ignore_ascii_case("exposure") && family.is_some_and(|family| with(family).is_ok())
         };
         let exposure = others().map(|(other, _)| *other).find(is_exposure).map(str::to_owned);
-        Ok(Self { name: name.to_owned(), guessed, target, family, caution, exposure, group: Group::find(others()) })
+        Ok(Self { name: name.to_owned(), guessed, target, family, caution, exposure, group: GroupKey::find(others()) })
     }
 
     /// The key that takes this column, which is then no feature.
@@ -102,7 +102,7 @@ impl Outcome {
             }
             (Some(_), None) => target,
         };
-        lines + &self.adverse_lines() + &self.group.as_ref().map(Group::declaration).unwrap_or_default()
+        lines + &self.adverse_lines() + &self.group.as_ref().map(GroupKey::declaration).unwrap_or_default()
     }
 
     /// The side is the user's knowledge, so it is never switched on.

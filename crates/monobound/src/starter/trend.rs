@@ -9,7 +9,7 @@ const BANDS: usize = 5;
 const CLEAR: f64 = 3.0;
 
 /// The rows whose values lie in one range.
-struct Band {
+struct TrendBand {
     ends: [f64; 2],
     rows: f64,
     mean: f64,
@@ -19,8 +19,8 @@ struct Band {
 pub(super) fn describe(mut pairs: Vec<[f64; 2]>, target: &Target) -> String {
     pairs.sort_unstable_by(|a, b| a[0].total_cmp(&b[0]));
     let (bands, variance) = (bands(&pairs), target.moments().1);
-    let moves = |sign: f64, among: &[Band]| {
-        let differs = |from: &Band, to: &Band| {
+    let moves = |sign: f64, among: &[TrendBand]| {
+        let differs = |from: &TrendBand, to: &TrendBand| {
             sign * (to.mean - from.mean) > CLEAR * (variance * (from.rows.recip() + to.rows.recip())).sqrt()
         };
         among.iter().enumerate().any(|(at, from)| among[at + 1..].iter().any(|to| differs(from, to)))
@@ -38,7 +38,7 @@ pub(super) fn describe(mut pairs: Vec<[f64; 2]>, target: &Target) -> String {
     let measure = if is_rate { "rate" } else { "mean" };
     let mut lines = ["value", measure].map(|title| format!("#   {title:<5}"));
     let range = [pairs[0][0], pairs[pairs.len() - 1][0]];
-    for &Band { ends, mean, .. } in &bands {
+    for &TrendBand { ends, mean, .. } in &bands {
         let [low, high] = ends.map(|end| short_within(end, range));
         let values = if ends[0] < ends[1] { format!("{low} to {high}") } else { low };
         let cells = [values, if is_rate { format!("{:.1}%", 100.0 * mean) } else { short(mean) }];
@@ -49,7 +49,7 @@ pub(super) fn describe(mut pairs: Vec<[f64; 2]>, target: &Target) -> String {
 }
 
 /// Bands of about equal size that split no value. A value that most rows share takes one, and the rest share the others.
-fn bands(mut sorted: &[[f64; 2]]) -> Vec<Band> {
+fn bands(mut sorted: &[[f64; 2]]) -> Vec<TrendBand> {
     let mut bands = Vec::new();
     while !sorted.is_empty() {
         let last = sorted[sorted.len().div_ceil(BANDS - bands.len()) - 1][0];
@@ -66,7 +66,7 @@ fn bands(mut sorted: &[[f64; 2]]) -> Vec<Band> {
         let (band, rest) = sorted.split_at(end);
         let rows = band.len() as f64;
         let mean = band.iter().map(|pair| pair[1]).sum::<f64>() / rows;
-        bands.push(Band { ends: [band[0][0], band[band.len() - 1][0]], rows, mean });
+        bands.push(TrendBand { ends: [band[0][0], band[band.len() - 1][0]], rows, mean });
         sorted = rest;
     }
     bands

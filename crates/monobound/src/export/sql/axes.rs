@@ -35,15 +35,16 @@ pub(super) struct Axes {
     corners: Vec<Corner>,
 }
 
-/// A cell beside the row: this `start`, and so many strides for the knot that is found on each axis.
+/// One of the cells between which a row is interpolated. Its index is `start`, plus each axis's stride times the index
+/// of the knot at or below the row.
 #[derive(Clone)]
 struct Corner {
     start: i64,
-    sides: Vec<Side>,
+    sides: Vec<CornerAxis>,
 }
 
 #[derive(Clone, Copy)]
-struct Side {
+struct CornerAxis {
     axis: usize,
     stride: usize,
     /// Whether it is that knot, rather than the next.
@@ -154,7 +155,7 @@ impl Axes {
                 let first = self.axes[number - 1][1] as i64;
                 let beside = |corner: &Corner, next: bool| Corner {
                     start: corner.start + stride as i64 * (i64::from(next) - first),
-                    sides: [&corner.sides[..], &[Side { axis: number, stride, is_near: !next }]].concat(),
+                    sides: [&corner.sides[..], &[CornerAxis { axis: number, stride, is_near: !next }]].concat(),
                 };
                 let sides = |corner| [Some(beside(corner, false)), is_linear.then(|| beside(corner, true))];
                 corners = corners.iter().flat_map(sides).flatten().collect();
@@ -201,7 +202,7 @@ impl Axes {
         let starts = query.integers(name("starts"), self.corners.iter().map(|corner| corner.start));
         let (mut cell, mut weight) = (vec![format!("{starts}[corner]")], Vec::new());
         for at in 0..self.corners.iter().map(|corner| corner.sides.len()).fold(1, usize::max) {
-            let absent = Side { axis: 1, stride: 0, is_near: true };
+            let absent = CornerAxis { axis: 1, stride: 0, is_near: true };
             let sides = || self.corners.iter().map(|corner| corner.sides.get(at).unwrap_or(&absent));
             let name = |own: &str| name(&format!("{own}_{}", at + 1));
             let axes = query.integers(name("axes"), sides().map(|side| side.axis));

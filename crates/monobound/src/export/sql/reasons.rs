@@ -1,4 +1,4 @@
-//! From `heights` and `mean` to reason codes, ranked as [`Ranking`](crate::reasons::Ranking) does.
+//! From `heights` and `mean` to reason codes, ranked as [`Ranker`](crate::reasons::Ranker) does.
 //!
 //! A Shapley value is a weighted sum of coalitions' worths, and a worth is a weighted sum of a table's cells.
 
@@ -6,7 +6,7 @@ use super::axes::Axes;
 use super::cells::LEVELS;
 use super::dialect::{array, case, number};
 use super::query::Query;
-use crate::reasons::{BORNE_OUT, LEAST_EFFECT, PRINCIPAL, Reasons, Yardstick};
+use crate::reasons::{LEAST_EFFECT, PRINCIPAL, Reasons, ReferenceGroup, SIGNIFICANT_Z};
 use crate::spec::Adverse;
 use crate::{Error, Result};
 
@@ -17,18 +17,18 @@ const MOST_CORNERS: usize = 200_000;
 type Sum = Vec<(usize, f64)>;
 
 /// What the features' effects against the cohorts are made of.
-struct Parts {
+struct EffectTables {
     axes: Axes,
     table: Vec<f64>,
     /// Sums of corners.
     worths: Vec<Sum>,
 }
 
-impl Parts {
+impl EffectTables {
     /// For each feature, as sums of worths: its Shapley value, its effect alone, and the members' spread.
-    fn add(&mut self, yardstick: &Yardstick<'_>) -> Result<[Vec<Sum>; 3]> {
-        let [mut effects, mut alone, mut spreads] = [(); 3].map(|()| vec![Sum::new(); yardstick.spreads.len()]);
-        for part in yardstick.shares.parts() {
+    fn add(&mut self, reference: &ReferenceGroup<'_>) -> Result<[Vec<Sum>; 3]> {
+        let [mut effects, mut alone, mut spreads] = [(); 3].map(|()| vec![Sum::new(); reference.spreads.len()]);
+        for part in reference.shares.parts() {
             for coalition in part.coalitions {
                 let mut worth = Sum::new();
                 for (chance, drawn) in coalition.draws {
@@ -49,7 +49,7 @@ impl Parts {
             }
             self.table.extend(part.table);
         }
-        for (sum, spread) in spreads.iter_mut().zip(&yardstick.spreads) {
+        for (sum, spread) in spreads.iter_mut().zip(&reference.spreads) {
             let corners = self.axes.table(self.table.len(), [(&spread.axis, true)].into_iter(), &[]);
             self.worths.push(corners.map(|corner| (corner, 1.0)).collect());
             self.table.extend(spread.deviations.iter().copied().map(f64::from));
@@ -76,24 +76,24 @@ fn sums(query: &mut Query, name: &str, source: &str, sums: &[Sum]) -> String {
 
 /// Adds the steps up to the array `reasons`, which holds the first `count` codes.
 pub(super) fn rank(reasons: &Reasons<'_>, count: usize, query: &mut Query) -> Result<()> {
-    let (dialect, ranking, yardsticks) = (query.dialect, &reasons.ranking, &reasons.yardsticks);
-    let (features, codes) = (ranking.best.len(), ranking.codes.len());
-    let mut parts = Parts {
-        axes: Axes::new(dialect, "reason_", yardsticks[0].spreads.len()),
+    let (dialect, ranker, references) = (query.dialect, &reasons.ranker, &reasons.references);
+    let (features, codes) = (ranker.best.len(), ranker.codes.len());
+    let mut tables = EffectTables {
+        axes: Axes::new(dialect, "reason_", references[0].spreads.len()),
         table: Vec::new(),
         worths: Vec::new(),
     };
-    let of_cohorts = yardsticks.iter().map(|yardstick| parts.add(yardstick)).collect::<Result<Vec<_>>>()?;
-    let corners = parts.axes.corners();
-    let [cell, weight] = parts.axes.locate(query);
-    query.doubles("reason_table", parts.table);
+    let of_cohorts = references.iter().map(|reference| tables.add(reference)).collect::<Result<Vec<_>>>()?;
+    let corners = tables.axes.corners();
+    let [cell, weight] = tables.axes.locate(query);
+    query.doubles("reason_table", tables.table);
     let value = format!("coalesce({weight} * reason_table[{cell}], 0)");
     query.step("reason_cells", "The weighted cells that reasons read.", dialect.each("corner", corners, &value));
-    let worths = sums(query, "worths", "reason_cells", &parts.worths);
+    let worths = sums(query, "worths", "reason_cells", &tables.worths);
     query.step("worths", "The worth of each coalition of each term's features.", worths);
 
-    let fails = |yardstick: &Yardstick<'_>| {
-        format!("mean {} {}", if ranking.adverse == Adverse::High { ">=" } else { "<" }, number(yardstick.cut_off))
+    let fails = |reference: &ReferenceGroup<'_>| {
+        format!("mean {} {}", if ranker.adverse == Adverse::High { ">=" } else { "<" }, number(reference.cut_off))
     };
     for (part, (name, purpose)) in [
         (
@@ -108,19 +108,19 @@ pub(super) fn rank(reasons: &Reasons<'_>, count: usize, query: &mut Query) -> Re
     {
         let own = |(at, own): (usize, &[Vec<Sum>; 3])| sums(query, &format!("{name}_{}", at + 1), "worths", &own[part]);
         let each = Vec::from_iter(of_cohorts.iter().enumerate().map(own));
-        let later = yardsticks.iter().map(fails).zip(each.iter().cloned()).skip(1);
+        let later = references.iter().map(fails).zip(each.iter().cloned()).skip(1);
         query.step(name, purpose, case(later, &each[0]));
     }
 
-    let [sign, least] = [ranking.adverse.sign(), LEAST_EFFECT.into()].map(number);
-    query.doubles("best", ranking.best.iter().map(|best| best.max(-LEVELS)));
+    let [sign, least] = [ranker.adverse.sign(), LEAST_EFFECT.into()].map(number);
+    query.doubles("best", ranker.best.iter().map(|best| best.max(-LEVELS)));
     let blame = format!(
         "CASE WHEN heights[feature] < {LEVELS:e} AND {sign} * heights[feature] <= best[feature]
       OR {sign} * alone[feature] < -{least} / 100 THEN least({sign} * effects[feature], 0) ELSE {sign} * effects[feature] END"
     );
     query.step("blames", "A value that could be no better is no reason.", dialect.each("feature", features, &blame));
     query.step("squares", "The spreads as variances.", dialect.map("spread", "spreads", "spread * spread"));
-    let by_code = Vec::from_iter(ranking.codes.values().map(|own| own.iter().map(|at| (at + 1, 1.0)).collect()));
+    let by_code = Vec::from_iter(ranker.codes.values().map(|own| own.iter().map(|at| (at + 1, 1.0)).collect()));
     for (name, source) in [("code_effects", "blames"), ("code_variances", "squares")] {
         let totals = sums(query, name, source, &by_code);
         query.step(name, "The totals of the features that share a code.", totals);
@@ -128,12 +128,12 @@ pub(super) fn rank(reasons: &Reasons<'_>, count: usize, query: &mut Query) -> Re
     query.step("largest", "The largest effect.", dialect.aggregate("max", "code_effects"));
     let given = format!(
         "CASE WHEN code_effects[code] >= {least} AND ({} AND code_effects[code] >= {PRINCIPAL} * largest
-      OR code_effects[code] >= {BORNE_OUT} * sqrt(code_variances[code])) THEN -code_effects[code] ELSE 0 END",
-        fails(&yardsticks[0])
+      OR code_effects[code] >= {SIGNIFICANT_Z} * sqrt(code_variances[code])) THEN -code_effects[code] ELSE 0 END",
+        fails(&references[0])
     );
     query.step("given", "The effects that are principal or borne out, negated.", dialect.each("code", codes, &given));
     query.step("ordered", "The largest first.", dialect.sorted("given"));
-    query.constant("reason_codes", &array(ranking.codes.keys().map(|code| dialect.text(code))));
+    query.constant("reason_codes", &array(ranker.codes.keys().map(|code| dialect.text(code))));
     let [tied, ahead] = ["=", "<"].map(|is| dialect.those("code", codes, &format!("given[code] {is} ordered[place]")));
     let reason = format!(
         "CASE WHEN readable AND ordered[place] < 0

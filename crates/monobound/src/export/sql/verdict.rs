@@ -1,7 +1,7 @@
 //! From the sums of terms to the mean, the interval and the decision.
 //!
-//! `predict` sums the members in single precision and SQL in double. Every comparison here leaves room for the difference, on the
-//! side of doubt.
+//! `predict` sums the members in single precision and SQL in double. Every comparison here leaves room for the
+//! difference, so that a row which is too close to call is referred.
 
 use super::dialect::{Dialect, case, number};
 use super::query::Query;
@@ -11,6 +11,10 @@ use crate::lanes::EXP_LIMIT;
 use crate::model::Model;
 use crate::order::Side;
 use crate::predict::{Decider, Decision};
+
+/// However small the tables' values are, `predict` also rounds in the inverse link and in the variance. This is about
+/// thirty units in the last place of single precision.
+const LEAST_ROUNDING: f64 = 4e-6;
 
 pub(super) struct Verdict<'a> {
     model: &'a Model,
@@ -24,7 +28,7 @@ impl<'a> Verdict<'a> {
     pub(crate) fn new(model: &'a Model, policy: &'a Policy, dialect: Dialect) -> Self {
         // Each addition errs by up to half a unit in the last place of the greatest sum, and independently.
         let error = model.terms().iter().map(|term| model.largest_value(term)).sum::<f32>() * f32::EPSILON / 2.0;
-        let rounding = (f64::from(error) * (model.terms().len() as f64).sqrt()).max(4e-6);
+        let rounding = (f64::from(error) * (model.terms().len() as f64).sqrt()).max(LEAST_ROUNDING);
         // The trees of its own are rounded once, and XGBoost's sum after each tree.
         let own = model.boosted().map_or(0.0, |own| own.forest.largest());
         let champion = model

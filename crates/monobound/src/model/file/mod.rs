@@ -18,7 +18,7 @@ use crate::encode::{Encoder, Population};
 use crate::ensemble::{Mean, Output, Policy, Training};
 use crate::family::Family;
 use crate::{Error, Result, limits};
-use stored::{Stored, StoredTerm, Table, UNSIGNED};
+use stored::{StoredModel, StoredTable, StoredTerm, UNSIGNED};
 
 /// The format that this release writes, and the newest that it reads.
 pub const FORMAT: u64 = 3;
@@ -32,7 +32,7 @@ struct Head {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     recalibration: Option<Recalibration>,
     members: usize,
-    link: Link,
+    link: StoredLink,
     #[serde(flatten)]
     encoder: Encoder,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -50,13 +50,13 @@ struct Head {
 /// How a sum of terms becomes a prediction.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
-enum Link {
+enum StoredLink {
     Logistic,
     Linear { offset: f64, scale: f64 },
     Exponential { scale: f64 },
 }
 
-impl Link {
+impl StoredLink {
     fn of(output: &Output) -> Self {
         let (offset, scale) = output.offset_and_scale();
         match output.family() {
@@ -125,13 +125,13 @@ impl Model {
     }
 
     /// The keys that the fingerprint covers.
-    fn stored(&self) -> Stored<'_> {
+    fn stored(&self) -> StoredModel<'_> {
         let head = Head {
             format: FORMAT,
             training: self.training.clone(),
             recalibration: self.recalibration.clone(),
             members: self.members(),
-            link: Link::of(&self.output),
+            link: StoredLink::of(&self.output),
             encoder: self.encoder.clone(),
             cohorts: self.cohorts.clone(),
             population: self.population.clone(),
@@ -143,13 +143,13 @@ impl Model {
         let terms = self.terms.iter().map(|term| StoredTerm {
             axes: json!(term.axes),
             central: (self.output.mean() == Mean::Central).then(|| (&term.central).into()),
-            table: Table { members: self.members(), vectors: (&term.table).into() },
+            table: StoredTable { members: self.members(), vectors: (&term.table).into() },
         });
-        Stored { keys, terms: terms.collect() }
+        StoredModel { keys, terms: terms.collect() }
     }
 
     /// The whole file.
-    fn signed(&self) -> Stored<'_> {
+    fn signed(&self) -> StoredModel<'_> {
         let mut stored = self.stored();
         let tail = [json!(stored.fingerprint()), json!(self.policy), json!(self.policy.fingerprint())];
         stored.keys.extend(UNSIGNED.map(String::from).into_iter().zip(tail));
@@ -157,7 +157,7 @@ impl Model {
     }
 
     fn read<'de>(source: impl serde_json::de::Read<'de>) -> Result<Self> {
-        let mut stored = Stored::default();
+        let mut stored = StoredModel::default();
         let format = match (stored.read(source), stored.keys.get("format").and_then(Json::as_u64)) {
             (_, Some(newer)) if newer > FORMAT => {
                 return Err(Error::ModelFile(format!(
@@ -186,7 +186,9 @@ impl Model {
         policy.into_iter().try_fold(model, Self::with_policy).map_err(invalid)
     }
 
-    fn from_stored(Stored { keys, terms }: Stored<'_>) -> std::result::Result<Self, Box<dyn std::error::Error>> {
+    fn from_stored(
+        StoredModel { keys, terms }: StoredModel<'_>,
+    ) -> std::result::Result<Self, Box<dyn std::error::Error>> {
         let Head {
             training,
             recalibration,

@@ -19,7 +19,7 @@ use crate::lanes::{LANES, Lanes};
 pub(super) const UNSIGNED: [&str; 3] = ["fingerprint", "policy", "policy_fingerprint"];
 
 #[derive(Default)]
-pub(super) struct Stored<'a> {
+pub(super) struct StoredModel<'a> {
     /// All but the terms.
     pub keys: Map<String, Json>,
     pub terms: Vec<StoredTerm<'a>>,
@@ -31,18 +31,18 @@ pub(super) struct StoredTerm<'a> {
     pub axes: Json,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub central: Option<Cow<'a, [f64]>>,
-    pub table: Table<'a>,
+    pub table: StoredTable<'a>,
 }
 
 /// For each cell, each member's value.
 #[derive(Deserialize)]
 #[serde(try_from = "Vec<Box<[f32]>>")]
-pub(super) struct Table<'a> {
+pub(super) struct StoredTable<'a> {
     pub members: usize,
     pub vectors: Cow<'a, [Lanes]>,
 }
 
-impl Stored<'_> {
+impl StoredModel<'_> {
     /// The SHA-256 of the signed keys as compact JSON, so that a change of line endings or indentation is not an edit.
     pub(super) fn fingerprint(&self) -> String {
         #[derive(Serialize)]
@@ -81,7 +81,7 @@ impl Stored<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for &mut Stored<'_> {
+impl<'de> Visitor<'de> for &mut StoredModel<'_> {
     type Value = ();
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -114,7 +114,7 @@ impl Write for Hashing<'_> {
     }
 }
 
-impl TryFrom<Vec<Box<[f32]>>> for Table<'_> {
+impl TryFrom<Vec<Box<[f32]>>> for StoredTable<'_> {
     type Error = &'static str;
 
     fn try_from(cells: Vec<Box<[f32]>>) -> Result<Self, Self::Error> {
@@ -128,7 +128,7 @@ impl TryFrom<Vec<Box<[f32]>>> for Table<'_> {
     }
 }
 
-impl Serialize for Table<'_> {
+impl Serialize for StoredTable<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let cell = |cell| Lanes::unpack(cell, self.members).map(Shortest).collect::<Vec<_>>();
         serializer.collect_seq(self.vectors.chunks(self.members.div_ceil(LANES)).map(cell))

@@ -9,10 +9,14 @@ use crate::order::Side;
 use crate::review::evidence::{Case, Evidence, average, total_weight};
 use crate::review::inference::{FALSE_ALARMS, FEWEST_CASES, jeffreys, student, wilson};
 
-/// The Jeffreys test needs no approximation, but a verdict on fewer cases than this is one on single outcomes.
+/// The Jeffreys test needs no approximation, but with fewer cases than this a single outcome would decide it.
 const FEWEST_FOR_A_RATE: f64 = 5.0;
-/// The most rows that are kept from ruling the dispersion, by their weight and again by their outcome.
-const FEW_ROWS: usize = 10;
+/// The dispersion is a trimmed estimate. At most this many rows are trimmed for their weight, and as many more are
+/// winsorised for their residual.
+const MOST_TRIMMED: usize = 10;
+/// A 95% interval is narrow enough to pass a model when it is at most this many times as wide as the least difference
+/// that matters. It then reaches twice that difference each way.
+const WIDEST_INTERVAL: f64 = 4.0;
 
 /// Some rows' predictions, or bounds, beside their outcomes.
 #[derive(Clone, Debug, Serialize)]
@@ -61,16 +65,17 @@ pub enum Gap {
 
 /// What it takes for a gap to be clear.
 #[derive(Clone, Copy)]
-pub(super) struct Standard {
+pub(super) struct Criterion {
     /// How many tests share one finding.
     pub tests: usize,
-    /// The least difference that matters, as a share of the [`Judge`]'s.
+    /// The least difference that matters, as a share of the [`OutcomeTest`]'s.
     pub share: f64,
     /// For bounds: only outcomes beyond this side count against them.
     pub side: Option<Side>,
 }
 
-pub(super) struct Judge<'a> {
+/// Tests whether some rows' outcomes agree with their predictions.
+pub(super) struct OutcomeTest<'a> {
     pub evidence: &'a Evidence,
     pub family: Family,
     /// The least difference that matters, on the scale of the link.
@@ -79,11 +84,11 @@ pub(super) struct Judge<'a> {
     dispersion: f64,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> OutcomeTest<'a> {
     pub(crate) fn new(ensemble: &dyn Ensemble, evidence: &'a Evidence, cases: &[Case]) -> Self {
         let (family, material) = (ensemble.family(), Policy::usual(ensemble, Measure::Variance).tolerance);
-        let mut judge = Self { evidence, family, material, dispersion: 1.0 };
-        let mut dispersion = judge.robust_dispersion(cases);
+        let mut test = Self { evidence, family, material, dispersion: 1.0 };
+        let mut dispersion = test.robust_dispersion(cases);
         // A table with few claims, or none, shows little of how much they vary. The training data does.
         if evidence.size(cases.iter().filter(|case| case.outcome != 0.0)) < FEWEST_CASES {
             let time = |case: &Case| case.weight / evidence.target.exposure(case.row);
@@ -91,26 +96,27 @@ impl<'a> Judge<'a> {
             let mean = ensemble.target_mean().unwrap_or(average(cases, |case| case.predicted));
             dispersion = dispersion.max(exposure * ensemble.target_variance() / family.variance(mean));
         }
-        judge.dispersion = dispersion;
-        judge
+        test.dispersion = dispersion;
+        test
     }
 
-    /// The squared residuals over what the variance function gives. A fault must not pass for noise, so they are taken
-    /// about the outcomes' own level, and no few rows may rule them.
+    /// Pearson's estimate of φ: the squared residuals over what the variance function gives. The residuals are taken
+    /// after a recalibration to the outcomes' mean, so that a biased model does not pass for a noisy one.
     fn robust_dispersion(&self, cases: &[Case]) -> f64 {
-        let few = FEW_ROWS.min(cases.len() / FEWEST_CASES as usize);
+        let few = MOST_TRIMMED.min(cases.len() / FEWEST_CASES as usize);
         // The heaviest rows are known by their predictions, so leaving them out costs no bias.
         let rest = without_greatest(cases, few, |case| self.usual_variance(&[*case]));
         let ordinary = without_greatest(&rest, few, |case| case.weight * (case.outcome - case.predicted).abs());
-        let level = self.levelled(&ordinary);
+        let level = self.recalibration(&ordinary);
         // A large claim is real noise. But none counts for more than all the ordinary rows together.
         let most = self.evidence.variance(residuals(&ordinary, level));
         let squares = residuals(&rest, level).map(|term| self.evidence.variance([term].into_iter()).min(most));
         (squares.sum::<f64>() / self.usual_variance(&rest)).max(0.0)
     }
 
-    /// Moves a prediction as far as all these must move to have their outcomes' mean.
-    fn levelled(&self, cases: &[Case]) -> impl Fn(f64) -> f64 + Copy + use<> {
+    /// Recalibrates predictions so that these cases' mean is that of their outcomes: by a factor under a log link, and
+    /// otherwise by a constant.
+    fn recalibration(&self, cases: &[Case]) -> impl Fn(f64) -> f64 + Copy + use<> {
         let (predicted, observed) = (average(cases, |case| case.predicted), average(cases, |case| case.outcome));
         let is_ratio = self.family.link_kind() == Link::Log && predicted > 0.0;
         move |mean| if is_ratio { mean * observed / predicted } else { mean + observed - predicted }
@@ -125,7 +131,7 @@ impl<'a> Judge<'a> {
         self.dispersion * self.evidence.variance(cases.iter().map(term))
     }
 
-    pub(crate) fn band(&self, cases: &[Case], Standard { tests, share, side }: Standard) -> Option<Band> {
+    pub(crate) fn band(&self, cases: &[Case], Criterion { tests, share, side }: Criterion) -> Option<Band> {
         let predictions = || cases.iter().map(|case| case.predicted);
         let (from, to) = (predictions().reduce(f64::min)?, predictions().reduce(f64::max)?);
         let (predicted, observed) = (average(cases, |case| case.predicted), average(cases, |case| case.outcome));
@@ -134,10 +140,11 @@ impl<'a> Judge<'a> {
         let (interval, p_value, fewest) = if self.family == Family::Bernoulli {
             (wilson(observed, size), jeffreys(predicted, observed, size), FEWEST_FOR_A_RATE)
         } else {
-            let own = self.evidence.variance(residuals(cases, self.levelled(cases))) * size / (size - 1.0).max(1.0);
+            let own =
+                self.evidence.variance(residuals(cases, self.recalibration(cases))) * size / (size - 1.0).max(1.0);
             // A band's own spread is understated when it has few rows, or happens to miss the large claims.
             let is_unreliable = size < FEWEST_CASES || self.family.link_kind() == Link::Log;
-            // Outcomes above their predictions vary more than those say, as with one claim where none was due.
+            // The variance grows with the mean, so it is taken at the observed mean where that gives more.
             let growth = (self.family.variance(observed) / self.family.variance(predicted)).max(1.0);
             let variance = if is_unreliable { own.max(growth * self.usual_variance(cases)) } else { own };
             let error = ((variance * design_effect).sqrt() / total_weight(cases)).max(f64::MIN_POSITIVE);
@@ -162,7 +169,7 @@ impl<'a> Judge<'a> {
             () => Gap::None,
         };
         let is_precise =
-            is_enough && (self.material == 0.0 || between(interval[0], interval[1]) <= 4.0 * self.material);
+            is_enough && (self.material == 0.0 || between(interval[0], interval[1]) <= WIDEST_INTERVAL * self.material);
         Some(Band { rows: cases.len(), from, to, predicted, observed, interval, p_value, gap, is_precise, distance })
     }
 }

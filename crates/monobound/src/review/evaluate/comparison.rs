@@ -3,9 +3,9 @@
 use monobound_support::words;
 use serde::Serialize;
 
-use super::band::{Band, Judge, split};
+use super::band::{Band, OutcomeTest, split};
 use super::curves::{Movement, movements};
-use super::figures::{CALIBRATION, Tally};
+use super::figures::{CALIBRATION, ScoredRows};
 use super::incumbent::Incumbent;
 use super::metrics::{loss, loss_name};
 use super::ranking::Gini;
@@ -143,7 +143,7 @@ pub(super) fn require_one_target(ensembles: [&dyn Ensemble; 2]) -> Result<()> {
 }
 
 /// The other side of a comparison, row by row.
-struct Other<'a> {
+struct OtherScores<'a> {
     /// The rows that it scores.
     rows: Vec<usize>,
     means: &'a [f64],
@@ -159,47 +159,47 @@ impl Comparison {
     pub(super) const UNNAMED: &str = "the other model";
 
     pub(super) fn with_model(
-        tally: &Tally<'_>,
+        scored: &ScoredRows<'_>,
         [this, other]: [&Predictions<'_>; 2],
         name: &str,
         terms: &str,
     ) -> Result<Self> {
         let (means, before) = (Vec::from_iter(other.iter().map(|row| row.score.mean)), other.decisions());
-        let (all, now) = (Vec::from_iter(0..this.len()), &tally.decisions);
+        let (all, now) = (Vec::from_iter(0..this.len()), &scored.decisions);
         let transition = |(from, to): (Decision, Decision)| {
             let is_one = |row: usize| (before[row], now[row]) == (from, to);
             let (rows, (share, _)) = (
                 Vec::from_iter(all.iter().copied().filter(|&row| is_one(row))),
-                tally.judge.evidence.share(&all, is_one),
+                scored.test.evidence.share(&all, is_one),
             );
-            let outcomes = tally.judge.band(&tally.means(&rows), CALIBRATION);
+            let outcomes = scored.test.band(&scored.means(&rows), CALIBRATION);
             rows.first().map(|_| Transition { from, to, rows: rows.len(), share, outcomes })
         };
         let pairs = other.possible_decisions().flat_map(|from| this.possible_decisions().map(move |to| (from, to)));
         let totalled = [this, other].map(|model| Vec::from_iter(model.possible_decisions()));
         let totalled = totalled.into_iter().max_by_key(Vec::len).unwrap_or_default();
-        let side = Other { rows: all.clone(), means: &means, decisions: &before, totalled, has_loss: true };
+        let side = OtherScores { rows: all.clone(), means: &means, decisions: &before, totalled, has_loss: true };
         Ok(Self {
             fingerprint: other.ensemble.certified().map(|model| model.fingerprint()),
             policy: Some(other.policy().clone()),
             decisions: pairs.filter_map(transition).collect(),
-            curves: movements(tally.judge.family, [this, other])?,
-            ..Self::new(tally, &side, name, terms.into())
+            curves: movements(scored.test.family, [this, other])?,
+            ..Self::new(scored, &side, name, terms.into())
         })
     }
 
     /// A column has no policy, so it approves as many cases as this model does.
-    pub(super) fn with_column(tally: &Tally<'_>, this: &Predictions<'_>, name: &str, scores: &[f64]) -> Self {
-        let (incumbent, favourable) = (Incumbent::new(scores, this), tally.favourable());
+    pub(super) fn with_column(scored: &ScoredRows<'_>, this: &Predictions<'_>, name: &str, scores: &[f64]) -> Self {
+        let (incumbent, favourable) = (Incumbent::new(scores, this), scored.favourable());
         let rows = Vec::from_iter((0..scores.len()).filter(|&row| !scores[row].is_nan()));
-        let count = |row: usize| tally.judge.evidence.target.count(row);
+        let count = |row: usize| scored.test.evidence.target.count(row);
         let mut terms = match incumbent.is_ranked {
             true => format!("{name} is on another scale, so it takes this model's predictions in its own order."),
             false => format!("{name} is read as a prediction."),
         };
-        let (mut decisions, mut totalled) = (vec![Decision::Refer; tally.decisions.len()], Vec::new());
+        let (mut decisions, mut totalled) = (vec![Decision::Refer; scored.decisions.len()], Vec::new());
         if !decisions.is_empty() {
-            let approved = rows.iter().filter(|&&row| tally.decisions[row] == favourable).map(|&row| count(row)).sum();
+            let approved = rows.iter().filter(|&&row| scored.decisions[row] == favourable).map(|&row| count(row)).sum();
             incumbent.best(&rows, favourable, approved, count).into_iter().for_each(|row| decisions[row] = favourable);
             totalled.push(favourable);
             terms += " It is cut where it approves about as many.";
@@ -207,20 +207,25 @@ impl Comparison {
         if rows.len() < scores.len() {
             terms += &format!(" Left out for lack of a score: {}.", words::rows(scores.len() - rows.len()));
         }
-        let side =
-            Other { rows, means: &incumbent.means, decisions: &decisions, totalled, has_loss: !incumbent.is_ranked };
-        Self::new(tally, &side, name, terms)
+        let side = OtherScores {
+            rows,
+            means: &incumbent.means,
+            decisions: &decisions,
+            totalled,
+            has_loss: !incumbent.is_ranked,
+        };
+        Self::new(scored, &side, name, terms)
     }
 
-    fn new(tally: &Tally<'_>, other: &Other<'_>, name: &str, terms: String) -> Self {
-        let (judge, favourable, decisions) =
-            (&tally.judge, tally.favourable(), [&tally.decisions[..], other.decisions]);
+    fn new(scored: &ScoredRows<'_>, other: &OtherScores<'_>, name: &str, terms: String) -> Self {
+        let (test, favourable, decisions) =
+            (&scored.test, scored.favourable(), [&scored.decisions[..], other.decisions]);
         let rows_where =
-            |test: &dyn Fn(usize) -> bool| Vec::from_iter(other.rows.iter().copied().filter(|&row| test(row)));
+            |holds: &dyn Fn(usize) -> bool| Vec::from_iter(other.rows.iter().copied().filter(|&row| holds(row)));
         let has = |side: usize, row: usize, decision: Decision| decisions[side].get(row) == Some(&decision);
         let cases = |side: usize, rows: &[usize]| match side {
-            0 => tally.means(rows),
-            _ => judge.evidence.cases(rows, |row| Some(other.means[row])),
+            0 => scored.means(rows),
+            _ => test.evidence.cases(rows, |row| Some(other.means[row])),
         };
         let totals = |decision: Option<Decision>| {
             let is_in = |side: usize, row: usize| decision.is_none_or(|decision| has(side, row, decision));
@@ -228,13 +233,13 @@ impl Comparison {
             Totals {
                 decision,
                 rows: rows.each_ref().map(Vec::len),
-                shares: [0, 1].map(|side| judge.evidence.share(&other.rows, |row| is_in(side, row)).0),
-                outcomes: [0, 1].map(|side| judge.band(&cases(side, &rows[side]), CALIBRATION)),
+                shares: [0, 1].map(|side| test.evidence.share(&other.rows, |row| is_in(side, row)).0),
+                outcomes: [0, 1].map(|side| test.band(&cases(side, &rows[side]), CALIBRATION)),
             }
         };
         let [swapped_in, swapped_out] = [0, 1].map(|side| {
             let rows = rows_where(&|row| has(side, row, favourable) && !has(1 - side, row, favourable));
-            judge.band(&tally.means(&rows), CALIBRATION)
+            test.band(&scored.means(&rows), CALIBRATION)
         });
         let both = [0, 1].map(|side| cases(side, &other.rows));
         Self {
@@ -243,9 +248,9 @@ impl Comparison {
             terms,
             fingerprint: None,
             policy: None,
-            differences: differences(judge, [&both[0], &both[1]], other.has_loss),
+            differences: differences(test, [&both[0], &both[1]], other.has_loss),
             totals: [None].into_iter().chain(other.totalled.iter().copied().map(Some)).map(totals).collect(),
-            double_lift: double_lift(tally, &both[0], other.means),
+            double_lift: double_lift(scored, &both[0], other.means),
             favourable,
             decisions: Vec::new(),
             swapped_in,
@@ -255,16 +260,16 @@ impl Comparison {
     }
 }
 
-fn double_lift(tally: &Tally<'_>, cases: &[Case], others: &[f64]) -> Vec<Lift> {
-    let contrast = |case: &Case| match tally.judge.family.link_kind() {
+fn double_lift(scored: &ScoredRows<'_>, cases: &[Case], others: &[f64]) -> Vec<Lift> {
+    let contrast = |case: &Case| match scored.test.family.link_kind() {
         Link::Identity => case.predicted - others[case.row],
         Link::Logit | Link::Log => (case.predicted / others[case.row]).min(f64::MAX),
     };
     let mut ranked = Vec::from_iter(cases.iter().map(|case| Case { predicted: contrast(case), ..*case }));
     ranked.sort_by(|a, b| a.predicted.total_cmp(&b.predicted));
     let lift = |run: &[Case]| {
-        let own = tally.means(&Vec::from_iter(run.iter().map(|case| case.row)));
-        let Band { rows, predicted, observed, interval, .. } = tally.judge.band(&own, CALIBRATION)?;
+        let own = scored.means(&Vec::from_iter(run.iter().map(|case| case.row)));
+        let Band { rows, predicted, observed, interval, .. } = scored.test.band(&own, CALIBRATION)?;
         let (from, to, other) = (run[0].predicted, run[rows - 1].predicted, average(run, |case| others[case.row]));
         Some(Lift { rows, from, to, this: predicted, other, observed, interval })
     };
@@ -272,29 +277,29 @@ fn double_lift(tally: &Tally<'_>, cases: &[Case], others: &[f64]) -> Vec<Lift> {
 }
 
 /// The two models' cases are in the same order.
-fn differences(judge: &Judge<'_>, cases: [&[Case]; 2], has_loss: bool) -> Vec<Difference> {
+fn differences(test: &OutcomeTest<'_>, cases: [&[Case]; 2], has_loss: bool) -> Vec<Difference> {
     /// The least differences that matter: in the Gini coefficient, and as a share of the loss.
     const MATERIAL: [f64; 2] = [0.02, 0.01];
     let difference = |measure, [this, other]: [f64; 2], influence: Vec<f64>, gain: f64| {
-        let error = judge.evidence.error(cases[0].iter().map(|case| case.row).zip(influence.iter().copied()));
-        let (difference, error) = (this - other, judge.can_rank(cases[0]).then_some(error));
+        let error = test.evidence.error(cases[0].iter().map(|case| case.row).zip(influence.iter().copied()));
+        let (difference, error) = (this - other, test.can_rank(cases[0]).then_some(error));
         let interval = error.map(|error| [-Z, Z].map(|z| difference + z * error));
         let p_value = error.map(|error| 2.0 * normal_cdf(-difference.abs() / error.max(f64::MIN_POSITIVE)));
         Difference { measure, this, other, difference, interval, p_value, gain }
     };
     let ranking = Gini::new(cases[0]).zip(Gini::new(cases[1])).map(|(this, other)| {
-        let (measure, scaled) = judge.measure();
+        let (measure, scaled) = test.measure();
         let slope = scaled(1.0) - scaled(0.0);
         let influence = this.influence.iter().zip(&other.influence).map(|(this, other)| slope * (this - other));
         let gain = (this.value - other.value) / MATERIAL[0];
         difference(measure, [this.value, other.value].map(scaled), influence.collect(), gain)
     });
-    let of_case = |case: &Case| loss(judge.family, case.predicted, case.outcome);
+    let of_case = |case: &Case| loss(test.family, case.predicted, case.outcome);
     let losses = cases[0].first().filter(|_| has_loss).map(|_| {
         let ([this, other], total) = (cases.map(|cases| average(cases, of_case)), total_weight(cases[0]));
         let term = |(a, b): (&Case, &Case)| a.weight * (of_case(a) - of_case(b) - (this - other)) / total;
         let influence = cases[0].iter().zip(cases[1]).map(term).collect();
-        difference(loss_name(judge.family), [this, other], influence, (other - this) / (MATERIAL[1] * other))
+        difference(loss_name(test.family), [this, other], influence, (other - this) / (MATERIAL[1] * other))
     });
     ranking.into_iter().chain(losses).collect()
 }

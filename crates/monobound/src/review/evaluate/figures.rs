@@ -4,7 +4,7 @@ use monobound_support::words::fixed;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::band::{Band, Judge, Standard, split};
+use super::band::{Band, Criterion, OutcomeTest, split};
 use super::metrics::Metrics;
 use super::ranking::Ranking;
 use crate::order::Side;
@@ -16,7 +16,7 @@ use crate::spec::Adverse;
 /// Bands of about equal weight in a calibration table.
 const BANDS: usize = 10;
 /// The calibration finding tests those, the bands of the decisions, and all rows.
-pub(super) const CALIBRATION: Standard = Standard { tests: BANDS + 5, share: 1.0, side: None };
+pub(super) const CALIBRATION: Criterion = Criterion { tests: BANDS + 5, share: 1.0, side: None };
 /// Bands of the confident rows whose intervals are set against their outcomes.
 const INTERVAL_BANDS: usize = 5;
 
@@ -134,8 +134,8 @@ impl Figures {
 }
 
 /// What the figures of all groups are made from.
-pub(super) struct Tally<'a> {
-    pub judge: Judge<'a>,
+pub(super) struct ScoredRows<'a> {
+    pub test: OutcomeTest<'a>,
     predictions: &'a Predictions<'a>,
     rows: Vec<Prediction<'a>>,
     /// Each row's; empty without a threshold.
@@ -143,14 +143,14 @@ pub(super) struct Tally<'a> {
     thresholds: Vec<f64>,
 }
 
-impl<'a> Tally<'a> {
-    pub(crate) fn new(predictions: &'a Predictions<'a>, judge: Judge<'a>) -> Self {
+impl<'a> ScoredRows<'a> {
+    pub(crate) fn new(predictions: &'a Predictions<'a>, test: OutcomeTest<'a>) -> Self {
         let (rows, decisions) = (predictions.iter().collect(), predictions.decisions());
-        Self { judge, predictions, rows, decisions, thresholds: predictions.thresholds() }
+        Self { test, predictions, rows, decisions, thresholds: predictions.thresholds() }
     }
 
     pub(crate) fn means(&self, rows: &[usize]) -> Vec<Case> {
-        self.judge.evidence.cases(rows, |row| Some(self.rows[row].score.mean))
+        self.test.evidence.cases(rows, |row| Some(self.rows[row].score.mean))
     }
 
     /// The decision that approves, or `Below` if that is not known.
@@ -166,18 +166,17 @@ impl<'a> Tally<'a> {
             Adverse::Low => (1.0 - promise.rate, Side::Lower),
         };
         let is_approved = |&row: &usize| self.decisions[row] == Decision::favourable(promise.adverse);
-        let cases =
-            self.judge.evidence.cases(&Vec::from_iter((0..self.rows.len()).filter(is_approved)), |_| Some(rate));
-        self.judge.band(&cases, Standard { tests: 1, share: 0.0, side: Some(side) })
+        let cases = self.test.evidence.cases(&Vec::from_iter((0..self.rows.len()).filter(is_approved)), |_| Some(rate));
+        self.test.band(&cases, Criterion { tests: 1, share: 0.0, side: Some(side) })
     }
 
-    /// The mean of all these rows is held to the `overall` standard.
-    pub(crate) fn figures(&self, rows: &[usize], overall: Standard) -> Figures {
-        let Self { judge, predictions, .. } = self;
+    /// The mean of all these rows is held to the `overall` criterion.
+    pub(crate) fn figures(&self, rows: &[usize], overall: Criterion) -> Figures {
+        let Self { test, predictions, .. } = self;
         let unsure: Vec<usize> = rows.iter().copied().filter(|&row| !self.rows[row].is_confident()).collect();
         let mut cases = self.means(rows);
         cases.par_sort_by(|a, b| a.predicted.total_cmp(&b.predicted));
-        let ranking = judge.ranking(&cases);
+        let ranking = test.ranking(&cases);
         let at_epsilon = |epsilon: f64| {
             let unsure = rows.iter().filter(|&&row| self.rows[row].is_unsure_at(epsilon)).count();
             AtEpsilon { epsilon, unsure, unsure_share: unsure as f64 / rows.len() as f64 }
@@ -189,10 +188,10 @@ impl<'a> Tally<'a> {
             rows: rows.len(),
             unit: predictions.ensemble.unit(),
             unsure: unsure.len(),
-            metrics: cases.first().map(|_| Metrics::new(judge.family, &cases, ranking.as_ref())),
+            metrics: cases.first().map(|_| Metrics::new(test.family, &cases, ranking.as_ref())),
             ranking,
-            outcomes: judge.band(&cases, overall),
-            calibration: split(&cases, BANDS).into_iter().filter_map(|run| judge.band(run, CALIBRATION)).collect(),
+            outcomes: test.band(&cases, overall),
+            calibration: split(&cases, BANDS).into_iter().filter_map(|run| test.band(run, CALIBRATION)).collect(),
             intervals: self.intervals(cases, &unsure),
             bands: predictions.possible_decisions().map(|decision| self.decision_band(decision, rows)).collect(),
             search_stopped: predictions.decider().map_or(0, stopped),
@@ -204,8 +203,8 @@ impl<'a> Tally<'a> {
     /// These rows' bounds on one side, beside their outcomes.
     fn bounds(&self, rows: &[usize], side: Side) -> Option<Band> {
         // Each band of confident rows has two sides, the unsure rows have two, and their decisions up to four.
-        let standard = Standard { tests: 2 * INTERVAL_BANDS + 6, share: 0.5, side: Some(side) };
-        self.judge.band(&self.judge.evidence.cases(rows, |row| self.rows[row].bound(side)), standard)
+        let criterion = Criterion { tests: 2 * INTERVAL_BANDS + 6, share: 0.5, side: Some(side) };
+        self.test.band(&self.test.evidence.cases(rows, |row| self.rows[row].bound(side)), criterion)
     }
 
     /// `cases` are ascending by prediction.
@@ -233,8 +232,8 @@ impl<'a> Tally<'a> {
 
     fn decision_band(&self, decision: Decision, all: &[usize]) -> DecisionBand {
         let rows: Vec<usize> = all.iter().copied().filter(|&row| self.decisions[row] == decision).collect();
-        let (share, size) = self.judge.evidence.share(all, |row| self.decisions[row] == decision);
-        let weights = &self.judge.evidence.target.weights;
+        let (share, size) = self.test.evidence.share(all, |row| self.decisions[row] == decision);
+        let weights = &self.test.evidence.target.weights;
         let case =
             |&row: &usize| Case { row, predicted: self.rows[row].score.mean, outcome: 0.0, weight: weights[row] };
         let expected = average(&Vec::from_iter(rows.iter().map(case)), |case| case.predicted);
@@ -247,7 +246,7 @@ impl<'a> Tally<'a> {
             ratio: None,
             ratio_interval: None,
             expected: expected.is_finite().then_some(expected),
-            outcomes: self.judge.band(&self.means(&rows), CALIBRATION),
+            outcomes: self.test.band(&self.means(&rows), CALIBRATION),
             size,
         }
     }

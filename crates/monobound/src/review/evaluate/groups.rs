@@ -93,7 +93,7 @@ pub(super) fn compare_shares(groups: &mut [GroupFigures]) {
             let own = &mut group.figures.bands[band];
             own.ratio = Some(own.share / highest.0);
             own.ratio_interval = (at != best).then(|| match own.share {
-                // Katz's interval would take a share of none, or of all, for certain.
+                // Katz's interval gives a share of 0 or 1 no sampling error, so Wilson's is scaled instead.
                 0.0 | 1.0 => own.share_interval.map(|end| end / highest.0),
                 _ => ratio_interval([(own.share, own.size), highest]),
             });

@@ -40,8 +40,8 @@ use crate::predict::{Decision, PredictOptions, Predictions, Predictor};
 use crate::recourse::Planner;
 use crate::spec::Spec;
 use crate::{Error, Model, Progress, Result, Silent};
-use band::{Judge, Standard};
-use figures::{CALIBRATION, Tally};
+use band::{Criterion, OutcomeTest};
+use figures::{CALIBRATION, ScoredRows};
 use groups::Groups;
 
 /// How to evaluate.
@@ -291,14 +291,14 @@ impl<'a> Evaluator<'a> {
     ) -> Result<Evaluation> {
         let (all, policy) = (Vec::from_iter(0..predictions.len()), predictions.policy());
         let means: Vec<f64> = predictions.iter().map(|row| row.score.mean).collect();
-        let judge = Judge::new(self.ensemble, &self.evidence, &self.evidence.cases(&all, |row| Some(means[row])));
-        let tally = Tally::new(predictions, judge);
+        let test = OutcomeTest::new(self.ensemble, &self.evidence, &self.evidence.cases(&all, |row| Some(means[row])));
+        let scored = ScoredRows::new(predictions, test);
         let members = self.groups.as_ref().map_or(&[][..], |groups| &groups.members);
         let of_group = |(group, rows): &(String, Vec<usize>)| GroupFigures {
             group: group.clone(),
             small: rows.iter().map(|&row| self.evidence.target.count(row)).sum::<f64>() < FEWEST_CASES,
             recourse: None,
-            figures: tally.figures(rows, Standard { tests: members.len(), ..CALIBRATION }),
+            figures: scored.figures(rows, Criterion { tests: members.len(), ..CALIBRATION }),
         };
         let mut groups: Vec<GroupFigures> = members.par_iter().map(of_group).collect();
         groups::compare_shares(&mut groups);
@@ -309,10 +309,13 @@ impl<'a> Evaluator<'a> {
             }
         }
         let compare = |other: &Other<'_>| match other {
-            Other::Model(other, batch, terms) => {
-                Comparison::with_model(&tally, [predictions, &other.predict(batch, progress)?], &self.other_name, terms)
-            }
-            Other::Column(scores) => Ok(Comparison::with_column(&tally, predictions, &self.other_name, scores)),
+            Other::Model(other, batch, terms) => Comparison::with_model(
+                &scored,
+                [predictions, &other.predict(batch, progress)?],
+                &self.other_name,
+                terms,
+            ),
+            Other::Column(scores) => Ok(Comparison::with_column(&scored, predictions, &self.other_name, scores)),
         };
         let favourable = self.ensemble.adverse().ok().map(Decision::favourable);
         let evaluation = Evaluation {
@@ -324,9 +327,9 @@ impl<'a> Evaluator<'a> {
             policy_fingerprint: policy.fingerprint(),
             policy: policy.clone(),
             promise: policy.promise(self.ensemble),
-            promised_outcomes: tally.promised(),
+            promised_outcomes: scored.promised(),
             // An error that every row shares matters sooner than one in a band.
-            overall: tally.figures(&all, Standard { share: 0.5, ..CALIBRATION }),
+            overall: scored.figures(&all, Criterion { share: 0.5, ..CALIBRATION }),
             drift: self.drift(predictions),
             against: self.other.as_ref().map(compare).transpose()?,
             by: self.groups.as_ref().map(|groups| groups.column.clone()),

@@ -6,7 +6,7 @@
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::band::Judge;
+use super::band::OutcomeTest;
 use crate::family::{Family, Link};
 use crate::review::evidence::{Case, average, total_weight};
 use crate::review::inference::{FEWEST_CASES, Z};
@@ -71,7 +71,7 @@ fn pair_sums(cases: &[Case], key: fn(&Case) -> f64, value: fn(&Case) -> f64) -> 
     sums
 }
 
-impl Judge<'_> {
+impl OutcomeTest<'_> {
     /// The name of the measure, and its value for a Gini coefficient.
     pub(crate) fn measure(&self) -> (&'static str, fn(f64) -> f64) {
         if self.family == Family::Bernoulli { ("AUC", |gini| (1.0 + gini) / 2.0) } else { ("Gini", |gini| gini) }

@@ -21,7 +21,7 @@ use crate::recourse::{Advice, Planner};
 use crate::search::Searcher;
 use crate::spec::Adverse;
 use crate::{Error, PredictOptions, Predictor, Progress, Result};
-use witness::Case;
+use witness::PredictedRow;
 
 /// The most reason codes, and the most causes of doubt.
 const MOST_LISTED: usize = 4;
@@ -152,12 +152,12 @@ pub fn explain<'a>(
     let names = encoder.spec().features().iter().map(|feature| feature.name.as_str());
     let values: IndexMap<_, _> = names.enumerate().map(|(at, name)| (name, source.as_written(row, at))).collect();
 
-    let case = Case { encoder, data: &source, own, as_written: &values, prediction };
+    let predicted = PredictedRow { encoder, data: &source, own, as_written: &values, prediction };
     let tracer = Searcher::new(ensemble, &predictor.options.search)?;
     let explained = |side| {
         let march = (options.trace && !prediction.is_confident()).then(|| tracer.trace(own, side)).transpose()?;
         let trace = march.map(|march| Trace::new(encoder, march, policy.epsilon));
-        Ok::<_, Error>(case.bound(side, trace))
+        Ok::<_, Error>(predicted.bound(side, trace))
     };
     let (lower, upper) = (explained(Side::Lower)?, explained(Side::Upper)?);
     let attribution = shapley.attribute(own)?;

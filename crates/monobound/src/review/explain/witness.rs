@@ -88,7 +88,7 @@ pub struct Step<'a> {
 }
 
 /// A row with its answer, and the table in which values like its witnesses' are counted.
-pub(super) struct Case<'a, 'b> {
+pub(super) struct PredictedRow<'a, 'b> {
     pub encoder: &'a Encoder,
     pub data: &'b Source<'b>,
     pub own: &'b [Value],
@@ -96,7 +96,7 @@ pub(super) struct Case<'a, 'b> {
     pub prediction: Prediction<'b>,
 }
 
-impl<'a> Case<'a, '_> {
+impl<'a> PredictedRow<'a, '_> {
     pub(crate) fn bound(&self, side: Side, trace: Option<Trace<'a>>) -> ExplainedBound<'a> {
         let Self { encoder, own, prediction, .. } = *self;
         let witness = prediction.search(side).and_then(|search| search.witness.as_ref());

@@ -1,6 +1,6 @@
 //! What a policy is to achieve, and whether that suits a model and a table.
 
-use super::cutoffs::Approval;
+use super::cutoffs::ApprovalSide;
 use super::promise::Claim;
 use crate::data::Batch;
 use crate::ensemble::{DecisionRule, Ensemble, Policy, Thresholds};
@@ -86,7 +86,7 @@ impl Aims {
 
     /// The side whose threshold is to be chosen, if one is. A threshold among the options is then the second, or else
     /// the ensemble keeps the second that it has.
-    pub(super) fn approval(&self, ensemble: &dyn Ensemble, options: &PredictOptions) -> Result<Option<Approval>> {
+    pub(super) fn approval(&self, ensemble: &dyn Ensemble, options: &PredictOptions) -> Result<Option<ApprovalSide>> {
         if self.approve.or(self.promise).is_none() {
             return Ok(None);
         }
@@ -99,7 +99,7 @@ impl Aims {
             (None, Some(Thresholds::Two(low, high))) => Some(if adverse == Adverse::High { high } else { low }),
             (None, _) => None,
         };
-        Ok(Some(Approval { adverse, second }))
+        Ok(Some(ApprovalSide { adverse, second }))
     }
 
     /// The batch's outcomes, if they can bear these aims.

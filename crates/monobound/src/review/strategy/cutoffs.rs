@@ -13,7 +13,7 @@ const DIGITS: f64 = 4.0;
 
 /// The favourable side, with the threshold on the other side if there is one.
 #[derive(Clone, Copy)]
-pub(super) struct Approval {
+pub(super) struct ApprovalSide {
     pub adverse: Adverse,
     pub second: Option<f64>,
 }
@@ -29,14 +29,14 @@ pub(super) struct Cutoff {
     pub bad: f64,
 }
 
-impl Approval {
+impl ApprovalSide {
     /// The policy's thresholds, with this as the favourable one.
     pub(super) fn thresholds(self, favourable: f64) -> Thresholds {
         self.second.map_or(favourable.into(), |second| [favourable.min(second), favourable.max(second)].into())
     }
 
-    /// Each row that some threshold approves, after the strictest that does, from the strictest on. Thresholds lie on a
-    /// decimal grid that owes nothing to these rows.
+    /// For each row that can be approved, the strictest threshold that approves it, and the row; the strictest first.
+    /// Thresholds lie on a decimal grid that does not depend on these rows.
     fn entries(self, predictions: &Predictions<'_>, tolerance: f64) -> Vec<(f64, usize)> {
         let (family, sign) = (predictions.ensemble.family(), self.adverse.sign());
         let decimals = DIGITS - 1.0 - libm::log10(predictions.ensemble.unit()).floor();

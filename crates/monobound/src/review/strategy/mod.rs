@@ -17,13 +17,13 @@ use crate::ensemble::{DecisionRule, Ensemble, Policy, PolicySample, Thresholds};
 use crate::predict::{Decider, Decision, PredictOptions, Predictions, Predictor};
 use crate::{Error, Model, Progress, Recalibration, Result};
 pub use aims::Aims;
-use cutoffs::Approval;
+use cutoffs::ApprovalSide;
 use shortfalls::Shortfalls;
 
 /// The other budgets that are shown.
 const BUDGETS: [f64; 5] = [0.01, 0.02, 0.05, 0.1, 0.2];
-/// A budget that no tolerance at all would use up is spent on a higher level: the first of these that does, or
-/// else the last that the members reach.
+/// When even a tolerance of zero refers fewer rows than the budget, the intervals' level is raised: to the first of
+/// these that uses the budget up, or else to the highest that the number of members allows.
 const LEVELS: [f64; 3] = [0.95, 0.975, 0.99];
 /// The threshold for a share of approvals and the tolerance for a share of referrals are fitted in turn, at most this
 /// often. Each depends only weakly on the other.
@@ -39,7 +39,7 @@ pub struct Strategy {
     pub promise: Option<String>,
     /// Why no policy meets the aims, if none does. This one should then not be used.
     pub failure: Option<String>,
-    /// That the budget of referrals took a tolerance so wide as to empty that promise, if it did.
+    /// A warning, if the budget of referrals needed so wide a tolerance that this promise says little.
     pub caution: Option<String>,
     /// How the model's level was moved, if that was an aim.
     pub recalibration: Option<Recalibration>,
@@ -121,13 +121,13 @@ pub fn strategy(
     if aims.recalibrate {
         return Err(Error::Option("only a model that monobound fitted has a level to recalibrate".into()));
     }
-    Task::new(ensemble, batch, options, &aims)?.run(ensemble, None, progress)
+    PolicySearch::new(ensemble, batch, options, &aims)?.run(ensemble, None, progress)
 }
 
 impl Model {
     /// The model with the policy that meets the `aims`, and its [`strategy`]. Do not use the model if that has a
-    /// [`failure`](Strategy::failure). If the policy owes nothing to training rows, the interval rule's ε is first fitted
-    /// to these.
+    /// [`failure`](Strategy::failure). If the policy was not fitted to training rows, the interval rule's ε is first
+    /// fitted to these.
     ///
     /// # Errors
     /// Those of [`strategy`].
@@ -139,30 +139,30 @@ impl Model {
         progress: &dyn Progress,
     ) -> Result<(Self, Strategy)> {
         let aims = aims.into();
-        let task = Task::new(self, batch, options, &aims)?;
+        let search = PolicySearch::new(self, batch, options, &aims)?;
         let rows = || Ok::<_, Error>(self.encoder().read(batch)?.encode());
-        let mut model = if aims.recalibrate { self.recalibrated(&rows()?, &task.evidence)? } else { self.clone() };
+        let mut model = if aims.recalibrate { self.recalibrated(&rows()?, &search.evidence)? } else { self.clone() };
         let own = Policy::of(&model);
         if !own.is_fitted() {
             let policy = own.fitted_to(&model, &PolicySample::without_target(&rows()?))?;
             model = model.with_policy(policy)?;
         }
-        let strategy = task.run(&model, model.recalibration().filter(|_| aims.recalibrate), progress)?;
+        let strategy = search.run(&model, model.recalibration().filter(|_| aims.recalibrate), progress)?;
         Ok((model.with_policy(strategy.policy.clone())?, strategy))
     }
 }
 
-/// Aims that are checked against a table.
-struct Task<'a> {
+/// The search for a policy, with aims that are checked against a table.
+struct PolicySearch<'a> {
     batch: &'a Batch<'a>,
     aims: &'a Aims,
     options: PredictOptions,
-    approval: Option<Approval>,
+    approval: Option<ApprovalSide>,
     evidence: Evidence,
     counts: Vec<f64>,
 }
 
-impl<'a> Task<'a> {
+impl<'a> PolicySearch<'a> {
     fn new(ensemble: &dyn Ensemble, batch: &'a Batch<'a>, options: &PredictOptions, aims: &'a Aims) -> Result<Self> {
         aims.check(ensemble.family(), options)?;
         let mut options = options.in_full();
@@ -227,7 +227,7 @@ impl<'a> Task<'a> {
             Some(Budget { refer, tolerance, referred: tolerance.map(|tolerance| shortfalls.referred(tolerance)) })
         };
         let usual = Policy::usual(ensemble, policy.measure).tolerance;
-        // As for a pass among the findings, twice the usual tolerance is the most that still says something.
+        // The findings likewise pass nothing on an interval that reaches past twice the usual tolerance.
         let emptied = shortfalls.as_ref().filter(|_| refer.is_some() && policy.tolerance > 2.0 * usual);
         Ok(Strategy {
             promise: policy.promise(ensemble),

@@ -7,7 +7,7 @@
 
 use monobound_support::words::{count, digits};
 
-use super::cutoffs::{Approval, Cutoff};
+use super::cutoffs::{ApprovalSide, Cutoff};
 use crate::ensemble::{Policy, Promise, percentage};
 use crate::predict::Predictions;
 use crate::review::evidence::Evidence;
@@ -26,7 +26,7 @@ impl Claim {
     /// is what these same outcomes have added to the predictions, which must not guide the test.
     pub(super) fn test(
         self,
-        approval: Approval,
+        approval: ApprovalSide,
         predictions: &Predictions<'_>,
         evidence: &Evidence,
         shift: f64,

@@ -38,7 +38,7 @@ impl Shortfalls {
     pub(super) fn tolerance(&self, share: f64) -> Option<f64> {
         let first_decided = self.0.partition_point(|&(_, cases)| cases / self.cases() <= self.allowed(share));
         let needed = self.0[first_decided].0.max(0.0);
-        // A little over half of the last digit, so that it is rounded up.
+        // A little over half a unit in the fourth digit, so that rounding to four digits rounds up.
         let margin = 0.51 * libm::pow(10.0, libm::log10(needed).floor() - 3.0);
         (needed < f64::INFINITY).then(|| rounded(needed + margin, 4))
     }

@@ -1,8 +1,8 @@
 //! Features that are worked out from other columns.
 //!
-//! A formula *follows* its inputs: it is never moved, but worked out again when they are. The exception reads no
-//! monotone feature and has a column to itself. Some value of that column stands behind any of its own, so it moves as
-//! a plain feature does.
+//! A formula *follows* its inputs: a search never moves it, but works it out again when they move. There is one
+//! exception: a formula that reads no monotone feature, and reads a column that nothing else does. Changing that column
+//! could give it any value, so it moves as a plain feature does.
 
 mod expression;
 mod polynomial;
@@ -22,19 +22,20 @@ use polynomial::Polynomial;
 pub struct Formula {
     pub(crate) expression: Expression,
     /// One for each of its columns.
-    pub(crate) inputs: Vec<Input>,
+    pub(crate) inputs: Vec<Operand>,
     pub(super) follows: bool,
     /// The monotone features among its inputs.
     pub(super) movers: Vec<usize>,
 }
 
+/// A column that a formula reads.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Input {
+pub(crate) struct Operand {
     /// Where a row has it.
     pub at: usize,
     /// Where a row has it before its cap and floor; `at` if it has neither.
     pub raw: usize,
-    /// For a monotone feature, what must not be negative for the formula's height to rise with the feature's.
+    /// For a monotone feature, a polynomial with the sign of the derivative of the formula's height in the feature's.
     slope: Option<Polynomial>,
 }
 
@@ -45,7 +46,7 @@ pub(crate) struct Linked {
     pub formulas: Vec<usize>,
 }
 
-impl Input {
+impl Operand {
     /// In the user's units; NaN for a missing value or a code. One that has not moved is not capped.
     fn number(&self, features: &[Feature], row: &[Value]) -> f64 {
         let (feature, value) = (&features[self.at], row[self.at]);
@@ -80,9 +81,9 @@ impl Formula {
     /// Whether it is proven that, all the way between two rows, its height rises with that of each input which differs.
     /// It is not where a slope may have the other sign, or where the result may turn into a missing value or out of one.
     pub(crate) fn keeps_direction(&self, features: &[Feature], from: &[Value], to: &[Value]) -> bool {
-        let ends = |input: &Input| [from, to].map(|row| input.number(features, row));
-        let is_missing = |input: &Input| ends(input).iter().any(|end| end.is_nan());
-        let has_moved = |input: &&Input| from[input.at] != to[input.at];
+        let ends = |input: &Operand| [from, to].map(|row| input.number(features, row));
+        let is_missing = |input: &Operand| ends(input).iter().any(|end| end.is_nan());
+        let has_moved = |input: &&Operand| from[input.at] != to[input.at];
         let mut moved = self.inputs.iter().filter(has_moved).peekable();
         if moved.peek().is_none() || self.inputs.iter().any(|input| !has_moved(&input) && is_missing(input)) {
             return true;
@@ -123,7 +124,7 @@ pub(super) fn attach(declared: &Declaration, features: &mut Vec<Feature>) -> Res
     }
     let read_slots = Vec::from_iter(formulas.iter().flat_map(|(_, formula)| &formula.inputs).map(|input| input.at));
     for (at, mut formula) in formulas {
-        let is_own = |input: &Input| {
+        let is_own = |input: &Operand| {
             features[input.at].role == Role::Input && read_slots.iter().filter(|&&read| read == input.at).count() == 1
         };
         formula.follows = !formula.movers.is_empty() || !formula.inputs.iter().any(is_own);
@@ -151,7 +152,7 @@ fn read(declared: &Declaration, features: &mut Vec<Feature>, own: usize, text: &
         let raw = if input.cap.is_finite() || input.floor.is_finite() { place(features, input.raw()) } else { at };
         let slope = input.is_monotone().then(|| slope(&expression, column, &features[own], &input)).transpose()?;
         movers.extend(slope.is_some().then_some(at));
-        inputs.push(Input { at, raw, slope });
+        inputs.push(Operand { at, raw, slope });
     }
     Ok(Formula { expression, inputs, follows: true, movers })
 }
@@ -189,7 +190,7 @@ fn slope(expression: &Expression, column: usize, own: &Feature, input: &Feature)
     Ok(slope)
 }
 
-/// Refuses the keys that speak of moves which a formula that follows cannot make, or could not keep up with.
+/// Refuses an input that is in a list, and keys such as `grid` on a formula that never moves by itself.
 fn check_moves(declared: &Declaration, features: &[Feature], own: usize, formula: &Formula) -> Result<(), String> {
     let is_listed =
         |at: usize| declared.strong.iter().chain(&declared.weak).any(|list| list.contains(&features[at].name));

@@ -27,7 +27,7 @@ choice! {
         Ranking = "ranking",
         /// Whether they match them on average.
         Calibration = "calibration",
-        /// Whether the outcomes bear out the intervals and bounds.
+        /// Whether the outcomes lie within the intervals and bounds, on average.
         Intervals = "intervals",
         /// Whether the approved rows keep the policy's promise.
         Promise = "promise",

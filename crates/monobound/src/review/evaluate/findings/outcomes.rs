@@ -7,11 +7,12 @@ use crate::ensemble::percentage;
 use crate::order::Side;
 use crate::review::evaluate::{Band, Gap, Ranking};
 
-/// The standard errors that chance passes, on one side, once in 200 times.
+/// The normal quantile for a one-sided test at 0.5%.
 const BEYOND_CHANCE: f64 = 2.576;
 /// Under this Gini coefficient, an AUC of 0.55, a ranking is hardly better than chance however many rows confirm it.
 const LEAST_GINI: f64 = 0.1;
-/// Rows that could hide this Gini coefficient, an AUC of 0.6, are too few to deny a model its skill.
+/// While the confidence interval still holds this Gini coefficient, an AUC of 0.6, there are too few rows to say that
+/// a model ranks no better than chance.
 const USEFUL_GINI: f64 = 0.2;
 /// A ranking has decayed when it keeps less than this share of the Gini coefficient that its predictions imply.
 const KEPT_GINI: f64 = 0.85;
