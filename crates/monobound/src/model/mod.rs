@@ -3,6 +3,7 @@
 mod around;
 mod axis;
 pub(crate) mod certificate;
+pub(crate) mod cohorts;
 mod exposure;
 mod file;
 pub(crate) mod forest;
@@ -14,13 +15,12 @@ mod trees;
 
 use std::collections::BTreeSet;
 
-use std::any::Any;
-
 use fearless_simd::{Level, dispatch};
 use indexmap::IndexSet;
 
 use around::Around;
 pub(crate) use axis::Axis;
+use cohorts::Cohorts;
 pub(crate) use file::FORMAT;
 use forest::Forest;
 pub use recalibration::Recalibration;
@@ -28,12 +28,10 @@ pub(crate) use term::Term;
 pub(crate) use trees::Boosted;
 
 use crate::Result;
-use crate::cohorts::Cohorts;
 use crate::data::Notation;
 use crate::encode::{Encoder, Population, Rows, Value};
 use crate::ensemble::{
-    Additive, Certified, Ensemble, Mean, Measure, Outcomes, Output, Policy, Quantiles, Score, Summands, Sums, Training,
-    Trees,
+    Additive, Ensemble, Mean, Measure, Outcomes, Output, Policy, Quantiles, Score, Summands, Sums, Training,
 };
 use crate::lanes::Lanes;
 use crate::spec::{Spec, Task, merge_overlapping};
@@ -52,7 +50,7 @@ pub struct Model {
     champion: Option<Forest>,
     training: Training,
     policy: Policy,
-    /// What reasons are measured against, if its file kept that.
+    /// What reasons are measured against. A file of format 1 lacks it, and only the training rows could supply it.
     cohorts: Option<Cohorts>,
     /// What drift is measured from, likewise.
     population: Option<Population>,
@@ -62,7 +60,7 @@ pub struct Model {
     blocks: Vec<Vec<usize>>,
     /// The terms that read each block; and last, those that read none.
     block_terms: Vec<Vec<usize>>,
-    /// The blocks whose terms are worth folding for a search [around](Around) a row.
+    /// The blocks whose terms are worth reducing to smaller tables, for a search [around](Around) one row.
     foldable: Vec<usize>,
     simd: Level,
 }
@@ -78,7 +76,7 @@ impl Model {
         if training.labels.is_some() != (encoder.spec().task() == Task::Classification) {
             return Err("its labels do not suit its task".into());
         }
-        if !(0.0..1e6).contains(&training.form_error) {
+        if !(0.0..certificate::LARGEST_VALUE).contains(&training.form_error) {
             return Err("its form error is out of range".into());
         }
         for (position, term) in terms.iter_mut().enumerate() {
@@ -148,11 +146,6 @@ impl Model {
         self.population.as_ref()
     }
 
-    /// The model that an ensemble is, if it is one.
-    pub(crate) fn behind(ensemble: &dyn Ensemble) -> Option<&Self> {
-        (ensemble.certified()? as &dyn Any).downcast_ref()
-    }
-
     pub(crate) fn cohorts(&self) -> Option<&Cohorts> {
         self.cohorts.as_ref()
     }
@@ -175,6 +168,38 @@ impl Model {
     /// How it was fitted.
     pub fn training(&self) -> &Training {
         &self.training
+    }
+
+    /// What its mean is.
+    pub fn mean(&self) -> Mean {
+        self.output.mean()
+    }
+
+    /// The pairs of features that share a surface, so that the effect of one depends on the other: those of groves, and
+    /// then the others in the order in which they were chosen. A surface over a list's total counts for each of its
+    /// features.
+    pub fn interactions(&self) -> Vec<[usize; 2]> {
+        let mut pairs = IndexSet::new();
+        for term in &self.terms {
+            for (position, axis) in term.axes.iter().enumerate() {
+                for &second in term.axes[position + 1..].iter().flat_map(|other| other.coordinate.features()) {
+                    let firsts = axis.coordinate.features().iter().filter(|&&first| first != second);
+                    pairs.extend(firsts.map(|&first| [first.min(second), first.max(second)]));
+                }
+            }
+        }
+        pairs.into_iter().collect()
+    }
+
+    /// How the members' sums give an interval under a policy.
+    pub(crate) fn quantiles(&self, policy: &Policy) -> Quantiles {
+        let unit = self.output.link_unit();
+        Quantiles::new(self, policy, self.members(), unit * self.training.form_error / self.weight_of_terms(), unit)
+    }
+
+    /// Its terms as the search sees them. They give its variance, and its mean too unless it has trees.
+    pub(crate) fn additive(&self) -> &dyn Additive {
+        self
     }
 
     /// The central model's sum of some of the terms, point by point: log odds, or on the scale of the standardised target.
@@ -295,44 +320,8 @@ impl Ensemble for Model {
         self.training.labels.as_ref()
     }
 
-    fn certified(&self) -> Option<&dyn Certified> {
+    fn certified(&self) -> Option<&Self> {
         Some(self)
-    }
-}
-
-impl Certified for Model {
-    fn interactions(&self) -> Vec<[usize; 2]> {
-        let mut pairs = IndexSet::new();
-        for term in &self.terms {
-            for (position, axis) in term.axes.iter().enumerate() {
-                for &second in term.axes[position + 1..].iter().flat_map(|other| other.coordinate.features()) {
-                    let firsts = axis.coordinate.features().iter().filter(|&&first| first != second);
-                    pairs.extend(firsts.map(|&first| [first.min(second), first.max(second)]));
-                }
-            }
-        }
-        pairs.into_iter().collect()
-    }
-
-    fn training(&self) -> &Training {
-        &self.training
-    }
-
-    fn fingerprint(&self) -> String {
-        self.fingerprint()
-    }
-
-    fn quantiles(&self, policy: &Policy) -> Quantiles {
-        let unit = self.output.link_unit();
-        Quantiles::new(self, policy, self.members(), unit * self.training.form_error / self.weight_of_terms(), unit)
-    }
-
-    fn trees(&self) -> Option<Trees> {
-        self.trees()
-    }
-
-    fn additive(&self) -> &dyn Additive {
-        self
     }
 }
 

@@ -16,7 +16,8 @@ use crate::limits;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Boosted {
-    /// The share of the terms' sum that is kept. Trees that rise could not otherwise flatten a curve in one region.
+    /// The shrinkage factor of the terms' sum. Monotone trees can only steepen a curve, so without it they could not
+    /// make the prediction flatter in one region.
     pub weight: f64,
     /// The share of the held-out loss that they took off.
     pub gain: f64,
@@ -48,9 +49,13 @@ impl Model {
         Ok(Self { boosted, champion, ..self })
     }
 
-    /// For a model with a champion, the fit of our own that its members belong to, under the same policy.
+    /// For a model with a champion, the fit of our own that its members belong to. It has the same policy, but no
+    /// promise: that was tested on the champion's decisions.
     pub fn own_fit(&self) -> Option<Self> {
-        self.champion.is_some().then(|| Self { champion: None, ..self.clone() })
+        self.champion.as_ref()?;
+        let mut own = Self { champion: None, ..self.clone() };
+        own.policy.promised = None;
+        Some(own)
     }
 
     /// Its terms alone.

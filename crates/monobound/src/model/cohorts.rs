@@ -10,12 +10,16 @@ use crate::spec::Adverse;
 
 /// The values that stand for a feature in a cohort: the middles of this many equal slices of its rows.
 pub(crate) const SLICES: usize = 32;
+/// The generator of a Korobov lattice of [`SLICES`] points. It is odd, so every feature takes each of its slices once.
+const LATTICE: usize = 13;
 /// The cases that are drawn from the training data.
 const SAMPLE: usize = 1 << 15;
-/// Bands end at ranks whose log odds rise in equal steps, as cut-offs mostly lie in a tail.
+/// Bands end at the quantiles 1 / (1 + exp(−STEP × k)), from about 3% to 99.7%. They are narrowest in the tails, where
+/// cut-offs mostly lie.
 const STEP: f64 = 0.3;
 const STEPS: std::ops::RangeInclusive<i32> = -12..=19;
-/// A band reaches down until it has this many rows, or an eighth of a small table.
+/// A narrow band is widened downward until it has this many rows, or an eighth of a small table, so that each of its
+/// slices stands for several rows.
 const LEAST_ROWS: usize = 200;
 
 /// All the training rows, and narrow bands of them by their prediction.
@@ -74,7 +78,7 @@ impl Cohorts {
         self.bands.get(nearest).or(self.bands.last()).unwrap_or(&self.all)
     }
 
-    /// Follows a rising change of every prediction.
+    /// Applies an increasing function to every prediction.
     pub(crate) fn map_predictions(&mut self, change: impl Fn(f64) -> f64) {
         for cohort in self.bands.iter_mut().chain([&mut self.all]) {
             cohort.predictions = cohort.predictions.map(&change);
@@ -127,6 +131,20 @@ impl Cohort {
     /// A feature's value in each slice.
     pub(crate) fn slices(&self, feature: usize) -> impl Iterator<Item = Value> {
         self.values(feature).flat_map(|(value, slices)| std::iter::repeat_n(value, slices))
+    }
+
+    /// One of so many `draws` of these features, which together cover the combinations of their slices evenly.
+    pub(crate) fn lattice_point(
+        &self,
+        features: impl Iterator<Item = usize>,
+        draw: usize,
+        draws: usize,
+    ) -> impl Iterator<Item = (usize, Value)> {
+        let places = std::iter::successors(Some(draw), move |place| Some((place * LATTICE + 1) % draws));
+        features.zip(places).map(move |(feature, place)| {
+            let slice = (2 * place + 1) * SLICES / (2 * draws);
+            (feature, self.slices(feature).nth(slice).expect("a cohort has every slice"))
+        })
     }
 
     /// The share of the slices in which a feature has this value.
