@@ -3,6 +3,7 @@
 import json
 import pickle
 import subprocess
+import warnings
 
 import lightgbm
 import monobound
@@ -280,3 +281,13 @@ def test_a_clone_keeps_its_champion_fitted():
     twin = clone(MonotoneClassifier(FEATURES, champion=wrapper, members=4, trees="none")).fit(X, Y)
     np.testing.assert_allclose(twin.predict_proba(X), wrapper.predict_proba(X))
     assert twin.inspect()["trees"] == {"champion": 5, "own": 0}
+
+
+def test_a_champion_whose_level_is_wrong_gets_a_warning_and_takes_no_base_rate():
+    with pytest.warns(monobound.errors.DataWarning, match=f"where the outcomes average {Y.mean():.3}"):
+        fitted(light(scale_pos_weight=3))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "the champion predicts")
+        fitted(light())
+    with pytest.raises(ValueError, match="`base_rate` would move the interval"):
+        fitted(light(), base_rate=0.02)

@@ -131,6 +131,11 @@ impl Champion {
                 "gives the whole prediction, so the spec can have no `offset`; remove that, or fit without a champion"
                     .into()
             }
+            _ if encoder.spec().declared().base_rate.is_some() => {
+                "is taken as it is, so a `base_rate` would move the interval and not the prediction; remove that, and then \
+                 recalibrate the model on rows from the whole population"
+                    .into()
+            }
             None => format!("has the objective {objective:?}, which is not read; see the manual for those that are"),
             Some(link) if link != family.link_kind() => format!(
                 "has the objective {objective:?}, whose link is not that of the spec's {} family; set `task` and `family` to suit",

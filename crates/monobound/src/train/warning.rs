@@ -16,6 +16,10 @@ use crate::{Model, Progress, Result};
 const FEW_GROUPS: usize = 30;
 /// Copies are mentioned from this share of the rows.
 const NOTABLE_COPIES: f64 = 0.05;
+/// A champion's average is mentioned when it misses by this share of the outcomes' mean or spread, and by so many
+/// standard errors.
+const NOTABLE_GAP: f64 = 0.1;
+const CLEAR: f64 = 3.0;
 /// Wild values that are listed one by one.
 const SHOWN: usize = 5;
 
@@ -40,6 +44,13 @@ pub enum Warning {
         rows: usize,
         /// A family under which none would.
         family: Family,
+    },
+    /// A champion's predictions are clearly too high or too low overall.
+    Miscalibrated {
+        /// Their average.
+        predicted: f64,
+        /// That of the outcomes.
+        actual: f64,
     },
     /// Rows are copies of others, and add no evidence.
     Copies {
@@ -72,6 +83,7 @@ impl Model {
         if let Some(family) = (rows > 0).then(|| residuals.target.log_link_family()).flatten() {
             warnings.push(Warning::NegativePredictions { target: name.clone(), rows, family });
         }
+        warnings.extend(self.champion().and_then(|_| residuals.miscalibration()));
         let (rows, units) = (residuals.rows.len(), residuals.resampler.unit_count());
         match residuals.target.groups {
             Some(_) if units < FEW_GROUPS => warnings.push(Warning::FewGroups { groups: units }),
@@ -82,6 +94,19 @@ impl Model {
         }
         warnings.extend(residuals.contradictions(progress)?.into_iter().map(Warning::Contradiction));
         Ok(warnings)
+    }
+}
+
+impl Residuals<'_> {
+    fn miscalibration(&self) -> Option<Warning> {
+        let Self { target, means, resampler, .. } = self;
+        let average = |of: &dyn Fn(usize) -> f64| target.average_without(&[], of);
+        let (predicted, actual) = (average(&|row| means[row]), average(&|row| target.values[row]));
+        let [gap, total] = [predicted - actual, target.weights.iter().sum()];
+        let residual = |row: usize| target.weights[row] / total * (means[row] - target.values[row] - gap);
+        let is_clear = gap * gap > CLEAR * CLEAR * resampler.moments_of_sum(residual)[0];
+        let is_notable = gap.abs() > NOTABLE_GAP * actual.abs().min(target.moments().1.sqrt());
+        (is_clear && is_notable).then_some(Warning::Miscalibrated { predicted, actual })
     }
 }
 
@@ -108,6 +133,13 @@ impl fmt::Display for Warning {
                  every prediction is positive.",
                 words::rows(*rows),
                 family.name()
+            ),
+            Self::Miscalibrated { predicted, actual } => write!(
+                formatter,
+                "the champion predicts {} on average, where the outcomes average {}. Class weights or a starting score \
+                 would do that. The intervals follow the outcomes, so many rows will be referred; refit it without those.",
+                words::digits(*predicted, 3),
+                words::digits(*actual, 3)
             ),
             Self::Copies { rows } => write!(
                 formatter,
