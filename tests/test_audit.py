@@ -118,8 +118,8 @@ def test_under_the_papers_rule_a_tiny_dataset_is_told_which_epsilon_would_suit(f
     assert predict(model, data, "--rule", "paper", "--epsilon", suited)["confident"].mean() >= 0.5
 
 
-# For compas and law, 0.003 under the AUC of InterpretML's EBM on this split: .7268 and .8623.
-@pytest.mark.parametrize(("name", "least"), [("gmsc", 0.861), ("compas", 0.7238), ("law", 0.8593)])
+# Without pairs, gmsc gets 0.862. For compas and law, it is 0.003 under the AUC of InterpretML's EBM on this split: .7268 and .8623.
+@pytest.mark.parametrize(("name", "least"), [("gmsc", 0.8645), ("compas", 0.7238), ("law", 0.8593)])
 def test_the_auc_on_held_out_rows(data_folder, run, predict, tmp_path, name, least):
     dataset = Dataset.load(data_folder, name)
     train, test = dataset.split()

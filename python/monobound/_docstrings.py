@@ -44,7 +44,7 @@ REGRESSOR = """family : {"normal", "poisson", "gamma", "tweedie", "fractional"},
         Under a log link, the column of X over which y is a total. Predictions and thresholds are for one unit of it."""
 
 OWN = """interactions : "auto", "none" or list of pairs, default="auto"
-        Pairs of features that get a surface of their own. By default, those that held-out rows confirm.
+        Pairs of features that get a surface of their own. By default, those that the data show to interact.
     trees : {"auto", "none"}, optional
         Whether monotone trees follow the curves and pairs, where held-out rows show a clear gain. By default they may,
         unless `interactions` is "none" or a list.

@@ -151,14 +151,6 @@ impl Rows {
     pub(crate) fn clear(&mut self) {
         self.values.clear();
     }
-
-    pub(crate) fn retain(&mut self, keep: impl Fn(usize) -> bool) {
-        let (width, mut position) = (self.width, 0);
-        self.values.retain(|_| {
-            position += 1;
-            keep((position - 1) / width)
-        });
-    }
 }
 
 impl<'a> IntoIterator for &'a Rows {

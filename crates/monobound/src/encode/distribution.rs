@@ -117,7 +117,7 @@ impl Distribution {
         self.at_rank((share * self.size() as f64) as usize)
     }
 
-    fn at_rank(&self, rank: usize) -> Option<f64> {
+    pub(super) fn at_rank(&self, rank: usize) -> Option<f64> {
         let position = self.below.partition_point(|&below| below <= rank) - 1;
         self.values.get(position).or(self.values.last()).copied()
     }

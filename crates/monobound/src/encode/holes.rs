@@ -8,7 +8,7 @@ use super::Distribution;
 
 /// A gap is compared with this many on each side.
 const NEIGHBOURS: usize = 8;
-/// A hole is at least this many times as wide as half of its neighbours, which the steps of a count never are.
+/// A hole is at least this many times as wide as three quarters of its neighbours, which the steps of a count never are.
 const WIDER: f64 = 3.0;
 /// A gap is far across when its ends differ by this much in [`log_distance`](super::distribution::Scale::log_distance):
 /// 0.3 interquartile ranges beside the median, and a factor of 1.25 in a long tail.
@@ -24,13 +24,15 @@ const MOST: usize = 16;
 pub(super) fn find(sample: &Distribution) -> Vec<[f64; 2]> {
     let ends = sample.values().windows(2).map(|pair| [pair[0], pair[1]]);
     let gaps: Vec<[f64; 2]> = ends.filter(|[low, high]| high - low > ROUNDING * high.abs()).collect();
-    let widths: Vec<f64> = gaps.iter().map(|[low, high]| high - low).collect();
+    // In an exponential tail the k-th gap from the end is 1/k as wide as the last (Rényi, 1953), so each is scaled by k.
+    let scaled = |(at, [low, high]): (usize, &[f64; 2])| (high - low) * (at + 1).min(gaps.len() - at) as f64;
+    let widths: Vec<f64> = gaps.iter().enumerate().map(scaled).collect();
     let is_wider = |gap: usize, times: f64| match &widths[gap.saturating_sub(NEIGHBOURS)..] {
         // Two values have no other gap to go by. Those of a flag, 0 and 1, must not make a hole.
         [only] => *only >= times,
         onward => {
             let around = &onward[..onward.len().min(gap.min(NEIGHBOURS) + 1 + NEIGHBOURS)];
-            2 * around.iter().filter(|&&other| times * other <= widths[gap]).count() >= around.len() - 1
+            4 * around.iter().filter(|&&other| times * other <= widths[gap]).count() >= 3 * (around.len() - 1)
         }
     };
     let scale = sample.scale();

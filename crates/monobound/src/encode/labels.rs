@@ -87,7 +87,7 @@ impl Labels {
             totals[code as usize].0 += weight(row);
         }
         totals.retain(|(total, _)| *total > 0.0);
-        totals.sort_by(|a, b| b.0.total_cmp(&a.0));
+        totals.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
         totals.into_iter().map(|(_, name)| name).collect()
     }
 

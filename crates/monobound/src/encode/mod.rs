@@ -8,9 +8,11 @@ mod decode;
 mod distribution;
 mod holes;
 mod labels;
+mod leeway;
 mod lexicon;
 mod population;
 mod profile;
+mod sample;
 mod source;
 mod support;
 mod target;
@@ -23,9 +25,11 @@ pub(crate) use decode::{missing_flag, series};
 pub(crate) use distribution::{Distribution, sort_key};
 pub use labels::Labels;
 pub(crate) use labels::read_numbers;
+pub(crate) use leeway::{reach, unrounded};
 pub(crate) use population::{Histogram, Population, PopulationSample};
 pub use profile::Profile;
 pub(crate) use profile::by_case;
+pub use sample::Sample;
 pub use source::Source;
 pub use support::{Doubt, SumRange};
 pub use target::Target;
@@ -54,14 +58,15 @@ pub struct Encoder {
     notation: Notation,
 }
 
-/// Training data, encoded, without its rows of weight zero.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Sample {
-    /// The features.
-    pub rows: Rows,
-    /// The outcomes and weights.
-    pub target: Target,
+/// Whose model a table is encoded for.
+#[derive(Clone, Copy, PartialEq)]
+enum Learner {
+    /// The default recipe, whose rows are put in a canonical order.
+    Own,
+    /// Someone else's, whose weights must follow the table's own order.
+    Outside,
+    /// The paper's recipe. It supports the whole of each training range, and nothing else.
+    Paper,
 }
 
 impl Encoder {
@@ -70,24 +75,20 @@ impl Encoder {
     /// # Errors
     /// [`Error::Data`] when a column is absent, or holds values that do not suit it.
     pub(crate) fn fit(spec: &Spec, batch: &Batch<'_>) -> Result<(Self, Sample)> {
-        Self::fit_to(spec, batch, Target::read(spec, batch, None)?)
+        Self::fit_for(Learner::Own, spec, batch, Target::read(spec, batch, None)?)
     }
 
+    /// The same for the paper's recipe.
+    pub(crate) fn fit_as_in_paper(spec: &Spec, batch: &Batch<'_>) -> Result<(Self, Sample)> {
+        Self::fit_for(Learner::Paper, spec, batch, Target::read(spec, batch, None)?)
+    }
+
+    /// The same for an outside model, with the rows in the batch's order.
     pub(crate) fn fit_to(spec: &Spec, batch: &Batch<'_>, target: Target) -> Result<(Self, Sample)> {
-        Self::fit_with(spec, batch, target, holes::find)
+        Self::fit_for(Learner::Outside, spec, batch, target)
     }
 
-    /// As the paper has it: the whole of each training range is supported.
-    pub(crate) fn fit_without_holes(spec: &Spec, batch: &Batch<'_>) -> Result<(Self, Sample)> {
-        Self::fit_with(spec, batch, Target::read(spec, batch, None)?, |_| Vec::new())
-    }
-
-    fn fit_with(
-        spec: &Spec,
-        batch: &Batch<'_>,
-        mut target: Target,
-        find_holes: fn(&Distribution) -> Vec<[f64; 2]>,
-    ) -> Result<(Self, Sample)> {
+    fn fit_for(learner: Learner, spec: &Spec, batch: &Batch<'_>, target: Target) -> Result<(Self, Sample)> {
         let features = spec.features();
         let with_categories = |feature: &Feature| match feature.shape {
             Shape::Categorical => {
@@ -97,10 +98,11 @@ impl Encoder {
             _ => Ok(Profile::default()),
         };
         let mut profiles = features.iter().map(with_categories).collect::<Result<Vec<_>>>()?;
-        let mut rows =
+        let rows =
             Source::new(features, &profiles, &lexicons(features, &profiles), &Notation::default(), batch, false)?
                 .encode();
-        target.drop_weightless_rows(&mut rows);
+        let sample = Sample { rows, target }.without_weightless_rows();
+        let Sample { rows, target } = if learner == Learner::Own { sample.in_canonical_order() } else { sample };
         check_directions(spec, &rows)?;
         profiles.par_iter_mut().zip(features).enumerate().for_each(|(position, (profile, feature))| {
             profile.observe(feature, position, &rows, &target);
@@ -113,7 +115,10 @@ impl Encoder {
             let alone = [position];
             let own = numbers(&alone);
             let quantities = own.quantities();
-            (profile.holes, profile.median) = (find_holes(&quantities), quantities.quantile(0.5));
+            profile.median = quantities.quantile(0.5);
+            if learner != Learner::Paper {
+                profile.observe_support(feature, &quantities);
+            }
             if feature.action.is_some() {
                 profile.observe_percentiles(&quantities);
             }
@@ -130,7 +135,7 @@ impl Encoder {
         let mut encoder = Self::assemble(spec.clone(), profiles, Vec::new());
         let observe = |sum: Coordinate| {
             let heights = profile::by_case(rows.iter().map(|row| sum.read(row).height()).enumerate(), &target);
-            SumRange::new(sum, &heights, find_holes(&heights))
+            SumRange::new(sum, &heights, learner != Learner::Paper)
         };
         encoder.sum_ranges = encoder.sums().into_par_iter().map(observe).collect();
         Ok((encoder, Sample { rows, target }))

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Distribution, Encoder, Profile, Rows, Sample, Value};
+use super::{Distribution, Encoder, Profile, Rows, Sample, Value, unrounded};
 use crate::spec::Feature;
 
 /// Numbers fall into deciles.
@@ -14,8 +14,6 @@ const BANDS: usize = 10;
 const LEVELS: usize = 21;
 /// The numbers within the lowest band, and within the highest, fall into quartiles.
 const INNER_BANDS: usize = 4;
-/// The relative error of a number that has been through single precision, or written with six digits.
-const ROUNDING: f64 = 1e-5;
 /// The most training cases that are summarised. Their own noise then adds about 0.001 to a stability index.
 const CASES: usize = 10_000;
 
@@ -166,17 +164,6 @@ impl Histogram {
     pub(crate) fn map_edges(&mut self, change: impl Fn(f64) -> f64) {
         self.edges.iter_mut().for_each(|edge| *edge = change(*edge));
     }
-}
-
-/// The one of these ascending numbers that `number` is but for rounding, or else `number` itself.
-fn unrounded(number: f64, known: &[f64]) -> f64 {
-    let span = known.last().zip(known.first()).map_or(0.0, |(last, first)| last - first);
-    // Numbers that differ only in their last digits, as times of day may, have not been rounded.
-    let reach = (ROUNDING * number.abs()).min(if span > 0.0 { span / 1000.0 } else { f64::INFINITY });
-    let next = known.partition_point(|&known| known < number);
-    let neighbours = known[next.saturating_sub(1)..].iter().copied().take(2);
-    let nearest = neighbours.min_by(|a, b| (a - number).abs().total_cmp(&(b - number).abs()));
-    nearest.filter(|nearest| (nearest - number).abs() <= reach).unwrap_or(number)
 }
 
 impl Encoder {

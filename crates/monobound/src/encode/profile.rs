@@ -3,7 +3,7 @@
 use monobound_support::words::digits_within;
 use serde::{Deserialize, Serialize};
 
-use super::{Distribution, Rows, Target, bins};
+use super::{Distribution, Rows, Target, bins, holes, leeway};
 use crate::spec::{Feature, Grid, Shape};
 use crate::value::is_beyond;
 
@@ -21,6 +21,10 @@ const PERCENTILES: usize = 200;
 pub struct Profile {
     /// The least and greatest quantity, if there was one.
     pub range: Option<[f64; 2]>,
+    /// The numbers that are supported, but for holes: the range, and as much more as a fresh sample would usually pass it
+    /// by. With `None` it is the range alone, with no allowance for rounding either.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reach: Option<[f64; 2]>,
     /// The stretches of the range that are far from every training value, ascending. Each is the open interval between
     /// two training values.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -81,6 +85,13 @@ impl Profile {
         }
         self.range = (total > 0.0).then_some([least, most]);
         self.mean = (total > 0.0).then(|| (sum / total).clamp(least, most));
+    }
+
+    /// Finds the holes and the reach. A grade that training did not see is not within reach.
+    pub(super) fn observe_support(&mut self, feature: &Feature, quantities: &Distribution) {
+        self.holes = holes::find(quantities);
+        let reach = if feature.order.is_empty() { leeway::reach(quantities, &self.holes) } else { self.range };
+        self.reach = reach.map(|ends| ends.map(|end| end.clamp(feature.floor, feature.cap)));
     }
 
     pub(super) fn observe_percentiles(&mut self, quantities: &Distribution) {

@@ -3,7 +3,7 @@
 use fearless_simd::{Level as SimdWidth, dispatch};
 use serde::{Deserialize, Serialize};
 
-use super::{Decoded, Distribution, Encoder, Profile, Rows, Value, holes};
+use super::{Decoded, Distribution, Encoder, Profile, Rows, Value, holes, leeway};
 use crate::family::Link;
 use crate::order::{Coordinate, Side};
 use crate::spec::{Feature, Role};
@@ -34,7 +34,7 @@ pub enum Doubt {
 pub struct SumRange {
     /// The sum.
     pub coordinate: Coordinate,
-    /// Its least and greatest height.
+    /// The least and greatest height that is supported.
     pub heights: [f64; 2],
     /// The open intervals of heights between these that training does not cover, ascending.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -42,8 +42,15 @@ pub struct SumRange {
 }
 
 impl SumRange {
-    pub(super) fn new(coordinate: Coordinate, heights: &Distribution, holes: Vec<[f64; 2]>) -> Self {
-        Self { coordinate, heights: heights.range().unwrap_or(NO_HEIGHTS), holes }
+    /// Unless it `follows_the_data`, it has no holes and no [`leeway`].
+    pub(super) fn new(coordinate: Coordinate, heights: &Distribution, follows_the_data: bool) -> Self {
+        let (range, holes) = (heights.range().unwrap_or(NO_HEIGHTS), holes::find(heights));
+        match leeway::reach(&heights.quantities(), &holes).filter(|_| follows_the_data) {
+            Some(reach) => {
+                Self { coordinate, heights: leeway::widened(range, reach), holes: leeway::narrowed(&holes, range) }
+            }
+            None => Self { coordinate, heights: range, holes: if follows_the_data { holes } else { Vec::new() } },
+        }
     }
 
     #[inline(always)]
@@ -68,12 +75,15 @@ impl Coverage {
             let range = profile.range.filter(|_| feature.role == Role::Offset).map(|range| offset_reach(range, link));
             return Self { range: range.unwrap_or([-BEYOND, BEYOND]), holes: Vec::new() };
         }
+        let (quantities, holes) = match profile.range.zip(profile.reach) {
+            Some((range, reach)) => (Some(leeway::widened(range, reach)), leeway::narrowed(&profile.holes, range)),
+            None => (profile.range, profile.holes.clone()),
+        };
         // The quantities and the values beyond each end are runs of their own, with nothing between them.
         let beyond = |end: usize, number: f64| (profile.beyond_rows[end] > 0).then_some([number; 2]);
-        let runs: Vec<[f64; 2]> =
-            [beyond(0, -BEYOND), profile.range, beyond(1, BEYOND)].into_iter().flatten().collect();
+        let runs: Vec<[f64; 2]> = [beyond(0, -BEYOND), quantities, beyond(1, BEYOND)].into_iter().flatten().collect();
         let range = runs.first().zip(runs.last()).map(|(first, last)| feature.heights([first[0], last[1]]));
-        let holes = runs.windows(2).map(|pair| [pair[0][1], pair[1][0]]).chain(profile.holes.iter().copied());
+        let holes = runs.windows(2).map(|pair| [pair[0][1], pair[1][0]]).chain(holes);
         Self { range: range.unwrap_or(NO_HEIGHTS), holes: holes.map(|hole| feature.heights(hole)).collect() }
     }
 }

@@ -5,6 +5,7 @@
 
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
+use serde::{Deserialize, Serialize};
 use statrs::function::erf::erfc_inv;
 
 use super::{Ensemble, Policy};
@@ -13,6 +14,18 @@ use crate::lanes::{LANES, Lanes, transpose};
 /// The value that a standard normal variable stays under with this probability.
 pub(crate) fn normal_quantile(probability: f64) -> f64 {
     -std::f64::consts::SQRT_2 * erfc_inv(2.0 * probability)
+}
+
+/// The mean and the standard deviation of the training rows' sums, each weighted by its information.
+///
+/// A sum far from those is an extrapolation, where an error of form goes unnoticed. So half of that error is taken to lie
+/// in the level of the sums, and half in their slope about this centre, as in the band around a calibration line.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Leverage {
+    /// It is counted from the intercept, and so follows a shift of the model's level.
+    pub centre: f64,
+    pub spread: f64,
 }
 
 /// How to get the two ends of an interval from the members' values.
@@ -24,7 +37,9 @@ pub struct Quantiles {
     pub fraction: f32,
     /// … and then outward by this much.
     pub margin: f64,
-    /// What is added to each member first, for the error of form that all share: its fixed normal quantiles.
+    /// For the error of form that all share, each member is first multiplied by its slope, which is not negative, …
+    pub slopes: Vec<f64>,
+    /// … and its offset is added. Both are fixed normal quantiles.
     pub offsets: Vec<f64>,
 }
 
@@ -41,13 +56,31 @@ impl Quantiles {
             rank: place.max(0.0) as usize,
             fraction: place.max(0.0).fract() as f32,
             margin: margin / unit,
+            slopes: vec![1.0; members],
             offsets: (0..members).map(offset).collect(),
         }
     }
 
+    /// With half of the offsets' variance moved to the slopes, for a model with this `intercept`.
+    pub(crate) fn tilted(mut self, Leverage { centre, spread }: Leverage, intercept: f64) -> Self {
+        const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
+        self.offsets.iter_mut().for_each(|offset| *offset *= std::f64::consts::FRAC_1_SQRT_2);
+        // In the order of a Fibonacci lattice, so that the slopes are unrelated to the offsets.
+        let place = |member: &usize| ((*member as f64 + 0.5) * GOLDEN_RATIO).fract();
+        let mut members = Vec::from_iter(0..self.offsets.len());
+        members.sort_by(|a, b| place(a).total_cmp(&place(b)));
+        for (member, quantile) in members.into_iter().zip(self.offsets.clone()) {
+            self.slopes[member] = (1.0 + quantile / spread).max(0.0);
+            self.offsets[member] += (1.0 - self.slopes[member]) * (intercept + centre);
+        }
+        self
+    }
+
     /// The ends for one point. `values` are left in any order.
     pub(crate) fn ends(&self, values: &mut [f64]) -> [f64; 2] {
-        values.iter_mut().zip(&self.offsets).for_each(|(value, offset)| *value += offset);
+        for ((value, slope), offset) in values.iter_mut().zip(&self.slopes).zip(&self.offsets) {
+            *value = *value * slope + offset;
+        }
         values.sort_unstable_by(f64::total_cmp);
         let (last, fraction) = (values.len() - 1 - self.rank, f64::from(self.fraction));
         let between = |outer: usize, inner: usize| (1.0 - fraction) * values[outer] + fraction * values[inner];
@@ -60,14 +93,14 @@ impl Quantiles {
         kept.clear();
         kept.resize(self.rank + 2, [Lanes([f32::INFINITY; LANES]), Lanes([f32::NEG_INFINITY; LANES])]);
         let width = self.offsets.len().div_ceil(LANES);
-        for (vector, offsets) in self.offsets.chunks(LANES).enumerate() {
+        for (vector, (slopes, offsets)) in self.slopes.chunks(LANES).zip(self.offsets.chunks(LANES)).enumerate() {
             let mut tile = [f32x16::splat(simd, 0.0); LANES];
             for (members, point) in tile.iter_mut().zip(points.chunks_exact(width)) {
                 *members = point[vector].load(simd);
             }
             // An insertion sort without branches, which keeps only the few lowest and highest.
-            for (&member, &offset) in transpose(tile).iter().zip(offsets) {
-                let (mut low, mut high) = (member + offset as f32, member + offset as f32);
+            for ((&member, &slope), &offset) in transpose(tile).iter().zip(slopes).zip(offsets) {
+                let [mut low, mut high] = [member * slope as f32 + offset as f32; 2];
                 for [lowest, highest] in kept.iter_mut() {
                     let (least, greatest) = (lowest.load(simd), highest.load(simd));
                     lowest.store(least.min(low));

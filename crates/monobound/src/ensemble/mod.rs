@@ -8,6 +8,7 @@ mod thresholds;
 mod training;
 mod violation;
 
+pub(crate) use interval::Leverage;
 pub use interval::Quantiles;
 pub(crate) use output::{Output, Sums};
 pub use policy::{DecisionRule, Policy};

@@ -148,8 +148,13 @@ impl Policy {
     }
 
     /// The rule's defaults, with ε and the tolerance taken from the training data.
+    ///
+    /// Under a log link the variance grows with the prediction, and would flag the dearest risks, for which no dearer
+    /// witness exists. So the interval rule measures doubt on the scale of the link there.
     pub(crate) fn fit(ensemble: &dyn Ensemble, rule: DecisionRule, sample: &PolicySample) -> Result<Self> {
-        Ok(Self::new(ensemble.outcomes(), rule, Measure::Variance, Some(Fitted::new(ensemble, sample)?)))
+        let is_linked = rule == DecisionRule::Interval && ensemble.family().link_kind() == Link::Log;
+        let measure = if is_linked { Measure::LogitVariance } else { Measure::Variance };
+        Ok(Self::new(ensemble.outcomes(), rule, measure, Some(Fitted::new(ensemble, sample)?)))
     }
 
     /// The same policy, with the interval rule's defaults taken from other rows.

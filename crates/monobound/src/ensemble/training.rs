@@ -75,6 +75,9 @@ pub struct Training {
     /// model's form, on the scale of their sums. Every interval includes it.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub form_error: f64,
+    /// Where that error grows. With `None` it is the same for every row.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) leverage: Option<super::Leverage>,
     /// The features that the training data show to matter, given the others, by a test at the 5% level. An older file
     /// does not say.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -31,7 +31,7 @@ use crate::Result;
 use crate::data::Notation;
 use crate::encode::{Encoder, Population, Rows, Value};
 use crate::ensemble::{
-    Additive, Ensemble, Mean, Measure, Outcomes, Output, Policy, Quantiles, Score, Summands, Sums, Training,
+    Additive, Ensemble, Leverage, Mean, Measure, Outcomes, Output, Policy, Quantiles, Score, Summands, Sums, Training,
 };
 use crate::lanes::Lanes;
 use crate::spec::{Spec, Task, merge_overlapping};
@@ -76,7 +76,11 @@ impl Model {
         if training.labels.is_some() != (encoder.spec().task() == Task::Classification) {
             return Err("its labels do not suit its task".into());
         }
-        if !(0.0..certificate::LARGEST_VALUE).contains(&training.form_error) {
+        let is_sound = |Leverage { centre, spread }| {
+            centre.abs() < certificate::LARGEST_VALUE && spread > training.form_error / 2.0
+        };
+        if !(0.0..certificate::LARGEST_VALUE).contains(&training.form_error) || !training.leverage.is_none_or(is_sound)
+        {
             return Err("its form error is out of range".into());
         }
         for (position, term) in terms.iter_mut().enumerate() {
@@ -194,7 +198,12 @@ impl Model {
     /// How the members' sums give an interval under a policy.
     pub(crate) fn quantiles(&self, policy: &Policy) -> Quantiles {
         let unit = self.output.link_unit();
-        Quantiles::new(self, policy, self.members(), unit * self.training.form_error / self.weight_of_terms(), unit)
+        let form_error = unit * self.training.form_error / self.weight_of_terms();
+        let quantiles = Quantiles::new(self, policy, self.members(), form_error, unit);
+        match self.training.leverage.zip(self.terms.first()) {
+            Some((leverage, intercept)) => quantiles.tilted(leverage, intercept.central[0]),
+            None => quantiles,
+        }
     }
 
     /// Its terms as the search sees them. They give its variance, and its mean too unless it has trees.

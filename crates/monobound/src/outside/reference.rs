@@ -38,7 +38,7 @@ impl Reference {
     /// # Errors
     /// When the table does not suit the spec.
     pub fn new(spec: &Spec, batch: &Batch<'_>) -> Result<(Self, Sample)> {
-        let (encoder, sample) = Encoder::fit(spec, batch)?;
+        let (encoder, sample) = Encoder::fit_to(spec, batch, Target::read(spec, batch, None)?)?;
         let (labels, (mean, target_variance)) = (sample.target.labels.clone(), sample.target.moments());
         Ok((Self { encoder, labels, target_mean: Some(mean), target_variance, policy: None }, sample))
     }

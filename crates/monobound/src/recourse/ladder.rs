@@ -43,9 +43,10 @@ pub(super) fn written(feature: &Feature, number: f64) -> Decoded<'_> {
     feature.order.get(number as usize).map_or(Decoded::Number(number), |grade| Decoded::Text(grade))
 }
 
-/// The part of its training range over which a feature is monotone, from the end that is furthest from approval.
+/// The part of its supported range over which a feature is monotone, from the end that is furthest from approval.
 pub(super) fn span(encoder: &Encoder, at: usize, direction: f64) -> Option<[f64; 2]> {
-    let ([low, high], [least, most]) = (encoder.profiles()[at].range?, encoder.spec().features()[at].within);
+    let profile = &encoder.profiles()[at];
+    let ([low, high], [least, most]) = (profile.reach.or(profile.range)?, encoder.spec().features()[at].within);
     let (low, high) = (low.max(least), high.min(most));
     (low <= high).then_some(if direction > 0.0 { [low, high] } else { [high, low] })
 }
@@ -115,7 +116,7 @@ impl<'a> Ladder<'a> {
             let is_symbol = feature.is_code(number) || self.encoder.notation().missing_numbers().any(|of| of == number);
             if self.encoder.unsupported_value(self.at, feature.value(number)).is_some() {
                 let profile = &self.encoder.profiles()[self.at];
-                let ends = profile.range.iter().chain(&profile.holes).flatten();
+                let ends = profile.reach.iter().chain(&profile.range).chain(&profile.holes).flatten();
                 let next = ends.filter(|&&end| self.direction * (end - number) > 0.0).map(|&end| self.position(end));
                 position = next.min().unwrap_or(self.len).max(position + 1);
             } else if is_symbol && feature.order.is_empty() {

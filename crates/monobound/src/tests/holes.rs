@@ -94,6 +94,63 @@ fn flags_counts_and_even_steps_have_no_holes() {
     }
 }
 
+#[test]
+fn most_fresh_values_that_pass_an_end_are_supported_and_none_that_pass_it_far() {
+    let tails: [Draw; 3] = [normal, |random| random.random::<f64>() + 5.0, |random| -random.random::<f64>().ln() + 1.0];
+    for (draw, keys) in tails.into_iter().zip(["'free'", "'increasing'", "'decreasing'"]) {
+        let (mut passing, mut supported) = (0, 0);
+        for seed in 0..40 {
+            let encoder = encoder(draws(draw, 300, seed), keys);
+            let [low, high] = encoder.profiles()[0].range.unwrap();
+            let past = draws(draw, 3000, seed + 100).into_iter().filter(|number| !(low..=high).contains(number));
+            let found = doubts(&encoder, past);
+            (passing, supported) = (passing + found.len(), supported + found.iter().filter(|it| it.is_none()).count());
+            assert_eq!(doubts(&encoder, [2.0 * low - high, 2.0 * high - low]), [Some(Doubt::OutOfRange(0)); 2]);
+        }
+        assert!((0.6..0.9).contains(&(supported as f64 / passing as f64)), "{keys}: {supported} of {passing}");
+    }
+}
+
+#[test]
+fn support_stops_at_a_stray_value_at_an_end_that_rows_share_and_at_zero() {
+    let past =
+        |numbers: Vec<f64>, number: f64| doubts(&encoder(numbers, "'free'"), [number]) == [Some(Doubt::OutOfRange(0))];
+    let hundred = || (1..=100).map(f64::from);
+    assert!(!past(hundred().collect(), 102.0) && past(hundred().collect(), 104.0));
+    assert!(past(hundred().chain([1000.0]).collect(), 1001.0));
+    assert!(past(hundred().chain([100.0]).collect(), 101.0));
+    assert!(past(hundred().collect(), -1.0));
+}
+
+#[test]
+fn a_training_value_is_supported_after_rounding_to_single_precision_either_way() {
+    let single = |number: f64| f64::from(number as f32);
+    for seed in 0..20 {
+        // Each value is shared, so that only rounding is allowed for, at both ends and on both sides of a hole.
+        let values = draws(|random| random.random::<f64>() + 9.0 * f64::from(random.random_bool(0.5)), 100, seed);
+        let rounded = Vec::from_iter(values.iter().copied().map(single));
+        for (trained, scored) in [(&values, &rounded), (&rounded, &values)] {
+            let encoder = encoder(trained.repeat(2), "'decreasing'");
+            assert!(!encoder.profiles()[0].holes.is_empty());
+            assert!(doubts(&encoder, scored.clone()).iter().all(Option::is_none), "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn a_curve_goes_on_as_far_as_support_does() {
+    let line = Frame::simulate(["x", "y"], 400, 0, |random| {
+        let x = normal(random);
+        [x, x + 0.01 * normal(random)]
+    });
+    let model = line.fit("target = 'y'\ntask = 'regression'\n[features]\nx = 'increasing'");
+    let (profile, unit) = (&model.encoder().profiles()[0], 0.01);
+    for (end, reach) in profile.range.unwrap().into_iter().zip(profile.reach.unwrap()) {
+        let mean = Frame::default().numbers("x", [reach]).means(&model)[0];
+        assert!((reach - end).abs() > 5.0 * unit && (mean - reach).abs() < 2.0 * unit, "{mean} at {reach}, past {end}");
+    }
+}
+
 fn two_clusters() -> Frame {
     Frame::simulate(["x", "y"], 4000, 3, |random| {
         let is_high = random.random_bool(0.5);

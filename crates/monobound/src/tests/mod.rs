@@ -10,6 +10,7 @@ mod fit;
 mod formulas;
 pub(crate) mod frame;
 mod holes;
+mod intervals;
 mod knowledge;
 mod labels;
 mod layers;

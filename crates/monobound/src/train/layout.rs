@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::encode::{Distribution, Encoder, Rows, Target, by_case};
+use crate::encode::{Distribution, Encoder, Rows, Target, by_case, reach, unrounded};
 use crate::family::Family;
 use crate::model::Axis;
 use crate::order::Coordinate;
@@ -120,23 +120,40 @@ fn uneven_blends(encoder: &Encoder, group: &Group) -> Vec<Coordinate> {
 fn curve(encoder: &Encoder, rows: &Rows, target: &Target, coordinate: &Coordinate, knots: usize) -> Layout {
     let heights = by_case(rows.iter().map(|row| coordinate.read(row).height()).enumerate(), target);
     let (mut axis, _) = axis_over(encoder, &heights, coordinate, knots, usize::MAX);
+    let quantities = heights.quantities();
+    let ends = |hole: &[f64; 2]| hole.map(|end| unrounded(end, quantities.values()));
+    let holes = Vec::from_iter(encoder.holes(coordinate).iter().map(ends).filter(|_| !axis.binned));
     if !axis.binned {
         let mut more = Vec::new();
         axis.knots
             .windows(2)
             .for_each(|ends| split_if_skewed(&heights, [ends[0], ends[1]], heights.size() / knots, &mut more));
         // Without a knot at each end of a hole, a cluster's last stretch would bend toward the next cluster.
-        more.extend(encoder.holes(coordinate).as_flattened());
+        more.extend(holes.as_flattened());
+        stretch(encoder, &quantities, &holes, &mut axis);
         add_knots(&mut axis, &more);
     }
     // Nothing says that a curve goes on smoothly across a hole, and smoothing would bend each side toward the other.
     let has_rows_on_both_sides = |&[_, high]: &[f64; 2]| {
         heights.count_below(high).min(heights.size() - heights.count_below(high)) >= LEAST_ROWS_BESIDE_A_STEP
     };
-    let holes = encoder.holes(coordinate).iter().copied().filter(|_| !axis.binned);
-    let steps: Vec<_> = holes.filter(has_rows_on_both_sides).collect();
+    let steps: Vec<_> = holes.into_iter().filter(has_rows_on_both_sides).collect();
     let positions = positions(&heights, &axis);
     Layout::new(axis, positions).with_steps(&steps)
+}
+
+/// Moves the outer knots to where support ends. Past them a curve is flat, and its members would agree for no reason.
+fn stretch(encoder: &Encoder, quantities: &Distribution, holes: &[[f64; 2]], axis: &mut Axis) {
+    let reach = match axis.coordinate {
+        Coordinate::Feature(at) => encoder.profiles()[at].reach.map(|ends| encoder.spec().features()[at].heights(ends)),
+        _ => reach(quantities, holes),
+    };
+    let Some((range, reach)) = quantities.range().zip(reach) else { return };
+    let within = &encoder.spec().features()[axis.coordinate.features()[0]];
+    for (end, reach) in range.into_iter().zip(reach) {
+        let stays_in_order = within.can_move(end) == within.can_move(reach);
+        axis.knots.iter_mut().filter(|knot| **knot == end && stays_in_order).for_each(|knot| *knot = reach);
+    }
 }
 
 /// Where over `most` rows crowd at one end of an interval, as they do when a feature spans many decades, a line would

@@ -17,7 +17,7 @@ pub use warning::Warning;
 
 use crate::data::Batch;
 use crate::encode::{Encoder, PopulationSample, Sample};
-use crate::ensemble::{Ensemble, Output, Policy, PolicySample};
+use crate::ensemble::{Ensemble, Leverage, Output, Policy, PolicySample};
 pub use crate::ensemble::{Mean, Recipe, Training, Trees};
 use crate::family::Link;
 use crate::model::cohorts::Cohorts;
@@ -47,11 +47,12 @@ struct Fitted {
     terms: Vec<Term>,
     boosted: Option<Boosted>,
     form_error: f64,
+    leverage: Option<Leverage>,
 }
 
 impl From<Vec<Term>> for Fitted {
     fn from(terms: Vec<Term>) -> Self {
-        Self { terms, boosted: None, form_error: 0.0 }
+        Self { terms, boosted: None, form_error: 0.0, leverage: None }
     }
 }
 
@@ -92,7 +93,7 @@ impl Model {
         }
         let (encoder, sample) = match recipe {
             Recipe::Bootstrap => Encoder::fit(spec, batch)?,
-            Recipe::Paper => Encoder::fit_without_holes(spec, batch)?,
+            Recipe::Paper => Encoder::fit_as_in_paper(spec, batch)?,
         };
         let (target_mean, target_variance) = sample.target.moments();
         sample.target.require_spread(spec)?;
@@ -106,8 +107,9 @@ impl Model {
         let (policy_sample, cohort_rows) = (PolicySample::new(&sample), Cohorts::sample(&sample));
         let population = PopulationSample::new(&sample);
         let shift = sample.target.shift_to_population();
-        let Fitted { mut terms, mut boosted, form_error } = train(&encoder, &sample, &output)?;
-        let training = Training { recipe, seed, rows, labels, target_mean, target_variance, form_error, matter: None };
+        let Fitted { mut terms, mut boosted, form_error, leverage } = train(&encoder, &sample, &output)?;
+        let training =
+            Training { recipe, seed, rows, labels, target_mean, target_variance, form_error, leverage, matter: None };
         terms[0].shift(shift, &output);
         terms.extend(spec.offset().map(|at| Term::of_offset(at, sample.target.mean_offset(), &output)));
         boosted.iter_mut().for_each(|own| own.follow(shift));

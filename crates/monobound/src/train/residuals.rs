@@ -36,10 +36,9 @@ pub(super) fn means_as_sampled(model: &Model, rows: &Rows, target: &Target) -> R
 }
 
 impl<'a> Residuals<'a> {
-    pub(crate) fn new(model: &'a Model, batch: &Batch<'_>, mut target: Target) -> Result<Self> {
-        let mut rows = model.encoder().read(batch)?.encode();
-        target.drop_weightless_rows(&mut rows);
-        Self::of_sample(model, Sample { rows, target })
+    pub(crate) fn new(model: &'a Model, batch: &Batch<'_>, target: Target) -> Result<Self> {
+        let rows = model.encoder().read(batch)?.encode();
+        Self::of_sample(model, Sample { rows, target }.without_weightless_rows().in_canonical_order())
     }
 
     pub(crate) fn of_sample(model: &'a Model, Sample { rows, target }: Sample) -> Result<Self> {

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
-use super::{Labels, Rows, read_numbers};
+use super::{Labels, read_numbers};
 use crate::data::Batch;
 use crate::family::{Family, Link};
 use crate::label::{event, label_key, nearest, target_key, yes_no_key};
@@ -315,26 +315,20 @@ impl Target {
         }
     }
 
-    /// Drops the rows of weight zero, here and from their features.
-    pub(crate) fn drop_weightless_rows(&mut self, rows: &mut Rows) {
-        if !self.weights.contains(&0.0) {
-            return;
+    /// The target of these rows.
+    pub(super) fn select(&self, rows: &[usize]) -> Self {
+        let pick = |all: &Vec<f64>| Vec::from_iter(rows.iter().map(|&row| all[row]));
+        Self {
+            values: pick(&self.values),
+            weights: pick(&self.weights),
+            labels: self.labels.clone(),
+            counts: self.counts.as_ref().map(pick),
+            exposures: self.exposures.as_ref().map(pick),
+            offsets: self.offsets.as_ref().map(pick),
+            groups: self.groups.as_ref().map(|groups| rows.iter().map(|&row| groups[row]).collect()),
+            ..*self
         }
-        rows.retain(|row| self.weights[row] > 0.0);
-        let columns = [Some(&mut self.values), self.counts.as_mut(), self.exposures.as_mut(), self.offsets.as_mut()];
-        for column in columns.into_iter().flatten() {
-            drop_weightless(column, &self.weights);
-        }
-        if let Some(groups) = &mut self.groups {
-            drop_weightless(groups, &self.weights);
-        }
-        self.weights.retain(|&weight| weight > 0.0);
     }
-}
-
-fn drop_weightless<T>(column: &mut Vec<T>, weights: &[f64]) {
-    let mut weights = weights.iter();
-    column.retain(|_| weights.next() != Some(&0.0));
 }
 
 fn unknown_label(label: &str, known: &[String; 2], is_fitted: bool) -> String {

@@ -82,9 +82,10 @@ impl<'a> Verdict<'a> {
         let [low, high] = match self.policy.rule {
             DecisionRule::Paper => [mean.clone(), mean],
             DecisionRule::Interval => {
-                let Quantiles { rank, fraction, margin, offsets } = self.model.quantiles(self.policy);
+                let Quantiles { rank, fraction, margin, slopes, offsets } = self.model.quantiles(self.policy);
+                query.doubles("slopes", slopes);
                 query.doubles("offsets", offsets);
-                let shifted = dialect.each("member", members, "sums[member] + offsets[member]");
+                let shifted = dialect.each("member", members, "sums[member] * slopes[member] + offsets[member]");
                 query.step("ranked", "The sums in order, with the error of form.", dialect.sorted(&shifted));
                 let end = |outer: usize, inner: usize, margin: f64| {
                     let [own, next] = [1.0 - fraction, fraction].map(|share| number(share.into()));
@@ -136,7 +137,8 @@ impl<'a> Verdict<'a> {
 
     /// What rounding can add to a prediction of this size. A probability grows no faster with its log odds than itself.
     fn room(&self, prediction: f64) -> f64 {
-        self.rounding * self.fixed_slope().unwrap_or(prediction)
+        let steepest = self.model.quantiles(self.policy).slopes.into_iter().fold(1.0, f64::max);
+        steepest * self.rounding * self.fixed_slope().unwrap_or(prediction)
     }
 
     fn fixed_slope(&self) -> Option<f64> {

@@ -6,6 +6,7 @@
 
 mod form;
 mod inputs;
+mod lack_of_fit;
 mod members;
 mod pairs;
 mod pooled;
@@ -15,13 +16,14 @@ mod steps;
 mod tests;
 
 use super::gam::Likelihood;
-use super::trees::{self, Trial};
+use super::trees::Trial;
 use super::{Fitted, balance, layout};
 use crate::encode::{Encoder, Sample};
 use crate::ensemble::Output;
 use crate::progress::Meter;
 use crate::resample::Resampler;
 use crate::{Progress, Result};
+use form::Misspecification;
 use members::Perturber;
 use pooled::Pooled;
 
@@ -52,8 +54,8 @@ pub(super) fn fit(
     let pooled = fit_pooled(Likelihood::new(target, &resampler, output), 1)?;
 
     let perturber = Perturber::new(&pooled)?;
-    let (terms, form_error) = rayon::join(|| perturber.terms(output, seed), || form::error(&pooled, &perturber));
-    let (mut terms, variance) = (terms?, pooled.spent() / pooled.at.information());
+    let (terms, form) = rayon::join(|| perturber.terms(output, seed), || Misspecification::new(&pooled, &perturber));
+    let (mut terms, form) = (terms?, form?);
     drop(perturber);
 
     let (likelihood, sums) = (pooled.likelihood.clone(), pooled.at.etas.clone());
@@ -62,6 +64,6 @@ pub(super) fn fit(
     let (boosted, boosted_sums) = trial.run(|likelihood| pooled.into_sums_under(likelihood), refit)?.unzip();
     let weight = boosted.as_ref().map_or(1.0, |own| own.weight);
     balance::balance(&mut terms[0], weight, &boosted_sums.unwrap_or(sums), target, resampler.wild(), output);
-    let form_error = trees::form_error(form_error?, weight, variance);
-    Ok(Fitted { terms, boosted, form_error })
+    let (form_error, leverage) = form.allowance(boosted.as_ref());
+    Ok(Fitted { terms, boosted, form_error, leverage })
 }

@@ -54,8 +54,7 @@ impl Pooled<'_> {
         let (mut found, mut failed) = (0, Vec::new());
         loop {
             let (mut curvatures, least_gain, before) = (self.robust_curvatures(), self.least_gain(), found);
-            // An input is expected to have about one partner, and each pair that is found shortens the odds of another.
-            let price = |found: usize| least_gain + libm::log(count as f64 / (found + 1) as f64).max(0.0);
+            let price = |found: usize| least_gain + log_odds_against(count, found);
             let is_open = |choice: &Choice| {
                 !failed.contains(choice) && !settled.iter().any(|pair| pair.iter().all(|at| choice.pair.contains(at)))
             };
@@ -89,6 +88,13 @@ impl Pooled<'_> {
     fn least_gain(&self) -> f64 {
         self.at.information() * LEAST_EFFECT.powi(2) / 2.0
     }
+}
+
+/// The log odds against one more pair of these `inputs`, when every number of pairs is equally likely (Scott and Berger,
+/// 2010). One is added for the surface's λ, which is chosen to suit the data.
+fn log_odds_against(inputs: usize, found: usize) -> f64 {
+    let left = (inputs * (inputs - 1) / 2).saturating_sub(found);
+    1.0 + libm::log(left as f64 / (found + 1) as f64).max(0.0)
 }
 
 impl Candidates {

@@ -91,6 +91,16 @@ impl Component {
         Ok(())
     }
 
+    /// For curves at their minimum, the log Bayes factor against their all being straight lines.
+    pub(crate) fn evidence_of_curvature(&self) -> f64 {
+        self.prior.evidence_of_curvature(&self.cells, &self.covariance)
+    }
+
+    /// The share of its cells that a constraint held in its last step.
+    pub(crate) fn share_held(&self) -> f64 {
+        self.multipliers.iter().filter(|&&multiplier| multiplier > 0.0).count() as f64 / self.cells.len() as f64
+    }
+
     /// The penalties' gradient at some cells.
     pub(crate) fn penalty_gradient(&self, cells: &[f64]) -> Vec<f64> {
         self.prior.gradient(cells)

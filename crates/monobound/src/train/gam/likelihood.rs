@@ -88,6 +88,16 @@ impl<'a> Likelihood<'a> {
         Expansion { etas, gradients, curvatures }
     }
 
+    /// Each row's curvature if its outcome were its prediction: the Fisher information.
+    pub(crate) fn expected_curvatures(&self, at: &Expansion) -> Vec<f32> {
+        let excess = match self.family {
+            Family::Gamma => 1.0,
+            Family::Tweedie { power } => power as f32 - 1.0,
+            _ => 0.0,
+        };
+        at.curvatures.iter().zip(&at.gradients).map(|(own, gradient)| (own + excess * gradient).max(0.0)).collect()
+    }
+
     /// Estimates φ from a fit with `spent` degrees of freedom, and rescales its expansion to suit.
     pub(crate) fn estimate_dispersion(&mut self, at: &mut Expansion, spent: f64) {
         let (before, information) = (self.dispersion, self.dispersion * at.information());

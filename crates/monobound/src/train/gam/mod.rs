@@ -13,6 +13,7 @@
 mod component;
 mod design;
 mod likelihood;
+mod line;
 mod margin;
 mod matrix;
 mod monotone;

@@ -5,19 +5,20 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use faer::{Mat, unzip, zip};
+use faer::{ColRef, Mat, unzip, zip};
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 use rand_distr::StandardNormal;
 
 use super::design::{Design, Smooth};
 use super::dot;
+use super::line::Line;
 use super::matrix::{Matrix, cholesky};
 use super::shrinkage::{Evidence, Shrinkage};
-use crate::Result;
 use crate::encode::Encoder;
 use crate::lanes::LANES;
 use crate::train::layout::Layout;
+use crate::{Error, Result};
 
 /// The usual spread of a slope over a feature's range, and of a surface.
 const USUAL: f64 = 1.0;
@@ -58,6 +59,7 @@ struct Patch {
     /// It only settles what the others leave open, so its λ is not learned.
     fixed: Mat<f64>,
     penalties: Vec<Penalty>,
+    line: Option<Line>,
     /// The sum of them all, each by its λ.
     precision: Mat<f64>,
 }
@@ -77,10 +79,11 @@ struct Penalty {
 impl Prior {
     pub(super) fn new(encoder: &Encoder, design: &Design) -> Self {
         let mut prior = Self::default();
-        let pools = [USUAL, USUAL_BEND].map(|usual| prior.shrinkage.add_pool(usual, 1.0));
+        let pools = [USUAL, USUAL_BEND, USUAL].map(|usual| prior.shrinkage.add_pool(usual, 1.0));
+        pools[..2].iter().for_each(|&pool| prior.shrinkage.let_vanish(pool));
         for Smooth { margins, cells, .. } in &design.smooths {
             match &margins[..] {
-                [] => prior.add_patch(cells.start, Mat::full(1, 1, VAGUE.powi(-2)), Vec::new()),
+                [] => prior.add_patch(cells.start, Mat::full(1, 1, VAGUE.powi(-2)), Vec::new(), None),
                 [along] => {
                     let feature = along.axis().coordinate.features()[0];
                     prior.add_curve(
@@ -104,13 +107,13 @@ impl Prior {
         Penalty { form, number: self.shrinkage.add_penalty(pool), rank, credit: 1.0, is_drawn: true }
     }
 
-    fn add_patch(&mut self, first: usize, fixed: Mat<f64>, penalties: Vec<Penalty>) {
-        let mut patch = Patch { cells: first..first + fixed.nrows(), precision: Mat::new(), fixed, penalties };
+    fn add_patch(&mut self, first: usize, fixed: Mat<f64>, penalties: Vec<Penalty>, line: Option<Line>) {
+        let mut patch = Patch { cells: first..first + fixed.nrows(), precision: Mat::new(), fixed, penalties, line };
         patch.follow(&self.shrinkage.lambdas);
         self.patches.push(patch);
     }
 
-    fn add_curve(&mut self, first: usize, layout: &Layout, is_monotone: bool, pools: [usize; 2]) {
+    fn add_curve(&mut self, first: usize, layout: &Layout, is_monotone: bool, pools: [usize; 3]) {
         let distance = |knot: &usize| layout.positions[*knot].abs();
         let Some(middle) = (0..layout.axis.knots.len()).min_by(|a, b| distance(a).total_cmp(&distance(b))) else {
             return;
@@ -123,7 +126,8 @@ impl Prior {
         // together.
         let bends = Penalty { is_drawn: !is_monotone, ..self.penalty(bends, pools[1], None) };
         let penalties = vec![self.penalty(slopes, pools[0], None), bends];
-        self.add_patch(first, fixed, penalties);
+        let line = Line::new(&layout.axis, middle, || self.shrinkage.add_penalty(pools[2]));
+        self.add_patch(first, fixed, penalties, line);
     }
 
     fn add_levels(&mut self, unknowns: Range<usize>, level_rows: &[usize]) {
@@ -148,7 +152,7 @@ impl Prior {
         let pools = [(); 2].map(|()| self.shrinkage.add_pool(USUAL, 1.0));
         let interaction = Penalty { credit: OVERLAP, ..self.penalty(down.kron(across), pools[0], Some(rank)) };
         let penalties = vec![interaction, self.penalty(additive, pools[1], Some(size - rank))];
-        self.add_patch(first, Mat::zeros(size, size), penalties);
+        self.add_patch(first, Mat::zeros(size, size), penalties, None);
     }
 
     /// Gives a surface's interaction this λ, and returns the part of the log determinant of its precision that depends on it.
@@ -190,21 +194,32 @@ impl Prior {
     pub(super) fn adapt(&mut self, cells: &[f64], posterior: &Matrix) -> Result<()> {
         let lambdas = &self.shrinkage.lambdas;
         let mut evidence = vec![Evidence::default(); lambdas.len()];
-        for Patch { cells: own, penalties, precision, .. } in &self.patches {
+        for patch @ Patch { cells: own, penalties, line, .. } in &self.patches {
+            let cells = ColRef::from_slice(&cells[own.clone()]);
+            // The posterior variance of a form's square root, summed over its directions, and its value at the fit.
+            let moments = |form: &Mat<f64>| (posterior.trace_with(own.start, form), cells.transpose() * form * cells);
             let prior = penalties
                 .iter()
                 .any(|penalty| penalty.rank.is_none())
-                .then(|| Matrix::Dense(precision.clone()).invert())
+                .then(|| Matrix::Dense(patch.sum(lambdas, 1.0)).invert())
                 .transpose()?;
             for Penalty { form, number, rank, credit, .. } in penalties {
                 let before = prior
                     .as_ref()
                     .map_or(rank.unwrap_or(0) as f64, |prior| lambdas[*number] * prior.trace_with(0, form));
-                let learned = before - lambdas[*number] * posterior.trace_with(own.start, form);
-                let cells = &cells[own.clone()];
-                let squares: f64 =
-                    cells.iter().enumerate().map(|(at, cell)| cell * dot(form.col_as_slice(at), cells)).sum();
-                evidence[*number] = Evidence::new(learned, credit * squares, own.len());
+                let (variance, squares) = line.as_ref().map_or_else(
+                    || moments(form),
+                    |line| {
+                        let (variance, squares) = moments(&line.of_rest(form));
+                        (variance + line.unknown_part(form), squares)
+                    },
+                );
+                evidence[*number] = Evidence::new(before - lambdas[*number] * variance, credit * squares, own.len());
+            }
+            if let Some(line) = line {
+                let (variance, square) = moments(&line.square());
+                evidence[line.number] =
+                    Evidence::new(1.0 - lambdas[line.number] * (variance + line.variance), square, 1);
             }
         }
         for &(unknown, at) in &self.levels {
@@ -216,9 +231,32 @@ impl Prior {
         Ok(())
     }
 
+    /// The log Bayes factor against every curve being a straight line, when each is as likely to be one as not. A curve's
+    /// own is the density of a rest of zero under the prior, over that under the posterior (the Savage–Dickey ratio).
+    /// The spreads of the slopes and of the bends were chosen to suit the data, and are charged one each (Akaike, 1974).
+    pub(super) fn evidence_of_curvature(&self, cells: &[f64], posterior: &Matrix) -> f64 {
+        let log_factor = |patch: &Patch| {
+            let (own, zeros) = (ColRef::from_slice(&cells[patch.cells.clone()]), vec![0.0; patch.cells.len()]);
+            let (first, size) = (patch.cells.start, patch.cells.len());
+            let covariance = Mat::from_fn(size, size, |row, column| posterior.get(first + row, first + column));
+            let (rest, covariance) = match &patch.line {
+                Some(line) => line.rest(own, &covariance),
+                None => (own.to_owned(), covariance),
+            };
+            let log_determinant = |matrix| Matrix::Dense(matrix).log_integral(&zeros).map(|integral| -integral);
+            let of_covariance = log_determinant(covariance.clone())?;
+            let distance =
+                Matrix::Dense(covariance).log_integral(&Vec::from_iter(rest.iter().copied()))? + of_covariance;
+            Ok::<_, Error>((distance + of_covariance + log_determinant(patch.sum(&self.shrinkage.lambdas, 1.0))?) / 2.0)
+        };
+        // A curve whose covariance has lost its precision says nothing.
+        let factors = self.patches.iter().filter(|patch| patch.cells.len() > 2).flat_map(log_factor);
+        factors.map(|log| libm::log(1.0_f64.midpoint(libm::exp(log)))).sum::<f64>() - 2.0
+    }
+
     pub(super) fn sampler(&self, unknowns: usize) -> Result<Sampler<'_>> {
         // What is not drawn stays in faintly, to make the form definite.
-        let root = |patch: &Patch| cholesky(patch.sum(&self.shrinkage.lambdas, RIGID.recip()));
+        let root = |patch: &Patch| cholesky(patch.total(&self.shrinkage.lambdas, RIGID.recip()));
         let roots = self.patches.iter().map(root).collect::<Result<Vec<_>>>()?;
         Ok(Box::new(move |random: &mut ChaCha8Rng| {
             let mut gradients = Mat::<f64>::from_fn(unknowns, LANES, |_, _| random.sample(StandardNormal));
@@ -245,7 +283,18 @@ impl Patch {
         sum
     }
 
+    /// The same with its line.
+    fn total(&self, lambdas: &[f64], undrawn: f64) -> Mat<f64> {
+        let sum = self.sum(lambdas, undrawn);
+        match &self.line {
+            Some(line) => line.of_rest(&sum) + line.square() * lambdas[line.number],
+            None => sum,
+        }
+    }
+
     fn follow(&mut self, lambdas: &[f64]) {
-        self.precision = self.sum(lambdas, 1.0);
+        let of_rest = self.sum(lambdas, 1.0);
+        self.line.iter_mut().for_each(|line| line.follow(lambdas[line.number], &of_rest));
+        self.precision = self.total(lambdas, 1.0);
     }
 }

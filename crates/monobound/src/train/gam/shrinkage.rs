@@ -33,6 +33,8 @@ pub(super) struct Shrinkage {
 struct Pool {
     /// The prior mean of s.
     usual: f64,
+    /// The shape of that prior, which is a gamma distribution.
+    shape: f64,
     /// ν.
     freedom: f64,
     /// s².
@@ -68,8 +70,13 @@ impl Evidence {
 impl Shrinkage {
     /// Returns its number.
     pub(super) fn add_pool(&mut self, usual: f64, freedom: f64) -> usize {
-        self.pools.push(Pool { usual, freedom, variance: usual * usual });
+        self.pools.push(Pool { usual, shape: 1.0, freedom, variance: usual * usual });
         self.pools.len() - 1
+    }
+
+    /// For what is often absent, such as a curve's departure from a line: s gets the law of a squared normal variable.
+    pub(super) fn let_vanish(&mut self, pool: usize) {
+        self.pools[pool].shape = 0.5;
     }
 
     /// Returns its number.
@@ -90,13 +97,13 @@ impl Shrinkage {
         let (fitted, mut growth) = (self.lambdas.clone(), vec![1.0; self.pools.len()]);
         for _ in 0..ROUNDS {
             let mut totals = Vec::new();
-            for (Pool { usual, variance, .. }, growth) in self.pools.iter_mut().zip(&growth) {
+            for (Pool { usual, shape, variance, .. }, growth) in self.pools.iter_mut().zip(&growth) {
                 *variance *= growth;
-                totals.push([1.0, variance.sqrt() / *usual]);
+                totals.push([*shape, *shape * variance.sqrt() / *usual]);
             }
             for (at, lambda) in self.lambdas.iter_mut().enumerate() {
                 let (pool, fitted) = (self.pool_of[at], fitted[at]);
-                let Pool { usual, freedom, variance } = self.pools[pool];
+                let Pool { usual, freedom, variance, .. } = self.pools[pool];
                 let [learned, squares] = evidence[at].scaled(*lambda / growth[pool] / fitted);
                 // An effect that is large on any scale stands on its own. Cauchy's tails let it, and a pool with lighter
                 // ones loses its say in it.

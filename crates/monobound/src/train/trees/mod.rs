@@ -41,13 +41,6 @@ const PATIENCE: f64 = 1.0;
 const PROGRESS: f64 = 5e-4;
 const MOST_TREES: usize = 500;
 
-/// The form error of a model that keeps this `weight` of its terms. Their members' spread, of this mean `variance`,
-/// shrinks with them, and nothing resamples the trees. So the form error makes up for it, and the intervals stay as wide
-/// on average as the additive model's, which predicts worse.
-pub(super) fn form_error(of_terms: f64, weight: f64, variance: f64) -> f64 {
-    if weight == 1.0 { of_terms } else { of_terms.hypot(((1.0 - weight * weight) * variance).sqrt()) }
-}
-
 /// An additive model that was fitted to all the rows.
 pub(super) struct Trial<'a> {
     pub encoder: &'a Encoder,
