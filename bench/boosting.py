@@ -19,7 +19,7 @@ class Boosting:
         features = dataset.spec["features"]
         self.keys = {name: {"shape": keys} if isinstance(keys, str) else keys for name, keys in features.items()}
         self.settings: dict[str, Any] = {
-            "objective": "regression" if dataset.is_regression else "binary",
+            "objective": {"classification": "binary", "normal": "regression"}.get(dataset.family, dataset.family),
             "monotone_constraints": [SIGNS.get(keys["shape"], 0) for keys in self.keys.values()],
             "learning_rate": RATE,
             "num_threads": threads,

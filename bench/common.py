@@ -3,6 +3,7 @@
 import argparse
 import functools
 import io
+import json
 import os
 import subprocess
 import sys
@@ -34,7 +35,7 @@ class Dataset:
     def load(cls, folder: Path, name: str) -> "Dataset":
         """`name` is a spec's; variants such as `gmsc-paper` read the file of the part before the hyphen."""
         file = folder / f"{name}.csv"
-        if name == "motor":
+        if name == "motor" or name.startswith("field/"):
             frame = pd.read_parquet(file.with_suffix(".parquet"))
         else:
             frame = pd.read_csv(file if file.exists() else folder / f"{name.split('-')[0]}.csv", na_values=["?", " "])
@@ -54,6 +55,17 @@ class Dataset:
     @property
     def is_regression(self) -> bool:
         return self.spec.get("task") == "regression"
+
+    @property
+    def family(self) -> str:
+        return self.spec.get("family", "normal") if self.is_regression else "classification"
+
+    def without_lists(self, most_rows: int) -> "Dataset":
+        """Its spec keeps only the directions, and its rows are shuffled."""
+        frame = self.frame.sample(min(most_rows, len(self.frame)), random_state=0).reset_index(drop=True)
+        plain = Dataset(self.name, frame, self.spec_path)
+        plain.spec = {key: value for key, value in self.spec.items() if key not in ("strong", "weak")}
+        return plain
 
     def target(self, frame: pd.DataFrame) -> np.ndarray:
         """The outcomes as numbers: 1 for the positive label."""
@@ -87,6 +99,16 @@ def run(*arguments: object, frame: pd.DataFrame | None = None) -> str:
     if done.returncode:
         raise RuntimeError(done.stderr)
     return done.stdout
+
+
+def write_spec(spec: dict[str, Any], path: Path) -> Path:
+    def inline(value: object) -> str:
+        if isinstance(value, dict):
+            return "{" + ", ".join(f"{json.dumps(key)} = {inline(item)}" for key, item in value.items()) + "}"
+        return json.dumps(value)
+
+    path.write_text("".join(f"{key} = {inline(value)}\n" for key, value in spec.items()))
+    return path
 
 
 def fit(frame: pd.DataFrame, spec: Path, model: Path, *options: object) -> Path:

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import Dataset, fit, parser, predict, print_table, run
+from common import Dataset, fit, parser, predict, print_table, run, write_spec
 from scipy.special import expit, logit
 from truth import Truth, shifted
 
 REAL = [("german", 0.3), ("hmeq", 0.3), ("telco", 0.3), ("heloc", 0.3), ("heloc", 0.5), ("taiwan", 0.3)]
 REAL += [("compas", 0.3), ("law", 0.3), ("gmsc", 0.05), ("gmsc", 0.3)]
+CREDIT, DECLINED = ["gmsc", "taiwan", "heloc", "hmeq", "german"], [0.05, 0.15, 0.3]
 SIMULATED = ["gmsc", "compas", "law", "heloc"]
 PERCENTILES = [30, 50, 70, 90]
 TOLERANCE = 0.25  # the default, in log odds
@@ -39,6 +40,17 @@ def referrals(folder: Path, scratch: Path) -> Iterator[list[object]]:
         yield [name, threshold, *(f"{share.mean():.1%}" for share in shares)]
 
 
+def lenders(folder: Path, scratch: Path) -> Iterator[list[object]]:
+    """At the cut-offs that decline these shares of the test rows by their means."""
+    for name in CREDIT:
+        dataset = Dataset.load(folder, name)
+        train, test = dataset.split()
+        model = fit(train, dataset.spec_path, scratch / "model.json")
+        thresholds = predict(model, test, "--no-bounds")["mean"].quantile([1 - share for share in DECLINED])
+        shares = ((decided(model, test, threshold)["decision"] == "refer").mean() for threshold in thresholds)
+        yield [name, f"{len(train):,}", *(f"{share:.1%}" for share in shares)]
+
+
 def judged(scored: pd.DataFrame, truth: np.ndarray, threshold: float, tolerance: float) -> dict[str, float]:
     """Regret is the distance from the threshold of each truth on the wrong side of it. A referred row has none."""
     mean, is_above = scored["mean"].to_numpy(), scored["mean"].to_numpy() >= threshold
@@ -57,11 +69,8 @@ def judged(scored: pd.DataFrame, truth: np.ndarray, threshold: float, tolerance:
 
 def trials(dataset: Dataset, seeds: range, scratch: Path) -> Iterator[dict[str, object]]:
     """Bounds do not depend on the threshold, so each table is scored once and decided here at several."""
-    lines = dataset.spec_path.read_text().splitlines()
-    spec = scratch / "spec.toml"
-    spec.write_text(
-        "\n".join(['target = "y"', *(line for line in lines if not line.startswith(("target", "positive")))])
-    )
+    keys = {key: value for key, value in dataset.spec.items() if key != "positive"}
+    spec = write_spec(keys | {"target": "y"}, scratch / "spec.toml")
     train, test = (rows[list(dataset.spec["features"])] for rows in dataset.split())
     for seed in seeds:
         random, truth = np.random.default_rng([seed, 1]), Truth(dataset, seed)
@@ -106,7 +115,7 @@ def main() -> None:
     options.add_argument("--seeds", type=int, default=10)
     options.add_argument("--first-seed", type=int, default=3000)
     options.add_argument("--datasets", nargs="+", default=SIMULATED)
-    options.add_argument("--only", choices=["referrals", "truths", "budgets"])
+    options.add_argument("--only", choices=["referrals", "lenders", "truths", "budgets"])
     arguments = options.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
     figures = ["referred", "wrong", "regret over a band's"]
@@ -117,6 +126,11 @@ def main() -> None:
                 "Referred, of the test rows",
                 ["Rows", "Threshold", "Referred", "Far from it", "Changed by another seed", "Paper's rule"],
                 referrals(data, scratch),
+            ),
+            "lenders": (
+                "Referred, at a lender's cut-off",
+                ["Rows", "Training rows", *(f"Declining {share:.0%}" for share in DECLINED)],
+                lenders(data, scratch),
             ),
             "truths": (
                 "Under known truths",

@@ -2,16 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from boosting import Boosting
 from common import SIGNS, Dataset
 
 Curve = Callable[[np.ndarray], np.ndarray]
 SPREAD = 1.3  # of the true log odds over the rows; the public datasets' fits have 0.9 to 1.6
-NOISE = 1.0  # of a regression's outcomes
 
 
 @dataclass
@@ -54,9 +51,8 @@ class Truth:
     strongest monotone feature that is in no list.
     """
 
-    def __init__(self, dataset: Dataset, seed: int, regression: bool = False, flaw: str | None = None) -> None:
+    def __init__(self, dataset: Dataset, seed: int, flaw: str | None = None) -> None:
         random, spec, frame = np.random.default_rng(seed), dataset.spec, dataset.frame
-        self.regression = regression
         self.columns = read_columns(dataset)
         self.parts: dict[str, Callable[[pd.DataFrame], np.ndarray]] = {}
         for names in spec.get("strong", []):
@@ -83,8 +79,8 @@ class Truth:
 
         total = self.total(frame)
         self.scale, self.offset = SPREAD / total.std(), -SPREAD * total.mean() / total.std()
-        rate = 0.5 if dataset.is_regression else dataset.target(frame).mean()
-        for _ in range(0 if regression else 50):
+        rate = dataset.target(frame).mean()
+        for _ in range(50):
             self.offset += 4 * (rate - self.link(total).mean())
 
     def add_curve(self, name: str, column: Column, curve: Curve, size: float) -> None:
@@ -124,39 +120,13 @@ class Truth:
         return np.sum([part(frame) for part in self.parts.values()], axis=0)
 
     def link(self, total: np.ndarray) -> np.ndarray:
-        linear = self.offset + self.scale * total
-        return linear if self.regression else 1 / (1 + np.exp(-linear))
+        return 1 / (1 + np.exp(-self.offset - self.scale * total))
 
     def __call__(self, frame: pd.DataFrame) -> np.ndarray:
         return self.link(self.total(frame))
 
     def outcomes(self, frame: pd.DataFrame, random: np.random.Generator) -> np.ndarray:
-        expected = self(frame)
-        return random.normal(expected, NOISE) if self.regression else random.binomial(1, expected)
-
-
-class BoostedTruth:
-    """What monotone LightGBM with eight leaves finds in all of a dataset's real outcomes."""
-
-    def __init__(self, dataset: Dataset) -> None:
-        self.regression, self.trees = dataset.is_regression, Boosting(dataset).fit(dataset.frame, leaves=[8], seeds=1)
-        self.noise = np.std(dataset.target(dataset.frame) - self(dataset.frame))
-
-    def __call__(self, frame: pd.DataFrame) -> np.ndarray:
-        return self.trees.predict(frame)
-
-    def outcomes(self, frame: pd.DataFrame, random: np.random.Generator) -> np.ndarray:
-        expected = self(frame)
-        return random.normal(expected, self.noise) if self.regression else random.binomial(1, expected)
-
-
-def spec_for_outcomes(dataset: Dataset, regression: bool, folder: Path) -> Path:
-    """Writes the dataset's spec with the column `outcome` as its target."""
-    lines = dataset.spec_path.read_text().splitlines()
-    kept = [line for line in lines if not line.startswith(("target", "positive", "task"))]
-    spec, task = folder / "spec.toml", "regression" if regression else "classification"
-    spec.write_text("\n".join(['target = "outcome"', f'task = "{task}"', *kept]))
-    return spec
+        return random.binomial(1, self(frame))
 
 
 def read_columns(dataset: Dataset) -> dict[str, Column]:
@@ -175,7 +145,7 @@ def read_columns(dataset: Dataset) -> dict[str, Column]:
 def shifted(truth: Truth, frame: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
     """Rows pushed toward the rarer outcome: each monotone value, half of the time, becomes the most extreme of its own
     and five others'."""
-    toward = -1 if not truth.regression and truth(frame).mean() > 0.6 else 1
+    toward = -1 if truth(frame).mean() > 0.6 else 1
     result = frame.copy()
     for column in (column for column in truth.columns.values() if column.sign):
         own, sign = column.values(frame), toward * column.sign
