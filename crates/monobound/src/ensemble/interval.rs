@@ -15,6 +15,11 @@ pub(crate) fn normal_quantile(probability: f64) -> f64 {
     -std::f64::consts::SQRT_2 * erfc_inv(2.0 * probability)
 }
 
+/// Evenly spaced quantiles of the standard normal distribution.
+pub(super) fn normal_scores(count: usize) -> Vec<f64> {
+    (0..count).map(|rank| normal_quantile((rank as f64 + 0.5) / count as f64)).collect()
+}
+
 /// How to get the two ends of an interval from the members' values.
 #[derive(Clone, Debug)]
 pub struct Quantiles {
@@ -36,12 +41,13 @@ impl Quantiles {
         let place = tail * (count + 1.0) - 1.0;
         // Too few members cannot reach the level, and extrapolating from two of them would not be monotone.
         let margin = if place < 0.0 { reach(tail, count) * policy.spread(ensemble).hypot(form_error) } else { 0.0 };
-        let offset = |member: usize| form_error / unit * normal_quantile((member as f64 + 0.5) / count);
+        let kept = ensemble.certified().map(|model| model.additive().output().normal_scores());
+        let scores = kept.filter(|kept| kept.len() == members).map_or_else(|| normal_scores(members), <[f64]>::to_vec);
         Self {
             rank: place.max(0.0) as usize,
             fraction: place.max(0.0).fract() as f32,
             margin: margin / unit,
-            offsets: (0..members).map(offset).collect(),
+            offsets: scores.into_iter().map(|score| form_error / unit * score).collect(),
         }
     }
 

@@ -3,6 +3,7 @@
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
+use super::interval::normal_scores;
 use super::{Mean, Measure, Quantiles, Score};
 use crate::family::{Family, Link};
 use crate::lanes::{EXP_LIMIT, LANES, Lanes, sum_each};
@@ -25,12 +26,15 @@ pub struct Output {
     members: usize,
     /// 1 in each member's lane, and 0 in the spare ones.
     mask: Vec<Lanes>,
+    /// One for each member. They take longer to work out than a few rows take to score.
+    normal_scores: Vec<f64>,
 }
 
 impl Output {
     /// For at least two members. `offset` and `scale` undo the standardising of the target.
     pub(crate) fn new(family: Family, (offset, scale): (f64, f64), members: usize, mean: Mean) -> Self {
-        Self { family, offset, scale, mean, members, mask: Lanes::pack(&vec![1.0; members]).collect() }
+        let mask = Lanes::pack(&vec![1.0; members]).collect();
+        Self { family, offset, scale, mean, members, mask, normal_scores: normal_scores(members) }
     }
 
     pub(crate) fn family(&self) -> Family {
@@ -71,6 +75,10 @@ impl Output {
 
     pub(crate) fn mask(&self) -> &[Lanes] {
         &self.mask
+    }
+
+    pub(super) fn normal_scores(&self) -> &[f64] {
+        &self.normal_scores
     }
 
     /// What the central model predicts from its sum.

@@ -12,7 +12,7 @@ use super::Approval;
 use super::ladder::{Ladder, quantity, span, written};
 use crate::data::{Batch, Series};
 use crate::encode::{Decoded, Rows, Source, Value, is_beyond, series};
-use crate::ensemble::{Ensemble, Policy};
+use crate::ensemble::Ensemble;
 use crate::lanes::LANES;
 use crate::order::Side;
 use crate::predict::{PredictOptions, Scored, chunk_size};
@@ -78,11 +78,6 @@ impl<'a> Offerer<'a> {
         let fine = libm::exp10(libm::log10(if is_whole { (size * 1e-13).max(1.0) } else { finest }).floor());
         let step = declared.action.and_then(|action| action.step).unwrap_or(fine);
         Ok(Self { approval, at, direction, span, step, grid })
-    }
-
-    /// The policy in force.
-    pub fn policy(&self) -> &Policy {
-        self.approval.predictor.policy()
     }
 
     /// The columns `offer`, and `mean`, `lower` and `upper` at the offer, on the current rayon thread pool. They are empty

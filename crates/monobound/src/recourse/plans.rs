@@ -10,11 +10,11 @@ use super::problem::{Axis, RowProblem};
 use crate::choice::choice;
 use crate::data::{Batch, NO_LABEL, Series};
 use crate::encode::{Decoded, Source, series};
-use crate::ensemble::{Ensemble, Policy};
+use crate::ensemble::Ensemble;
 use crate::order::Side;
 use crate::predict::{PredictOptions, Prediction, Predictions, Scored};
 use crate::progress::Meter;
-use crate::search::{Cheapest, Point, Problem, Stop, Verdict};
+use crate::search::{Cheapest, Problem, Stop};
 use crate::{Error, Progress, Result, limits};
 
 choice! {
@@ -85,11 +85,6 @@ impl<'a> Planner<'a> {
         Ok(Self { levers: Lever::all(&approval), approval })
     }
 
-    /// The policy in force.
-    pub fn policy(&self) -> &Policy {
-        self.approval.predictor.policy()
-    }
-
     /// Up to `most` plans for each row, on the current rayon thread pool. Each further plan leaves alone at least one
     /// feature of every earlier one. A row's answer does not depend on the other rows.
     ///
@@ -131,32 +126,31 @@ impl<'a> Planner<'a> {
         let own = source.encode_row(row);
         let axis = |lever| Axis::new(lever, own.row(0), quantity(encoder, source, row, lever.at)?);
         let problem = RowProblem::new(&self.approval, own.row(0), self.levers.iter().filter_map(axis).collect());
-        let lines = match self.obstacle(&problem)? {
+        let lines = match self.obstacle(&problem) {
             Some(reason) => vec![Plan::empty(row, Status::None, Some(&reason))],
             None => self.search(&problem, row, most, meter)?,
         };
         meter.advance(1).map(|()| lines)
     }
 
-    /// What rules out every plan at a glance.
-    fn obstacle(&self, problem: &RowProblem<'_>) -> Result<Option<String>> {
-        let furthest = [problem.whole().iter().map(|open| open.end - 1).collect::<Point>()];
+    /// What rules out every plan, whatever the predictions are.
+    fn obstacle(&self, problem: &RowProblem<'_>) -> Option<String> {
+        let furthest = problem.rows(&[problem.axes.iter().map(|axis| axis.ladder.len - 1).collect()]);
         let can_mend = |feature: usize| {
             problem.axes.iter().any(|axis| axis.ladder.at == feature && axis.ladder.usable_from(0) < axis.ladder.len)
         };
         let encoder = self.approval.ensemble.encoder();
-        Ok(match encoder.lasting_doubt(problem.rows(&furthest).row(0), can_mend) {
+        match encoder.lasting_doubt(furthest.row(0), can_mend) {
             Some(doubt) => Some(format!("no change that is allowed mends this ({})", encoder.describe(doubt))),
-            None if problem.axes.is_empty() => Some("no feature can be changed any further".into()),
-            None if problem.verdicts(&furthest)? == [Verdict::Short] => {
-                Some("even the furthest changes that are allowed fall short".into())
-            }
-            None => None,
-        })
+            None => problem.axes.is_empty().then(|| "no feature can be changed any further".into()),
+        }
     }
 
     fn search(&self, problem: &RowProblem<'_>, row: usize, most: usize, meter: &Meter<'_>) -> Result<Vec<Plan>> {
-        let mut search = Cheapest::new(problem, self.approval.predictor.options.search.budget, meter)?;
+        let Some(mut search) = Cheapest::new(problem, self.approval.predictor.options.search.budget, meter)? else {
+            let reason = "even the furthest changes that are allowed fall short";
+            return Ok(vec![Plan::empty(row, Status::None, Some(reason))]);
+        };
         let mut plans = Vec::new();
         while plans.len() < most {
             let (found, stop) = search.next()?;

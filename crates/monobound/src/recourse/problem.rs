@@ -5,12 +5,14 @@ use super::ladder::Ladder;
 use super::lever::Lever;
 use crate::Result;
 use crate::encode::{Rows, Value};
-use crate::search::{Point, Problem, Region, Verdict, partition_point};
+use crate::ensemble::{DecisionRule, Sums, Vertices};
+use crate::lanes::{LANES, Lanes};
+use crate::search::{Point, Problem, Region, Separable, Verdict, partition_point};
 
 /// The first rungs of a ladder are worked out once, as the search keeps coming back to them.
 const KEPT: usize = 512;
 /// Points that are scored together, at least: a whole vector of them.
-const AT_ONCE: usize = crate::lanes::LANES;
+const AT_ONCE: usize = LANES;
 
 pub(super) struct RowProblem<'a> {
     approval: &'a Approval<'a>,
@@ -103,5 +105,38 @@ impl Problem for RowProblem<'_> {
 
     fn at_once(&self) -> usize {
         self.approval.ensemble.rows_at_once().max(AT_ONCE)
+    }
+
+    /// They are for an additive model, when no two axes share a block and none is too long to tabulate.
+    fn separable(&self) -> Option<Separable<'_>> {
+        let Approval { ensemble, ref predictor, side, threshold, .. } = *self.approval;
+        let (model, policy, spec) = (ensemble.certified()?, predictor.policy(), ensemble.encoder().spec());
+        let (additive, width) = (model.additive(), model.additive().output().width());
+        let block = |axis: &Axis<'_>| additive.blocks().iter().position(|block| block.contains(&axis.ladder.at));
+        let blocks = self.axes.iter().map(block).collect::<Option<Vec<_>>>()?;
+        let is_shared = (0..blocks.len()).any(|axis| blocks[..axis].contains(&blocks[axis]));
+        let is_long = self.axes.iter().any(|axis| axis.ladder.len > KEPT);
+        if is_shared || is_long || model.trees().is_some() || policy.rule != DecisionRule::Interval {
+            return None;
+        }
+        let summands = additive.around(self.row);
+        let add_up = |blocks: &[Option<usize>], points: &Rows| {
+            let (mut central, mut members) = (vec![0.0; points.len()], vec![Lanes::default(); points.len() * width]);
+            for &block in blocks {
+                summands.add(block, points, Sums { central: &mut central, members: &mut members });
+            }
+            Vertices { central, members }
+        };
+        let along = |(axis, &block): (&Axis<'_>, &usize)| {
+            let mut points = Rows { values: self.row.repeat(axis.kept.len()), width: self.row.len() };
+            for (point, rung) in points.values.chunks_exact_mut(self.row.len()).zip(&axis.kept).skip(1) {
+                spec.change(point, axis.ladder.at, rung.number);
+            }
+            add_up(&[Some(block)], &points)
+        };
+        let others = (0..additive.blocks().len()).filter(|block| !blocks.contains(block));
+        let base = add_up(&Vec::from_iter(others.map(Some).chain([None])), &Rows::one(self.row));
+        let axes = self.axes.iter().zip(&blocks).map(along).collect();
+        Separable::new((additive.output(), &model.quantiles(policy), policy), (side, threshold), base, axes)
     }
 }

@@ -9,18 +9,11 @@
 
 use std::ops::{ControlFlow, Range};
 
+use super::region::Region;
 use crate::encode::{Encoder, Profile, SumRange, Value};
 use crate::order::{Cone, Pairs, Side};
 use crate::spec::{Feature, Group, Relation};
 use crate::value::BEYOND;
-
-/// For each feature, the positions in [`Domain::value`] that it may take.
-pub(crate) type Region = Vec<Range<usize>>;
-
-/// How many ways there are to set these features in a region, whatever the order.
-pub(super) fn combinations(features: &[usize], region: &Region) -> usize {
-    features.iter().fold(1, |count, &feature| count.saturating_mul(region[feature].len()))
-}
 
 pub(super) struct Domain<'a> {
     pub row: &'a [Value],
@@ -259,6 +252,19 @@ impl<'a> Domain<'a> {
         start
             ..start
                 + if values.last().is_some_and(&mut is_over) { values.len() } else { values.partition_point(is_over) }
+    }
+
+    /// The point's own position along a feature, with those 1, 3, 9, … away and the furthest in the domain, tightest first.
+    /// The point is left at any of its values.
+    pub(crate) fn neighbours(&self, feature: usize, point: &mut [Value]) -> impl Iterator<Item = usize> + use<> {
+        let here = self.position(feature, point[feature]);
+        let open = self.line(feature, self.whole[feature].clone(), point);
+        let distances = |room: usize| {
+            let count = if room > 1 { (room - 1).ilog(3) + 2 } else { room as u32 };
+            (0..count).map(move |power| room.min(3_usize.pow(power)))
+        };
+        let tighter = distances(here.saturating_sub(open.start)).rev().map(move |away| here - away);
+        tighter.chain([here]).chain(distances(open.end.saturating_sub(here + 1)).map(move |away| here + away))
     }
 
     fn first_under(&self, feature: usize, positions: Range<usize>, point: &mut [Value]) -> usize {

@@ -10,9 +10,10 @@ use std::ops::ControlFlow;
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
+use super::budget::EVALUATION;
 use super::domain::Domain;
 use super::poll::Poll;
-use super::state::{EVALUATION, SearchState};
+use super::state::SearchState;
 use super::{Bound, Method, Resumable, Score, Visit};
 use crate::Result;
 use crate::encode::{Rows, Value};
@@ -86,7 +87,7 @@ impl<'a> March<'a> {
 
     /// Meets the points that no single step can tighten: one from each list's boundary, in every combination.
     fn meet_boundary(&mut self, poll: &mut Poll<'_>) -> Result<()> {
-        let most = self.state.evaluations_left() as usize;
+        let most = self.state.budget.left() as usize;
         let mut points = vec![vec![0; self.moving.len()]];
         for list in Vec::from_iter(self.domain.lists().filter(|list| list.len() > 1)) {
             let boundary = self.boundary(list, most, poll)?;
@@ -204,7 +205,7 @@ impl<'a> March<'a> {
 impl Resumable for March<'_> {
     fn propose(&mut self, points: &mut Rows) {
         if !self.ended && !self.state.is_over() {
-            let count = (self.met.len() - self.scores.len()).min(PROPOSAL).min(self.state.evaluations_left() as usize);
+            let count = (self.met.len() - self.scores.len()).min(PROPOSAL).min(self.state.budget.left() as usize);
             for id in self.scores.len()..self.scores.len() + count {
                 self.load(id);
                 points.push(&self.point);
@@ -213,7 +214,7 @@ impl Resumable for March<'_> {
     }
 
     fn resume(&mut self, scores: &[Score]) {
-        self.state.spend(scores.len() as u64 * EVALUATION);
+        self.state.budget.spend(scores.len() as u64 * EVALUATION);
         for score in scores {
             let id = self.scores.len();
             self.scores.push(*score);

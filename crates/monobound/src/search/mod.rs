@@ -3,13 +3,15 @@
 //! A search may stop early, but what it returns is always a point of the row's domain that plain scoring calls
 //! confident. Budgets count work, never time, so an answer does not depend on the machine.
 
-mod ascent;
+mod budget;
 mod cheapest;
+mod climb;
 mod domain;
 mod guided;
 mod march;
 mod poll;
 mod pruned;
+mod region;
 mod state;
 
 use std::sync::{Mutex, PoisonError};
@@ -19,16 +21,17 @@ pub use crate::ensemble::{Certified, Ensemble, Measure, Score};
 use crate::choice::choice;
 use crate::encode::{Rows, Value};
 use crate::ensemble::{DecisionRule, Policy};
+use crate::family::Link;
 use crate::order::{Pairs, Side};
 use crate::progress::Meter;
 use crate::{Error, Result, Silent, limits};
-pub(crate) use cheapest::{Cheapest, Point, Problem, Verdict, partition_point};
-pub(crate) use domain::Region;
+pub(crate) use cheapest::{Cheapest, Point, Problem, Separable, Verdict};
 use domain::{Domain, Grids};
 use guided::Guided;
 use march::March;
 use poll::Poll;
 use pruned::Workspace;
+pub(crate) use region::{Region, partition_point};
 use state::SearchState;
 
 choice! {
@@ -83,8 +86,8 @@ struct Settings {
     method: Method,
     pairs: Pairs,
     budget: u64,
-    /// The standard deviation that the default ε allows in a prediction: the scale on which means differ.
-    unit: f64,
+    /// What a mean is divided by before the link, so that the climb's paces suit it.
+    scale: f64,
     /// A threshold, when only the decision at it is wanted.
     settle: Option<f64>,
     /// Whether wide domains get a proof too.
@@ -176,8 +179,8 @@ impl<'a> Searcher<'a> {
         if !(1..=limits::BUDGET).contains(&budget) {
             return Err(Error::Option(format!("budget must be from 1 to {}; got {budget}", limits::BUDGET)));
         }
-        let unit = ensemble.outcomes().fixed_epsilon(Measure::Variance).sqrt();
-        let settings = Settings { epsilon, measure, method, pairs, budget, unit, settle: None, is_thorough: false };
+        let scale = if ensemble.family().link_kind() == Link::Logit { 1.0 } else { ensemble.unit() };
+        let settings = Settings { epsilon, measure, method, pairs, budget, scale, settle: None, is_thorough: false };
         Ok(Self { ensemble, settings, grids: Grids::new(ensemble.encoder()), workspaces: Mutex::default() }.under(rule))
     }
 
@@ -257,9 +260,9 @@ impl<'a> Searcher<'a> {
             }
         }
         state.iterations = of_terms.iterations;
-        state.spend(of_terms.evaluations * state::EVALUATION);
+        state.budget.spend(of_terms.evaluations * budget::EVALUATION);
         if self.settings.budget <= DEFAULT_BUDGET {
-            state.give_up_after(TREE_TRIALS[usize::from(self.settings.is_thorough)]);
+            state.budget.give_up_after(TREE_TRIALS[usize::from(self.settings.is_thorough)]);
         }
         let march = March::new(domain, state, &mut Poll::new(meter))?;
         let mut search = Guided::new(march);

@@ -1,48 +1,28 @@
 //! What every search keeps track of: the incumbent, which is the best witness so far, and the work left.
 
+use super::budget::Budget;
 use super::{Bound, Score, Settings, Stop, Witness};
 use crate::encode::{Encoder, Value};
 use crate::order::Side;
-
-/// Work is counted in ticks, and scoring a point takes this many. A bounding step takes one for each value it looks at.
-pub(super) const EVALUATION: u64 = 4;
 
 pub(super) struct SearchState<'a> {
     pub settings: &'a Settings,
     pub side: Side,
     pub iterations: u64,
+    pub budget: Budget,
     pub encoder: &'a Encoder,
     row: &'a [Value],
-    /// The evaluations at which it stops: the budget, or fewer if it is to give up its proof.
-    limit: u64,
     incumbent: Option<Witness>,
-    ticks: u64,
 }
 
 impl<'a> SearchState<'a> {
     pub(crate) fn new(encoder: &'a Encoder, settings: &'a Settings, row: &'a [Value], side: Side) -> Self {
-        Self { settings, side, iterations: 0, encoder, row, limit: settings.budget, incumbent: None, ticks: 0 }
-    }
-
-    pub(crate) fn spend(&mut self, ticks: u64) {
-        self.ticks += ticks;
-    }
-
-    pub(crate) fn evaluations(&self) -> u64 {
-        self.ticks.div_ceil(EVALUATION)
-    }
-
-    pub(crate) fn evaluations_left(&self) -> u64 {
-        self.limit.saturating_sub(self.evaluations())
-    }
-
-    pub(crate) fn give_up_after(&mut self, evaluations: u64) {
-        self.limit = self.limit.min(self.evaluations() + evaluations);
+        Self { settings, side, iterations: 0, budget: Budget::new(settings.budget), encoder, row, incumbent: None }
     }
 
     /// Whether the work is spent, or the decision that is all that was asked for is settled.
     pub(crate) fn is_over(&self) -> bool {
-        self.evaluations_left() == 0 || self.is_settled()
+        self.budget.left() == 0 || self.is_settled()
     }
 
     pub(crate) fn is_settled(&self) -> bool {
@@ -68,7 +48,7 @@ impl<'a> SearchState<'a> {
         self.is_tighter(mean) && self.settings.settle.is_none_or(|threshold| self.side.settles(mean, threshold))
     }
 
-    fn is_tighter(&self, mean: f64) -> bool {
+    pub(crate) fn is_tighter(&self, mean: f64) -> bool {
         self.incumbent.as_ref().is_none_or(|best| self.side.sign() * mean > self.side.sign() * best.mean)
     }
 
@@ -99,10 +79,9 @@ impl<'a> SearchState<'a> {
             true if best >= self.cutoff() => Stop::Proven,
             true => Stop::DecisionSettled,
             false if self.is_settled() => Stop::DecisionSettled,
-            false if self.limit < self.settings.budget => Stop::ProofGivenUp,
-            false => Stop::BudgetSpent,
+            false => self.budget.stop(),
         };
-        let (iterations, evaluations) = (self.iterations, self.evaluations());
+        let (iterations, evaluations) = (self.iterations, self.budget.spent());
         Bound { witness: self.incumbent, stop, iterations, evaluations }
     }
 }

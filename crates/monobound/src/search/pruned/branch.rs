@@ -123,10 +123,10 @@ impl Tree {
         let Self { stack, spare, relaxation } = self;
         relaxation.knapsack.allows_mixtures = false;
         stack.push(root);
-        let (work, mut closed) = (evaluator.state.evaluations_left(), 0.0);
+        let (work, mut closed) = (evaluator.state.budget.left(), 0.0);
         while let Some(mut node) = stack.pop() {
             if may_give_up && is_hopeless(closed, work, evaluator) {
-                evaluator.state.give_up_after(0);
+                evaluator.state.budget.give_up_after(0);
             }
             if evaluator.is_over() {
                 return false;
@@ -158,7 +158,7 @@ impl Tree {
 /// Whether a proof that has `closed` this share of its tree is too slow to finish within the `work` that it started
 /// with. On a wide table most are, and they rarely improve the witness either, as that comes from the climb.
 fn is_hopeless(closed: f32, work: u64, evaluator: &Evaluator<'_>) -> bool {
-    let (budget, spent) = (evaluator.state.settings.budget, work - evaluator.state.evaluations_left());
+    let (budget, spent) = (evaluator.state.settings.budget, work - evaluator.state.budget.left());
     let trial = budget / if evaluator.is_far_from_settling() { 256 } else { 24 };
     // Whoever raises the budget wants the proof, so all that they add is spent on it.
     spent > trial + budget.saturating_sub(DEFAULT_BUDGET) && closed * (work as f32) < spent as f32

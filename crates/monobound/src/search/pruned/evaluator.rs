@@ -8,8 +8,9 @@ use crate::ensemble::{Additive, Mean, Measure, Output, Score};
 use crate::lanes::{Lanes, add_scaled};
 use crate::progress::Meter;
 use crate::search::Bound;
+use crate::search::budget::EVALUATION;
 use crate::search::poll::Poll;
-use crate::search::state::{EVALUATION, SearchState};
+use crate::search::state::SearchState;
 use crate::{Error, Result};
 
 /// Sums built up here round differently from plain scoring's, by less than this in a mean or a standard deviation, for
@@ -104,7 +105,7 @@ impl<'a> Evaluator<'a> {
 
     /// Whether to stop. Every loop of the search asks, so this is also where it hears of a cancellation.
     pub(crate) fn is_over(&mut self) -> bool {
-        let evaluations = self.state.evaluations();
+        let evaluations = self.state.budget.spent();
         if let Err(failure) = self.poll.after(evaluations - std::mem::replace(&mut self.counted, evaluations)) {
             self.failure = Some(failure);
         }
@@ -125,7 +126,7 @@ impl<'a> Evaluator<'a> {
         table: &BlockTable<'_>,
         last: Candidate,
     ) -> Score {
-        self.state.spend(EVALUATION);
+        self.state.budget.spend(EVALUATION);
         for (sum, (rest, last)) in self.sums.iter_mut().zip(rest.iter().zip(table.vector(last))) {
             sum.store(rest.load(simd) + last.load(simd));
         }
@@ -135,7 +136,7 @@ impl<'a> Evaluator<'a> {
     /// The score of the point with these sums.
     #[inline(always)]
     pub(crate) fn estimate_sums<S: Simd>(&mut self, simd: S, central: f64, sums: &[Lanes]) -> Score {
-        self.state.spend(EVALUATION);
+        self.state.budget.spend(EVALUATION);
         self.sums.copy_from_slice(sums);
         self.output.score(simd, central, &mut self.sums, self.state.settings.measure)
     }
@@ -173,7 +174,7 @@ impl<'a> Evaluator<'a> {
     fn confirm(&mut self, table: &BlockTable<'_>, candidates: &[Candidate]) -> bool {
         let mut point = table.point(candidates);
         self.state.encoder.spec().follow(&mut point.values);
-        self.state.spend(EVALUATION);
+        self.state.budget.spend(EVALUATION);
         let mut scores = Vec::new();
         self.additive.score_terms(&point, self.state.settings.measure, &mut scores);
         let Some(score) = scores.pop().filter(|score| self.state.offer(point.row(0), score)) else { return false };

@@ -29,7 +29,7 @@ pub(super) fn score_all<S: Simd>(
     let mut candidates: Vec<_> = places.iter().map(|&place| node.candidates[place]).collect();
     let (mut central, mut sums) = (0.0, vec![Lanes::default(); table.base().len()]);
     loop {
-        evaluator.state.spend((line.len() + blocks.len()).div_ceil(SCREENED_IN_A_TICK) as u64);
+        evaluator.state.budget.spend((line.len() + blocks.len()).div_ceil(SCREENED_IN_A_TICK) as u64);
         let others = || places.iter().enumerate().filter(|(block, _)| *block != inner).map(|(_, &place)| place);
         let (gain, cost) =
             others().fold((0.0, 0.0), |(gain, cost), at| (gain + screen.gains[at], cost + screen.costs[at]));

@@ -1,11 +1,10 @@
 //! The default search, for additive ensembles: a good witness at once, then branch and bound that uses the variance
 //! as well as the mean.
 //!
-//! A `plan` sets the effort. The `climb` and the `branch` and bound both work on a `table` of each block's candidates,
+//! A `plan` sets the effort. The climb's `walk` and the `branch` and bound both work on a `table` of each block's candidates,
 //! whose vectors are kept in a `store`; `regions` cuts up the blocks that are too large for a table.
 
 mod branch;
-mod climb;
 mod evaluator;
 mod knapsack;
 mod leaf;
@@ -19,8 +18,10 @@ mod walk;
 use fearless_simd::{Level, dispatch};
 
 use super::Bound;
-use super::domain::{Domain, Region, combinations};
-use super::state::{EVALUATION, SearchState};
+use super::budget::EVALUATION;
+use super::domain::Domain;
+use super::region::{Region, combinations};
+use super::state::SearchState;
 use crate::Result;
 use crate::encode::Encoder;
 use crate::ensemble::Additive;
@@ -71,7 +72,7 @@ impl Search<'_> {
     /// Says whether it got through the whole domain.
     fn run(&mut self) -> bool {
         // The table's base is the first evaluation.
-        self.evaluator.state.spend(EVALUATION);
+        self.evaluator.state.budget.spend(EVALUATION);
         if self.evaluator.is_over() {
             return false;
         }
@@ -86,13 +87,13 @@ impl Search<'_> {
             let can_start = if has_large_block { self.list_ends() } else { self.table.is_wide() };
             if can_start {
                 let rounds = self.plan.rounds;
-                dispatch!(Level::new(), simd => climb::climb(simd, &mut self.table, &mut self.evaluator, rounds));
+                dispatch!(Level::new(), simd => walk::climb(simd, &mut self.table, &mut self.evaluator, rounds));
             }
         }
         self.evaluator.aim_at_decision();
         let state = &mut self.evaluator.state;
         match self.plan.allowance {
-            Some(allowance) => state.give_up_after(allowance[usize::from(state.incumbent().is_some())]),
+            Some(allowance) => state.budget.give_up_after(allowance[usize::from(state.incumbent().is_some())]),
             None if climbs && !has_large_block => return self.search_table(),
             None => {}
         }

@@ -3,7 +3,8 @@
 //! On a wide domain a proof takes several times as long as the climb, seldom finishes, and hardly tightens the bound.
 //! So it is tried there only on request, or when the climb finds no witness at all.
 
-use crate::search::domain::{Domain, combinations};
+use crate::search::domain::Domain;
+use crate::search::region::combinations;
 use crate::spec::{Group, Relation};
 
 /// A domain is narrow when at most this many features or lists can move, and no large list is longer than this.

@@ -7,7 +7,7 @@ use fearless_simd::{Level, dispatch};
 use super::Search;
 use super::table::Kind;
 use crate::encode::Value;
-use crate::search::domain::{Region, combinations};
+use crate::search::region::{Region, combinations, halves};
 
 impl Search<'_> {
     /// Searches the whole domain, tightest regions first, and says whether it got through.
@@ -57,7 +57,7 @@ impl Search<'_> {
     /// The halves of a region along the one of these features that moves the mean most; the looser half first.
     fn split(&mut self, region: &Region, features: &[usize]) -> Vec<Region> {
         let domain = self.table.domain;
-        self.evaluator.state.spend(features.len() as u64 * domain.line_work(features));
+        self.evaluator.state.budget.spend(features.len() as u64 * domain.line_work(features));
         let (mut point, mut best) = (domain.bottom(region), (features[0], f64::NEG_INFINITY));
         for &feature in features.iter().filter(|&&feature| region[feature].len() > 1) {
             let loosest = std::mem::replace(&mut point[feature], domain.value(region[feature].start));
@@ -66,12 +66,7 @@ impl Search<'_> {
             best = if gain > best.1 { (feature, gain) } else { best };
         }
         let (widest, _) = best;
-        let (positions, cut) = (region[widest].clone(), region[widest].start + region[widest].len() / 2);
-        let half = |half| {
-            let mut region = region.clone();
-            region[widest] = half;
-            domain.tightened(region)
-        };
-        [cut..positions.end, positions.start..cut].into_iter().filter_map(half).collect()
+        let cut = region[widest].start + region[widest].len() / 2;
+        halves(region.clone(), widest, cut).into_iter().filter_map(|half| domain.tightened(half)).collect()
     }
 }

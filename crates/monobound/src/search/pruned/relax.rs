@@ -61,7 +61,7 @@ impl Relaxation {
         evaluator: &mut Evaluator<'_>,
     ) -> Option<usize> {
         let pass = node.candidates.len() as u64 + 8;
-        evaluator.state.spend(pass);
+        evaluator.state.budget.spend(pass);
         let (has_central, measure) = (evaluator.output.mean() == Mean::Central, evaluator.state.settings.measure);
         if has_central && !self.take_central_gains(table, node, evaluator) {
             return None;
@@ -75,7 +75,7 @@ impl Relaxation {
             if evaluator.sign * evaluator.estimate_sums(simd, f64::NAN, tightest).mean <= evaluator.cutoff {
                 return None;
             }
-            evaluator.state.spend(pass);
+            evaluator.state.budget.spend(pass);
             self.find_envelopes(simd, evaluator, Measure::Variance);
             self.take_average_gains(simd, table, node, evaluator);
         }
@@ -90,7 +90,7 @@ impl Relaxation {
         }
         let radius = (evaluator.sd_limit / evaluator.sd_unit) as f32 * (evaluator.output.members() as f32 - 1.0).sqrt();
         for _ in 0..STEPS {
-            evaluator.state.spend(2 * pass);
+            evaluator.state.budget.spend(2 * pass);
             let length = self.aim(simd, evaluator, &node.guess);
             // d·p is at least `constant` plus the sum of the candidates' costs.
             let (mut constant, mut error) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 0.0));

@@ -13,8 +13,10 @@ use crate::encode::{Rows, Value};
 use crate::ensemble::{Additive, Corners, Mean, Summands, Sums};
 use crate::lanes::{LANES, Lanes, sum_each};
 use crate::order::Side;
-use crate::search::domain::{Domain, Region, combinations};
-use crate::search::state::{EVALUATION, SearchState};
+use crate::search::budget::EVALUATION;
+use crate::search::domain::Domain;
+use crate::search::region::{Region, combinations};
+use crate::search::state::SearchState;
 
 /// What is known of a block's candidates.
 #[derive(Clone, Copy, PartialEq)]
@@ -168,7 +170,7 @@ impl<'a> BlockTable<'a> {
             }
             let (last, line_work) = (features[features.len() - 1], domain.line_work(features));
             let _ = domain.for_each_line(features, region, point, &mut |point, open| {
-                state.spend(line_work);
+                state.budget.spend(line_work);
                 candidates.extend(open.map(|position| {
                     point[last] = domain.value(position);
                     store.find(summands, block, point)
@@ -180,7 +182,7 @@ impl<'a> BlockTable<'a> {
             if !domain.has_sums(features) {
                 drop_repeats(store, candidates, start);
             }
-            state.spend((candidates.len() - start) as u64 * EVALUATION);
+            state.budget.spend((candidates.len() - start) as u64 * EVALUATION);
             if candidates.len() == start {
                 return false;
             }
@@ -199,8 +201,7 @@ impl<'a> BlockTable<'a> {
         spans[block] = start..candidates.len();
     }
 
-    /// Sets `line` to `own` and some candidates that differ from it in one feature, tightest first: those 1, 3, 9, …
-    /// values away, and the furthest in the domain.
+    /// Sets `line` to `own` and its [neighbours](Domain::neighbours) along one feature.
     pub(crate) fn list_line(
         &mut self,
         (block, feature): (usize, usize),
@@ -212,10 +213,7 @@ impl<'a> BlockTable<'a> {
         let (store, point) = (&mut self.own.store, &mut self.own.point.values);
         store.apply(own, &self.additive.blocks()[block], point);
         let here = domain.position(feature, point[feature]);
-        let open = domain.line(feature, domain.whole[feature].clone(), point);
-        let distances = |room: usize| {
-            std::iter::successors((room > 0).then_some(1), move |&away| (away < room).then(|| room.min(3 * away)))
-        };
+        let neighbours = domain.neighbours(feature, point);
         // In a long block, few terms read the feature and few points recur. A model without a central one goes the
         // slow way, as the rounding decides the climb's path and so the bounds that a stored model gives.
         let is_long = self.additive.blocks()[block].len() > NARROW && self.additive.output().mean() == Mean::Central;
@@ -223,20 +221,20 @@ impl<'a> BlockTable<'a> {
             point[feature] = domain.value(here);
             store.push(block, point);
         }
-        let mut at = |position| {
-            point[feature] = domain.value(position);
-            if is_long { store.push(block, point) } else { store.find(summands, block, point) }
-        };
         line.clear();
-        line.extend(distances(here.saturating_sub(open.start)).map(|away| at(here - away)));
-        line.reverse();
-        line.push(own);
-        line.extend(distances(open.end.saturating_sub(here + 1)).map(|away| at(here + away)));
+        line.extend(neighbours.map(|position| {
+            point[feature] = domain.value(position);
+            match is_long {
+                _ if position == here => own,
+                true => store.push(block, point),
+                false => store.find(summands, block, point),
+            }
+        }));
         match is_long {
             true => store.complete_from(summands, (block, feature), own),
             false => store.complete(summands, block),
         }
-        state.spend(line.len() as u64 * EVALUATION + domain.line_work(&[feature]));
+        state.budget.spend(line.len() as u64 * EVALUATION + domain.line_work(&[feature]));
     }
 
     /// Puts in place of each unlisted block one block for each of its terms, whose candidates span the term's values
@@ -265,7 +263,7 @@ impl<'a> BlockTable<'a> {
         spans.extend(counts.iter().scan(start, |end, count| Some(std::mem::replace(end, *end + count)..*end)));
         kinds.resize(spans.len(), Kind::Chain);
         candidates.extend(first as Candidate..vertices.central.len() as Candidate);
-        state.spend((candidates.len() - start) as u64 * EVALUATION);
+        state.budget.spend((candidates.len() - start) as u64 * EVALUATION);
         true
     }
 

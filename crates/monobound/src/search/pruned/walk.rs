@@ -1,33 +1,56 @@
-//! A point that moves one block at a time, to where the members' sums agree best near a given signed mean.
+//! The point of a [`Climb`] over a table, which moves one block at a time.
 //!
 //! The variance of the sums costs only one product for each candidate. The variance of probabilities would be a poor
 //! guide: it falls toward 0 and 1, and so draws the walk away from the tightest points.
 
-use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
 use super::evaluator::{Evaluator, sum_candidates};
 use super::table::{BlockTable, Candidate, Kind, range};
 use crate::ensemble::{Mean, Score};
-use crate::lanes::{LANES, Lanes, add_scaled, first_lanes, greatest_lane, load_from};
+use crate::lanes::{LANES, Lanes, add_scaled, load_from};
+use crate::search::climb::{Action, Climb, Goal, Standing};
 
 /// A block of several features, or of more candidates than this, is cut into this many bands of signed mean, and
 /// only the best candidate of each is shortlisted.
 const BANDS: usize = 64;
 
-pub(super) struct Walk<'a, 'b, S> {
+/// Finds a witness, and refines it for at most this many rounds.
+#[inline(always)]
+pub(super) fn climb<S: Simd>(simd: S, table: &mut BlockTable<'_>, evaluator: &mut Evaluator<'_>, rounds: usize) {
+    let mut walk = Walk::from_top(simd, table, evaluator);
+    let moves = walk.moves();
+    if moves.is_empty() {
+        return;
+    }
+    let mut climb = Climb::new(moves.len(), walk.signed_means(), rounds);
+    while let Some(action) = climb.next(&walk.standing(evaluator)) {
+        let candidates = match action {
+            Action::Step(along, goal) => {
+                walk.step(evaluator, moves[along], goal);
+                continue;
+            }
+            Action::Refresh => walk.candidates.clone(),
+            Action::JumpToLoosest => walk.loosest(),
+            Action::JumpToIncumbent => evaluator.incumbent.clone(),
+        };
+        walk.jump(evaluator, candidates);
+    }
+}
+
+struct Walk<'a, 'b, S> {
     simd: S,
     table: &'a mut BlockTable<'b>,
     shortlists: Vec<Shortlist>,
-    pub candidates: Vec<Candidate>,
+    candidates: Vec<Candidate>,
     /// The central model's sum, and that times the side's sign.
     central: f64,
-    pub signed_mean: f32,
+    signed_mean: f32,
     /// The members' sums, with their average and their variance.
     sums: Vec<Lanes>,
     average: f32,
     variance: f32,
-    pub score: Score,
+    score: Score,
     /// The sums without one block.
     rest: Vec<Lanes>,
     /// A vector's product with these is twice its covariance with `rest`.
@@ -35,7 +58,7 @@ pub(super) struct Walk<'a, 'b, S> {
 }
 
 /// What a step changes: a block, or one feature of a block that is unlisted.
-pub(super) type Move = (usize, Option<usize>);
+type Move = (usize, Option<usize>);
 
 /// The candidates that the walk takes in one block, tightest first.
 #[derive(Clone, Default)]
@@ -50,7 +73,7 @@ struct Shortlist {
 impl<'a, 'b, S: Simd> Walk<'a, 'b, S> {
     /// Starts with each block at the top of its shortlist.
     #[inline(always)]
-    pub(crate) fn from_top(simd: S, table: &'a mut BlockTable<'b>, evaluator: &mut Evaluator<'_>) -> Self {
+    fn from_top(simd: S, table: &'a mut BlockTable<'b>, evaluator: &mut Evaluator<'_>) -> Self {
         let zeros = vec![Lanes::default(); table.base().len()];
         let blocks = table.blocks().len();
         let mut walk = Self {
@@ -76,7 +99,7 @@ impl<'a, 'b, S: Simd> Walk<'a, 'b, S> {
     }
 
     /// Every move that can change the point.
-    pub(crate) fn moves(&self) -> Vec<Move> {
+    fn moves(&self) -> Vec<Move> {
         let mut moves = Vec::new();
         for (block, features) in self.table.blocks().iter().enumerate() {
             if self.table.kind(block) == Kind::Unlisted {
@@ -90,7 +113,7 @@ impl<'a, 'b, S: Simd> Walk<'a, 'b, S> {
     }
 
     /// The least and the greatest signed mean that the shortlists reach.
-    pub(crate) fn signed_means(&self) -> [f32; 2] {
+    fn signed_means(&self) -> [f32; 2] {
         let end = |place: fn(&Shortlist) -> usize| {
             self.signed_mean
                 + self
@@ -103,7 +126,7 @@ impl<'a, 'b, S: Simd> Walk<'a, 'b, S> {
     }
 
     /// The loosest candidate of each block.
-    pub(crate) fn loosest(&self) -> Vec<Candidate> {
+    fn loosest(&self) -> Vec<Candidate> {
         let last = |(block, shortlist): (usize, &Shortlist)| match self.table.kind(block) {
             Kind::Unlisted => self.table.candidates(block).last().copied(),
             _ => shortlist.candidates.last().copied(),
@@ -111,14 +134,20 @@ impl<'a, 'b, S: Simd> Walk<'a, 'b, S> {
         self.shortlists.iter().enumerate().filter_map(last).collect()
     }
 
-    /// By what share the standard deviation is too large to be confident.
-    pub(crate) fn excess(&self, evaluator: &Evaluator<'_>) -> f32 {
-        (self.score.uncertainty.sqrt() / evaluator.sd_limit) as f32 - 1.0
+    #[inline(always)]
+    fn standing(&self, evaluator: &mut Evaluator<'_>) -> Standing {
+        Standing {
+            signed_mean: self.signed_mean,
+            excess: (self.score.uncertainty.sqrt() / evaluator.sd_limit) as f32 - 1.0,
+            is_tighter: evaluator.sign * self.score.mean > evaluator.cutoff,
+            best: (!evaluator.incumbent.is_empty()).then_some(evaluator.cutoff),
+            is_over: evaluator.is_over(),
+        }
     }
 
     /// Moves to any point, and draws up the shortlists that suit it.
     #[inline(always)]
-    pub(crate) fn jump(&mut self, evaluator: &mut Evaluator<'_>, candidates: Vec<Candidate>) {
+    fn jump(&mut self, evaluator: &mut Evaluator<'_>, candidates: Vec<Candidate>) {
         self.candidates = candidates;
         self.add_up(evaluator);
         for block in 0..self.shortlists.len() {
@@ -131,9 +160,9 @@ impl<'a, 'b, S: Simd> Walk<'a, 'b, S> {
         }
     }
 
-    /// Moves one block to the nearby candidate with the least variance, plus a penalty for missing the `aim`.
+    /// Moves one block to the nearby candidate that is best for the `goal`.
     #[inline(always)]
-    pub(crate) fn step(&mut self, evaluator: &mut Evaluator<'_>, (block, feature): Move, aim: f32, penalty: f32) {
+    fn step(&mut self, evaluator: &mut Evaluator<'_>, (block, feature): Move, goal: Goal) {
         self.leave_out(evaluator, block);
         let (simd, shortlist) = (self.simd, &mut self.shortlists[block]);
         let central_rest = self.central - self.table.central(self.candidates[block]);
@@ -145,16 +174,14 @@ impl<'a, 'b, S: Simd> Walk<'a, 'b, S> {
         }
         let table = &*self.table;
         // Under a high penalty the best step is a short one.
-        let count = shortlist.candidates.len().min(if penalty > 2.0 { LANES / 2 } else { LANES });
+        let count = shortlist.candidates.len().min(if goal.penalty > 2.0 { LANES / 2 } else { LANES });
         let start = shortlist.place.saturating_sub(count / 2).min(shortlist.candidates.len() - count);
         let (nearby, own) = (&shortlist.candidates[start..][..count], shortlist.place - start);
-        evaluator.state.spend(count as u64 + 4);
+        evaluator.state.budget.spend(count as u64 + 4);
         let variances = table.dots(simd, nearby, &self.weights) + load_from(simd, &shortlist.variances[start..]);
         let growths = (variances - variances[own]) / self.variance.max(1e-20);
         let rises = load_from(simd, &shortlist.signed_means[start..]) - shortlist.signed_means[shortlist.place];
-        let misses = rises + (self.signed_mean - aim);
-        let worths = -growths - misses * misses * penalty;
-        let next = greatest_lane(first_lanes(simd, count).select(worths, f32x16::splat(simd, f32::NEG_INFINITY)));
+        let next = goal.best(self.signed_mean, [rises, growths], count);
 
         // The candidates that it passes over are also tried, tightest first, where they look as if they would do.
         let mut hopeful = evaluator.hopeful(&self.score, rises, growths) & ((1 << count) - 1) & !(1 << own | 1 << next);
@@ -210,7 +237,7 @@ impl<'a, 'b, S: Simd> Walk<'a, 'b, S> {
         shortlist.candidates.clear();
         shortlist.candidates.extend(table.candidates(block));
         if is_banded(table, block) {
-            evaluator.state.spend(shortlist.candidates.len() as u64);
+            evaluator.state.budget.spend(shortlist.candidates.len() as u64);
             let [low, high] = range(shortlist.candidates.iter().map(|&candidate| table.signed_mean(candidate)));
             let bands_per_unit = BANDS as f32 / (high - low).max(1e-9);
             let mut best = [(f32::INFINITY, None); BANDS];

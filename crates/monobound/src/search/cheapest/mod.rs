@@ -3,12 +3,19 @@
 //! Along each axis the cost rises and the constraint only gets easier. So a region's nearest corner bounds its cost, and
 //! its furthest corner says whether any of it can do. Each region is first cut down to what is cheaper than the
 //! incumbent: the branch-reduce-and-bound method of Tuy (2000). It asks only for scores, and so suits any ensemble.
+//! Where the problem is [`Separable`], each member's knapsack cuts a region down much further.
 
-use super::domain::{Region, combinations};
+mod knapsacks;
+mod separable;
+
+use super::budget::{Budget, EVALUATION};
 use super::poll::Poll;
+use super::region::{Region, combinations, halves, partition_point};
 use super::{DEFAULT_BUDGET, Stop};
 use crate::Result;
 use crate::progress::Meter;
+use knapsacks::Knapsacks;
+pub(crate) use separable::Separable;
 
 /// The positions along an axis at which its effect is sampled, to guide the search.
 const SAMPLES: usize = 32;
@@ -47,12 +54,18 @@ pub(crate) trait Problem {
 
     /// How many points are worth judging in one call.
     fn at_once(&self) -> usize;
+
+    /// The members' sums as sums over the axes, if they are.
+    fn separable(&self) -> Option<Separable<'_>>;
 }
 
 /// Searches one problem, any number of times.
 pub(crate) struct Cheapest<'a, P> {
     problem: &'a P,
-    budget: u64,
+    separable: Option<Separable<'a>>,
+    /// Made once the climb has shown which members are the hardest.
+    knapsacks: Option<Knapsacks>,
+    budget: Budget,
     poll: Poll<'a>,
     /// For each axis, some positions with the merit that they add.
     effects: Vec<Vec<(usize, f64)>>,
@@ -61,18 +74,35 @@ pub(crate) struct Cheapest<'a, P> {
     incumbent: Option<Point>,
     /// What a point must cost less than.
     cutoff: f64,
-    evaluations: u64,
 }
 
 impl<'a, P: Problem> Cheapest<'a, P> {
-    pub(crate) fn new(problem: &'a P, budget: u64, meter: &'a Meter<'a>) -> Result<Self> {
-        let (poll, effects, banned) = (Poll::new(meter), effects(problem)?, Vec::new());
-        Ok(Self { problem, budget, poll, effects, banned, incumbent: None, cutoff: f64::INFINITY, evaluations: 0 })
+    /// `None` when even the furthest point falls short.
+    pub(crate) fn new(problem: &'a P, budget: u64, meter: &'a Meter<'a>) -> Result<Option<Self>> {
+        let (mut separable, corner) = (problem.separable(), furthest(&problem.whole()));
+        let verdict = match &mut separable {
+            Some(sums) => sums.estimate(&corner),
+            None => problem.verdicts(&[corner])?[0],
+        };
+        if verdict == Verdict::Short {
+            return Ok(None);
+        }
+        Ok(Some(Self {
+            problem,
+            effects: separable.as_ref().map_or_else(|| effects(problem), |sums| Ok(sums.effects()))?,
+            separable,
+            knapsacks: None,
+            budget: Budget::new(budget),
+            poll: Poll::new(meter),
+            banned: Vec::new(),
+            incumbent: None,
+            cutoff: f64::INFINITY,
+        }))
     }
 
     /// The cheapest point that leaves alone some axis of each earlier answer, and why the search ended.
     pub(crate) fn next(&mut self) -> Result<(Option<Point>, Stop)> {
-        (self.cutoff, self.evaluations) = (f64::INFINITY, 0);
+        (self.cutoff, self.budget) = (f64::INFINITY, Budget::new(self.budget.total));
         let stop = self.search()?;
         let found = self.incumbent.take();
         self.banned.extend(found.iter().map(|point| (0..point.len()).filter(|&axis| point[axis] > 0).collect()));
@@ -82,53 +112,63 @@ impl<'a, P: Problem> Cheapest<'a, P> {
     fn search(&mut self) -> Result<Stop> {
         let Some(whole) = self.reduced(self.problem.whole()) else { return Ok(Stop::Proven) };
         self.climb(&whole)?;
+        let near = self.incumbent.clone().unwrap_or_else(|| furthest(&whole));
+        self.knapsacks =
+            self.separable.as_mut().map(|sums| sums.hardest(&near, |axis, at| self.problem.cost(axis, at)));
         // What lies before the first solution comes first, which takes back all that it overshoots by.
         let before = self.incumbent.iter().map(|point| point.iter().map(|&end| 0..end + 1).collect());
         // Doubt mostly falls toward a region's furthest corner too, but no bound says so. So regions whose corner is unsure
         // wait until the others are done.
         let (mut open, mut unsure): (Vec<Region>, _) = ([whole].into_iter().chain(before).collect(), Vec::new());
-        let mut limit = None;
+        let mut is_past_sure = false;
         while !(open.is_empty() && unsure.is_empty()) {
-            if open.is_empty() && limit.is_none() {
+            if open.is_empty() && !std::mem::replace(&mut is_past_sure, true) {
                 unsure = unsure.into_iter().filter_map(|region| self.reduced(region)).collect();
-                limit = Some(self.allowance(&unsure));
+                self.give_up_if_hopeless(&unsure);
             }
-            if self.evaluations >= limit.unwrap_or(self.budget) {
-                return Ok(if self.evaluations < self.budget { Stop::ProofGivenUp } else { Stop::BudgetSpent });
+            if self.budget.left() == 0 {
+                return Ok(self.budget.stop());
             }
-            let waiting = std::iter::from_fn(|| open.pop().or_else(|| limit.and_then(|_| unsure.pop())));
-            let regions = Vec::from_iter(waiting.filter_map(|at| self.reduced(at)).take(self.problem.at_once()));
-            let corners = Vec::from_iter(regions.iter().map(|at| at.iter().map(|open| open.end - 1).collect()));
+            let waiting = std::iter::from_fn(|| open.pop().or_else(|| unsure.pop_if(|_| is_past_sure)));
+            let at_once = self.at_once();
+            let regions = Vec::from_iter(waiting.filter_map(|at| self.reduced(at)).take(at_once));
+            let corners = Vec::from_iter(regions.iter().map(furthest));
             for (region, verdict) in regions.into_iter().zip(self.try_each(&corners)?).rev() {
                 match verdict {
                     Verdict::Short => {}
-                    Verdict::Unsure => unsure.extend(self.halves(region).into_iter().flatten()),
-                    Verdict::Passes => open.extend(self.halves(region).into_iter().flatten()),
+                    Verdict::Unsure => unsure.extend(self.split(region).into_iter().flatten()),
+                    Verdict::Passes => open.extend(self.split(region).into_iter().flatten()),
                 }
             }
         }
         Ok(Stop::Proven)
     }
 
-    /// The evaluations at which to stop, once only regions are left that have to be gone through point by point.
-    fn allowance(&self, regions: &[Region]) -> u64 {
-        let axes = Vec::from_iter(0..self.effects.len());
+    /// Estimates cost as little alone, and each then profits from what the last has found.
+    fn at_once(&self) -> usize {
+        if self.separable.is_some() { 1 } else { self.problem.at_once() }
+    }
+
+    /// For when only regions are left that have to be gone through point by point.
+    fn give_up_if_hopeless(&mut self, regions: &[Region]) {
+        let (axes, total) = (Vec::from_iter(0..self.effects.len()), self.budget.total);
         let points = regions.iter().map(|region| combinations(&axes, region) as u64).fold(0, u64::saturating_add);
         // Whoever raises the budget wants the proof.
-        let is_hopeless = points > self.budget && self.budget <= DEFAULT_BUDGET;
-        if is_hopeless { self.budget.min(self.evaluations + self.budget / TRIAL) } else { self.budget }
+        if points > total && total <= DEFAULT_BUDGET {
+            self.budget.give_up_after(total / TRIAL);
+        }
     }
 
     /// Finds a first solution, by always taking the move that adds most merit for its cost.
     fn climb(&mut self, whole: &Region) -> Result<()> {
         let mut point: Point = whole.iter().map(|open| open.start).collect();
-        while self.incumbent.is_none() && self.evaluations < self.budget {
+        while self.incumbent.is_none() && self.budget.left() > 0 {
             let step = || {
                 let (axis, position) = self.best_move(&point)?;
                 point[axis] = position;
                 Some(point.clone())
             };
-            let path = Vec::from_iter(std::iter::from_fn(step).take(self.problem.at_once()));
+            let path = Vec::from_iter(std::iter::from_fn(step).take(self.at_once()));
             if self.try_each(&path)?.is_empty() {
                 break;
             }
@@ -150,9 +190,20 @@ impl<'a, P: Problem> Cheapest<'a, P> {
 
     /// Judges points, and keeps the cheapest solution among them.
     fn try_each(&mut self, points: &[Point]) -> Result<Vec<Verdict>> {
-        self.evaluations += points.len() as u64;
+        self.budget.spend(points.len() as u64 * EVALUATION);
         self.poll.after(points.len() as u64)?;
-        let verdicts = self.problem.verdicts(points)?;
+        // Only plain scoring makes a solution.
+        let estimate = match (points, &mut self.separable) {
+            ([point], Some(sums)) => Some((sums.estimate(point), point)),
+            _ => None,
+        };
+        let verdicts = match estimate {
+            Some((Verdict::Passes, point)) if self.cost(point.iter().copied()) < self.cutoff => {
+                self.problem.verdicts(points)?
+            }
+            Some((verdict, _)) => return Ok(vec![verdict]),
+            None => self.problem.verdicts(points)?,
+        };
         for (point, _) in points.iter().zip(&verdicts).filter(|(_, verdict)| **verdict == Verdict::Passes) {
             let cost = self.cost(point.iter().copied());
             let is_usable = || point.iter().enumerate().all(|(axis, &at)| self.problem.usable_from(axis, at) == at);
@@ -172,7 +223,7 @@ impl<'a, P: Problem> Cheapest<'a, P> {
     }
 
     /// The region without the positions that no better solution has; `None` when it holds none.
-    fn reduced(&self, mut region: Region) -> Option<Region> {
+    fn reduced(&mut self, mut region: Region) -> Option<Region> {
         for (axis, open) in region.iter_mut().enumerate() {
             open.start = Some(self.problem.usable_from(axis, open.start)).filter(|&start| start < open.end)?;
         }
@@ -190,11 +241,11 @@ impl<'a, P: Problem> Cheapest<'a, P> {
                 region[axis].end = partition_point(start + 1..end, is_affordable);
             }
         }
-        Some(region)
+        self.knapsacks.as_mut().is_none_or(|knapsacks| knapsacks.narrow(&mut region, self.cutoff)).then_some(region)
     }
 
     /// Along the axis whose ends differ most in merit; the cheaper half last. `None` for a single point.
-    fn halves(&self, mut region: Region) -> Option<[Region; 2]> {
+    fn split(&self, region: Region) -> Option<[Region; 2]> {
         // Until a region has settled which of their axes change, its furthest corner may be a banned one.
         let is_unsettled = |axis: &usize| region[*axis].start == 0 && region[*axis].end > 1;
         let at_risk = self.banned.iter().find(|axes| axes.iter().all(|&axis| region[axis].end > 1));
@@ -207,14 +258,15 @@ impl<'a, P: Problem> Cheapest<'a, P> {
                 (axis, region[axis].start + region[axis].len() / 2)
             }
         };
-        let mut dearer = region.clone();
-        (region[axis].end, dearer[axis].start) = (cut, cut);
-        Some([dearer, region])
+        Some(halves(region, axis, cut))
     }
 
     /// The merit that a position adds, between its samples.
     fn effect(&self, axis: usize, position: usize) -> f64 {
         let samples = &self.effects[axis];
+        if let Some(&(_, merit)) = samples.get(position).filter(|(at, _)| *at == position) {
+            return merit;
+        }
         let next = samples.partition_point(|&(at, _)| at < position).min(samples.len() - 1);
         let ((from, low), (to, high)) = (samples[next.saturating_sub(1)], samples[next]);
         high - (high - low) * to.saturating_sub(position) as f64 / (to - from).max(1) as f64
@@ -235,7 +287,7 @@ fn effects(problem: &impl Problem) -> Result<Vec<Vec<(usize, f64)>>> {
     let positions = Vec::from_iter((0..whole.len()).map(positions));
     let mut points = Vec::new();
     for (axis, &position) in positions.iter().enumerate().flat_map(|(axis, all)| all.iter().map(move |at| (axis, at))) {
-        for mut point in [vec![0; whole.len()], whole.iter().map(|open| open.end - 1).collect()] {
+        for mut point in [vec![0; whole.len()], furthest(&whole)] {
             point[axis] = position;
             points.push(point);
         }
@@ -245,11 +297,6 @@ fn effects(problem: &impl Problem) -> Result<Vec<Vec<(usize, f64)>>> {
     Ok(positions.into_iter().map(|positions| positions.into_iter().zip(merits.by_ref()).collect()).collect())
 }
 
-/// The first position at which a test fails, if it holds for all before that and for none after.
-pub(crate) fn partition_point(mut positions: std::ops::Range<usize>, holds: impl Fn(usize) -> bool) -> usize {
-    while !positions.is_empty() {
-        let middle = positions.start + positions.len() / 2;
-        if holds(middle) { positions.start = middle + 1 } else { positions.end = middle }
-    }
-    positions.start
+fn furthest(region: &Region) -> Point {
+    region.iter().map(|open| open.end - 1).collect()
 }
