@@ -33,7 +33,7 @@ class Bounded(BaseEstimator):
     __metadata_request__fit: ClassVar = {"exposure": True, "count": True, "group": True}
     __metadata_request__score: ClassVar = {"exposure": True, "count": True}
 
-    # An estimator that an earlier release pickled lacks these arguments.
+    # An estimator that an earlier release pickled lacks these.
     family: Family | None = None
     power: float | None = None
     exposure: str | None = None
@@ -42,6 +42,7 @@ class Bounded(BaseEstimator):
     group: str | None = None
     base_rate: float | None = None
     adverse: Adverse | None = None
+    _long_codes: dict[str, list[float]] | None = None
 
     spec: FilePath | None
     random_state: Seed
@@ -268,7 +269,7 @@ class Bounded(BaseEstimator):
     def _adopt(self, declared: Declaration, frame: Frame | None, classes: NDArray[Any] | None) -> None:
         """Sets the fitted attributes, once nothing can fail."""
         self.spec_ = declared
-        self._is_text = _spec.text_columns(declared)
+        self._is_text, self._long_codes = _spec.text_columns(declared), _spec.long_codes(declared)
         names = list(self._is_text)
         self.n_features_in_ = len(names)
         self._takes_arrays = frame is None or [name for name in frame.names if name in self._is_text] == names

@@ -186,7 +186,8 @@ class Monotone(Reviewable):
         self._model = tuned
 
     def _subject(self, frame: Frame) -> tuple[Any, Table]:
-        return self._model, frame.restore_codes(frame.table(self._is_text), _spec.long_codes(self.spec_))
+        codes = _spec.long_codes(self.spec_) if self._long_codes is None else self._long_codes
+        return self._model, frame.restore_codes(frame.table(self._is_text), codes)
 
     def __sklearn_clone__(self) -> Self:
         # Cloning a fitted champion would unfit it.

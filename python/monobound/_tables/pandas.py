@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,11 @@ from monobound import _core
 from monobound._tables import cells
 from monobound._tables.arrow import ordered_dictionary
 from monobound._tables.frame import NARROW, Coded, Column, Frame, Table, floats, label, labelled, unnamed
+
+# Up to this many rows, copying a column is quicker than asking pandas for it.
+COPIED_ROWS = 10_000
+# The types that become doubles by a plain cast.
+PLAIN = frozenset(type(np.dtype(code)) for code in "?bhilqBHILQd")
 
 
 class Pandas(Frame):
@@ -78,8 +84,18 @@ class Pandas(Frame):
 
     def table(self, is_text: Mapping[str, bool]) -> Table:
         # By size, as the columns that are not wanted are converted too.
-        if self.frame.size > cells.FEW_ROWS * len(is_text):
-            return super().table(is_text)
+        height = len(self) * len(self.names) / max(len(is_text), 1)
+        is_few = height <= cells.FEW_ROWS
+        if height <= COPIED_ROWS and not (is_few and any(is_text.values())) and self._is_plain():
+            matrix = np.require(self.frame.to_numpy(np.float64).T, requirements="CA")
+            columns = [self.labelled(name) if text else matrix[self.position(name)] for name, text in is_text.items()]
+            return list(is_text), columns
+        return self._table_of_cells(is_text) if is_few else super().table(is_text)
+
+    def _is_plain(self) -> bool:
+        return PLAIN.issuperset(map(type, self.frame.dtypes.values))
+
+    def _table_of_cells(self, is_text: Mapping[str, bool]) -> Table:
         rows = self.frame.to_numpy(object)
 
         def column(name: str, is_text: bool) -> Column:
@@ -98,10 +114,15 @@ class Pandas(Frame):
         import pandas as pd
 
         def text(coded: Coded) -> Any:
-            return pd.Index(coded[1] or [""]).array.take(coded[0], allow_fill=True)
+            return pd.api.extensions.take(_index(*coded[1] or [""]).values, coded[0], allow_fill=True)
 
         arrays = {name: text(column) if isinstance(column, tuple) else column for name, column in columns}
-        return pd.DataFrame(arrays, index=self.frame.index if rows is None else self.frame.index[rows], copy=False)
+        index = self.frame.index.view() if rows is None else self.frame.index.take(rows)
+        if (from_blocks := _from_blocks()) is None:
+            return pd.DataFrame(arrays, index=index, copy=False)
+        blocks = (array[None] if isinstance(array, np.ndarray) else array for array in arrays.values())
+        places = np.arange(len(arrays))[:, None]
+        return from_blocks(list(zip(blocks, places, strict=True)), index, _index(*arrays).view())
 
     def blank(self, names: list[str]) -> Frame:
         blank = Pandas(self.frame.iloc[:0, [self.position(name) for name in names]].reset_index(drop=True).copy())
@@ -138,6 +159,23 @@ class Pandas(Frame):
 
         arrays = [typed(name, dtype) for name, dtype in zip(self.names, self.frame.dtypes, strict=True)]
         return pd.DataFrame(dict(zip(self.labels, arrays, strict=True)), copy=False)
+
+
+@lru_cache(32)
+def _index(*labels: str) -> Any:
+    import pandas as pd
+
+    return pd.Index(labels)
+
+
+@cache
+def _from_blocks() -> Any:
+    """pandas 3 can make a frame of ready arrays, several times as fast as its constructor does."""
+    try:
+        from pandas.api.internals import create_dataframe_from_blocks
+    except ImportError:
+        return None
+    return create_dataframe_from_blocks
 
 
 def _floats(series: Any) -> NDArray[np.float64]:
