@@ -224,8 +224,10 @@ impl Term {
         Sums { central, members }: Sums<'_>,
     ) {
         if members.is_empty() {
-            let each_row = central.iter_mut().enumerate().take(RUN);
-            return each_row.for_each(|(at, sum)| self.add_central::<TAPS, CELLS>(taps(at), sum));
+            for (at, sum) in (0..RUN).zip(central) {
+                self.add_central::<TAPS, CELLS>(taps(at), sum);
+            }
+            return;
         }
         for (at, sums) in members.chunks_exact_mut(width).enumerate().take(RUN) {
             let taps = taps(at);
@@ -243,9 +245,11 @@ impl Term {
 
     #[inline(always)]
     fn add_central<const TAPS: usize, const CELLS: usize>(&self, taps: [Tap; TAPS], sum: &mut f64) {
-        for tap in taps {
-            let ([first, second], weights) = (tap.cells(&self.central, 1), tap.weights.map(f64::from));
-            *sum += if CELLS == 1 { first[0] * weights[0] } else { first[0] * weights[0] + second[0] * weights[1] };
+        // With no index that can be out of bounds, a loop over rows has no branch.
+        let Some(last) = self.central.len().checked_sub(1) else { return };
+        for Tap { cell, weights } in taps {
+            let part = |next: usize| self.central[(cell as usize + next).min(last)] * f64::from(weights[next]);
+            *sum += if CELLS == 1 { part(0) } else { part(0) + part(1) };
         }
     }
 }
@@ -273,9 +277,9 @@ impl Tap {
         Self { cell, weights: [weight * (1.0 - fraction), weight * fraction] }
     }
 
-    /// Its two cells, each of `width` items.
+    /// Its two cells, each of `width` vectors.
     #[inline(always)]
-    fn cells<T>(self, table: &[T], width: usize) -> [&[T]; 2] {
+    fn cells(self, table: &[Lanes], width: usize) -> [&[Lanes]; 2] {
         let first = self.cell as usize * width;
         let second = (first + width).min(table.len() - width);
         [&table[first..][..width], &table[second..][..width]]

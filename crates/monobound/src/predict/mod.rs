@@ -28,9 +28,6 @@ use crate::progress::Meter;
 use crate::search::Searcher;
 use crate::{Model, Progress, Result};
 
-/// The budgets of the rows that are searched together, at most. A march remembers every point that it scores.
-const SHARED_BUDGET: u64 = 1 << 26;
-
 /// Rows scored in one piece of work.
 pub(crate) fn chunk_size(ensemble: &dyn Ensemble) -> usize {
     (64 * ensemble.rows_at_once()).max(256)
@@ -183,7 +180,7 @@ impl<'a> Predictor<'a> {
         progress: &dyn Progress,
     ) -> Result<Vec<(usize, Searched)>> {
         let meter = Meter::new(progress, rows.len());
-        let together = self.ensemble.rows_at_once().min((SHARED_BUDGET / self.options.search.budget) as usize).max(1);
+        let together = self.searcher.rows_at_once();
         let search = |rows: &[usize]| self.search_together(source, scored, rows, &meter);
         let searched = rows.par_chunks(together).with_max_len(1).map(search).collect::<Result<Vec<_>>>()?;
         Ok(rows.iter().copied().zip(searched.into_iter().flatten()).collect())

@@ -54,6 +54,12 @@ pub const DEFAULT_BUDGET: u64 = 100_000;
 /// evaluations: under the interval rule, and under the paper's.
 const TREE_TRIALS: [u64; 2] = [128, 512];
 
+/// Trees take as long for a few points as for a whole run of them, which this many rows' marches about fill.
+const ROWS_OVER_TREES: usize = 8;
+
+/// The budgets of the rows that are searched together, at most. A march remembers every point that it scores.
+const SHARED_BUDGET: u64 = 1 << 26;
+
 /// What counts as confident, and how to search.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -79,7 +85,7 @@ impl Default for SearchOptions {
 }
 
 /// Checked options.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 struct Settings {
     epsilon: f64,
     measure: Measure,
@@ -219,6 +225,13 @@ impl<'a> Searcher<'a> {
         Ok((march.finish(), trace))
     }
 
+    /// How many rows to search together, so that their points share each call to the ensemble.
+    pub(crate) fn rows_at_once(&self) -> usize {
+        let has_trees = self.ensemble.certified().is_some_and(|model| model.trees().is_some());
+        let wanted = if has_trees { ROWS_OVER_TREES } else { self.ensemble.rows_at_once() };
+        wanted.min((SHARED_BUDGET / self.settings.budget) as usize).max(1)
+    }
+
     /// Runs these searches on this thread. `meter` is only asked whether to go on.
     pub(crate) fn bound_all(&self, tasks: &[(&[Value], Side)], meter: &Meter<'_>) -> Result<Vec<Bound>> {
         let domains = tasks.iter().map(|&(row, side)| Some((self.domain(row, side)?, side)));
@@ -227,19 +240,27 @@ impl<'a> Searcher<'a> {
                 let idle = || self.workspaces.lock().unwrap_or_else(PoisonError::into_inner);
                 let (kept, encoder, additive) = (idle().pop(), self.ensemble.encoder(), model.additive());
                 let mut workspace = kept.unwrap_or_else(|| Workspace::new(additive, encoder.spec().features().len()));
-                let mut search = |(domain, side): (Domain<'_>, _)| match model.trees() {
-                    None => workspace.search(encoder, additive, &domain, self.state(domain.row, side), meter),
-                    Some(_) => {
-                        // A threshold means nothing to the terms alone.
-                        let settings = Settings { settle: None, ..self.settings.clone() };
-                        let state = SearchState::new(encoder, &settings, domain.row, side);
-                        let of_terms = workspace.search(encoder, additive, &domain, state, meter)?;
-                        self.with_trees(of_terms, domain, side, meter)
+                // A threshold means nothing to the terms alone.
+                let has_trees = model.trees().is_some();
+                let settings = Settings { settle: self.settings.settle.filter(|_| !has_trees), ..self.settings };
+                let (mut bounds, mut marches, mut places) = (Vec::new(), Vec::new(), Vec::new());
+                for domain in domains {
+                    let Some((domain, side)) = domain else {
+                        bounds.push(NO_DOMAIN);
+                        continue;
+                    };
+                    let state = SearchState::new(encoder, &settings, domain.row, side);
+                    let of_terms = workspace.search(encoder, additive, &domain, state, meter)?;
+                    if has_trees && (of_terms.witness.is_some() || !of_terms.is_exact()) {
+                        marches.push(self.with_trees(&of_terms, domain, side, meter)?);
+                        places.push(bounds.len());
                     }
-                };
-                let bounds = domains.map(|domain| domain.map_or(Ok(NO_DOMAIN), &mut search)).collect();
+                    bounds.push(of_terms);
+                }
                 idle().push(workspace);
-                bounds
+                self.drive(marches.iter_mut().collect(), meter)?;
+                places.into_iter().zip(marches).for_each(|(place, march)| bounds[place] = march.finish());
+                Ok(bounds)
             }
             (Method::Pruned, None) => self.run(domains, Guided::new, meter),
             _ => self.run(domains, |march| march, meter),
@@ -249,25 +270,24 @@ impl<'a> Searcher<'a> {
     /// Goes on from the best witness of a model's terms alone. Trees change no point's confidence, so it is still a
     /// witness, and where there is none that proof stands. But they reorder the means, so only a march can prove it the
     /// tightest.
-    fn with_trees(&self, of_terms: Bound, domain: Domain<'_>, side: Side, meter: &Meter<'_>) -> Result<Bound> {
+    fn with_trees<'b>(
+        &'b self,
+        of_terms: &Bound,
+        domain: Domain<'b>,
+        side: Side,
+        meter: &Meter<'_>,
+    ) -> Result<Guided<'b>> {
         let (mut state, mut scores) = (self.state(domain.row, side), Vec::new());
-        match &of_terms.witness {
-            None if of_terms.is_exact() => return Ok(of_terms),
-            None => {}
-            Some(Witness { values, .. }) => {
-                self.ensemble.score(&Rows::one(values), self.settings.measure, &mut scores)?;
-                state.offer(values, &scores[0]);
-            }
+        if let Some(Witness { values, .. }) = &of_terms.witness {
+            self.ensemble.score(&Rows::one(values), self.settings.measure, &mut scores)?;
+            state.offer(values, &scores[0]);
         }
         state.iterations = of_terms.iterations;
         state.budget.spend(of_terms.evaluations * budget::EVALUATION);
         if self.settings.budget <= DEFAULT_BUDGET {
             state.budget.give_up_after(TREE_TRIALS[usize::from(self.settings.is_thorough)]);
         }
-        let march = March::new(domain, state, &mut Poll::new(meter))?;
-        let mut search = Guided::new(march);
-        self.drive(vec![&mut search], meter)?;
-        Ok(search.finish())
+        March::new(domain, state, &mut Poll::new(meter)).map(Guided::new)
     }
 
     /// Runs a search that is built on a march in each domain.

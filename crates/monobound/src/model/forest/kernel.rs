@@ -4,7 +4,8 @@
 //! reach. Every split, parents first, moves on those of its rows that go right. That tests each row at every split, but
 //! in vector lanes it is quicker than following one path for each.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u16x32};
 
 use super::{Axis, RUN, Tree};
 use crate::encode::Rows;
@@ -47,23 +48,27 @@ impl Kernel {
     /// The `base` plus every tree, for each row of a run.
     pub(crate) fn sums(&self, level: Level, positions: &Located, base: f64, is_single: bool) -> [f64; RUN] {
         let mut sums = [base; RUN];
-        dispatch!(level, _ => self.add(positions, is_single, &mut sums));
+        dispatch!(level, simd => self.add(simd, positions, is_single, &mut sums));
         sums
     }
 
     #[inline(always)]
-    fn add(&self, positions: &[[u16; RUN]], is_single: bool, sums: &mut [f64; RUN]) {
+    fn add<S: Simd>(&self, simd: S, positions: &[[u16; RUN]], is_single: bool, sums: &mut [f64; RUN]) {
+        const LANES: usize = 32;
         for (jumps, leaves) in &self.trees {
-            let mut reached = [0_u16; RUN];
+            // As vectors they stay in registers from one split to the next.
+            let mut reached = [u16x32::splat(simd, 0); RUN / LANES];
             for &Jump { axis, start, length, from, to } in jumps {
-                for (leaf, position) in reached.iter_mut().zip(&positions[axis as usize]) {
-                    *leaf = if (*leaf == from) & (position.wrapping_sub(start) < length) { to } else { *leaf };
+                for (leaf, positions) in reached.iter_mut().zip(positions[axis as usize].as_chunks::<LANES>().0) {
+                    let goes_right = (u16x32::load_array_ref(simd, positions) - start).simd_lt(length);
+                    *leaf = (goes_right & leaf.simd_eq(from)).select(u16x32::splat(simd, to), *leaf);
                 }
             }
-            let both = sums.iter_mut().zip(reached);
+            let reached = reached.map(|leaves| leaves.to_array());
+            let both = sums.iter_mut().zip(reached.as_flattened());
             match is_single {
-                true => both.for_each(|(sum, leaf)| *sum = add(*sum, leaves[usize::from(leaf)], true)),
-                false => both.for_each(|(sum, leaf)| *sum += leaves[usize::from(leaf)]),
+                true => both.for_each(|(sum, &leaf)| *sum = add(*sum, leaves[usize::from(leaf)], true)),
+                false => both.for_each(|(sum, &leaf)| *sum += leaves[usize::from(leaf)]),
             }
         }
     }

@@ -18,7 +18,7 @@ pub(crate) use kernel::{Kernel, Located, locate_run};
 pub(crate) use proof::Reversal;
 
 /// Up to this many rows are quicker walked down the trees one by one.
-const FEW_ROWS: usize = 4;
+const FEW_ROWS: usize = 1;
 
 /// A constant and some trees.
 #[derive(Clone, Debug, Serialize, Deserialize)]
