@@ -55,6 +55,8 @@ pub(super) struct Climb {
     moves: usize,
     stage: Stage,
     goal: Goal,
+    /// What the pace of the descent is multiplied by.
+    haste: f32,
     /// The sweeps that this stage has finished, and the steps of the one that it is in.
     sweeps: usize,
     steps: usize,
@@ -81,6 +83,7 @@ impl Climb {
             // The point lags behind its aim, which therefore starts above the top and ends below the bottom.
             stage: Stage::Descending { last_aim: bottom - 4.0 },
             goal: Goal { aim: top + 1.6, penalty: 1.0 },
+            haste: 1.0,
             sweeps: 0,
             steps: 0,
             has_stepped: false,
@@ -89,6 +92,10 @@ impl Climb {
             rounds_left: rounds,
             idle_rounds: 0,
         }
+    }
+
+    pub(crate) fn hastened(self, haste: f32) -> Self {
+        Self { haste, ..self }
     }
 
     /// The same with nothing to do but refine a witness that is known.
@@ -115,7 +122,7 @@ impl Climb {
         let has_stepped = take(&mut self.has_stepped);
         if has_stepped {
             // It slows down where it is nearly confident.
-            self.goal.aim -= (0.15 + at.excess).clamp(0.15, 0.4) / self.moves as f32;
+            self.goal.aim -= self.haste * (0.15 + at.excess).clamp(0.15, 0.4) / self.moves as f32;
         }
         if self.steps == 0 && (has_stepped || self.sweeps == 0) {
             if at.is_over || !at.is_tighter {

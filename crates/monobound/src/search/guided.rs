@@ -14,7 +14,9 @@ use crate::encode::{Rows, Value};
 use crate::lanes::LANES;
 
 /// Each round of refinement takes several calls for every feature.
-const ROUNDS: usize = 1;
+const ROUNDS: usize = 2;
+/// So does each sweep of the descent, which therefore goes this many times as fast as over a table.
+const HASTE: f32 = 3.0;
 /// A member may predict the very end of a range, where the link is infinite. It is read as this far inside.
 const INSIDE: f64 = 1e-6;
 
@@ -84,7 +86,8 @@ impl Walk {
     fn resume(&mut self, march: &March<'_>, scores: &[Score]) {
         if self.climb.is_none() {
             self.origin = linked(march, &scores[0]).0;
-            let climb = Climb::new(march.moving.len(), [self.signed_mean(march, &scores[1]), 0.0], ROUNDS);
+            let climb =
+                Climb::new(march.moving.len(), [self.signed_mean(march, &scores[1]), 0.0], ROUNDS).hastened(HASTE);
             self.climb = Some(if march.state.incumbent().is_some() { climb.refining() } else { climb });
         }
         let next = self.goal.map_or(Some(0), |goal| {

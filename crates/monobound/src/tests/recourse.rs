@@ -201,6 +201,48 @@ fn every_plan_is_the_cheapest_and_approved_and_every_none_is_true() {
     assert!(counts[..3].iter().all(|&count| count > 25) && counts[4] > 25, "{counts:?}");
 }
 
+/// With no pairs and no trees, each member's knapsack bounds the search.
+#[test]
+fn plans_over_additive_terms_are_the_cheapest_under_every_link_and_on_either_side() {
+    const COSTS: [f64; 4] = [1.0, 1.3, 0.7, 1.1];
+    let families = ["", "task = 'regression'", "task = 'regression'\nfamily = 'poisson'"];
+    for (seed, (family, adverse)) in (0..).zip(families.into_iter().flat_map(|of| [(of, "high"), (of, "low")])) {
+        let mut random = random(seed);
+        let rows = Vec::from_iter((0..3000).map(|_| Vec::from_iter((0..4).map(|_| random.random_range(0..8).into()))));
+        let outcome = |row: &Vec<f64>| {
+            let risk = 1.0 / (1.0 + (3.0 - 0.2 * (row[0] + row[1] + row[2]) - 0.5 * row[3].sqrt()).exp());
+            (0..if family.is_empty() { 1 } else { 5 }).filter(|_| random.random_bool(risk)).count() as f64
+        };
+        let feature =
+            |at| format!("x{at} = {{ shape = 'increasing', action = {{ step = 1, cost = {} }} }}\n", COSTS[at]);
+        let model = Table::of_rows(&rows).with("y", rows.iter().map(outcome)).fit(&format!(
+            "target = 'y'\n{family}\nadverse = '{adverse}'\ninteractions = 'none'\ntrees = 'none'\n[features]\n{}",
+            String::from_iter((0..4).map(feature))
+        ));
+        let (threshold, toward) = (model.training().target_mean, if adverse == "high" { -1.0 } else { 1.0 });
+        let options = PredictOptions { thresholds: Some(threshold.into()), decide_only: true, ..Default::default() };
+        let grid = product(&vec![Vec::from_iter((0..8).map(f64::from)); 4]);
+        let (table, end) = (Table::of_rows(&grid), if toward > 0.0 { Side::Lower } else { Side::Upper });
+        let scored = model.predict(&table.batch(), &options, &Silent).unwrap();
+        let clears = scored.iter().map(|at| at.is_confident() && toward * (at.bound(end).unwrap() - threshold) > 0.0);
+        let cleared = Vec::from_iter(grid.iter().zip(clears).filter_map(|(point, clears)| clears.then_some(point)));
+
+        let table = Table::of_rows(&rows[..100]);
+        let plans = Planner::new(&model, &options).unwrap().plans(&table.batch(), 1, &Silent).unwrap();
+        let plans = Vec::from_iter(plans.lines().iter().filter(|plan| plan.status != Status::Approved));
+        for plan in &plans {
+            let cost = |point: &&Vec<f64>| {
+                let changes = point.iter().zip(&rows[plan.row]).map(|(to, from)| toward * (to - from));
+                changes.zip(COSTS).map(|(change, cost)| (change >= 0.0).then_some(change * cost)).sum::<Option<f64>>()
+            };
+            let least = cleared.iter().filter_map(cost).reduce(f64::min);
+            let is_least = (plan.cost.unwrap_or(-1.0) - least.unwrap_or(-1.0)).abs() < 1e-9;
+            assert!(plan.exact && is_least, "seed {seed}: {plan:?}, where brute force gives {least:?}");
+        }
+        assert!(plans.iter().filter(|plan| plan.changes.len() > 1).count() > 5, "seed {seed}");
+    }
+}
+
 #[test]
 fn a_search_that_runs_out_of_budget_claims_no_proof() {
     let (book, rows) = (Book::new(4), applicants(4, 200));

@@ -367,6 +367,20 @@ fn on_a_wide_table_the_default_budget_comes_close_to_what_a_large_one_proves() {
     }
     assert!(shortfalls.len() >= 10 && shortfalls.iter().all(|&shortfall| shortfall > -1e-6), "{shortfalls:?}");
     assert!(shortfalls.iter().sum::<f64>() < 0.005 * shortfalls.len() as f64, "{shortfalls:?}");
+
+    // The same climb, over scores alone.
+    let opaque = Opaque(&model, AtomicUsize::new(0));
+    let options = SearchOptions { epsilon: Some(quick.policy().epsilon), budget: 10_000, ..SearchOptions::default() };
+    let (searcher, mut shortfalls) = (Searcher::new(&opaque, &options).unwrap(), Vec::new());
+    for (row, thorough) in thorough.source().encode().iter().zip(thorough.iter()) {
+        for &side in Side::ALL {
+            if let Some(best) = thorough.search(side).and_then(|search| search.witness.as_ref()) {
+                let found = searcher.bound(row, side).unwrap().witness.unwrap();
+                shortfalls.push(side.sign() * (best.mean - found.mean));
+            }
+        }
+    }
+    assert!(shortfalls.iter().sum::<f64>() < 0.02 * shortfalls.len() as f64, "{shortfalls:?}");
 }
 
 #[test]

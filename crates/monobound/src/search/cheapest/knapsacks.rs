@@ -170,3 +170,55 @@ fn is_broken<S: Simd>(limit: Limit, loads: f32x16<S>) -> bool {
 fn last(open: &Range<usize>) -> usize {
     open.end - 1
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::lanes::LANES;
+    use crate::tests::support::{product, random};
+
+    #[test]
+    fn narrowing_keeps_every_affordable_point_within_the_limit_and_closes_more_than_the_furthest_corner_does() {
+        let (mut closed, mut empty) = (0, 0);
+        for seed in 0..600 {
+            let mut random = random(seed);
+            let (mut loads, mut costs, scale) = (Vec::new(), Vec::new(), 1e20_f64.powi(seed as i32 % 3 - 1));
+            for _ in 0..random.random_range(1..=3) {
+                let (mut load, mut cost) = (vec![Lanes::default()], vec![0.0]);
+                for at in 0..random.random_range(1..9) {
+                    // Some steps are free, and some gain nothing.
+                    let [gain, price] = [(); 2].map(|()| random.random_range(-0.2..1.0_f32).max(0.0));
+                    load.push(Lanes(load[at].0.map(|load| load - gain * random.random_range(0.7..1.3))));
+                    cost.push(cost[at] + scale * f64::from(price));
+                }
+                loads.push(load);
+                costs.push(cost);
+            }
+            let base = Lanes(std::array::from_fn(|_| random.random_range(1.0..2.0)));
+            let limit = Limit { most: 0.0, rank: random.random_range(0..5), fraction: random.random() };
+            let end = |point: &[usize]| {
+                let load =
+                    |lane| point.iter().zip(&loads).fold(base.0[lane], |sum, (&at, axis)| sum + axis[at].0[lane]);
+                let mut sorted = Vec::from_iter((0..LANES).map(load));
+                sorted.sort_by(|a, b| b.total_cmp(a));
+                (1.0 - limit.fraction) * sorted[limit.rank] + limit.fraction * sorted[limit.rank + 1]
+            };
+            let cost = |point: &[usize]| point.iter().zip(&costs).map(|(&at, axis)| axis[at]).sum::<f64>();
+            let mut region = Region::from_iter(loads.iter().map(|axis| random.random_range(0..2)..axis.len()));
+            let points = product(&Vec::from_iter(region.iter().map(|open| Vec::from_iter(open.clone()))));
+            let cutoff = cost(&points[random.random_range(0..points.len())]);
+            let solutions = Vec::from_iter(points.iter().filter(|point| cost(point) <= cutoff && end(point) < -1e-5));
+            let corner_clears = end(&Vec::from_iter(region.iter().map(last))) < 0.0;
+            let is_open =
+                Knapsacks::new(base, loads.clone(), |axis, at| costs[axis][at], limit).narrow(&mut region, cutoff);
+            for point in &solutions {
+                assert!(is_open && point.iter().zip(&region).all(|(at, open)| open.contains(at)), "seed {seed}");
+            }
+            empty += usize::from(corner_clears && solutions.is_empty());
+            closed += usize::from(corner_clears && !is_open);
+        }
+        assert!(empty > 50 && 2 * closed > empty, "{closed} of {empty}");
+    }
+}
