@@ -73,6 +73,11 @@ class Contest:
         model, threshold = self.fitted(THREADS), float(np.median(self.y)) if self.regression else 0.3
         return lambda: model.predict_bounds(self.test_raw, threshold=threshold)["mean"]
 
+    def means(self) -> Predict:
+        """The predictions alone, which is all that EBM gives."""
+        model = self.fitted(THREADS)
+        return lambda: model.predict(self.test_raw) if self.regression else model.predict_proba(self.test_raw)[:, 1]
+
     def fitted(self, threads: int) -> MonotoneClassifier | MonotoneRegressor:
         estimator = MonotoneRegressor if self.regression else MonotoneClassifier
         return estimator(spec=self.dataset.spec_path, n_jobs=threads).fit(self.raw, self.labels)
@@ -131,10 +136,11 @@ def fitting(contest: Contest) -> list[str]:
 def scoring(contest: Contest) -> list[str]:
     """Against hessboost, the fastest peer that scores ten members, and EBM, which averages them beforehand."""
     fits = contest.variants() | {"hessboost": contest.hessboost, "EBM": contest.ebm, "whole": contest.whole_job}
+    fits["means"] = contest.means
     times = side_by_side({name: fit() for name, fit in fits.items()}, 7)
-    peers = [f"{1e3 * times['hessboost']:.1f}", f"{1e3 * times['EBM']:.2f} ({times['EBM'] / times['default']:.1f}×)"]
     whole = f"{1e3 * times['whole']:.3g} ({times['hessboost'] / times['whole']:.2g}×)"
-    return [contest.dataset.name, peers[0], *ours(times, "hessboost"), peers[1], whole]
+    means = [f"{1e3 * times['EBM']:.2f}", f"{1e3 * times['means']:.3g} ({times['EBM'] / times['means']:.1f}×)"]
+    return [contest.dataset.name, f"{1e3 * times['hessboost']:.1f}", *ours(times, "hessboost"), whole, *means]
 
 
 def memory(dataset: Dataset) -> Iterator[list[str]]:
@@ -172,7 +178,8 @@ def main() -> None:
         header = ["Data", "hessboost, ms", "monobound, ms", "Two threads against one"]
         large = [contest for contest in contests if contest.dataset.name in LARGE]
         print_table("Fitting", header, map(fitting, large))
-        print_table("Scoring", [*header, "EBM, ms", "With bounds and a decision, ms"], map(scoring, large))
+        more = ["With bounds and a decision, ms", "EBM, ms", "Predictions alone, ms"]
+        print_table("Scoring", header + more, map(scoring, large))
         print_table(
             "The command line on all of gmsc",
             ["Command", "Seconds", "Peak MB"],

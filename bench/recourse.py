@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import Dataset, parser, print_table, side_by_side
+from common import Dataset, parser, print_table, seconds, side_by_side
 from monobound import MonotoneClassifier
 
 # The features that can change, and the threshold.
@@ -77,7 +77,10 @@ def figures(dataset: Dataset, most: int) -> list[object]:
 
 
 def peers(dataset: Dataset, count: int) -> list[list[object]]:
-    """Each tool has its own model of the same rows. The time of a row is the wall time of one call."""
+    """Each tool has its own model of the same rows. The time of a row is the wall time of one call.
+
+    When the tools take turns, each finds the processor's caches filled by another. That is most of a call that is short.
+    """
     import dice_ml
     from optbinning import BinningProcess, Scorecard
     from optbinning.scorecard import Counterfactual
@@ -114,8 +117,13 @@ def peers(dataset: Dataset, count: int) -> list[list[object]]:
         {name: lambda at=at, tool=tool: tool(rows[at : at + 1]) for name, tool in tools.items()}
         for at in range(len(rows))
     ]
-    medians = pd.DataFrame([side_by_side(works, 2) for works in each]).median()
-    return [[name, f"{1e3 * median:.3g}", f"{median / medians['monobound']:.0f}×"] for name, median in medians.items()]
+    in_turns = pd.DataFrame([side_by_side(works, 2) for works in each]).median()
+    in_a_run = pd.Series({name: np.median([seconds(works[name], 1) for works in each]) for name in tools})
+
+    def cells(medians: pd.Series, name: str) -> list[str]:
+        return [f"{1e3 * medians[name]:.3g}", f"{medians[name] / medians['monobound']:.0f}×"]
+
+    return [[name, *cells(in_turns, name), *cells(in_a_run, name)] for name in tools]
 
 
 def main() -> None:
@@ -137,7 +145,8 @@ def main() -> None:
     print_table("Plans", header, (figures(Dataset.load(arguments.data, name), arguments.rows) for name in BOOKS))
     if arguments.peer_rows:
         rows = peers(Dataset.load(arguments.data, "heloc"), arguments.peer_rows)
-        print_table("The median declined row of heloc", ["Tool", "ms", "Over ours"], rows)
+        header = ["Tool", "ms, tools in turns", "Over ours", "ms, row after row", "Over ours"]
+        print_table("The median declined row of heloc", header, rows)
 
 
 if __name__ == "__main__":

@@ -38,7 +38,8 @@ class Advising(Bounded):
         """
         frame, options = self._frame(X), self._options(settings, threshold=threshold)
         columns = self._ask("Planning", _core.recourse, *self._subject(frame), options, count("plans", plans))
-        return frame.results(columns, np.asarray(dict(columns)["row"], np.intp) - 1)
+        rows = dict(columns)["row"]
+        return frame.results(columns, None if len(rows) == len(frame) else np.asarray(rows, np.intp) - 1)
 
     def offer(self, X: Any, feature: Name, *, threshold: Threshold = None, **settings: Unpack[Settings]) -> Any:
         """Find the least favourable value of one feature at which each row would be approved as confident.

@@ -88,6 +88,8 @@ class Pandas(Frame):
         is_few = height <= cells.FEW_ROWS
         if height <= COPIED_ROWS and not (is_few and any(is_text.values())) and self._is_plain():
             matrix = np.require(self.frame.to_numpy(np.float64).T, requirements="CA")
+            if self.names == list(is_text) and not any(is_text.values()):
+                return list(is_text), matrix.T
             columns = [self.labelled(name) if text else matrix[self.position(name)] for name, text in is_text.items()]
             return list(is_text), columns
         return self._table_of_cells(is_text) if is_few else super().table(is_text)
@@ -114,7 +116,8 @@ class Pandas(Frame):
         import pandas as pd
 
         def text(coded: Coded) -> Any:
-            return pd.api.extensions.take(_index(*coded[1] or [""]).values, coded[0], allow_fill=True)
+            codes, labels = coded
+            return _one_text(codes.item(), *labels).copy() if len(codes) == 1 else _texts(codes, labels)
 
         arrays = {name: text(column) if isinstance(column, tuple) else column for name, column in columns}
         index = self.frame.index.view() if rows is None else self.frame.index.take(rows)
@@ -159,6 +162,18 @@ class Pandas(Frame):
 
         arrays = [typed(name, dtype) for name, dtype in zip(self.names, self.frame.dtypes, strict=True)]
         return pd.DataFrame(dict(zip(self.labels, arrays, strict=True)), copy=False)
+
+
+def _texts(codes: Any, labels: Sequence[str]) -> Any:
+    import pandas as pd
+
+    return pd.api.extensions.take(_index(*labels or [""]).values, codes, allow_fill=True)
+
+
+@lru_cache(256)
+def _one_text(code: int, *labels: str) -> Any:
+    """Calls for one row give the same few texts again and again."""
+    return _texts([code], labels)
 
 
 @lru_cache(32)
