@@ -87,7 +87,7 @@ class Pandas(Frame):
         height = len(self) * len(self.names) / max(len(is_text), 1)
         is_few = height <= cells.FEW_ROWS
         if height <= COPIED_ROWS and not (is_few and any(is_text.values())) and self._is_plain():
-            matrix = np.require(self.frame.to_numpy(np.float64).T, requirements="CA")
+            matrix = np.require(self.frame.to_numpy(np.float64).T, requirements=["C", "A"])
             if self.names == list(is_text) and not any(is_text.values()):
                 return list(is_text), matrix.T
             columns = [self.labelled(name) if text else matrix[self.position(name)] for name, text in is_text.items()]

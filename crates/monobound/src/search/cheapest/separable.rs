@@ -7,7 +7,7 @@ use fearless_simd::{Level, dispatch};
 
 use super::Verdict;
 use super::knapsacks::{Knapsacks, Limit};
-use crate::ensemble::{Measure, Output, Policy, Quantiles, Vertices};
+use crate::ensemble::{Mean, Measure, Output, Policy, Quantiles, Vertices};
 use crate::lanes::{EXP_LIMIT, LANES, Lanes, add_scaled};
 use crate::order::Side;
 
@@ -26,6 +26,8 @@ pub(crate) struct Separable<'a> {
     sign: f32,
     offsets: Vec<Lanes>,
     limit: Limit,
+    /// An interval holds the central model too, whose sum times the sign must not pass this.
+    central_limit: f64,
     rounding: f32,
     /// Working space.
     sums: Vec<Lanes>,
@@ -62,6 +64,10 @@ impl<'a> Separable<'a> {
             sign: sign as f32,
             offsets: Lanes::pack(&offsets).collect(),
             limit: Limit { most, rank: quantiles.rank, fraction: quantiles.fraction },
+            central_limit: match output.mean() {
+                Mean::Central => sign * sum + f64::from(rounding),
+                Mean::Average => f64::INFINITY,
+            },
             rounding,
             simd: Level::new(),
         })
@@ -77,7 +83,7 @@ impl<'a> Separable<'a> {
     pub(super) fn estimate(&mut self, point: &[usize]) -> Verdict {
         dispatch!(self.simd, simd => {
             let central = self.add_up(simd, point);
-            if self.limit.is_broken(simd, &self.loads) {
+            if self.limit.is_broken(simd, &self.loads) || f64::from(self.sign) * central > self.central_limit {
                 return Verdict::Short;
             }
             let (score, (offset, scale)) =
