@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use monobound::encode::Doubt;
 use monobound::order::Side;
 use monobound::recourse::Planner;
 use monobound::search::Ensemble;
@@ -83,20 +82,18 @@ impl Demo {
     }
 }
 
-/// Tells of an applicant whom only a witness can settle: one beyond the training data, where the members' agreement
-/// means nothing.
+/// Tells of the riskiest applicant whom only a witness can settle.
 fn walk_through(page: &mut impl Write, model: &Model, predictions: &Predictions<'_>, truth: &[f64]) -> Result<()> {
-    let beyond =
-        predictions.iter().enumerate().filter(|(_, row)| row.doubt.is_some_and(|at| at != Doubt::Disagreement));
-    let (index, row) = beyond
+    let unsure = predictions.iter().enumerate().filter(|(_, row)| !row.is_confident());
+    let (index, row) = unsure
         .filter(|(_, row)| row.decision(THRESHOLD) == Decision::Above)
         .max_by(|a, b| a.1.score.mean.total_cmp(&b.1.score.mean))
-        .context("no applicant beyond the training data was decided by a bound")?;
+        .context("no unsure applicant was decided by a bound")?;
     let found = row.search(Side::Lower).and_then(|search| search.witness.as_ref());
     let ((witness, bound), doubt) = found.zip(row.bound(Side::Lower)).zip(row.doubt).context("it has no witness")?;
     let (encoder, applicant) = (model.encoder(), predictions.source().encode_row(index));
 
-    writeln!(page, "\n3. Applicant {} is like nobody in the book ({}),", index + 1, encoder.describe(doubt))?;
+    writeln!(page, "\n3. Applicant {} is unusual ({}),", index + 1, encoder.describe(doubt))?;
     writeln!(page, "   so the models' own figure cannot be trusted. The search looks for a witness: a case that they")?;
     writeln!(page, "   are sure of, and that the rules prove to be no riskier.\n")?;
     writeln!(page, "   {:<14}{:>15}{:>15}", "", "applicant", "witness")?;

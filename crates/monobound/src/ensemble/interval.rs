@@ -23,7 +23,7 @@ pub(crate) fn normal_quantile(probability: f64) -> f64 {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Leverage {
-    /// It is counted from the intercept, and so follows a shift of the model's level.
+    /// It is counted from the members' average intercept, and so follows a shift of the model's level.
     pub centre: f64,
     pub spread: f64,
 }

@@ -2,16 +2,17 @@ use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 
 use super::{Resampler, wild_rows};
-use crate::encode::{Encoder, Sample};
+use crate::encode::{Encoder, Sample, Target};
 use crate::family::Family;
 use crate::lanes::{LANES, Lanes};
 use crate::tests::frame::{Frame, event, normal};
 use crate::tests::support::random;
 
-/// Rows of x, y and a third column n, under a spec with these further keys.
+/// Rows of x, y and a third column n, under a spec with these further keys. They keep their order.
 fn sample(keys: &str, rows: &[[f64; 3]]) -> Sample {
     let spec = format!("target = 'y'\n{keys}\nfeatures = {{ x = 'free' }}").parse().unwrap();
-    Encoder::fit(&spec, &Frame::of_rows(["x", "y", "n"], rows).batch()).unwrap().1
+    let frame = Frame::of_rows(["x", "y", "n"], rows);
+    Encoder::fit_to(&spec, &frame.batch(), Target::read(&spec, &frame.batch(), None).unwrap()).unwrap().1
 }
 
 fn resampler(keys: &str, rows: &[[f64; 3]]) -> Resampler {

@@ -63,6 +63,12 @@ impl Default for Special {
     }
 }
 
+impl From<Vec<f64>> for Special {
+    fn from(codes: Vec<f64>) -> Self {
+        Self::List(codes.into_iter().map(Symbol::Number).collect())
+    }
+}
+
 /// One special code of a feature.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]

@@ -144,7 +144,7 @@ fn weights_are_relative_and_rows_of_weight_zero_leave_no_trace() {
 #[test]
 fn an_unsupported_row_is_never_confident_and_is_bounded_only_if_the_value_can_move() {
     let model = fit(&LoanBook::simulate(20_000, 1), &FitOptions::default());
-    let most = |feature: usize| model.encoder().profiles()[feature].range.unwrap()[1];
+    let most = |feature: usize| model.encoder().profiles()[feature].reach.unwrap()[1];
     let purposes = ["car".to_owned(), "yacht".to_owned()];
     let batch = [
         ("late_90", Column::Numbers(&[0.0, 40.0, most(0), 0.0, 0.0, f64::NAN])),

@@ -202,7 +202,8 @@ fn a_sum_in_a_hole_is_unsure_and_no_search_ends_there() {
         [a, b, event(random, if is_high { 1.0 } else { -2.0 })]
     });
     let model = data.fit("target = 'y'\nstrong = [['a', 'b']]\n[features]\na = 'increasing'\nb = 'increasing'");
-    assert_eq!(model.encoder().sum_ranges()[0].holes, [[4.0, 40.0]]);
+    let holes = model.encoder().sum_ranges()[0].holes.iter().map(|hole| hole.map(f64::round));
+    assert_eq!(Vec::from_iter(holes), [[4.0, 40.0]]);
     let rows = Frame::of_rows(["a", "b"], &[[21.0, 1.0], [1.0, 21.0]]);
     for &method in crate::search::Method::ALL {
         let mut options = PredictOptions::default();

@@ -23,10 +23,19 @@ fn intervals(model: &Model, rows: &Frame) -> Vec<[f64; 2]> {
 #[test]
 fn the_order_of_the_rows_changes_neither_the_model_nor_its_intervals() {
     let mut draw = random(0);
-    let mut rows = Vec::from_iter((0..4000).map(|row| {
+    let mut rows = Vec::from_iter((0..8000).map(|row| {
         let [a, b, c] = [(); 3].map(|()| normal(&mut draw));
         // The labels are equally common, so that their order too could follow the rows'.
-        [a, b, c, f64::from(row % 4), event(&mut draw, 4.0 * a.max(0.0) * b.max(0.0) * c.max(0.0) - 1.0)]
+        [
+            a,
+            b,
+            c,
+            f64::from(row % 4),
+            event(
+                &mut draw,
+                3.0 * f64::from(a > 0.0 && b > 0.0) + 4.0 * f64::from(a > 0.5 && b > -0.5 && c.abs() < 0.7) - 3.0,
+            ),
+        ]
     }));
     let spec = "target = 'y'\nfeatures = { a = 'increasing', b = 'increasing', c = 'free', k = 'categorical' }";
     let table = |rows: &[[f64; 5]]| Frame::of_rows(["a", "b", "c", "k", "y"], rows);

@@ -150,6 +150,20 @@ impl Model {
         let strategy = search.run(&model, model.recalibration().filter(|_| aims.recalibrate), progress)?;
         Ok((model.with_policy(strategy.policy.clone())?, strategy))
     }
+
+    /// The strategy of [`tuned`](Self::tuned) alone.
+    ///
+    /// # Errors
+    /// Those of [`strategy`].
+    pub fn strategy(
+        &self,
+        batch: &Batch<'_>,
+        options: &PredictOptions,
+        aims: impl Into<Aims>,
+        progress: &dyn Progress,
+    ) -> Result<Strategy> {
+        Ok(self.tuned(batch, options, aims, progress)?.1)
+    }
 }
 
 /// The search for a policy, with aims that are checked against a table.

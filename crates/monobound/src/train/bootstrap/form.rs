@@ -6,7 +6,7 @@
 //! member can err on one side only, which is a bias of that order too. So the form error's square is
 //!
 //! ```text
-//! (P(not a GLM | data) + the share held flat) × d / I  +  what a lack-of-fit test clearly finds.
+//! (P(not a GLM | data) + the share that constraints take) × d / I  +  what a lack-of-fit test clearly finds.
 //! ```
 
 use super::lack_of_fit;
@@ -23,12 +23,12 @@ pub(super) struct Misspecification {
     variance: f64,
     /// The posterior probability that the truth is not a GLM.
     probability: f64,
-    /// The share of the curves' cells that a constraint holds flat.
+    /// The share of the curves' freedom that the constraints take.
     share_held: f64,
     /// What the lack-of-fit test finds.
     found: f64,
-    /// The error cannot exceed the whole of the residuals.
-    most: f64,
+    /// The mean square of the residuals, which the error cannot exceed.
+    residual: f64,
     /// `None` with an offset, whose effect is known and must not be tilted.
     leverage: Option<Leverage>,
 }
@@ -45,7 +45,7 @@ impl Misspecification {
             share_held: curves.share_held(),
             found: lack_of_fit::mean_square(pooled, perturber)?,
             // That is their variance as a share of the prediction, which in logarithms is far less when it is large.
-            most: if pooled.likelihood.family.link_kind() == Link::Log { libm::log1p(noise) } else { noise },
+            residual: if pooled.likelihood.family.link_kind() == Link::Log { libm::log1p(noise) } else { noise },
             leverage: pooled.encoder.spec().offset().is_none().then(|| leverage(pooled, information)),
         })
     }
@@ -53,10 +53,11 @@ impl Misspecification {
     /// The form error of a model with these `trees`, and where it grows.
     ///
     /// Trees keep only a share of the terms, and so of the members' spread. Nothing resamples the trees, so the form error
-    /// makes up for the rest.
+    /// makes up for the rest. They also test the fit, and are taken to leave as much error as they remove.
     pub(super) fn allowance(&self, trees: Option<&Boosted>) -> (f64, Option<Leverage>) {
         let (share, weight) = trees.map_or((self.probability + self.share_held, 1.0), |trees| (1.0, trees.weight));
-        let bias = (share * self.variance + self.found).min(self.most);
+        let found = self.found.max(trees.map_or(0.0, |trees| trees.gain * self.residual));
+        let bias = (share * self.variance + found).min(self.residual);
         let error = (bias + (1.0 - weight * weight) * self.variance).sqrt();
         // A fit that finds next to nothing does not know how its true sums are spread, beyond its errors.
         let least = self.variance.sqrt().hypot(error / weight);

@@ -25,8 +25,8 @@ use crate::lanes::{LANES, Lanes};
 /// The number of partitions, and the cuts of each. Every cut runs across all the rows.
 const PARTITIONS: usize = 32;
 const CUTS: usize = 12;
-/// An excess counts only beyond this many standard errors.
-const CLEAR: f64 = 2.0;
+/// An excess counts only beyond this many standard errors. A sum of squares has a long tail, so chance passes two often.
+const CLEAR: f64 = 3.0;
 /// The rows of a cell share about this part of an error's mean square. The rest varies within cells.
 const SHARED: f64 = 1.0 / 6.0;
 /// Lanes 0 to 13 hold wild-bootstrap replicates of a row's gradient. The last two hold the real one and its curvature.

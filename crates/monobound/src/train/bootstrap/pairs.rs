@@ -91,10 +91,10 @@ impl Pooled<'_> {
 }
 
 /// The log odds against one more pair of these `inputs`, when every number of pairs is equally likely (Scott and Berger,
-/// 2010). One is added for the surface's λ, which is chosen to suit the data.
+/// 2010). One each is added for the surface's λ and for its kind, which are chosen to suit the data (Akaike, 1974).
 fn log_odds_against(inputs: usize, found: usize) -> f64 {
     let left = (inputs * (inputs - 1) / 2).saturating_sub(found);
-    1.0 + libm::log(left as f64 / (found + 1) as f64).max(0.0)
+    2.0 + libm::log(left as f64 / (found + 1) as f64).max(0.0)
 }
 
 impl Candidates {

@@ -96,9 +96,10 @@ impl Component {
         self.prior.evidence_of_curvature(&self.cells, &self.covariance)
     }
 
-    /// The share of its cells that a constraint held in its last step.
+    /// The constraints that bound in its last step, as a share of those and its degrees of freedom together.
     pub(crate) fn share_held(&self) -> f64 {
-        self.multipliers.iter().filter(|&&multiplier| multiplier > 0.0).count() as f64 / self.cells.len() as f64
+        let binding = self.multipliers.iter().filter(|&&multiplier| multiplier > 0.0).count() as f64;
+        binding / (binding + self.spent).max(1.0)
     }
 
     /// The penalties' gradient at some cells.
