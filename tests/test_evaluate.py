@@ -36,7 +36,7 @@ def case(request, run, tmp_path_factory):
     model, test = folder / "model.json", folder / "test.csv"
     run("fit", folder / "train.csv", "--spec", folder / "spec.toml", "-o", model, "--members", 16)
     options = ["--threshold", "102,106" if request.param in ("regression", "price") else "0.15,0.3"]
-    options += ["--rule", "paper"] if request.param == "tied" else []
+    options += {"tied": ["--rule", "paper"], "poisson": ["--measure", "variance"]}.get(request.param, [])
     run("predict", model, test, "-o", folder / "scored.csv", *options)
     rows = frame.join(pd.read_csv(folder / "scored.csv", engine="pyarrow"))
     if request.param == "poisson":

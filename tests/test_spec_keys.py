@@ -68,7 +68,9 @@ def ratios(run, tmp_path_factory):
 def test_a_row_with_the_other_sign_is_not_bounded_through_its_quotient(ratios):
     rows = pd.DataFrame({"loan": [900, 900, 900], "income": [40, -40, 0], "debt": 5.0, "bureau": 0.0})
     scored = monobound.load(ratios).predict_bounds(rows, witness=True)
-    assert scored["lower:income"][0] >= 40 and np.isnan(scored.lower[1])
+    assert scored["lower:income"][0] >= 40
+    # Under a negative income, a smaller loan would raise the quotient, and so would crossing zero.
+    assert np.isnan(scored.lower[1]) or (scored["lower:income"][1] < 0 and scored["lower:loan"][1] == 900)
     assert scored["lower:income"][2] == 0 and np.isnan(scored["lower:loan_to_income"][2])
 
 

@@ -224,11 +224,12 @@ def test_a_damaged_file_is_refused(tmp_path):
 @pytest.mark.parametrize("kind", ["own", "champion"])
 def test_every_route_takes_a_model_with_trees(kind, run, command, predict, tmp_path):
     model, data, spec, scored = (tmp_path / name for name in ("model.json", "rows.csv", "spec.toml", "scored.csv"))
+    X, RISK, Y = deep_book(4000)
     X.assign(y=Y).to_csv(data, index=False)
     spec.write_text(
         'target = "y"\n[features]\n"late days" = "increasing"\nincome = "decreasing"\nage = "free"\npurpose = "categorical"'
     )
-    booster = light()
+    booster = light(rows=X, y=Y)
     booster.save_model(tmp_path / "light.txt")
     run("fit", data, "--spec", spec, "-o", model, *(["--champion", tmp_path / "light.txt"] * (kind == "champion")))
     assert "monotone trees" in run("inspect", model)

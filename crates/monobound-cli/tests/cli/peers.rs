@@ -109,7 +109,7 @@ fn increasing_speaks_of_the_positive_label_and_a_mistake_gets_a_warning() {
     let ((right, about), (wrong, _)) = (fit(1), fit(0));
     assert!(!right.contains("warning"), "{right}");
     assert_holds(&about, &["the probability that y is 1 never falls as the feature grows"]);
-    assert_holds(&wrong, &["warning: the data contradict \"z\" being increasing", "the odds that y is 0 fall"]);
+    assert_holds(&wrong, &["warning: the data contradict \"z\" being increasing", "the log odds that y is 0 fall"]);
 }
 
 #[test]

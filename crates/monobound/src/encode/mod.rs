@@ -102,7 +102,7 @@ impl Encoder {
             Source::new(features, &profiles, &lexicons(features, &profiles), &Notation::default(), batch, false)?
                 .encode();
         let sample = Sample { rows, target }.without_weightless_rows();
-        let Sample { rows, target } = if learner == Learner::Own { sample.in_canonical_order() } else { sample };
+        let Sample { rows, target } = if learner == Learner::Own { sample.in_canonical_order(spec) } else { sample };
         check_directions(spec, &rows)?;
         profiles.par_iter_mut().zip(features).enumerate().for_each(|(position, (profile, feature))| {
             profile.observe(feature, position, &rows, &target);

@@ -1,11 +1,12 @@
 //! Training data, encoded.
 
-use std::hash::BuildHasher;
-
-use foldhash::quality::FixedState;
+use rand::SeedableRng;
+use rand::rngs::ChaCha8Rng;
+use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use super::{Rows, Target};
+use super::{Rows, Target, sort_key};
+use crate::spec::Spec;
 
 /// Training data, encoded, without its rows of weight zero.
 #[derive(Clone, Debug)]
@@ -27,16 +28,19 @@ impl Sample {
     }
 
     /// In an order that depends only on what the rows hold. Folds and random draws go by position, so a fit then does not
-    /// depend on the order of its table.
-    pub(crate) fn in_canonical_order(self) -> Self {
-        let Self { rows, target } = &self;
+    /// depend on the order of its table. The rows are sorted, which no change of units affects, and then shuffled.
+    pub(crate) fn in_canonical_order(self, spec: &Spec) -> Self {
+        let (Self { rows, target }, declared) = (&self, spec.declared_features().len());
         let key = |row: usize| {
-            let own = [target.values[row], target.weights[row], target.count(row), target.offset(row)];
-            (FixedState::default().hash_one((rows.row(row), own.map(f64::to_bits))), row)
+            let features = rows.row(row)[..declared].iter().map(|value| value.height());
+            let others =
+                [Target::less_offset, Target::count, Target::offset].into_iter().map(move |of| of(target, row));
+            features.chain(others).chain([target.weights[row]]).map(sort_key)
         };
-        let mut keys: Vec<(u64, usize)> = (0..rows.len()).into_par_iter().map(key).collect();
-        keys.par_sort_unstable();
-        self.select(&Vec::from_iter(keys.into_iter().map(|(_, row)| row)))
+        let mut order = Vec::from_iter((0..rows.len()).map(|row| (key(row).next(), row)));
+        order.par_sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| key(a.1).cmp(key(b.1))).then(a.1.cmp(&b.1)));
+        order.shuffle(&mut ChaCha8Rng::seed_from_u64(0));
+        self.select(&Vec::from_iter(order.into_iter().map(|(_, row)| row)))
     }
 
     fn select(&self, chosen: &[usize]) -> Self {

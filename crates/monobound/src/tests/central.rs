@@ -39,7 +39,7 @@ fn moving_it_moves_the_mean_alone_and_the_interval_stretches_to_hold_that() {
         assert!((odds(after.score.mean) / odds(before.score.mean) / 3_f64.exp() - 1.0).abs() < 1e-9);
         assert_eq!((after.score.variance, after.doubt), (before.score.variance, before.doubt));
         if after.is_confident() {
-            assert_eq!(after.own_interval, [before.own_interval[0], after.score.mean]);
+            assert_eq!(after.own_interval, [before.own_interval[0], before.own_interval[1].max(after.score.mean)]);
         }
     }
 }

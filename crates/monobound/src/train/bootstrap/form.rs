@@ -10,7 +10,7 @@
 //! ```
 
 use super::lack_of_fit;
-use super::members::Perturber;
+use super::members::{HEADROOM, Perturber};
 use super::pooled::Pooled;
 use crate::Result;
 use crate::ensemble::Leverage;
@@ -31,6 +31,8 @@ pub(super) struct Misspecification {
     residual: f64,
     /// `None` with an offset, whose effect is known and must not be tilted.
     leverage: Option<Leverage>,
+    /// Under a log link: the greatest sum, counted as the centre is, and how far it lies below what a member may predict.
+    top: Option<[f64; 2]>,
 }
 
 impl Misspecification {
@@ -39,14 +41,16 @@ impl Misspecification {
         let has_pairs = pooled.components.iter().any(|component| component.design.is_surface());
         let log_odds = if has_pairs { f64::INFINITY } else { curves.evidence_of_curvature() };
         let noise = pooled.likelihood.resampler.evidence() / information;
+        let is_log = pooled.likelihood.family.link_kind() == Link::Log;
         Ok(Self {
             variance: pooled.spent() / information,
             probability: (1.0 + libm::exp(-log_odds)).recip(),
             share_held: curves.share_held(),
             found: lack_of_fit::mean_square(pooled, perturber)?,
             // That is their variance as a share of the prediction, which in logarithms is far less when it is large.
-            residual: if pooled.likelihood.family.link_kind() == Link::Log { libm::log1p(noise) } else { noise },
+            residual: if is_log { libm::log1p(noise) } else { noise },
             leverage: pooled.encoder.spec().offset().is_none().then(|| leverage(pooled, information)),
+            top: is_log.then(|| top(pooled)),
         })
     }
 
@@ -61,8 +65,24 @@ impl Misspecification {
         let error = (bias + (1.0 - weight * weight) * self.variance).sqrt();
         // A fit that finds next to nothing does not know how its true sums are spread, beyond its errors.
         let least = self.variance.sqrt().hypot(error / weight);
-        (error, self.leverage.map(|own| Leverage { spread: own.spread.hypot(least).max(1e-30), ..own }))
+        let placed = |Leverage { centre, spread }: Leverage| {
+            let spread = spread.hypot(least).max(1e-30);
+            match self.top {
+                // The tilt would carry the dearest risks off the scale of the data, so it turns about them instead.
+                Some([top, room]) if error * (top - centre).hypot(spread) > room * spread => {
+                    Leverage { centre: top, spread: spread.hypot(top - centre) }
+                }
+                _ => Leverage { centre, spread },
+            }
+        };
+        (error, self.leverage.map(placed))
     }
+}
+
+fn top(Pooled { at, tables, likelihood, .. }: &Pooled<'_>) -> [f64; 2] {
+    let greatest = |all: &[f32]| f64::from(all.iter().copied().fold(f32::NEG_INFINITY, f32::max));
+    let (sum, outcome) = (greatest(&at.etas), libm::log(greatest(&likelihood.targets)));
+    [sum - tables.0[0][0], (outcome - sum).max(0.0) + libm::log(HEADROOM.into())]
 }
 
 fn leverage(Pooled { at, tables, .. }: &Pooled<'_>, information: f64) -> Leverage {

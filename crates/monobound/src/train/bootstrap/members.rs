@@ -23,7 +23,7 @@ const UNKNOWNS_AT_ONCE: usize = 1 << 19;
 const SHORT_MOVE: f32 = 0.5;
 
 /// No member predicts over this many times the highest outcome or prediction, for any training row.
-const HEADROOM: f32 = 4.0;
+pub(super) const HEADROOM: f32 = 4.0;
 
 pub(super) struct Perturber<'a> {
     pooled: &'a Pooled<'a>,

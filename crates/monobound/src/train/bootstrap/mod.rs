@@ -44,7 +44,7 @@ pub(super) fn fit(
         let mut pooled = Pooled::new(encoder, rows, layouts.clone(), likelihood, &meter)?;
         pooled.add_steps()?;
         meter.advance(stage)?;
-        pooled.learn()?;
+        pooled.learn_in_full()?;
         meter.advance(stage)?;
         pooled.add_pairs()?;
         pooled.finish()?;

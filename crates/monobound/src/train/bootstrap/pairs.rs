@@ -90,11 +90,16 @@ impl Pooled<'_> {
     }
 }
 
-/// The log odds against one more pair of these `inputs`, when every number of pairs is equally likely (Scott and Berger,
-/// 2010). One each is added for the surface's λ and for its kind, which are chosen to suit the data (Akaike, 1974).
+/// The log odds against one more pair of these `inputs`.
+///
+/// The first must stand out among all pairs (Scott and Berger, 2010), and is charged one more for its kind. Once the table
+/// is known to have any, an input is expected to have about one partner, and each pair that is found shortens the odds of
+/// another. Every pair is charged one for its λ, which is chosen to suit the data (Akaike, 1974).
 fn log_odds_against(inputs: usize, found: usize) -> f64 {
-    let left = (inputs * (inputs - 1) / 2).saturating_sub(found);
-    2.0 + libm::log(left as f64 / (found + 1) as f64).max(0.0)
+    1.0 + match found {
+        0 => 1.0 + libm::log((inputs * (inputs - 1) / 2) as f64),
+        _ => libm::log(inputs as f64 / (found + 1) as f64).max(0.0),
+    }
 }
 
 impl Candidates {

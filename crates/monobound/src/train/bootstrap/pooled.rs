@@ -113,6 +113,20 @@ impl<'a> Pooled<'a> {
         self.sweep_until(CONVERGED, true)
     }
 
+    /// The same, until the degrees of freedom settle too. Those that are being shrunk away change the loss too little to
+    /// show, but widen every interval.
+    pub(crate) fn learn_in_full(&mut self) -> Result<()> {
+        self.learn()?;
+        for _ in 0..LEARNING_SWEEPS {
+            let before = self.spent();
+            self.learn_once()?;
+            if self.spent() > (1.0 - CONVERGED / 2.0) * before {
+                break;
+            }
+        }
+        Ok(())
+    }
+
     /// One sweep of that.
     pub(crate) fn learn_once(&mut self) -> Result<()> {
         self.sweep_until(f64::INFINITY, true)

@@ -74,7 +74,7 @@ impl Model {
         }
         let target = &self.spec().declared().target;
         let subject = match &self.training().labels {
-            Some([_, event]) => format!("the odds that {target} is {event}"),
+            Some([_, event]) => format!("the log odds that {target} is {event}"),
             None => format!("the expected {target}"),
         };
         let change = -declared.sign() * size * self.output().link_unit();
@@ -96,8 +96,10 @@ impl Residuals<'_> {
         meter.advance(1)?;
         let Some(tests) = DirectionTests::new(self, &curves, &at, |_| true) else { return Ok(Vec::new()) };
         meter.advance(1)?;
-        let falls = tests.falls(&meter)?;
-        Ok(falls.into_iter().map(|fall| model.contradiction(fall)).collect())
+        // The test is of the terms alone. Trees show that those miss something, which can pass for a fall of its size.
+        let least = model.boosted().map_or(0.0, |_| model.training().form_error);
+        let falls = tests.falls(&meter)?.into_iter().filter(|fall| fall.size > least);
+        Ok(falls.map(|fall| model.contradiction(fall)).collect())
     }
 }
 
@@ -106,7 +108,7 @@ impl fmt::Display for Contradiction {
         let Self { feature, shape, outranked, between: [from, to], change, z, is_partial, subject, link } = self;
         let movement = if *change < 0.0 { "fall" } else { "rise" };
         let (ending, size, unit) = match link {
-            Link::Logit => ("", *change, " in log odds"),
+            Link::Logit => ("", *change, ""),
             Link::Identity => ("s", *change, ""),
             Link::Log => ("s", 100.0 * change.exp_m1(), "%"),
         };
