@@ -48,7 +48,7 @@ def test_the_readme_shows_the_real_output(demo, run):
     (demo / "spec.toml").write_text(blocks(page, "toml")[0])
     for arguments in commands(page)[:2]:
         run(*arguments)
-    real = pd.read_csv("applicants.csv").join(pd.read_csv("scored.csv")).iloc[[0, 76, 878]]
+    real = pd.read_csv("applicants.csv").join(pd.read_csv("scored.csv")).iloc[[0, 76, 2832]]
     lines = [line for line in page.read_text().splitlines() if line.startswith("|")]
     header, _, *rows = ([cell.strip(" `*") for cell in line.strip("|").split("|")] for line in lines[:5])
     shown = pd.DataFrame(rows, index=real.index, columns=header).astype(real[header].dtypes)
