@@ -216,7 +216,7 @@ class Suite:
 def main() -> int:
     options = parser(__doc__)
     options.add_argument("--seeds", type=int, default=3)
-    options.add_argument("--first-seed", type=int, default=100)
+    options.add_argument("--first-seed", type=int, default=200)
     options.add_argument("--datasets", nargs="+", default=DEVELOPED_ON + HELD_BACK)
     options.add_argument("--only", choices=["real", "glm", "steps", "shifted"])
     arguments = options.parse_args()

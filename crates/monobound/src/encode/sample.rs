@@ -29,7 +29,7 @@ impl Sample {
 
     /// In an order that depends only on what the rows hold. Folds and random draws go by position, so a fit then does not
     /// depend on the order of its table. The rows are sorted, which no change of units affects, and then shuffled.
-    pub(crate) fn in_canonical_order(self, spec: &Spec) -> Self {
+    pub(super) fn in_canonical_order(self, spec: &Spec) -> Self {
         let (Self { rows, target }, declared) = (&self, spec.declared_features().len());
         let key = |row: usize| {
             let features = rows.row(row)[..declared].iter().map(|value| value.height());

@@ -38,7 +38,7 @@ pub(super) fn means_as_sampled(model: &Model, rows: &Rows, target: &Target) -> R
 impl<'a> Residuals<'a> {
     pub(crate) fn new(model: &'a Model, batch: &Batch<'_>, target: Target) -> Result<Self> {
         let rows = model.encoder().read(batch)?.encode();
-        Self::of_sample(model, Sample { rows, target }.without_weightless_rows().in_canonical_order(model.spec()))
+        Self::of_sample(model, Sample { rows, target }.without_weightless_rows())
     }
 
     pub(crate) fn of_sample(model: &'a Model, Sample { rows, target }: Sample) -> Result<Self> {
