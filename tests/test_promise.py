@@ -48,6 +48,8 @@ def test_a_policy_that_is_overridden_loses_its_promise(lender, change):
     assert "promised" not in lender.with_policy(X[:50], **change).policy_
     assert finding(lender.evaluate(X[:50], y[:50], **change), "promise")["text"].startswith("The promise does not")
     assert lender.with_policy(X[:50], level=0.9).policy_ == lender.policy_
+    for search in [{"budget": 1}, {"pairs": "none"}, {"search": "march"}]:
+        assert finding(lender.evaluate(X[:50], y[:50], **search), "promise")["headline"].endswith("does not apply.")
 
 
 def test_later_outcomes_test_the_promise(lender):

@@ -61,6 +61,8 @@ fn a_promise_that_no_threshold_keeps_writes_nothing() {
     assert_holds(&told, &["No threshold can keep a promise of 0.1% with 90% confidence"]);
     assert!(!scratch.path("out.json").exists());
     scratch.refuses("policy model.json loans.csv --promise 10%", &["training table"]);
+    scratch.write("part.csv", &Vec::from_iter(scratch.read("loans.csv").lines().step_by(2)).join("\n"));
+    scratch.refuses("policy model.json part.csv --promise 10%", &["of these rows are from the training table"]);
 }
 
 #[test]

@@ -2,6 +2,8 @@
 //!
 //! A fresh sample passes each end of a range once in n rows, so on a wide table many ordinary rows pass some end.
 
+use std::hint::select_unpredictable;
+
 use super::Distribution;
 
 /// Support reaches as far past the most extreme value as that lies past the one of this rank, as in Robson and
@@ -43,9 +45,9 @@ pub(super) fn narrowed(holes: &[[f64; 2]], range: [f64; 2]) -> Vec<[f64; 2]> {
 pub(crate) fn unrounded(number: f64, known: &[f64]) -> f64 {
     let (Some(&first), Some(&last)) = (known.first(), known.last()) else { return number };
     let next = known.partition_point(|&known| known < number);
-    let neighbours = known[next.saturating_sub(1)..].iter().copied().take(2);
-    let nearest = neighbours.min_by(|a, b| (a - number).abs().total_cmp(&(b - number).abs()));
-    nearest.filter(|nearest| (nearest - number).abs() <= error(SIX_DIGITS, number, [first, last])).unwrap_or(number)
+    let (below, above) = (known[next.saturating_sub(1)], known[next.min(known.len() - 1)]);
+    let nearest = select_unpredictable(number - below <= above - number, below, above);
+    select_unpredictable((nearest - number).abs() <= error(SIX_DIGITS, number, [first, last]), nearest, number)
 }
 
 /// What a `relative` error makes of a number from this range. Numbers that differ only in their last digits, as times of

@@ -13,6 +13,7 @@ mod lexicon;
 mod population;
 mod profile;
 mod sample;
+mod sketch;
 mod source;
 mod support;
 mod target;

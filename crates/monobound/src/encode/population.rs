@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::sketch::Sketch;
 use super::{Distribution, Encoder, Profile, Rows, Sample, Value, unrounded};
 use crate::spec::Feature;
 
@@ -25,6 +26,9 @@ pub(crate) struct Population {
     pub cases: f64,
     pub prediction: Histogram,
     pub features: Vec<Histogram>,
+    /// Of all the training rows, by which they can be recognised.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sketch: Option<Sketch>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,6 +49,7 @@ pub(crate) struct PopulationSample {
     /// They take rows that were sampled by outcome back to the population.
     weights: Vec<f64>,
     cases: f64,
+    sketch: Option<Sketch>,
 }
 
 impl PopulationSample {
@@ -55,13 +60,17 @@ impl PopulationSample {
             rows: Rows::gather(rows.width, chosen.iter().map(|&row| rows.row(row))),
             weights: chosen.iter().map(|&row| factors[row]).collect(),
             cases: groups.map_or(chosen.len(), |groups| groups.len()) as f64,
+            sketch: Sketch::new(rows, target),
         }
     }
 
     /// With the prediction for each of its rows.
     pub(crate) fn summary(&self, encoder: &Encoder, means: impl Iterator<Item = f64>) -> Population {
         let column = |position: usize| self.rows.iter().map(|row| row[position]).collect();
-        Population::new(encoder, column, means, (&self.weights, self.cases), None)
+        Population {
+            sketch: self.sketch.clone(),
+            ..Population::new(encoder, column, means, (&self.weights, self.cases), None)
+        }
     }
 }
 
@@ -101,11 +110,11 @@ impl Population {
             };
             let (column, like) = (column(position), like.and_then(|like| like.features.get(position)));
             let values: Vec<Value> = column.iter().copied().map(binned).collect();
-            let mut histogram = Histogram::new(values.iter().copied().zip(weights), BANDS, like);
+            let (mut histogram, bins) = Histogram::with_bins(values.iter().copied().zip(weights), BANDS, like);
             let inner = |at: usize| like.and_then(|like| like.inside.get(at));
             let in_band = |(at, band): (usize, usize)| {
-                let rows = values.iter().copied().zip(weights).filter(|&(value, _)| histogram.bin(value) == band);
-                Histogram::new(rows, INNER_BANDS, inner(at))
+                let rows = (0..bins.len()).filter(|&row| bins[row] == band);
+                Histogram::new(rows.map(|row| (values[row], &weights[row])), INNER_BANDS, inner(at))
             };
             // Labels are numbered from the commonest, and training's own counts flatter the first. Dealt out in turn,
             // they make sets that chance treats alike.
@@ -122,6 +131,7 @@ impl Population {
             cases,
             prediction: Histogram::new(means.iter().copied().zip(weights), BANDS, like.map(|like| &like.prediction)),
             features: (0..encoder.spec().predictors().len()).into_par_iter().map(of_feature).collect(),
+            sketch: None,
         }
     }
 }
@@ -131,18 +141,27 @@ impl Histogram {
     pub(crate) const OPEN_BINS: [&str; 3] = ["lowest values", "highest values", "rare labels"];
 
     fn new<'a>(rows: impl Iterator<Item = (Value, &'a f64)> + Clone, bands: usize, like: Option<&Self>) -> Self {
+        Self::with_bins(rows, bands, like).0
+    }
+
+    /// Also returns each row's bin.
+    fn with_bins<'a>(
+        rows: impl Iterator<Item = (Value, &'a f64)> + Clone,
+        bands: usize,
+        like: Option<&Self>,
+    ) -> (Self, Vec<usize>) {
         let quantiles = || {
             let numbers = Distribution::new(rows.clone().map(|(value, _)| value.height()));
             (1..bands).filter_map(|band| numbers.quantile(band as f64 / bands as f64)).collect()
         };
         let edges = like.map_or_else(quantiles, |like| like.edges.clone());
         let mut histogram = Self { edges, weights: Vec::new(), inside: Vec::new() };
-        for (value, &weight) in rows.filter(|&(_, &weight)| weight > 0.0) {
-            let bin = histogram.bin(value);
+        let bins = Vec::from_iter(rows.clone().map(|(value, _)| histogram.bin(value)));
+        for (&bin, (_, &weight)) in bins.iter().zip(rows).filter(|&(_, (_, &weight))| weight > 0.0) {
             histogram.weights.resize(histogram.weights.len().max(bin + 1), 0.0);
             histogram.weights[bin] += weight;
         }
-        histogram
+        (histogram, bins)
     }
 
     fn bin(&self, value: Value) -> usize {

@@ -8,7 +8,7 @@ use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 use statrs::function::erf::erfc_inv;
 
-use super::{Ensemble, Policy};
+use super::{Ensemble, Output, Policy};
 use crate::lanes::{LANES, Lanes, transpose};
 
 /// The value that a standard normal variable stays under with this probability.
@@ -31,6 +31,15 @@ pub(crate) struct Leverage {
 /// Evenly spaced quantiles of the standard normal distribution.
 pub(super) fn normal_scores(count: usize) -> Vec<f64> {
     (0..count).map(|rank| normal_quantile((rank as f64 + 0.5) / count as f64)).collect()
+}
+
+/// The members in the order of a Fibonacci lattice, which is unrelated to their own.
+pub(super) fn lattice(count: usize) -> Vec<usize> {
+    const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
+    let place = |member: &usize| ((*member as f64 + 0.5) * GOLDEN_RATIO).fract();
+    let mut members = Vec::from_iter(0..count);
+    members.sort_by(|a, b| place(a).total_cmp(&place(b)));
+    members
 }
 
 /// How to get the two ends of an interval from the members' values.
@@ -56,7 +65,7 @@ impl Quantiles {
         let place = tail * (count + 1.0) - 1.0;
         // Too few members cannot reach the level, and extrapolating from two of them would not be monotone.
         let margin = if place < 0.0 { reach(tail, count) * policy.spread(ensemble).hypot(form_error) } else { 0.0 };
-        let kept = ensemble.certified().map(|model| model.additive().output().normal_scores());
+        let kept = ensemble.certified().map(|model| &model.additive().output().normal_scores[..]);
         let scores = kept.filter(|kept| kept.len() == members).map_or_else(|| normal_scores(members), <[f64]>::to_vec);
         Self {
             rank: place.max(0.0) as usize,
@@ -67,15 +76,11 @@ impl Quantiles {
         }
     }
 
-    /// With half of the offsets' variance moved to the slopes, for a model with this `intercept`.
-    pub(crate) fn tilted(mut self, Leverage { centre, spread }: Leverage, intercept: f64) -> Self {
-        const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
+    /// With half of the offsets' variance moved to the slopes, for a model with this `intercept`. The slopes follow the
+    /// [`lattice`], and so are unrelated to the offsets.
+    pub(crate) fn tilted(mut self, Leverage { centre, spread }: Leverage, intercept: f64, output: &Output) -> Self {
         self.offsets.iter_mut().for_each(|offset| *offset *= std::f64::consts::FRAC_1_SQRT_2);
-        // In the order of a Fibonacci lattice, so that the slopes are unrelated to the offsets.
-        let place = |member: &usize| ((*member as f64 + 0.5) * GOLDEN_RATIO).fract();
-        let mut members = Vec::from_iter(0..self.offsets.len());
-        members.sort_by(|a, b| place(a).total_cmp(&place(b)));
-        for (member, quantile) in members.into_iter().zip(self.offsets.clone()) {
+        for (&member, quantile) in output.lattice.iter().zip(self.offsets.clone()) {
             self.slopes[member] = (1.0 + quantile / spread).max(0.0);
             self.offsets[member] += (1.0 - self.slopes[member]) * (intercept + centre);
         }

@@ -3,10 +3,10 @@
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
-use super::interval::normal_scores;
+use super::interval::{lattice, normal_scores};
 use super::{Mean, Measure, Quantiles, Score};
 use crate::family::{Family, Link};
-use crate::lanes::{EXP_LIMIT, LANES, Lanes, sum_each};
+use crate::lanes::{EXP_LIMIT, LANES, Lanes, sum_each, unrolled};
 
 /// Sums of terms, point by point. A part that is not wanted is left empty.
 pub struct Sums<'a> {
@@ -26,15 +26,25 @@ pub struct Output {
     members: usize,
     /// 1 in each member's lane, and 0 in the spare ones.
     mask: Vec<Lanes>,
-    /// One for each member. They take longer to work out than a few rows take to score.
-    normal_scores: Vec<f64>,
+    /// What every interval needs. These take longer to work out than a few rows take to score.
+    pub(super) normal_scores: Vec<f64>,
+    pub(super) lattice: Vec<usize>,
 }
 
 impl Output {
     /// For at least two members. `offset` and `scale` undo the standardising of the target.
     pub(crate) fn new(family: Family, (offset, scale): (f64, f64), members: usize, mean: Mean) -> Self {
         let mask = Lanes::pack(&vec![1.0; members]).collect();
-        Self { family, offset, scale, mean, members, mask, normal_scores: normal_scores(members) }
+        Self {
+            family,
+            offset,
+            scale,
+            mean,
+            members,
+            mask,
+            normal_scores: normal_scores(members),
+            lattice: lattice(members),
+        }
     }
 
     pub(crate) fn family(&self) -> Family {
@@ -77,10 +87,6 @@ impl Output {
         &self.mask
     }
 
-    pub(super) fn normal_scores(&self) -> &[f64] {
-        &self.normal_scores
-    }
-
     /// What the central model predicts from its sum.
     #[inline(always)]
     pub(crate) fn prediction(&self, sum: f64) -> f64 {
@@ -98,8 +104,11 @@ impl Output {
     #[inline(always)]
     pub(crate) fn score<S: Simd>(&self, simd: S, central: f64, sums: &mut [Lanes], measure: Measure) -> Score {
         let logit_variance = if measure == Measure::LogitVariance { Some(self.moments(simd, sums).1) } else { None };
-        self.predict(simd, sums);
-        self.rescale(central, self.moments(simd, sums), logit_variance)
+        let moments = unrolled!(sums.len(), |width| {
+            self.predict(simd, &mut sums[..width]);
+            self.moments(simd, &sums[..width])
+        });
+        self.rescale(central, moments, logit_variance)
     }
 
     /// Appends the [`score`](Self::score) of each of many points.
@@ -184,21 +193,23 @@ impl Output {
     /// The [`moments`](Self::moments) of each of up to sixteen points.
     #[inline(always)]
     pub(crate) fn moments_each<S: Simd>(&self, simd: S, points: &[Lanes]) -> ([f32; LANES], [f32; LANES]) {
-        let mut parts = [f32x16::splat(simd, 0.0); LANES];
-        for (part, values) in parts.iter_mut().zip(points.chunks_exact(self.mask.len())) {
-            *part = self.total(simd, values);
-        }
-        let means = (sum_each(parts) / self.members as f32).to_array();
-        for ((part, values), &mean) in parts.iter_mut().zip(points.chunks_exact(self.mask.len())).zip(&means) {
-            *part = self.squares(simd, values, mean);
-        }
-        (means, (sum_each(parts) / (self.members - 1) as f32).to_array())
+        unrolled!(self.mask.len(), |width| {
+            let mut parts = [f32x16::splat(simd, 0.0); LANES];
+            for (part, values) in parts.iter_mut().zip(points.chunks_exact(width)) {
+                *part = self.total(simd, values);
+            }
+            let means = (sum_each(parts) / self.members as f32).to_array();
+            for ((part, values), &mean) in parts.iter_mut().zip(points.chunks_exact(width)).zip(&means) {
+                *part = self.squares(simd, values, mean);
+            }
+            (means, (sum_each(parts) / (self.members - 1) as f32).to_array())
+        })
     }
 
     #[inline(always)]
     fn total<S: Simd>(&self, simd: S, values: &[Lanes]) -> f32x16<S> {
         let mut total = f32x16::splat(simd, 0.0);
-        for (value, mask) in values.iter().zip(&self.mask) {
+        for (value, mask) in values.iter().zip(&self.mask[..values.len()]) {
             total += value.load(simd) * mask.load(simd);
         }
         total
@@ -207,7 +218,7 @@ impl Output {
     #[inline(always)]
     fn squares<S: Simd>(&self, simd: S, values: &[Lanes], mean: f32) -> f32x16<S> {
         let mut squares = f32x16::splat(simd, 0.0);
-        for (value, mask) in values.iter().zip(&self.mask) {
+        for (value, mask) in values.iter().zip(&self.mask[..values.len()]) {
             let deviation = (value.load(simd) - mean) * mask.load(simd);
             squares += deviation * deviation;
         }

@@ -29,6 +29,8 @@ pub struct Promise {
     pub one_per_group: bool,
     /// The fingerprint of the policy that was tested, without this promise.
     pub(crate) tested: String,
+    /// The search that it was tested with. Another may approve other unsure rows.
+    pub(crate) search: String,
 }
 
 impl fmt::Display for Promise {

@@ -64,7 +64,8 @@ impl Cohorts {
         let mut ends: Vec<usize> = [0].into_iter().chain(STEPS.map(|step| rank(step).max(least))).collect();
         ends.dedup();
         let bands = ends.par_windows(2).map(|ends| Cohort::new(&ranked[ends[0].min(ends[1] - least)..ends[1]]));
-        Self { bands: bands.collect(), all: Cohort::new(&ranked) }
+        let (bands, all) = rayon::join(|| bands.collect(), || Cohort::new(&ranked));
+        Self { bands, all }
     }
 
     pub(crate) fn all(&self) -> &Cohort {

@@ -201,7 +201,9 @@ impl Model {
         let form_error = unit * self.training.form_error / self.weight_of_terms();
         let quantiles = Quantiles::new(self, policy, self.members(), form_error, unit);
         match self.training.leverage.zip(self.terms.first()) {
-            Some((leverage, intercept)) => quantiles.tilted(leverage, intercept.averages(&self.output)[0]),
+            Some((leverage, intercept)) => {
+                quantiles.tilted(leverage, intercept.averages(&self.output)[0], &self.output)
+            }
             None => quantiles,
         }
     }

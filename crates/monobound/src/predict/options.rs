@@ -33,10 +33,17 @@ impl PredictOptions {
         policy.level = self.level.or(policy.level);
         policy.tolerance = self.tolerance.unwrap_or(policy.tolerance);
         policy.thresholds = self.thresholds.or(policy.thresholds);
+        policy.promised = policy.promised.take().filter(|promise| promise.search == self.search_in_words());
         if self.decide_only && policy.thresholds.is_none() {
             return Err(Error::Option("deciding only needs a threshold to decide at".into()));
         }
         policy.with_confidence(ensemble, self.search.measure, self.search.epsilon)
+    }
+
+    /// The options that decide which witnesses are found.
+    pub(crate) fn search_in_words(&self) -> String {
+        let SearchOptions { method, pairs, budget, .. } = self.search;
+        format!("search {method}, pairs {pairs}, budget {budget}")
     }
 
     /// The same policy and search, with both bounds for every row.

@@ -112,14 +112,14 @@ impl Summary {
             .iter()
             .flat_map(|policy| &policy.promised)
             .try_for_each(|promise| writeln!(formatter, "{promise}"))?;
+        let subject = |rows: usize, [one, many]: [&str; 2]| format!("{rows} {}", if rows == 1 { one } else { many });
         write!(
             formatter,
-            "Of the referred rows, {} have an interval that spans the cut-off and {} are unusual. Of the {} unsure rows, \
-             {} are decided by a bound.",
-            self.too_close,
-            self.referred() - self.too_close - self.unread,
-            self.unsure(),
-            self.decided_by_bound,
+            "Of the referred rows, {} an interval that spans the cut-off and {} unusual. Of the {}, {} decided by a bound.",
+            subject(self.too_close, ["has", "have"]),
+            subject(self.referred() - self.too_close - self.unread, ["is", "are"]),
+            subject(self.unsure(), ["unsure row", "unsure rows"]),
+            subject(self.decided_by_bound, ["is", "are"]),
         )
     }
 }

@@ -2,12 +2,12 @@
 
 use monobound_support::words::digits;
 
-use super::residuals::means_as_sampled;
-use crate::encode::{Sample, Target};
+use super::residuals::Residuals;
+use crate::encode::Target;
 use crate::ensemble::{Additive, Mean, Output};
 use crate::family::Link;
 use crate::model::Term;
-use crate::{Error, Model, Result};
+use crate::{Error, Result};
 
 /// A balanced model's total is off by far less than this share of the outcomes' sizes.
 const IMBALANCE: f64 = 0.01;
@@ -60,41 +60,43 @@ pub(super) fn balance(
     }
 }
 
-/// Refuses a model whose own predictions for its training rows are not credible.
-pub(super) fn check(model: &Model, Sample { rows, target }: &Sample, wild: &[usize]) -> Result<()> {
-    let (means, family) = (means_as_sampled(model, rows, target)?, model.spec().family());
-    // The paper's recipe is not balanced, and a champion is taken as it is.
-    let is_balanced = model.output().mean() == Mean::Central && model.champion().is_none();
-    let average = |of: &dyn Fn(usize) -> f64| target.average_without(wild, of);
-    let (actual, predicted) = (average(&|row| target.values[row]), average(&|row| means[row]));
-    let size = average(&|row| target.values[row].abs());
-    // A probability that rounds to 0 or 1 would lose infinitely much.
-    let inside = |mean: f64| if family.link_kind() == Link::Logit { mean.clamp(1e-15, 1.0 - 1e-15) } else { mean };
-    let loss = average(&|row| family.deviance(inside(means[row]), target.values[row]))
-        / average(&|row| family.deviance(actual, target.values[row]));
-    let problem = if !predicted.is_finite() || is_balanced && (predicted - actual).abs() > IMBALANCE * size {
-        format!("it predicts {} on average, where the outcomes average {}", digits(predicted, 4), digits(actual, 4))
-    } else if loss > WORST_LOSS {
-        format!("its deviance is {} times that of a constant", digits(loss, 3))
-    } else {
-        return Ok(());
-    };
-    if model.champion().is_some() {
-        return Err(Error::Option(format!(
-            "the champion fails on this table: {problem}; check that it predicts this target and this event, from the \
+impl Residuals<'_> {
+    /// Refuses a model whose own predictions for its training rows are not credible.
+    pub(super) fn check(&self, wild: &[usize]) -> Result<()> {
+        let (Self { model, target, means, .. }, family) = (self, self.model.spec().family());
+        // The paper's recipe is not balanced, and a champion is taken as it is.
+        let is_balanced = model.output().mean() == Mean::Central && model.champion().is_none();
+        let average = |of: &dyn Fn(usize) -> f64| target.average_without(wild, of);
+        let (actual, predicted) = (average(&|row| target.values[row]), average(&|row| means[row]));
+        let size = average(&|row| target.values[row].abs());
+        // A probability that rounds to 0 or 1 would lose infinitely much.
+        let inside = |mean: f64| if family.link_kind() == Link::Logit { mean.clamp(1e-15, 1.0 - 1e-15) } else { mean };
+        let loss = average(&|row| family.deviance(inside(means[row]), target.values[row]))
+            / average(&|row| family.deviance(actual, target.values[row]));
+        let problem = if !predicted.is_finite() || is_balanced && (predicted - actual).abs() > IMBALANCE * size {
+            format!("it predicts {} on average, where the outcomes average {}", digits(predicted, 4), digits(actual, 4))
+        } else if loss > WORST_LOSS {
+            format!("its deviance is {} times that of a constant", digits(loss, 3))
+        } else {
+            return Ok(());
+        };
+        if model.champion().is_some() {
+            return Err(Error::Option(format!(
+                "the champion fails on this table: {problem}; check that it predicts this target and this event, from the \
              same units, and was fitted without class weights"
-        )));
-    }
-    let remedy = match model.spec().offset() {
-        Some(_) => {
-            "check that the `offset` is on the scale of the link: log odds, a logarithm, or the target's own units"
+            )));
         }
-        None => "look for extreme values or weights, or try another `family`",
-    };
-    Err(Error::in_column(
-        &model.spec().declared().target,
-        format!("the fitted model fails on its own training rows: {problem}; {remedy}"),
-    ))
+        let remedy = match model.spec().offset() {
+            Some(_) => {
+                "check that the `offset` is on the scale of the link: log odds, a logarithm, or the target's own units"
+            }
+            None => "look for extreme values or weights, or try another `family`",
+        };
+        Err(Error::in_column(
+            &model.spec().declared().target,
+            format!("the fitted model fails on its own training rows: {problem}; {remedy}"),
+        ))
+    }
 }
 
 #[cfg(test)]
@@ -109,7 +111,9 @@ mod tests {
             Frame::of_rows(["x", "y"], &Vec::from_iter((0..200).map(f64::from).map(|x| [x, outcome(x)])))
         };
         let model = frame(|x| x).fit("target = 'y'\ntask = 'regression'\nfeatures = { x = 'free' }");
-        let against = |outcome| check(&model, &Encoder::fit(model.spec(), &frame(outcome).batch()).unwrap().1, &[]);
+        let against = |outcome| {
+            Residuals::of_sample(&model, Encoder::fit(model.spec(), &frame(outcome).batch()).unwrap().1)?.check(&[])
+        };
         assert!(against(|x| x).is_ok());
         assert!(against(|x| 1.05 * x).unwrap_err().to_string().contains("the outcomes average 104.5"));
         assert!(against(|x| 199.0 - x).unwrap_err().to_string().contains("times that of a constant"));

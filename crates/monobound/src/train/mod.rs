@@ -118,15 +118,23 @@ impl Model {
         let model = model.map_err(|problem| {
             Error::in_table(format!("the fit failed ({problem}); look for extreme values or weights"))
         })?;
-        model.own_fit().iter().chain([&model]).try_for_each(|model| balance::check(model, &sample, &wild))?;
         let model = if spec.family().link_kind() == Link::Log { model.with_exposures_of(&sample) } else { model };
-        // Where the test has no step to take, the model does not say. Nor does the test see what trees make of a feature.
-        let residuals = model.trees().is_none().then(|| Residuals::of_sample(&model, sample)).transpose()?;
-        let matter = residuals.and_then(|residuals| residuals.features_that_matter().ok());
-        let model = model.with_features_that_matter(matter);
-        let policy = Policy::fit(&model, recipe.rule(), &policy_sample)?;
-        let cohorts = Cohorts::new(&cohort_rows, model.means(&cohort_rows)?.into_iter());
-        let population = population.summary(model.encoder(), model.means(&population.rows)?.into_iter());
+        let review = || {
+            let own_fit = model.own_fit();
+            own_fit.iter().try_for_each(|own| Residuals::of_sample(own, sample.clone())?.check(&wild))?;
+            let residuals = Residuals::of_sample(&model, sample)?;
+            // Where the test has no step to take, the model does not say. Nor does the test see what trees make of a feature.
+            let matter = || model.trees().is_none().then(|| residuals.features_that_matter().ok()).flatten();
+            let (matter, checked) = rayon::join(matter, || residuals.check(&wild));
+            checked.map(|()| matter)
+        };
+        let summarise = || -> Result<_> {
+            let cohorts = Cohorts::new(&cohort_rows, model.means(&cohort_rows)?.into_iter());
+            let population = population.summary(model.encoder(), model.means(&population.rows)?.into_iter());
+            Ok((Policy::fit(&model, recipe.rule(), &policy_sample)?, cohorts, population))
+        };
+        let (matter, summaries) = rayon::join(review, summarise);
+        let (model, (policy, cohorts, population)) = (model.with_features_that_matter(matter?), summaries?);
         let model = model.with_cohorts(Some(cohorts)).and_then(|model| model.with_population(Some(population)));
         model.map_err(Error::in_table)?.with_policy(policy)
     }

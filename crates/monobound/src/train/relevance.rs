@@ -30,14 +30,16 @@ impl Residuals<'_> {
         let at = at?;
         let (step, features) = (UnconstrainedStep::new(&curves, &at, |_| true)?, self.model.spec().declared_features());
         let given_all = |feature: usize| -> Result<bool> {
+            if self.is_in_chosen_pair(feature) {
+                return Ok(true);
+            }
             let (fitted, has_rare_levels) =
                 (self.fitted(&[feature], &at), curves.pools_levels(self.model.encoder(), feature));
             let chance = if has_rare_levels { FALSE_ALARMS / 2.0 } else { FALSE_ALARMS };
-            Ok(self.is_in_chosen_pair(feature)
-                || self.curve_is_not_flat(feature, (&curves, &step), &fitted, chance)?
+            Ok(self.curve_is_not_flat(feature, (&curves, &step), &fitted, chance)?
                 || has_rare_levels && self.p_value_of_levels(feature, [&at, &fitted]) < chance)
         };
-        let passed = (0..features.len()).into_par_iter().map(given_all).collect::<Result<Vec<_>>>()?;
+        let passed = (0..features.len()).into_par_iter().with_max_len(1).map(given_all).collect::<Result<Vec<_>>>()?;
 
         // A ratio and its parts stand in for each other, so all can fail. Each is tried again without the parts that did.
         let without_parts = |feature: usize| -> Result<bool> {

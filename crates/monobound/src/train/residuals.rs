@@ -23,12 +23,13 @@ pub(super) struct Residuals<'a> {
 }
 
 /// Rows that were sampled by outcome have other odds than the population, which the model predicts for.
-pub(super) fn means_as_sampled(model: &Model, rows: &Rows, target: &Target) -> Result<Vec<f64>> {
+fn means_as_sampled(model: &Model, rows: &Rows, target: &Target) -> Result<Vec<f64>> {
     let (family, shift) = (model.spec().family(), target.shift_to_population());
     let as_sampled = |mean: f64| if shift == 0.0 { mean } else { family.inverse(family.link(mean) - shift) };
     let mut means = vec![0.0; rows.len()];
     means.par_chunks_mut(CHUNK).enumerate().try_for_each(|(chunk, means)| -> Result<()> {
-        let points = Rows::gather(rows.width, rows.iter().skip(chunk * CHUNK).take(CHUNK));
+        let values = rows.values[chunk * CHUNK * rows.width..][..means.len() * rows.width].to_vec();
+        let points = Rows { values, width: rows.width };
         means.iter_mut().zip(model.means(&points)?).for_each(|(to, mean)| *to = as_sampled(mean));
         Ok(())
     })?;

@@ -5,7 +5,7 @@
 //! in vector lanes it is quicker than following one path for each.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u16x32};
+use fearless_simd::{Level, dispatch, u16x32, u32x16};
 
 use super::{Axis, RUN, Tree};
 use crate::encode::Rows;
@@ -22,27 +22,53 @@ pub(crate) fn locate_run(level: Level, axes: &[Axis], rows: &Rows, first: usize,
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Kernel {
-    trees: Vec<(Vec<Jump>, Vec<f64>)>,
+    pairs: Vec<Pair>,
+}
+
+/// Two trees, whose splits are taken side by side: each must wait for the one before it in its own tree.
+#[derive(Clone, Debug)]
+struct Pair {
+    /// The shorter tree ends with jumps that no row takes.
+    jumps: Vec<[Jump; 2]>,
+    leaves: [Vec<f64>; 2],
 }
 
 /// A row that is at the leaf `from`, and in one run of positions on an axis, moves to the leaf `to`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Jump {
     axis: u32,
-    start: u16,
-    length: u16,
-    from: u16,
-    to: u16,
+    start: Twice,
+    length: Twice,
+    from: Twice,
+    to: Twice,
+}
+
+/// A 16-bit number in both halves of a word, which a load can spread over a vector with no further work.
+#[derive(Clone, Copy, Debug, Default)]
+struct Twice(u32);
+
+impl Twice {
+    fn new(number: usize) -> Self {
+        Self(number as u32 * 0x1_0001)
+    }
+
+    #[inline(always)]
+    fn splat<S: Simd>(self, simd: S) -> u16x32<S> {
+        u32x16::splat(simd, self.0).bitcast()
+    }
 }
 
 impl Kernel {
     pub(crate) fn new(axes: &[Axis], trees: &[Tree]) -> Self {
-        let flatten = |tree| {
-            let (mut jumps, mut leaves) = (Vec::new(), Vec::new());
-            lay_out(tree, axes, &mut jumps, &mut leaves);
-            (jumps, leaves)
+        let pair = |trees: &[Tree]| {
+            let (mut jumps, mut leaves) = <([Vec<Jump>; 2], [Vec<f64>; 2])>::default();
+            for side in 0..2 {
+                lay_out(trees.get(side).unwrap_or(&Tree::Leaf(0.0)), axes, &mut jumps[side], &mut leaves[side]);
+            }
+            let both = |at: usize| jumps.each_ref().map(|jumps| jumps.get(at).copied().unwrap_or_default());
+            Pair { jumps: (0..jumps[0].len().max(jumps[1].len())).map(both).collect(), leaves }
         };
-        Self { trees: trees.iter().map(flatten).collect() }
+        Self { pairs: trees.chunks(2).map(pair).collect() }
     }
 
     /// The `base` plus every tree, for each row of a run.
@@ -55,20 +81,24 @@ impl Kernel {
     #[inline(always)]
     fn add<S: Simd>(&self, simd: S, positions: &[[u16; RUN]], is_single: bool, sums: &mut [f64; RUN]) {
         const LANES: usize = 32;
-        for (jumps, leaves) in &self.trees {
+        for Pair { jumps, leaves } in &self.pairs {
             // As vectors they stay in registers from one split to the next.
-            let mut reached = [u16x32::splat(simd, 0); RUN / LANES];
-            for &Jump { axis, start, length, from, to } in jumps {
-                for (leaf, positions) in reached.iter_mut().zip(positions[axis as usize].as_chunks::<LANES>().0) {
-                    let goes_right = (u16x32::load_array_ref(simd, positions) - start).simd_lt(length);
-                    *leaf = (goes_right & leaf.simd_eq(from)).select(u16x32::splat(simd, to), *leaf);
+            let mut reached = [[u16x32::splat(simd, 0); RUN / LANES]; 2];
+            for both in jumps {
+                for (reached, &Jump { axis, start, length, from, to }) in reached.iter_mut().zip(both) {
+                    for (leaf, positions) in reached.iter_mut().zip(positions[axis as usize].as_chunks::<LANES>().0) {
+                        let along = u16x32::load_array_ref(simd, positions) - start.splat(simd);
+                        let jumps = along.simd_lt(length.splat(simd)) & leaf.simd_eq(from.splat(simd));
+                        *leaf = jumps.select(to.splat(simd), *leaf);
+                    }
                 }
             }
-            let reached = reached.map(|leaves| leaves.to_array());
-            let both = sums.iter_mut().zip(reached.as_flattened());
+            let [first, second] = reached.map(|reached| reached.map(|leaves| leaves.to_array()));
+            let both = first.as_flattened().iter().zip(second.as_flattened());
+            let rows = sums.iter_mut().zip(both.map(|(&a, &b)| [leaves[0][usize::from(a)], leaves[1][usize::from(b)]]));
             match is_single {
-                true => both.for_each(|(sum, &leaf)| *sum = add(*sum, leaves[usize::from(leaf)], true)),
-                false => both.for_each(|(sum, &leaf)| *sum += leaves[usize::from(leaf)]),
+                true => rows.for_each(|(sum, [a, b])| *sum = add(add(*sum, a, true), b, true)),
+                false => rows.for_each(|(sum, [a, b])| *sum = *sum + a + b),
             }
         }
     }
@@ -83,18 +113,18 @@ fn lay_out(tree: &Tree, axes: &[Axis], jumps: &mut Vec<Jump>, leaves: &mut Vec<f
     match tree {
         Tree::Leaf(value) => leaves.push(*value),
         Tree::Split(axis, set, left, right) => {
-            let (first, from) = (jumps.len(), leaves.len() as u16);
+            let (first, from) = (jumps.len(), Twice::new(leaves.len()));
             let jump = |[start, end]: [usize; 2]| Jump {
                 axis: *axis as u32,
-                start: start as u16,
-                length: (end - start) as u16,
+                start: Twice::new(start),
+                length: Twice::new(end - start),
                 from,
-                to: 0,
+                to: from,
             };
             jumps.extend(set.runs(axes[*axis].size()).map(jump));
             let own = first..jumps.len();
             lay_out(left, axes, jumps, leaves);
-            jumps[own].iter_mut().for_each(|jump| jump.to = leaves.len() as u16);
+            jumps[own].iter_mut().for_each(|jump| jump.to = Twice::new(leaves.len()));
             lay_out(right, axes, jumps, leaves);
         }
     }

@@ -105,7 +105,8 @@ impl Aims {
     /// The batch's outcomes, if they can bear these aims.
     pub(super) fn evidence(&self, ensemble: &dyn Ensemble, batch: &Batch<'_>) -> Result<Evidence> {
         let spec = self.spec.as_ref().unwrap_or(ensemble.encoder().spec());
-        let evidence = Evidence::read(ensemble, spec, batch, &ensemble.encoder().read(batch)?, |_| false)?;
+        let source = ensemble.encoder().read(batch)?;
+        let evidence = Evidence::read(ensemble, spec, batch, &source, |_| false)?;
         let (declared, is_promise) = (spec.declared(), self.promise.is_some());
         let needs_outcomes = is_promise || self.recalibrate;
         if needs_outcomes && !evidence.has_outcomes {
@@ -123,6 +124,14 @@ impl Aims {
             return Err(Error::in_table(
                 "this is the training table, whose outcomes flatter the model; a promise needs rows that it has not seen",
             ));
+        }
+        let sketch = ensemble.certified().filter(|_| is_promise).and_then(|model| model.population()?.sketch.as_ref());
+        if let Some(share) = sketch.and_then(|sketch| sketch.share_of(&source.encode(), &evidence.target)) {
+            return Err(Error::in_table(format!(
+                "about {:.0}% of these rows are from the training table, whose outcomes flatter the model; a promise needs \
+                 rows that it has not seen",
+                10.0 * (10.0 * share).ceil()
+            )));
         }
         if let Some(weight) = declared.weight.as_ref().filter(|_| is_promise && !evidence.has_equal_weights()) {
             let problem = "the weights differ, and a promise has an exact test only for cases that count alike; set \

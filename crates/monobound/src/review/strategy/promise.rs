@@ -50,6 +50,7 @@ impl Claim {
             bad: passed.bad as u64,
             one_per_group: evidence.has_groups(),
             tested: policy.fingerprint(),
+            search: predictions.options.search_in_words(),
         };
         policy.promised = Some(promise);
         Ok(policy)

@@ -51,7 +51,7 @@ impl Workspace {
         meter: &'a Meter<'a>,
     ) -> Result<Bound> {
         let mut search = Search {
-            plan: Plan::new(domain, encoder.spec().groups(), additive.blocks(), state.settings.is_thorough),
+            plan: Plan::new(domain, encoder.spec().groups(), additive, state.settings.is_thorough),
             table: BlockTable::new(additive, domain, state.side, &mut self.table),
             evaluator: Evaluator::new(additive, state, meter),
             tree: &mut self.tree,

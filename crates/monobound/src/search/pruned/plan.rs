@@ -3,6 +3,7 @@
 //! On a wide domain a proof takes several times as long as the climb, seldom finishes, and hardly tightens the bound.
 //! So it is tried there only on request, or when the climb finds no witness at all.
 
+use crate::ensemble::{Additive, Mean};
 use crate::search::domain::Domain;
 use crate::search::region::combinations;
 use crate::spec::{Group, Relation};
@@ -34,15 +35,17 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub(crate) fn new(domain: &Domain<'_>, groups: &[Group], blocks: &[Vec<usize>], is_thorough: bool) -> Self {
+    pub(crate) fn new(domain: &Domain<'_>, groups: &[Group], additive: &dyn Additive, is_thorough: bool) -> Self {
         let size = |features: &[usize]| combinations(features, &domain.whole);
-        let sizes = blocks.iter().map(|block| size(block));
+        let sizes = additive.blocks().iter().map(|block| size(block));
         let points = sizes.clone().fold(1, usize::saturating_mul);
         let is_long = |group: &&Group| group.features().len() > NARROW && size(group.features()) > MOST_LISTED;
         let mut long_lists = groups.iter().filter(is_long);
         let moving = groups.iter().filter(|group| size(group.features()) > 1).count();
         let (is_small, is_narrow) = (points <= SMALL, moving <= NARROW && long_lists.clone().next().is_none());
-        let is_medium = points <= MEDIUM;
+        // The effort decides the bounds, and those of a stored model must stay. None of formats 1 and 2 has a central model.
+        let is_brief = additive.output().mean() == Mean::Central;
+        let is_medium = points <= if is_brief { SMALL } else { MEDIUM };
         if is_thorough || is_narrow || (is_medium && sizes.clone().all(|size| size <= MOST_LISTED)) {
             // Each region repeats the proof for all the other blocks, so where those are many, regions are few.
             let has_many_blocks = sizes.filter(|&size| size > 1).count() > NARROW;
@@ -51,7 +54,7 @@ impl Plan {
             return Self { is_small, is_narrow, climb_lists: MOST_LISTED, rounds, proof_lists, allowance: None };
         }
         // A weak list has a term for each rank of each prefix, so the candidates of a long one are costly.
-        let rounds = if long_lists.any(|list| list.relation() == Relation::Weak) { 1 } else { 3 };
+        let rounds = if is_brief || long_lists.any(|list| list.relation() == Relation::Weak) { 1 } else { 3 };
         let allowance = Some([TRIAL, if is_medium { TRIAL } else { 0 }]);
         Self { is_small: false, is_narrow, climb_lists: QUICKLY_LISTED, rounds, proof_lists: QUICKLY_LISTED, allowance }
     }

@@ -15,6 +15,7 @@ use crate::ensemble::Output;
 use crate::family::{Family, Link};
 use crate::lanes::{LANES, Lanes};
 use crate::model::Term;
+use crate::model::term::Tap;
 use crate::train::gam::{Component, Design, Projection, Sampler, Tables};
 
 /// Vectors of members are fitted side by side only while they have at most this many unknowns in all, to bound memory.
@@ -90,12 +91,9 @@ impl<'a> Perturber<'a> {
         let mut least = vec![f32::INFINITY; at.gradients.len()];
         for Component { design, masses, .. } in components.iter().filter(|component| !component.design.is_surface()) {
             let masses: Vec<f32> = masses.iter().map(|&mass| mass as f32).chain([0.0]).collect();
-            let thinnest = design.map_rows(|taps| {
-                let each = taps.iter().map(|tap| {
-                    masses[tap.cell as usize] * tap.weights[0] + masses[tap.cell as usize + 1] * tap.weights[1]
-                });
-                each.fold(f32::INFINITY, f32::min)
-            });
+            let mass =
+                |Tap { cell, weights }| masses[cell as usize] * weights[0] + masses[cell as usize + 1] * weights[1];
+            let thinnest = design.fold_rows(f32::INFINITY, |least, tap| least.min(mass(tap)), |least| least);
             least.iter_mut().zip(thinnest).for_each(|(least, mass)| *least = least.min(mass));
         }
         let spreads = |((mass, gradient), curvature): ((f32, &f32), &f32)| {

@@ -2,7 +2,7 @@
 //!
 //! The [`pooled`] fit finds the curves, their [`steps`] and the [`pairs`], and once it is balanced it is the central
 //! model. Each of the [`members`] is a random perturbation of it, and [`form`] estimates the error that they all share.
-//! Last comes the trial of [`trees`].
+//! Beside them runs the trial of [`trees`].
 
 mod form;
 mod inputs;
@@ -53,17 +53,19 @@ pub(super) fn fit(
     };
     let pooled = fit_pooled(Likelihood::new(target, &resampler, output), 1)?;
 
-    let perturber = Perturber::new(&pooled)?;
-    let (terms, form) = rayon::join(|| perturber.terms(output, seed), || Misspecification::new(&pooled, &perturber));
-    let (mut terms, form) = (terms?, form?);
-    drop(perturber);
-
-    let (likelihood, sums) = (pooled.likelihood.clone(), pooled.at.etas.clone());
-    let trial = Trial { encoder, rows, likelihood: &likelihood, sums: &sums, meter: &meter };
+    let resample = || -> Result<_> {
+        let perturber = Perturber::new(&pooled)?;
+        let (terms, form) =
+            rayon::join(|| perturber.terms(output, seed), || Misspecification::new(&pooled, &perturber));
+        Ok((terms?, form?))
+    };
+    let sums = &pooled.at.etas;
+    let trial = Trial { encoder, rows, likelihood: &pooled.likelihood, sums, meter: &meter };
     let refit = |likelihood| Ok(fit_pooled(likelihood, 0)?.at.etas);
-    let (boosted, boosted_sums) = trial.run(|likelihood| pooled.into_sums_under(likelihood), refit)?.unzip();
+    let (trees, members) = rayon::join(|| trial.run(|likelihood| pooled.sums_under(likelihood), refit), resample);
+    let ((mut terms, form), (boosted, boosted_sums)) = (members?, trees?.unzip());
     let weight = boosted.as_ref().map_or(1.0, |own| own.weight);
-    balance::balance(&mut terms[0], weight, &boosted_sums.unwrap_or(sums), target, resampler.wild(), output);
+    balance::balance(&mut terms[0], weight, boosted_sums.as_ref().unwrap_or(sums), target, resampler.wild(), output);
     let (form_error, leverage) = form.allowance(boosted.as_ref());
     Ok(Fitted { terms, boosted, form_error, leverage })
 }

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use crate::encode::{Encoder, Rows};
@@ -97,10 +98,11 @@ impl<'a> Pooled<'a> {
     }
 
     /// Each row's sum, once the same curves and surfaces have taken two sweeps toward other weights.
-    pub(crate) fn into_sums_under(mut self, likelihood: Likelihood<'a>) -> Result<Vec<f32>> {
-        (self.at, self.likelihood) = (likelihood.expand(self.at.etas), likelihood);
-        (0..2).try_for_each(|_| self.sweep(false, true))?;
-        Ok(self.at.etas)
+    pub(crate) fn sums_under(&self, likelihood: Likelihood<'a>) -> Result<Vec<f32>> {
+        let (components, tables) = (self.components.clone(), self.tables.clone());
+        let mut other = Self { at: likelihood.expand(self.at.etas.clone()), likelihood, components, tables, ..*self };
+        (0..2).try_for_each(|_| other.sweep(false, true))?;
+        Ok(other.at.etas)
     }
 
     /// Comes close to the minimum.
@@ -189,7 +191,7 @@ impl<'a> Pooled<'a> {
         let (moves, descent) = (component.design.values(&change), -dot(&gradient, &change));
 
         let is_quadratic = self.likelihood.family == Family::Normal;
-        let longest = if is_quadratic { 0.0 } else { moves.iter().fold(0.0, |most, by| by.abs().max(most)) };
+        let longest = if is_quadratic { 0.0 } else { largest_size(&moves) };
         let mut share = f64::from((LONGEST_MOVE / longest).min(1.0));
         let penalty_slopes = [dot(&of_penalties, &change), dot(&component.penalty_gradient(&change), &change)];
         self.at = loop {
@@ -306,6 +308,12 @@ fn curves(encoder: &Encoder, margins: Vec<Arc<Margin>>, rows: &Rows) -> Result<C
     }
     let terms = [Vec::new()].into_iter().chain(margins.into_iter().map(|margin| vec![margin]));
     Ok(Component::of_curves(encoder, Design::new(terms, rows.len())))
+}
+
+/// Sizes are ordered as their bits are, and integers are compared in vector lanes. NaNs are passed over.
+fn largest_size(numbers: &[f32]) -> f32 {
+    let bits = numbers.iter().map(|number| if number.is_nan() { 0 } else { number.abs().to_bits() as i32 });
+    f32::from_bits(dispatch!(Level::new(), _ => bits.fold(0, i32::max)) as u32)
 }
 
 fn sum_of_products(first: &[f32], second: &[f32]) -> f64 {

@@ -15,9 +15,10 @@ const STALE: f64 = 0.2;
 /// A new surface's λ is sought in steps of this ratio.
 const LAMBDA_RATIO: f64 = 4.0;
 
-/// All the curves; or one surface; or one feature that has very many levels.
+/// All the curves; or one surface; or one feature that has very many levels. Copies share the large parts.
+#[derive(Clone)]
 pub(in crate::train) struct Component {
-    pub design: Design,
+    pub design: Arc<Design>,
     pub constraints: Constraints,
     prior: Prior,
     /// θ, as the penalties see it.
@@ -25,13 +26,13 @@ pub(in crate::train) struct Component {
     /// The Lagrange multiplier of each constraint, in its last step.
     pub multipliers: Vec<f64>,
     /// The inverse of the objective's curvature, as it was last [expanded](Self::expand).
-    pub covariance: Matrix,
+    pub covariance: Arc<Matrix>,
     /// Its effective degrees of freedom then.
     pub spent: f64,
     /// For curves, the information of the rows in each cell then.
     pub masses: Vec<f64>,
     /// The masses and the curvature of the last full pass, for a dispersion of 1.
-    kept: Option<(Vec<f64>, Matrix)>,
+    kept: Option<(Vec<f64>, Arc<Matrix>)>,
 }
 
 impl Component {
@@ -51,11 +52,11 @@ impl Component {
             prior: Prior::new(encoder, &design),
             cells: vec![0.0; design.unknowns],
             multipliers: vec![0.0; constraints.rising.len()],
-            covariance: Matrix::Diagonal(Vec::new()),
+            covariance: Matrix::Diagonal(Vec::new()).into(),
             spent: 0.0,
             masses: Vec::new(),
             kept: None,
-            design,
+            design: design.into(),
             constraints,
         }
     }
@@ -76,7 +77,7 @@ impl Component {
             let kept = kept.unwrap_or_else(|| {
                 (
                     masses.iter().map(|mass| mass * dispersion).collect(),
-                    self.design.curvature(&at.curvatures).scaled(dispersion),
+                    self.design.curvature(&at.curvatures).scaled(dispersion).into(),
                 )
             });
             self.kept.insert(kept).1.scaled(dispersion.recip())
@@ -86,7 +87,7 @@ impl Component {
     }
 
     fn factorise(&mut self, curvature: Matrix) -> Result<()> {
-        self.covariance = self.prior.added_to(curvature).invert()?;
+        self.covariance = self.prior.added_to(curvature).invert()?.into();
         self.spent = (self.cells.len() as f64 - self.prior.determined(&self.covariance)).max(0.0);
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! The design matrix X of some terms, and the passes over the rows that multiply by it.
 
-use std::ops::Range;
+use std::ops::{DerefMut, Range};
 use std::sync::{Arc, Mutex};
 
 use fearless_simd::prelude::*;
@@ -76,27 +76,37 @@ impl Smooth {
         self.margins.last().map_or(1, |margin| margin.axis().size())
     }
 
-    /// Writes its own among the taps of some rows.
+    /// Pairs the `items` with some rows, and hands `each` every tap of a row, with its place among the row's taps.
     #[inline(always)]
-    fn fill(&self, rows: Range<usize>, width: usize, taps: &mut [Tap]) {
-        let (first, stride) = (self.cells.start as u32, self.stride() as u32);
-        let taps = taps.chunks_exact_mut(width).map(|taps| &mut taps[self.taps.clone()]);
+    fn for_each_tap<T: ?Sized>(
+        &self,
+        rows: Range<usize>,
+        items: impl Iterator<Item = impl DerefMut<Target = T>>,
+        each: impl Fn(&mut T, usize, Tap),
+    ) {
+        let (first, stride, place) = (self.cells.start as u32, self.stride() as u32, self.taps.start);
         let mut margins = self.margins.iter().map(|margin| margin.rows(rows.clone()));
         match (margins.next(), margins.next()) {
             (Some(down), Some(across)) => {
-                for (taps, ((line, u), (cell, v))) in taps.zip(down.zip(across)) {
+                for (mut item, ((line, u), (cell, v))) in items.zip(down.zip(across)) {
                     let cell = first + line * stride + cell;
-                    taps[0] = Tap { cell, weights: [(1.0 - u) * (1.0 - v), (1.0 - u) * v] };
-                    taps[1] = Tap { cell: cell + stride, weights: [u * (1.0 - v), u * v] };
+                    each(&mut item, place, Tap { cell, weights: [(1.0 - u) * (1.0 - v), (1.0 - u) * v] });
+                    each(&mut item, place + 1, Tap { cell: cell + stride, weights: [u * (1.0 - v), u * v] });
                 }
             }
             (Some(along), None) => {
-                for (taps, (cell, fraction)) in taps.zip(along) {
-                    taps[0] = Tap::on_curve(first + cell, fraction);
+                for (mut item, (cell, fraction)) in items.zip(along) {
+                    each(&mut item, place, Tap::on_curve(first + cell, fraction));
                 }
             }
-            _ => taps.for_each(|taps| taps[0] = Tap::on_curve(first, 0.0)),
+            _ => items.take(rows.len()).for_each(|mut item| each(&mut item, place, Tap::on_curve(first, 0.0))),
         }
+    }
+
+    /// Writes its own among the taps of some rows.
+    #[inline(always)]
+    fn fill(&self, rows: Range<usize>, width: usize, taps: &mut [Tap]) {
+        self.for_each_tap(rows, taps.chunks_exact_mut(width), |taps: &mut [Tap], place, tap| taps[place] = tap);
     }
 }
 
@@ -146,22 +156,30 @@ impl Design {
     pub(crate) fn values(&self, cells: &[f64]) -> Vec<f32> {
         let cell = |at: usize| cells.get(at).map_or(0.0, |&value| value as f32);
         let table: Vec<[f32; 2]> = (0..self.padded).map(|at| [cell(at), cell(at + 1)]).collect();
-        self.map_rows(|taps| {
-            let [low, high] = taps.iter().fold([0.0; 2], |sums, tap| {
-                let cells = table[tap.cell as usize];
-                [sums[0] + cells[0] * tap.weights[0], sums[1] + cells[1] * tap.weights[1]]
-            });
-            low + high
-        })
+        let last = table.len() - 1;
+        let add = |[low, high]: [f32; 2], tap: Tap| {
+            let cells = table[last.min(tap.cell as usize)];
+            [low + cells[0] * tap.weights[0], high + cells[1] * tap.weights[1]]
+        };
+        self.fold_rows([0.0; 2], add, |[low, high]| low + high)
     }
 
-    /// One number for each row, from its taps.
-    pub(crate) fn map_rows(&self, of: impl Fn(&[Tap]) -> f32 + Sync) -> Vec<f32> {
+    /// One number for each row: what `end` makes of a fold of its taps.
+    pub(crate) fn fold_rows<T: Copy + Sync>(
+        &self,
+        start: T,
+        step: impl Fn(T, Tap) -> T + Sync,
+        end: impl Fn(T) -> f32 + Sync,
+    ) -> Vec<f32> {
         let mut values = vec![0.0; self.rows];
         values.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, values)| {
-            let first = chunk * CHUNK;
-            for_each_run!(self, first..first + values.len(), |_, run, taps| {
-                values[run.start - first..].iter_mut().zip(taps).for_each(|(value, taps)| *value = of(taps));
+            dispatch!(Level::new(), _ => for (values, first) in values.chunks_mut(RUN).zip((chunk * CHUNK..).step_by(RUN)) {
+                // The margins take less than half the room of the taps, and so are quicker to read.
+                let mut folds = [start; RUN];
+                for smooth in &self.smooths {
+                    smooth.for_each_tap(first..first + values.len(), folds.iter_mut(), |fold: &mut T, _, tap| *fold = step(*fold, tap));
+                }
+                values.iter_mut().zip(folds).for_each(|(value, fold)| *value = end(fold));
             });
         });
         values

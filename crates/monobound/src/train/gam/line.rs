@@ -9,6 +9,7 @@ use faer::{Col, ColRef, Mat};
 use crate::model::Axis;
 use crate::value::is_beyond;
 
+#[derive(Clone)]
 pub(super) struct Line {
     /// x at each knot: zero at the middle one, and rising by one over the quantities.
     values: Col<f64>,

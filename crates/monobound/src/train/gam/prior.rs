@@ -45,7 +45,7 @@ pub(super) const RIGID: f64 = 1e8;
 pub(in crate::train) type Sampler<'a> = Box<dyn Fn(&mut ChaCha8Rng) -> Mat<f64> + Sync + Send + 'a>;
 
 /// The penalties of a component.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Prior {
     patches: Vec<Patch>,
     /// Each level's unknown, and the number of its penalty, which is its square.
@@ -54,6 +54,7 @@ pub(super) struct Prior {
 }
 
 /// The penalties on the intercept, on a curve's knots, or on a surface.
+#[derive(Clone)]
 struct Patch {
     cells: Range<usize>,
     /// It only settles what the others leave open, so its λ is not learned.
@@ -64,6 +65,7 @@ struct Patch {
     precision: Mat<f64>,
 }
 
+#[derive(Clone)]
 struct Penalty {
     form: Mat<f64>,
     /// Its place in the [`Shrinkage`].

@@ -59,8 +59,8 @@ impl<'a> Booster<'a> {
         let (at, count) = (self.likelihood.expand(std::mem::take(&mut self.sums)), self.inputs.axes.len());
         let derivatives = at.gradients.iter().zip(&at.curvatures);
         let derivatives = Vec::from_iter(derivatives.map(|(&gradient, &curvature)| Totals { gradient, curvature }));
-        let is_drawn = |&row: &u32| at.curvatures[row as usize] > 0.0 && self.random.random_bool(SAMPLED);
-        let mut rows = Vec::from_iter((0..derivatives.len() as u32).filter(is_drawn));
+        let mut rows = kept(0..derivatives.len() as u32, |row| at.curvatures[row as usize] > 0.0);
+        rows = kept(rows.into_iter(), |_| self.random.random_bool(SAMPLED));
         let chosen = index::sample(&mut self.random, count, (SAMPLED * count as f64).ceil() as usize).into_vec();
         let least = (LEAF_CASES * at.information() / self.cases) as f32;
         let mut tree = Grower { inputs: self.inputs, chosen, derivatives: &derivatives, least }.grow(&mut rows, DEPTH);
@@ -78,4 +78,15 @@ impl<'a> Booster<'a> {
     pub(super) fn into_forest(self) -> Forest {
         Forest::new(self.base, self.inputs.axes.clone(), self.trees)
     }
+}
+
+/// The rows that pass a test. Its answers are hard to predict, so nothing branches on them.
+fn kept(rows: impl ExactSizeIterator<Item = u32>, mut passes: impl FnMut(u32) -> bool) -> Vec<u32> {
+    let (mut kept, mut count) = (vec![0; rows.len()], 0);
+    for row in rows {
+        kept[count] = row;
+        count += usize::from(passes(row));
+    }
+    kept.truncate(count);
+    kept
 }

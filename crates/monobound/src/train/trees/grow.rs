@@ -2,7 +2,7 @@
 //!
 //! A split along a monotone axis must rise, and hands the midpoint of its two values down as a bound on each side.
 
-use super::inputs::Inputs;
+use super::inputs::{Inputs, SHARED_ROWS};
 use crate::model::forest::{Positions, Tree};
 
 /// No leaf's Newton step is longer: every family's curvature changes at most e-fold over it.
@@ -82,12 +82,15 @@ impl Grower<'_> {
         let (mut sides, mut smaller) = ([&mut [][..], &mut []], Vec::new());
         if depth > 1 {
             let is_right = Vec::from_iter((0..axis.size()).map(goes_right));
-            let mut left = 0;
+            // Both sides keep their order, so that a node's rows are read in that of memory.
+            let (mut left, mut others) = (0, vec![0; rows.len()]);
             for at in 0..rows.len() {
                 let row = rows[at];
-                rows.swap(at, left);
+                (rows[left], others[at - left]) = (row, row);
                 left += usize::from(!is_right[usize::from(self.inputs.row(row as usize)[input])]);
             }
+            let on_right = rows.len() - left;
+            rows[left..].copy_from_slice(&others[..on_right]);
             sides = rows.split_at_mut(left).into();
             // The larger side's histogram is what the smaller leaves of the parent's.
             smaller = self.histogram(if sides[0].len() <= sides[1].len() { sides[0] } else { sides[1] });
@@ -96,8 +99,11 @@ impl Grower<'_> {
         let [on_left, on_right] = sides;
         let (of_left, of_right) =
             if on_left.len() <= on_right.len() { (smaller, histogram) } else { (histogram, smaller) };
-        let left = self.node(on_left, of_left, all.plus(-1.0, right), bounds[0], depth - 1);
-        Tree::Split(input, set, left.into(), self.node(on_right, of_right, right, bounds[1], depth - 1).into())
+        let is_shared = on_left.len().min(on_right.len()) >= SHARED_ROWS / 2;
+        let left = || self.node(on_left, of_left, all.plus(-1.0, right), bounds[0], depth - 1);
+        let right = || self.node(on_right, of_right, right, bounds[1], depth - 1);
+        let (left, right) = if is_shared { rayon::join(left, right) } else { (left(), right()) };
+        Tree::Split(input, set, left.into(), right.into())
     }
 
     fn histogram(&self, rows: &[u32]) -> Vec<Totals> {

@@ -19,6 +19,9 @@ const BINNING_ROWS: usize = 1 << 15;
 /// and would then part 0.1 + 0.2 from 0.3, which the order holds equal.
 const ABOUT_HALF: f64 = 0.499_876_543_210_987;
 
+/// Fewer rows are not worth sharing among threads.
+pub(super) const SHARED_ROWS: usize = 4096;
+
 pub(super) struct Inputs {
     pub axes: Vec<Axis>,
     /// For each bin of each, whether a declared move can enter it from the one below.
@@ -41,11 +44,16 @@ impl Inputs {
         axes.extend(layout::listed_levels(encoder).map(|axis| Axis { binned: true, ..axis }));
         let locate = |first: usize| locate_run(Level::new(), &axes, rows, first, RUN.min(rows.len() - first));
         let by_run: Vec<Located> = (0..rows.len()).into_par_iter().step_by(RUN).map(locate).collect();
-        let by_row = (0..rows.len()).flat_map(|row| by_run[row / RUN].iter().map(move |run| run[row % RUN] as u8));
+        let mut by_row = vec![0; rows.len() * axes.len()];
+        by_row.par_chunks_mut(RUN * axes.len()).zip(&by_run).for_each(|(rows, run)| {
+            for (at, row) in rows.chunks_exact_mut(axes.len()).enumerate() {
+                row.iter_mut().zip(run).for_each(|(position, positions)| *position = positions[at] as u8);
+            }
+        });
         let rises =
             |axis: &Axis| (0..axis.knots.len()).map(|bin| bin > 0 && axis.is_move(encoder.spec(), bin - 1)).collect();
         let starts = (0..=axes.len()).map(|count| axes[..count].iter().map(Axis::size).sum()).collect();
-        Self { rises: axes.iter().map(rises).collect(), starts, by_row: by_row.collect(), by_run, axes }
+        Self { rises: axes.iter().map(rises).collect(), starts, by_row, by_run, axes }
     }
 
     pub(super) fn row(&self, row: usize) -> &[u8] {
@@ -64,10 +72,10 @@ impl Inputs {
     /// Adds a tree to every row's sum.
     pub(super) fn add(&self, tree: &Tree, sums: &mut [f32]) {
         let kernel = Kernel::new(&self.axes, std::slice::from_ref(tree));
-        for (sums, run) in sums.chunks_mut(RUN).zip(&self.by_run) {
+        sums.par_chunks_mut(RUN).zip(&self.by_run).with_min_len(SHARED_ROWS / RUN).for_each(|(sums, run)| {
             let values = kernel.sums(Level::new(), run, 0.0, false);
             sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value as f32);
-        }
+        });
     }
 }
 
