@@ -13,6 +13,9 @@ use crate::{Error, Result};
 const IMBALANCE: f64 = 0.01;
 /// A model may be a little worse than a constant, as when the spec is wrong or nothing helps, but not so many times.
 const WORST_LOSS: f64 = 2.0;
+/// Under a log link, a fit that follows noise can carry a few rows off the scale of the data at little cost in deviance. A
+/// rare event leaves most outcomes at zero, but not every one this many times below a prediction.
+const FARTHEST: f64 = 30.0;
 /// The largest shift, in units of a sum. It keeps the intercept within what a table may hold.
 const LARGEST_SHIFT: f64 = 1e5;
 /// The shift is sought until a step is this small, in log odds.
@@ -73,22 +76,29 @@ impl Residuals<'_> {
         let inside = |mean: f64| if family.link_kind() == Link::Logit { mean.clamp(1e-15, 1.0 - 1e-15) } else { mean };
         let loss = average(&|row| family.deviance(inside(means[row]), target.values[row]))
             / average(&|row| family.deviance(actual, target.values[row]));
+        let highest = |all: &[f64]| all.iter().copied().fold(0.0, f64::max);
+        let (top, top_outcome) = (highest(means), highest(&target.values));
         let problem = if !predicted.is_finite() || is_balanced && (predicted - actual).abs() > IMBALANCE * size {
             format!("it predicts {} on average, where the outcomes average {}", digits(predicted, 4), digits(actual, 4))
         } else if loss > WORST_LOSS {
             format!("its deviance is {} times that of a constant", digits(loss, 3))
+        } else if is_balanced && family.link_kind() == Link::Log && top > FARTHEST * top_outcome {
+            format!("it predicts {} for one of them, where no outcome is above {}", digits(top, 4), digits(top_outcome, 4))
         } else {
             return Ok(());
         };
         if model.champion().is_some() {
             return Err(Error::Option(format!(
                 "the champion fails on this table: {problem}; check that it predicts this target and this event, from the \
-             same units, and was fitted without class weights"
+                 same units, and was fitted without class weights"
             )));
         }
         let remedy = match model.spec().offset() {
             Some(_) => {
                 "check that the `offset` is on the scale of the link: log odds, a logarithm, or the target's own units"
+            }
+            None if target.counts.is_some() => {
+                "if a row's outcome is the average of its cases, declare their number as `weight` and not as `count`"
             }
             None => "look for extreme values or weights, or try another `family`",
         };
@@ -117,5 +127,16 @@ mod tests {
         assert!(against(|x| x).is_ok());
         assert!(against(|x| 1.05 * x).unwrap_err().to_string().contains("the outcomes average 104.5"));
         assert!(against(|x| 199.0 - x).unwrap_err().to_string().contains("times that of a constant"));
+    }
+
+    #[test]
+    fn a_model_that_puts_the_total_on_one_row_is_refused() {
+        let frame = Frame::of_rows(["x", "y"], &Vec::from_iter((0..400).map(|x| [x, x % 3].map(f64::from))));
+        let model = frame.fit("target = 'y'\ntask = 'regression'\nfamily = 'poisson'\nfeatures = { x = 'free' }");
+        let mut residuals = Residuals::of_sample(&model, Encoder::fit(model.spec(), &frame.batch()).unwrap().1).unwrap();
+        assert!(residuals.check(&[]).is_ok());
+        residuals.means.iter_mut().for_each(|mean| *mean *= 0.8);
+        residuals.means[0] += 80.0;
+        assert!(residuals.check(&[]).unwrap_err().to_string().contains("no outcome is above 2"));
     }
 }
