@@ -1,4 +1,4 @@
-//! The pooled fit against a plain solver that shares no code with it.
+//! The pooled fit against a plain solver that shares no code with it, and its choice of shrinkage.
 
 use faer::linalg::solvers::Solve;
 use faer::{Col, ColRef, Mat};
@@ -7,10 +7,22 @@ use rand::RngExt;
 use super::*;
 use crate::ensemble::Mean;
 use crate::lanes::LANES;
-use crate::tests::frame::Frame;
+use crate::tests::frame::{Frame, event, normal};
 use crate::tests::support::random;
 use crate::train::gam::{Component, Smooth};
 use crate::{Silent, Spec};
+
+/// Hands `check` the first fit of a table.
+fn with_first_fit(spec: &str, frame: &Frame, check: impl FnOnce(&mut Pooled<'_>)) {
+    let spec: Spec = spec.parse().unwrap();
+    let (encoder, Sample { rows, target }) = Encoder::fit(&spec, &frame.batch()).unwrap();
+    let (mean, variance) = target.moments();
+    let output = Output::new(spec.family(), spec.family().standardise(mean, variance), LANES, Mean::Central);
+    let (resampler, meter) = (Resampler::new(&rows, &target), Meter::new(&Silent, 1));
+    let layouts = layout::curves(&encoder, &rows, &target, resampler.evidence());
+    let likelihood = Likelihood::new(&target, &resampler, &output);
+    check(&mut Pooled::new(&encoder, &rows, layouts, likelihood, &meter).unwrap());
+}
 
 /// Hands `check` a small problem of each family, solved far more closely than a fit needs. The outcome falls over part of
 /// feature a.
@@ -31,18 +43,13 @@ fn for_each_problem(keys: &str, shape: &str, check: impl Fn(&Pooled<'_>)) {
         let frame = Frame::of_rows(["a", "b", "k", "y", "w"], &Vec::from_iter((0..600).map(row)));
         let task = if family == "bernoulli" { "" } else { &format!("task = 'regression'\nfamily = '{family}'") };
         let features = format!("{{ a = '{shape}', b = 'free', k = 'categorical' }}");
-        let spec: Spec = format!("target = 'y'\nweight = 'w'\n{task}\n{keys}\nfeatures = {features}").parse().unwrap();
-        let (encoder, Sample { rows, target }) = Encoder::fit(&spec, &frame.batch()).unwrap();
-        let (mean, variance) = target.moments();
-        let output = Output::new(spec.family(), spec.family().standardise(mean, variance), LANES, Mean::Central);
-        let (resampler, meter) = (Resampler::new(&rows, &target), Meter::new(&Silent, 1));
-        let layouts = layout::curves(&encoder, &rows, &target, resampler.evidence());
-        let likelihood = Likelihood::new(&target, &resampler, &output);
-        let mut pooled = Pooled::new(&encoder, &rows, layouts, likelihood, &meter).unwrap();
-        pooled.learn().unwrap();
-        pooled.add_pairs().unwrap();
-        (0..300).for_each(|_| pooled.sweep(false, true).unwrap());
-        check(&pooled);
+        let spec = format!("target = 'y'\nweight = 'w'\n{task}\n{keys}\nfeatures = {features}");
+        with_first_fit(&spec, &frame, |pooled| {
+            pooled.learn().unwrap();
+            pooled.add_pairs().unwrap();
+            (0..300).for_each(|_| pooled.sweep(false, true).unwrap());
+            check(pooled);
+        });
     }
 }
 
@@ -148,4 +155,24 @@ fn backfitting_a_surface_reaches_the_joint_minimum() {
         let dense = Dense::new(pooled);
         dense.assert_fit_is(&dense.minimum(std::iter::empty()));
     });
+}
+
+/// Without relaxation, the degrees of freedom swing tenfold from each update to the next.
+#[test]
+fn the_shrinkage_of_many_correlated_curves_settles() {
+    const WIDTH: usize = 60;
+    let names: [String; WIDTH + 1] = std::array::from_fn(|at| format!("x{at}"));
+    let features: String = names[1..].iter().map(|name| format!("{name} = 'increasing'\n")).collect();
+    for seed in 0..3 {
+        let frame = Frame::simulate(names.each_ref().map(String::as_str), 1000, seed, |random| {
+            let shared = normal(random);
+            let mut row = [(); WIDTH + 1].map(|()| shared / 2.0 + normal(random));
+            row[0] = event(random, (1..=WIDTH).map(|at| row[at].tanh() / (1.0 + at as f64 / 5.0)).sum());
+            row
+        });
+        with_first_fit(&format!("target = 'x0'\n[features]\n{features}"), &frame, |pooled| {
+            let spent = [(); 12].map(|()| pooled.learn_once().map(|()| pooled.spent()).unwrap());
+            assert!(spent[8..].windows(2).all(|pair| (pair[1] / pair[0] - 1.0).abs() < 0.2), "{spent:?}");
+        });
+    }
 }

@@ -13,13 +13,18 @@
 //!
 //! s takes the same step over the whole pool, under an exponential prior. That keeps it off zero, where a weak term would
 //! look certain.
+//!
+//! Penalties that can explain the same effect each move as if the others stood still, so together they overshoot, and could
+//! swing for ever. Aitken's relaxation (Irons and Tuck, 1969) damps that.
 
-use super::VAGUE;
+use super::{VAGUE, dot};
 
 /// Rounds of the update between two fits. They are cheap, as they only extrapolate γ and q.
 const ROUNDS: usize = 16;
 /// The extrapolation is trusted while λ stays within this factor.
 const REACH: f64 = VAGUE * VAGUE;
+/// An update goes at least this share of its way. That would do even if all of a curve's penalties were one and the same.
+const LEAST_RELAXATION: f64 = 0.25;
 
 /// The λ of every penalty of a component.
 #[derive(Clone, Default)]
@@ -27,6 +32,9 @@ pub(super) struct Shrinkage {
     pub lambdas: Vec<f64>,
     pool_of: Vec<usize>,
     pools: Vec<Pool>,
+    /// How far the last update would have moved the log of each λ and s², and the share of that way which they went.
+    wanted: Vec<f64>,
+    relaxation: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -94,6 +102,24 @@ impl Shrinkage {
 
     /// From the `evidence` of each penalty, in a fit with the present λ.
     pub(super) fn update(&mut self, evidence: &[Evidence]) {
+        let before = Vec::from_iter(self.values().map(|value| *value));
+        self.extrapolate(evidence);
+        let wanted = Vec::from_iter(self.values().zip(&before).map(|(value, before)| libm::log(*value / before)));
+        let turn = Vec::from_iter(self.wanted.iter().zip(&wanted).map(|(last, now)| last - now));
+        let secant = self.relaxation * dot(&self.wanted, &turn) / dot(&turn, &turn);
+        let relaxation = if secant > 0.0 { secant.clamp(LEAST_RELAXATION, 1.0) } else { 1.0 };
+        for ((value, before), wanted) in self.values().zip(before).zip(&wanted) {
+            *value = before * libm::exp(relaxation * wanted);
+        }
+        (self.wanted, self.relaxation) = (wanted, relaxation);
+    }
+
+    /// Every λ, and then every s².
+    fn values(&mut self) -> impl Iterator<Item = &mut f64> {
+        self.lambdas.iter_mut().chain(self.pools.iter_mut().map(|pool| &mut pool.variance))
+    }
+
+    fn extrapolate(&mut self, evidence: &[Evidence]) {
         let (fitted, mut growth) = (self.lambdas.clone(), vec![1.0; self.pools.len()]);
         for _ in 0..ROUNDS {
             let mut totals = Vec::new();
