@@ -83,7 +83,11 @@ impl Residuals<'_> {
         } else if loss > WORST_LOSS {
             format!("its deviance is {} times that of a constant", digits(loss, 3))
         } else if is_balanced && family.link_kind() == Link::Log && top > FARTHEST * top_outcome {
-            format!("it predicts {} for one of them, where no outcome is above {}", digits(top, 4), digits(top_outcome, 4))
+            format!(
+                "it predicts {} for one of them, where no outcome is above {}",
+                digits(top, 4),
+                digits(top_outcome, 4)
+            )
         } else {
             return Ok(());
         };
@@ -133,7 +137,8 @@ mod tests {
     fn a_model_that_puts_the_total_on_one_row_is_refused() {
         let frame = Frame::of_rows(["x", "y"], &Vec::from_iter((0..400).map(|x| [x, x % 3].map(f64::from))));
         let model = frame.fit("target = 'y'\ntask = 'regression'\nfamily = 'poisson'\nfeatures = { x = 'free' }");
-        let mut residuals = Residuals::of_sample(&model, Encoder::fit(model.spec(), &frame.batch()).unwrap().1).unwrap();
+        let mut residuals =
+            Residuals::of_sample(&model, Encoder::fit(model.spec(), &frame.batch()).unwrap().1).unwrap();
         assert!(residuals.check(&[]).is_ok());
         residuals.means.iter_mut().for_each(|mean| *mean *= 0.8);
         residuals.means[0] += 80.0;

@@ -33,6 +33,8 @@ pub(in crate::train) struct Component {
     pub masses: Vec<f64>,
     /// The masses and the curvature of the last full pass, for a dispersion of 1.
     kept: Option<(Vec<f64>, Arc<Matrix>)>,
+    /// The dispersion at which the covariance follows from that curvature, until the prior changes.
+    inverted_at: Option<f64>,
 }
 
 impl Component {
@@ -56,6 +58,7 @@ impl Component {
             spent: 0.0,
             masses: Vec::new(),
             kept: None,
+            inverted_at: None,
             design: design.into(),
             constraints,
         }
@@ -68,22 +71,25 @@ impl Component {
             return self.factorise(curvature).map(|()| gradient);
         }
         let [gradient, masses] = self.design.totals(&at.gradients, &at.curvatures);
-        let curvature = if self.design.smooths.len() == 1 {
-            Matrix::Diagonal(masses.clone())
-        } else {
-            // The curves' takes the longest pass of all, so it is kept while no cell's information has changed much.
-            let is_alike = |(now, then): (&f64, &f64)| (now - then / dispersion).abs() < STALE * (now + 1.0);
-            let kept = self.kept.take().filter(|(then, _)| masses.iter().zip(then).all(is_alike));
-            let kept = kept.unwrap_or_else(|| {
-                (
-                    masses.iter().map(|mass| mass * dispersion).collect(),
-                    self.design.curvature(&at.curvatures).scaled(dispersion).into(),
-                )
-            });
-            self.kept.insert(kept).1.scaled(dispersion.recip())
-        };
         self.masses = masses;
-        self.factorise(curvature).map(|()| gradient)
+        if self.design.smooths.len() == 1 {
+            return self.factorise(Matrix::Diagonal(self.masses.clone())).map(|()| gradient);
+        }
+        // The curves' takes the longest pass of all, so it is kept while no cell's information has changed much.
+        let is_alike = |(now, then): (&f64, &f64)| (now - then / dispersion).abs() < STALE * (now + 1.0);
+        let kept = match &self.kept {
+            Some((then, kept)) if self.masses.iter().zip(then).all(is_alike) => kept.clone(),
+            _ => {
+                let curvature = Arc::new(self.design.curvature(&at.curvatures).scaled(dispersion));
+                self.kept = Some((self.masses.iter().map(|mass| mass * dispersion).collect(), curvature.clone()));
+                self.inverted_at = None;
+                curvature
+            }
+        };
+        if self.inverted_at.replace(dispersion) != Some(dispersion) {
+            self.factorise(Matrix::clone(&kept).scaled(dispersion.recip()))?;
+        }
+        Ok(gradient)
     }
 
     fn factorise(&mut self, curvature: Matrix) -> Result<()> {
@@ -128,6 +134,7 @@ impl Component {
 
     /// Updates the shrinkage, from a fit that is at its minimum. It must then be expanded again.
     pub(crate) fn adapt(&mut self) -> Result<()> {
+        self.inverted_at = None;
         self.prior.adapt(&self.cells, &self.covariance)
     }
 

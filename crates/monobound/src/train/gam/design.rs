@@ -1,6 +1,6 @@
 //! The design matrix X of some terms, and the passes over the rows that multiply by it.
 
-use std::ops::{DerefMut, Range};
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use fearless_simd::prelude::*;
@@ -16,6 +16,9 @@ use crate::model::term::Tap;
 pub(in crate::train) const CHUNK: usize = 8192;
 /// Rows whose taps are worked out together.
 const RUN: usize = 256;
+/// The curvature is summed for so many curves against so many others, and so many rows, at a time. That stays in cache.
+const PANEL: usize = 8;
+const LONG_RUN: usize = 2048;
 /// A sum over the rows is cut into at most this many parts, which are the same at any number of threads.
 const PARTS: usize = 8;
 
@@ -78,11 +81,11 @@ impl Smooth {
 
     /// Pairs the `items` with some rows, and hands `each` every tap of a row, with its place among the row's taps.
     #[inline(always)]
-    fn for_each_tap<T: ?Sized>(
+    fn for_each_tap<T>(
         &self,
         rows: Range<usize>,
-        items: impl Iterator<Item = impl DerefMut<Target = T>>,
-        each: impl Fn(&mut T, usize, Tap),
+        items: impl Iterator<Item = T>,
+        mut each: impl FnMut(&mut T, usize, Tap),
     ) {
         let (first, stride, place) = (self.cells.start as u32, self.stride() as u32, self.taps.start);
         let mut margins = self.margins.iter().map(|margin| margin.rows(rows.clone()));
@@ -106,7 +109,7 @@ impl Smooth {
     /// Writes its own among the taps of some rows.
     #[inline(always)]
     fn fill(&self, rows: Range<usize>, width: usize, taps: &mut [Tap]) {
-        self.for_each_tap(rows, taps.chunks_exact_mut(width), |taps: &mut [Tap], place, tap| taps[place] = tap);
+        self.for_each_tap(rows, taps.chunks_exact_mut(width), |taps, place, tap| taps[place] = tap);
     }
 }
 
@@ -177,7 +180,7 @@ impl Design {
                 // The margins take less than half the room of the taps, and so are quicker to read.
                 let mut folds = [start; RUN];
                 for smooth in &self.smooths {
-                    smooth.for_each_tap(first..first + values.len(), folds.iter_mut(), |fold: &mut T, _, tap| *fold = step(*fold, tap));
+                    smooth.for_each_tap(first..first + values.len(), folds.iter_mut(), |fold, _, tap| **fold = step(**fold, tap));
                 }
                 values.iter_mut().zip(folds).for_each(|(value, fold)| *value = end(fold));
             });
@@ -207,29 +210,43 @@ impl Design {
 
     /// XᵀWX for the intercept and some curves, where W holds the rows' `curvatures`.
     pub(crate) fn curvature(&self, curvatures: &[f32]) -> Matrix {
-        // For each cell of a curve, the products of its taps there with those on each cell up to its last.
-        let strip = |curve: &Smooth, rows| {
-            let mut strip = vec![Products::default(); curve.cells.len() * curve.cells.end];
-            for_each_run!(self, rows, |simd, run, taps| for (taps, &curvature) in taps.zip(&curvatures[run]) {
-                let own = taps[curve.taps.start];
-                let factors = own.weights.map(|weight| f64::from(weight) * f64::from(curvature));
-                let line = (own.cell as usize - curve.cells.start) * curve.cells.end;
-                Products::add_each(simd, &mut strip[line..], factors, &taps[..curve.taps.end]);
+        let span = |panel: &[Smooth]| panel[0].cells.start..panel[panel.len() - 1].cells.end;
+        // For each cell of one panel, the products of its taps with those on each cell of another.
+        let tile = |[down, across]: [&[Smooth]; 2], rows: Range<usize>| {
+            let (lines, columns) = (span(down), span(across));
+            let mut sums = vec![Products::default(); columns.start + lines.len() * columns.len()];
+            let mut taps = vec![Tap::default(); LONG_RUN * PANEL];
+            dispatch!(Level::new(), simd => for first in rows.clone().step_by(LONG_RUN) {
+                let run = first..rows.end.min(first + LONG_RUN);
+                for (place, curve) in across.iter().enumerate() {
+                    curve.for_each_tap(run.clone(), taps.chunks_exact_mut(PANEL), |taps, _, tap| taps[place] = tap);
+                }
+                for curve in down {
+                    let met = across.partition_point(|other| other.cells.start <= curve.cells.start);
+                    let rows = taps.chunks_exact(PANEL).zip(&curvatures[run.clone()]);
+                    curve.for_each_tap(run.clone(), rows, |&mut (taps, &curvature), _, own| {
+                        let factors = own.weights.map(|weight| f64::from(weight) * f64::from(curvature));
+                        let line = (own.cell as usize - lines.start) * columns.len();
+                        Products::add_each(simd, &mut sums[line..], factors, &taps[..met]);
+                    });
+                }
             });
-            strip
+            sums
         };
+        let panels = || self.smooths.chunks(PANEL);
+        let with_earlier = |(at, down)| panels().take(at + 1).map(move |across| [down, across]);
+        let tiles = Vec::from_iter(panels().enumerate().flat_map(with_earlier));
         let matrix = Mutex::new(Matrix::zeros(self.unknowns));
-        // Later curves meet more of the others, so the threads start on them. No two add to the same entry.
-        self.smooths.par_iter().rev().with_max_len(1).for_each(|curve| {
-            let strips: Vec<_> =
-                self.parts(PARTS.div_ceil(self.smooths.len())).map(|rows| strip(curve, rows)).collect();
-            let matrix = &mut matrix.lock().expect("adding does not panic");
-            for (products, row) in
-                strips.iter().flat_map(|strip| strip.chunks_exact(curve.cells.end).zip(curve.cells.clone()))
-            {
-                for (column, products) in products.iter().enumerate() {
-                    for (corner, &value) in products.0.iter().enumerate().filter(|(_, value)| **value != 0.0) {
-                        matrix.add(row + corner / 2, column + corner % 2, value);
+        // No two tiles add to the same entry, so their order does not matter.
+        tiles.par_iter().with_max_len(1).for_each(|&panels| {
+            let parts: Vec<_> = self.parts(PARTS.div_ceil(2 * tiles.len())).map(|rows| tile(panels, rows)).collect();
+            let ([lines, columns], matrix) = (panels.map(span), &mut matrix.lock().expect("adding does not panic"));
+            for part in &parts {
+                for (products, row) in part[columns.start..].chunks_exact(columns.len()).zip(lines.clone()) {
+                    for (products, column) in products.iter().zip(columns.clone()) {
+                        for (corner, &value) in products.0.iter().enumerate().filter(|(_, value)| **value != 0.0) {
+                            matrix.add(row + corner / 2, column + corner % 2, value);
+                        }
                     }
                 }
             }

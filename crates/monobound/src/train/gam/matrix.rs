@@ -2,14 +2,19 @@
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::matmul::matmul;
 use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
-use faer::{ColRef, Mat, MatRef, Par};
+use faer::{Accum, ColRef, Mat, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
 use crate::{Error, Result};
 
 /// The diagonal is raised by this share before it is factorised, to outweigh rounding.
 const JITTER: f64 = 1e-12;
+/// Columns that one thread takes at a time.
+const STRIP: usize = 48;
+/// Columns that are factorised at a time, before the threads take them out of the rest.
+const BLOCK: usize = 6 * STRIP;
 
 /// A symmetric positive definite matrix.
 #[derive(Clone)]
@@ -47,11 +52,13 @@ impl Matrix {
         })
     }
 
-    pub(crate) fn scaled(&self, factor: f64) -> Self {
-        match self {
-            Self::Dense(matrix) => Self::Dense(matrix * factor),
-            Self::Diagonal(diagonal) => Self::Diagonal(diagonal.iter().map(|value| value * factor).collect()),
+    pub(crate) fn scaled(mut self, factor: f64) -> Self {
+        match &mut self {
+            _ if factor == 1.0 => {}
+            Self::Dense(matrix) => *matrix *= factor,
+            Self::Diagonal(diagonal) => diagonal.iter_mut().for_each(|value| *value *= factor),
         }
+        self
     }
 
     /// For this matrix A, vᵀA⁻¹v − ln det A. That is twice the log of a Gaussian integral, less a constant.
@@ -99,31 +106,49 @@ impl Matrix {
 pub(super) fn cholesky(mut matrix: Mat<f64>) -> Result<Mat<f64>> {
     matrix.diagonal_mut().column_vector_mut().iter_mut().for_each(|entry| *entry *= 1.0 + JITTER);
     let mut memory = MemBuffer::new(cholesky_in_place_scratch::<f64>(matrix.nrows(), Par::Seq, Default::default()));
-    cholesky_in_place(matrix.as_mut(), Default::default(), Par::Seq, MemStack::new(&mut memory), Default::default())
-        .map_err(|_| Error::in_table("the fit lost its precision; look for extreme values or weights"))?;
+    for start in (0..matrix.nrows()).step_by(BLOCK) {
+        let width = BLOCK.min(matrix.nrows() - start);
+        let (mut block, _, mut below, rest) = matrix.get_mut(start.., start..).split_at_mut(width, width);
+        cholesky_in_place(block.as_mut(), Default::default(), Par::Seq, MemStack::new(&mut memory), Default::default())
+            .map_err(|_| Error::in_table("the fit lost its precision; look for extreme values or weights"))?;
+        solve_lower_triangular_in_place(block.as_ref(), below.as_mut().transpose_mut(), Par::Seq);
+        strips(rest).for_each(|strip| {
+            let factor = below.as_ref().get(below.nrows() - strip.nrows().., ..);
+            let top = factor.get(..strip.ncols(), ..).transpose();
+            matmul(strip, Accum::Add, factor, top, -1.0, Par::Seq);
+        });
+    }
     (1..matrix.ncols()).for_each(|column| matrix.col_as_slice_mut(column)[..column].fill(0.0));
     Ok(matrix)
 }
 
-/// The inverse of L × Lᵀ, in strips of columns that are the same at any number of threads. From its diagonal down, a
-/// strip depends only on the part of L that lies below and to the right.
+/// The inverse of L × Lᵀ. From its diagonal down, a strip depends only on the part of L below it and to the right.
 fn inverse(lower: MatRef<'_, f64>) -> Mat<f64> {
-    const STRIP: usize = 48;
     let size = lower.nrows();
-    let strip = |strip: usize| {
-        let corner = lower.get(strip * STRIP.., strip * STRIP..);
-        let mut columns = Mat::identity(corner.nrows(), corner.nrows().min(STRIP));
-        solve_lower_triangular_in_place(corner, columns.as_mut(), Par::Seq);
-        solve_upper_triangular_in_place(corner.transpose(), columns.as_mut(), Par::Seq);
-        columns
-    };
-    let strips: Vec<Mat<f64>> = (0..size.div_ceil(STRIP)).into_par_iter().with_max_len(1).map(strip).collect();
-    let mut inverse = Mat::zeros(size, size);
-    for (strip, start) in strips.iter().zip((0..).step_by(STRIP)) {
-        inverse.get_mut(start..start + strip.ncols(), start..).copy_from(strip.transpose());
-        inverse.get_mut(start.., start..start + strip.ncols()).copy_from(strip);
+    let mut inverse = Mat::identity(size, size);
+    strips(inverse.as_mut()).for_each(|mut strip| {
+        let corner = lower.get(size - strip.nrows().., size - strip.nrows()..);
+        solve_lower_triangular_in_place(corner, strip.as_mut(), Par::Seq);
+        solve_upper_triangular_in_place(corner.transpose(), strip, Par::Seq);
+    });
+    for start in (STRIP..size).step_by(STRIP) {
+        let (_, above, beside, _) = inverse.as_mut().split_at_mut(start, start);
+        let width = STRIP.min(size - start);
+        above.subcols_mut(0, width).copy_from(beside.subrows_mut(0, width).transpose());
     }
     inverse
+}
+
+/// The columns of a square matrix from its diagonal down, in strips that are the same at any number of threads.
+fn strips(mut rest: MatMut<'_, f64>) -> impl ParallelIterator<Item = MatMut<'_, f64>> {
+    let mut strips = Vec::new();
+    while rest.ncols() > 0 {
+        let width = STRIP.min(rest.ncols());
+        let (strip, right) = rest.split_at_col_mut(width);
+        strips.push(strip);
+        rest = right.get_mut(width.., ..);
+    }
+    strips.into_par_iter().with_max_len(1)
 }
 
 #[cfg(test)]
@@ -132,10 +157,11 @@ mod tests {
 
     #[test]
     fn the_inverse_in_strips_undoes_the_matrix() {
-        for size in [0, 1, 48, 49, 130] {
-            let entry = |row: usize, column: usize| ((row * 7 + column) as f64).sin() / 9.0 + f64::from(row == column);
+        for size in [0, 1, 48, 49, 130, 300, 600] {
+            let entry = |row: usize, column: usize| ((row * 7 + column) as f64).sin() / 90.0 + f64::from(row == column);
             let lower = Mat::from_fn(size, size, |row, column| if row < column { 0.0 } else { entry(row, column) });
-            let product = &lower * lower.transpose() * inverse(lower.as_ref());
+            let matrix = &lower * lower.transpose();
+            let product = &matrix * inverse(cholesky(matrix.clone()).unwrap().as_ref());
             assert!((product - Mat::<f64>::identity(size, size)).norm_max() < 1e-9, "{size}");
         }
     }
