@@ -37,17 +37,6 @@ impl Lanes {
     }
 }
 
-/// Evaluates `$body` for a number of vectors. That of the default ensemble is then a constant, and loops over it vanish.
-macro_rules! unrolled {
-    ($vectors:expr, |$width:ident| $body:expr) => {
-        match $vectors {
-            $width @ 6 => $body,
-            $width => $body,
-        }
-    };
-}
-pub(crate) use unrolled;
-
 /// Adds a multiple of the first vectors of `vector` to `sums`.
 #[inline(always)]
 pub(crate) fn add_scaled<S: Simd>(simd: S, sums: &mut [Lanes], vector: &[Lanes], factor: f32) {

@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use super::interval::{lattice, normal_scores};
 use super::{Mean, Measure, Quantiles, Score};
 use crate::family::{Family, Link};
-use crate::lanes::{EXP_LIMIT, LANES, Lanes, sum_each, unrolled};
+use crate::lanes::{EXP_LIMIT, LANES, Lanes, sum_each};
 
 /// Sums of terms, point by point. A part that is not wanted is left empty.
 pub struct Sums<'a> {
@@ -104,11 +104,8 @@ impl Output {
     #[inline(always)]
     pub(crate) fn score<S: Simd>(&self, simd: S, central: f64, sums: &mut [Lanes], measure: Measure) -> Score {
         let logit_variance = if measure == Measure::LogitVariance { Some(self.moments(simd, sums).1) } else { None };
-        let moments = unrolled!(sums.len(), |width| {
-            self.predict(simd, &mut sums[..width]);
-            self.moments(simd, &sums[..width])
-        });
-        self.rescale(central, moments, logit_variance)
+        self.predict(simd, sums);
+        self.rescale(central, self.moments(simd, sums), logit_variance)
     }
 
     /// Appends the [`score`](Self::score) of each of many points.
@@ -193,23 +190,22 @@ impl Output {
     /// The [`moments`](Self::moments) of each of up to sixteen points.
     #[inline(always)]
     pub(crate) fn moments_each<S: Simd>(&self, simd: S, points: &[Lanes]) -> ([f32; LANES], [f32; LANES]) {
-        unrolled!(self.mask.len(), |width| {
-            let mut parts = [f32x16::splat(simd, 0.0); LANES];
-            for (part, values) in parts.iter_mut().zip(points.chunks_exact(width)) {
-                *part = self.total(simd, values);
-            }
-            let means = (sum_each(parts) / self.members as f32).to_array();
-            for ((part, values), &mean) in parts.iter_mut().zip(points.chunks_exact(width)).zip(&means) {
-                *part = self.squares(simd, values, mean);
-            }
-            (means, (sum_each(parts) / (self.members - 1) as f32).to_array())
-        })
+        let width = self.mask.len();
+        let mut parts = [f32x16::splat(simd, 0.0); LANES];
+        for (part, values) in parts.iter_mut().zip(points.chunks_exact(width)) {
+            *part = self.total(simd, values);
+        }
+        let means = (sum_each(parts) / self.members as f32).to_array();
+        for ((part, values), &mean) in parts.iter_mut().zip(points.chunks_exact(width)).zip(&means) {
+            *part = self.squares(simd, values, mean);
+        }
+        (means, (sum_each(parts) / (self.members - 1) as f32).to_array())
     }
 
     #[inline(always)]
     fn total<S: Simd>(&self, simd: S, values: &[Lanes]) -> f32x16<S> {
         let mut total = f32x16::splat(simd, 0.0);
-        for (value, mask) in values.iter().zip(&self.mask[..values.len()]) {
+        for (value, mask) in values.iter().zip(&self.mask) {
             total += value.load(simd) * mask.load(simd);
         }
         total
@@ -218,7 +214,7 @@ impl Output {
     #[inline(always)]
     fn squares<S: Simd>(&self, simd: S, values: &[Lanes], mean: f32) -> f32x16<S> {
         let mut squares = f32x16::splat(simd, 0.0);
-        for (value, mask) in values.iter().zip(&self.mask[..values.len()]) {
+        for (value, mask) in values.iter().zip(&self.mask) {
             let deviation = (value.load(simd) - mean) * mask.load(simd);
             squares += deviation * deviation;
         }

@@ -67,12 +67,6 @@ impl Store {
         }
     }
 
-    /// Candidate after candidate.
-    #[inline(always)]
-    pub(crate) fn vectors(&self) -> &[Lanes] {
-        &self.summands.members
-    }
-
     #[inline(always)]
     pub(crate) fn vector(&self, candidate: Candidate) -> &[Lanes] {
         &self.summands.members[candidate as usize * self.width..][..self.width]

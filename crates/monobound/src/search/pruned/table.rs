@@ -11,7 +11,7 @@ pub(super) use super::store::Candidate;
 use super::store::Store;
 use crate::encode::{Rows, Value};
 use crate::ensemble::{Additive, Corners, Mean, Summands, Sums};
-use crate::lanes::{LANES, Lanes, sum_each, unrolled};
+use crate::lanes::{LANES, Lanes, sum_each};
 use crate::order::Side;
 use crate::search::budget::EVALUATION;
 use crate::search::domain::Domain;
@@ -128,13 +128,13 @@ impl<'a> BlockTable<'a> {
     #[inline(always)]
     pub(crate) fn dots<S: Simd>(&self, simd: S, candidates: &[Candidate], weights: &[Lanes]) -> f32x16<S> {
         let mut products = [f32x16::splat(simd, 0.0); LANES];
-        unrolled!(weights.len(), |width| for (product, &candidate) in products.iter_mut().zip(candidates) {
+        for (product, &candidate) in products.iter_mut().zip(candidates) {
             let mut sum = f32x16::splat(simd, 0.0);
-            for (value, weight) in self.own.store.vectors()[candidate as usize * width..][..width].iter().zip(weights) {
+            for (value, weight) in self.vector(candidate).iter().zip(weights) {
                 sum += value.load(simd) * weight.load(simd);
             }
             *product = sum;
-        });
+        }
         sum_each(products)
     }
 
