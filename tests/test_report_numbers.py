@@ -84,6 +84,8 @@ def check(pattern):
 
 
 def assert_printed(label, value):
+    # A bar that is too short for a figure has no sign either.
+    value = abs(value) if label[0] == "<" else value
     assert abs(number(label) - value) <= (1.01 if label[0] in "<>" else 0.51) * last_digit(label), (label, value)
 
 

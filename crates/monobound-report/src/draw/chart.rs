@@ -135,7 +135,7 @@ impl Chart {
                 }
             }
             (paragraph([middle[0], title_top + LINE], "middle", INK, &x_title))
-            @if let Some(title) = y_title {
+            @if let Some(title) = y_title.filter(|title| !title.is_empty()) {
                 g transform={ "translate(" (MARGIN + 9.0) " " (px(middle[1])) ") rotate(-90)" } {
                     (text([0.0, 0.0], "middle", INK, title))
                 }

@@ -159,7 +159,8 @@ impl Report<'_> {
         };
         let (_, baseline) = self.vary(self.shapley.baseline(), [], [[]])?;
         let mut predictions: Vec<f64> = self.scored.iter().map(|row| row.score.mean).collect();
-        let median = *predictions.select_nth_unstable_by(self.scored.len() / 2, f64::total_cmp).1;
+        let mut ranked = |rank: usize| *predictions.select_nth_unstable_by(rank, f64::total_cmp).1;
+        let median = ranked((self.scored.len() - 1) / 2).midpoint(ranked(self.scored.len() / 2));
         let [baseline, median] = [baseline[0].mean, median].map(|mean| fixed(mean, self.ensemble.unit()));
         let heat_map = self.chosen_pair()?.map(|pair| self.heat_map(pair)).transpose()?;
         Ok(html! {
