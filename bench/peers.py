@@ -17,7 +17,7 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import xgboost
-from common import SIGNS, Dataset, binary, measure, parser, print_table, seconds, side_by_side, write
+from common import SIGNS, Dataset, binary, measure, parser, print_table, seconds, side_by_side, write, write_spec
 from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
 from monobound import MonotoneClassifier, MonotoneRegressor
 from sklearn.metrics import roc_auc_score, root_mean_squared_error
@@ -25,6 +25,7 @@ from sklearn.metrics import roc_auc_score, root_mean_squared_error
 MEMBERS, THREADS, TREES = 10, 2, 100
 LARGE = ["gmsc", "compas", "law", "heloc", "taiwan", "houses", "hmeq", "telco"]
 SMALL = ["happiness", "mammography", "auto-mpg"]
+SHAPES = [(10_000, 10), (100_000, 10), (1_000_000, 10), (10_000, 100), (100_000, 100)]
 Predict = Callable[[], np.ndarray]
 
 
@@ -124,13 +125,26 @@ class Contest:
 def ours(times: dict[str, float], peer: str) -> list[str]:
     """Our milliseconds, with their ratio to the peer; and two threads' gain."""
     default = times["default"]
-    return [f"{1e3 * default:.3g} ({times[peer] / default:.1f}×)", f"{times['alone'] / default:.2f}×"]
+    return [f"{float(f'{1e3 * default:.3g}'):,g} ({times[peer] / default:.1f}×)", f"{times['alone'] / default:.2f}×"]
 
 
 def fitting(contest: Contest) -> list[str]:
     """Against hessboost, which is the fastest peer at it."""
     times = side_by_side(contest.variants() | {"hessboost": contest.hessboost}, 3)
     return [contest.dataset.name, f"{1e3 * times['hessboost']:,.0f}", *ours(times, "hessboost")]
+
+
+def generated(rows: int, features: int, folder: Path) -> Contest:
+    """So many training rows of correlated continuous features. Half are increasing, and later ones matter less."""
+    random, size = np.random.default_rng(0), rows * 10 // 7 + 2
+    values = random.normal(size=(size, features)) + random.normal(0, 0.5, size=(size, 1))
+    place = np.arange(features)
+    effects = np.where(place % 2, np.sin(values + place), np.tanh(values)) / (1 + place / 5)
+    frame = pd.DataFrame(values).add_prefix("x")
+    shapes = {name: "free" if at % 2 else "increasing" for at, name in enumerate(frame)}
+    frame["y"] = (effects.sum(axis=1) + random.logistic(size=size) > 2).astype(int)
+    spec = write_spec({"target": "y", "features": shapes}, folder / "spec.toml")
+    return Contest(Dataset(f"{rows:,} × {features}", frame, spec))
 
 
 def scoring(contest: Contest) -> list[str]:
@@ -169,13 +183,16 @@ def accuracy(contest: Contest, times: list[list[str]]) -> list[str]:
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--only", choices=["speed", "accuracy"])
+    options.add_argument("--only", choices=["speed", "shapes", "accuracy"])
     options.add_argument("--datasets", nargs="+", default=LARGE + SMALL)
     arguments = options.parse_args()
     warnings.simplefilter("ignore")
     contests = [Contest(Dataset.load(arguments.data, name)) for name in arguments.datasets]
-    if arguments.only != "accuracy":
-        header = ["Data", "hessboost, ms", "monobound, ms", "Two threads against one"]
+    header = ["Data", "hessboost, ms", "monobound, ms", "Two threads against one"]
+    if arguments.only in (None, "shapes"):
+        with tempfile.TemporaryDirectory() as folder:
+            print_table("Fitting", header, (fitting(generated(*shape, Path(folder))) for shape in SHAPES))
+    if arguments.only in (None, "speed"):
         large = [contest for contest in contests if contest.dataset.name in LARGE]
         print_table("Fitting", header, map(fitting, large))
         more = ["With bounds and a decision, ms", "EBM, ms", "Predictions alone, ms"]
@@ -185,7 +202,7 @@ def main() -> None:
             ["Command", "Seconds", "Peak MB"],
             memory(Dataset.load(arguments.data, "gmsc")),
         )
-    if arguments.only != "speed":
+    if arguments.only in (None, "accuracy"):
         header, times = ["Data", "monobound, default", "EBM", "LightGBM", "XGBoost", "hessboost"], []
         print_table("Accuracy", header, (accuracy(contest, times) for contest in contests))
         print_table("Every peer: seconds to fit / milliseconds to score", header, times)
