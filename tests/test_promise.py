@@ -43,7 +43,10 @@ def test_the_command_makes_the_same_promise_and_the_file_keeps_it(lender, files,
     assert "With 90% confidence, at most 8% of the rows decided below" in run("inspect", tmp_path / "lender.json")
 
 
-@pytest.mark.parametrize("change", [{"threshold": 0.5}, {"tolerance": 1}, {"epsilon": 1}, {"rule": "paper"}, {"budget": 1}, {"pairs": "none"}])
+@pytest.mark.parametrize(
+    "change",
+    [{"threshold": 0.5}, {"tolerance": 1}, {"epsilon": 1}, {"rule": "paper"}, {"budget": 1}, {"pairs": "none"}],
+)
 def test_a_policy_that_is_overridden_loses_its_promise(lender, change):
     assert "promised" not in lender.with_policy(X[:50], **change).policy_
     assert lender.with_policy(X[:50], level=0.9).policy_ == lender.policy_

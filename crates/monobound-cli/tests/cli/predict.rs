@@ -70,7 +70,7 @@ fn the_summary_counts_what_the_file_holds() {
         share(|row| row.1 == "below") + " below",
         share(|row| row.1 == "above") + " above",
         share(|row| row.1 == "refer") + " referred",
-        format!("{} have an interval that spans", count(|row| **row == ("true", "refer"))),
+        format!("Of the referred rows, {} ha", count(|row| **row == ("true", "refer"))),
         format!("{} are decided by a bound", count(|row| row.0 == "false" && row.1 != "refer")),
         "With 95% probability".into(),
     ];

@@ -112,7 +112,6 @@ impl Summary {
             .iter()
             .flat_map(|policy| &policy.promised)
             .try_for_each(|promise| writeln!(formatter, "{promise}"))?;
-        let subject = |rows: usize, [one, many]: [&str; 2]| format!("{rows} {}", if rows == 1 { one } else { many });
         write!(
             formatter,
             "Of the referred rows, {} an interval that spans the cut-off and {} unusual. Of the {}, {} decided by a bound.",
@@ -122,6 +121,11 @@ impl Summary {
             subject(self.decided_by_bound, ["is", "are"]),
         )
     }
+}
+
+/// A count, with the words that agree with it.
+fn subject(rows: usize, [one, many]: [&str; 2]) -> String {
+    format!("{rows} {}", if rows == 1 { one } else { many })
 }
 
 impl fmt::Display for Summary {
@@ -146,15 +150,15 @@ impl fmt::Display for Summary {
         if self.unread > 0 {
             write!(
                 formatter,
-                "\n{} could not be read, and are referred with the cause as their reason.",
+                "\n{} could not be read. Such a row is referred, with the cause as its reason.",
                 self.count(self.unread)
             )?;
         }
         if self.unsupported > 0 {
             write!(
                 formatter,
-                "\n{} of the unsure rows have values that the training data does not cover.",
-                self.unsupported
+                "\n{} values that the training data does not cover.",
+                subject(self.unsupported, ["of the unsure rows has", "of the unsure rows have"])
             )?;
         }
         let stops =
