@@ -75,10 +75,13 @@ impl Component {
         if self.design.smooths.len() == 1 {
             return self.factorise(Matrix::Diagonal(self.masses.clone())).map(|()| gradient);
         }
-        // The curves' takes the longest pass of all, so it is kept while no cell's information has changed much.
-        let is_alike = |(now, then): (&f64, &f64)| (now - then / dispersion).abs() < STALE * (now + 1.0);
+        // The curves' takes the longest pass of all, so it is kept while no cell's information has changed much. A part of
+        // one unit is much only in a cell that is hardly determined, such as a level without an event.
+        let is_alike = |(cell, (now, then)): (usize, (&f64, &f64))| {
+            (now - then / dispersion).abs() < STALE * (now + self.covariance.get(cell, cell).recip().min(1.0))
+        };
         let kept = match &self.kept {
-            Some((then, kept)) if self.masses.iter().zip(then).all(is_alike) => kept.clone(),
+            Some((then, kept)) if self.masses.iter().zip(then).enumerate().all(is_alike) => kept.clone(),
             _ => {
                 let curvature = Arc::new(self.design.curvature(&at.curvatures).scaled(dispersion));
                 self.kept = Some((self.masses.iter().map(|mass| mass * dispersion).collect(), curvature.clone()));
