@@ -47,7 +47,7 @@ impl Refusal {
     pub fn of(self, cell: &str) -> String {
         let problem = match self {
             Self::Text => {
-                "is not a number; correct it, name it with --missing, list the words in the feature's `order` or \
+                "is not a number; correct it, name it with --missing or, for a feature, list the words in its `order` or \
                  `special`, or make it categorical"
             }
             Self::Infinite => "is infinite; give a finite number, or leave the cell empty if the value is missing",

@@ -160,8 +160,8 @@ fn parse_number(text: &str) -> std::result::Result<f64, String> {
         Ok(number) if is_too_large(number) => Err(too_large(number)),
         Ok(number) => Ok(number),
         Err(_) => Err(format!(
-            "{text:?} is not a number; correct it, list the words in the feature's `order` or `special`, or make it \
-             categorical"
+            "{text:?} is not a number; correct it or, for a feature, list the words in its `order` or `special`, or make \
+             it categorical"
         )),
     }
 }

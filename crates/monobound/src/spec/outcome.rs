@@ -55,7 +55,9 @@ pub(super) fn check(declared: &Declaration) -> Result<(), String> {
         "`family` applies to regression; set task = \"regression\", or remove it".into()
     })?;
     require(declared.exposure.is_none() || family(declared).link_kind() == Link::Log, || {
-        "`exposure` needs a regression whose family is \"poisson\", \"gamma\" or \"tweedie\"".into()
+        "`exposure` needs a regression whose family is \"poisson\", \"gamma\" or \"tweedie\"; otherwise make the \
+         target the amount for each unit, and name the units as `weight`"
+            .into()
     })?;
     if let Some(power) = declared.power {
         require(declared.family == Some(FamilyName::Tweedie), || "`power` needs family = \"tweedie\"".into())?;
