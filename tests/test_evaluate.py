@@ -194,13 +194,14 @@ def test_a_column_is_compared_as_a_prediction_or_by_its_order(model):
     X, y = loan_book(3000, seed=2)
     old = (0.05 + 0.1 * X.late_30 + 0.001 * X.age).clip(upper=0.9).mask(X.index % 50 == 0)
     rows = model.predict_bounds(X, threshold=0.15).assign(old=old, y=y).dropna(subset="old")
-    chance, points = (
+    chance, points, ranks = (
         model.evaluate(X.assign(old=scores), y, against_column="old", threshold=0.15)["against"]
-        for scores in (old, 600 - 50 * logit(old))
+        for scores in (old, 600 - 50 * logit(old), old.rank(pct=True))
     )
     peers = [metrics.roc_auc_score(rows.y, rows.old), metrics.log_loss(rows.y, rows.old)]
     assert [of["other"] for of in chance["differences"]] == pytest.approx(peers)
-    assert [of["other"] for of in points["differences"]] == pytest.approx(peers[:1])
+    for ranked in (points, ranks):
+        assert [of["other"] for of in ranked["differences"]] == pytest.approx(peers[:1])
     assert sum(lift["rows"] for lift in chance["double_lift"]) == len(rows) and len(chance["double_lift"]) == 10
     for lift in chance["double_lift"]:
         band = rows[(rows["mean"] / rows.old).between(lift["from"], lift["to"])]

@@ -8,7 +8,7 @@ use crate::predict::{Decision, Predictions};
 use crate::review::evidence::{Case, average};
 use crate::{Error, Result};
 
-/// Under a log link, a score whose mean is further than this factor from the model's is not in the same units.
+/// A score whose mean, or the odds of that, is further than this factor from the model's is not in the same units.
 const SAME_UNITS: f64 = 2.0;
 
 /// A column's scores as predictions, with NaN for a row that has none.
@@ -36,8 +36,7 @@ impl Incumbent {
         let (family, unit) = (predictions.ensemble.family(), predictions.ensemble.unit());
         let (score, mean) = (average(&cases, |case| case.predicted), average(&cases, |case| case.outcome));
         let is_near = match family.link_kind() {
-            Link::Logit => true,
-            Link::Log => (1.0 / SAME_UNITS..=SAME_UNITS).contains(&(score / mean)),
+            Link::Logit | Link::Log => (family.link(score) - family.link(mean)).abs() <= SAME_UNITS.ln(),
             Link::Identity => (score - mean).abs() <= unit,
         };
         let mut means = scores.to_vec();
