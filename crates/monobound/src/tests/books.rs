@@ -7,7 +7,7 @@ use rand_distr::Poisson;
 use super::frame::{Frame, event, normal};
 use super::support::random;
 use crate::order::Side;
-use crate::{Model, PredictOptions, Silent};
+use crate::{FitOptions, Model, PredictOptions, Silent};
 
 /// Rows of an increasing x, a category k and the outcome.
 fn book(rows: usize, seed: u64, row: impl Fn(usize, &mut ChaCha8Rng) -> [f64; 3]) -> Vec<[f64; 3]> {
@@ -19,9 +19,13 @@ fn frame(rows: &[[f64; 3]]) -> Frame {
     Frame::of_rows(["x", "k", "y"], rows)
 }
 
-fn fit(rows: &[[f64; 3]], family: &str) -> Model {
+fn spec(family: &str) -> String {
     let task = if family.is_empty() { "" } else { &format!("task = 'regression'\nfamily = '{family}'") };
-    frame(rows).fit(&format!("target = 'y'\n{task}\nfeatures = {{ x = 'increasing', k = 'categorical' }}"))
+    format!("target = 'y'\n{task}\nfeatures = {{ x = 'increasing', k = 'categorical' }}")
+}
+
+fn fit(rows: &[[f64; 3]], family: &str) -> Model {
+    frame(rows).fit(&spec(family))
 }
 
 fn claims(random: &mut ChaCha8Rng, mean: f64) -> f64 {
@@ -117,4 +121,21 @@ fn the_interval_of_a_segment_with_hardly_a_claim_mostly_holds_its_rate() {
     };
     let held = (0..30).filter(holds).count();
     assert!(held >= 22, "{held} of 30");
+}
+
+#[test]
+fn a_segment_without_a_claim_has_about_the_exact_upper_bound() {
+    // Jeffreys' 95% bound on the expected count, when none was seen.
+    const EXACT: f64 = 1.92;
+    let upper = |seed: u64| {
+        let policy = |at: usize, random: &mut ChaCha8Rng| {
+            [random.random(), (at % 4) as f64, if at.is_multiple_of(4) { 0.0 } else { claims(random, 0.3) }]
+        };
+        // Fewer members than the default would widen the interval.
+        let (spec, rows) = (spec("poisson").parse().unwrap(), frame(&book(4000, seed, policy)));
+        let model = Model::fit(&spec, &rows.batch(), &FitOptions::default(), &Silent).unwrap();
+        1000.0 * intervals(&model, &[[0.5, 0.0, 0.0]])[0][1].unwrap()
+    };
+    let usual = ((0..40).map(|seed| upper(seed).ln()).sum::<f64>() / 40.0).exp();
+    assert!((0.8..1.4).contains(&(usual / EXACT)), "{usual}");
 }
