@@ -221,8 +221,7 @@ class Bounded(BaseEstimator):
         frame.names = names
         if not self._takes_arrays:
             raise DataError(
-                "X has no column names, and the spec lists the features in another order than the training table; "
-                f"pass a data frame, or fit on the columns {frame.names}"
+                f"X has no column names, and may be in another order than the model's, {frame.names}; pass a data frame"
             )
         if frame.is_named:
             warnings.warn("X has feature names, but the model has none; its columns go by position", stacklevel=3)
@@ -272,7 +271,9 @@ class Bounded(BaseEstimator):
         self._is_text, self._long_codes = _spec.text_columns(declared), _spec.long_codes(declared)
         names = list(self._is_text)
         self.n_features_in_ = len(names)
-        self._takes_arrays = frame is None or [name for name in frame.names if name in self._is_text] == names
+        # A model file keeps the order of the features, but not where an offset or a formula's columns stood among them.
+        known = declared["features"] if frame is None else frame.names
+        self._takes_arrays = [name for name in known if name in self._is_text] == names
         for stale in ("feature_names_in_", "classes_", "strategy_"):
             self.__dict__.pop(stale, None)
         if names != _tables.unnamed(len(names)) and (frame is None or frame.is_named):
