@@ -91,7 +91,7 @@ def test_the_audit_fails_a_model_that_does_not_keep_its_spec(ratios, audit, decl
     model, spec, data = ratios()
     spec.write_text(RATIOS.replace(declared, claimed))
     with pytest.raises(AssertionError, match=promise):
-        audit(model, spec, data)
+        audit(model, spec, data, "--measure=logit-variance", "--epsilon=0.02")
 
 
 @pytest.mark.parametrize("name", ["gmsc-paper", "compas", "law", "happiness", "mammography"])

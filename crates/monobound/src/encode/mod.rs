@@ -6,6 +6,7 @@ mod bins;
 mod categories;
 mod decode;
 mod distribution;
+mod divisors;
 mod holes;
 mod labels;
 mod leeway;
@@ -24,6 +25,7 @@ use serde::{Deserialize, Serialize};
 pub use decode::Decoded;
 pub(crate) use decode::{missing_flag, series};
 pub(crate) use distribution::{Distribution, sort_key};
+pub(crate) use divisors::Divisor;
 pub use labels::Labels;
 pub(crate) use labels::read_numbers;
 pub(crate) use leeway::{reach, unrounded};
@@ -55,6 +57,7 @@ pub struct Encoder {
     sum_ranges: Vec<SumRange>,
     coverage: Vec<Coverage>,
     screen: Screen,
+    divisors: Vec<Divisor>,
     lexicons: Vec<Lexicon>,
     notation: Notation,
 }
@@ -183,8 +186,8 @@ impl Encoder {
         let covered = |(feature, profile)| Coverage::new(feature, profile, spec.family().link_kind());
         let coverage: Vec<_> = spec.features().iter().zip(&profiles).map(covered).collect();
         let lexicons = lexicons(spec.features(), &profiles);
-        let screen = Screen::new(&coverage, &profiles);
-        Self { spec, profiles, sum_ranges, coverage, screen, lexicons, notation: Notation::default() }
+        let (screen, divisors) = (Screen::new(&coverage, &profiles), Divisor::all(spec.features(), &profiles));
+        Self { spec, profiles, sum_ranges, coverage, screen, divisors, lexicons, notation: Notation::default() }
     }
 
     /// The spec.
@@ -205,6 +208,10 @@ impl Encoder {
     /// The training ranges of the strong groups' sums.
     pub(crate) fn sum_ranges(&self) -> &[SumRange] {
         &self.sum_ranges
+    }
+
+    pub(crate) fn divisors(&self) -> &[Divisor] {
+        &self.divisors
     }
 
     /// Finds the features in a batch, by name, and checks their values.

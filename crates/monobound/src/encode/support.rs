@@ -26,6 +26,8 @@ pub enum Doubt {
     SumOutOfRange(u32),
     /// This one of them lies in one of its holes.
     SumInHole(u32),
+    /// A divisor in this feature's formula has the other sign than in training, where its direction need not hold.
+    ReversedDivisor(u32),
 }
 
 /// The training range of one sum of a strong group's embedding.
@@ -155,7 +157,7 @@ impl Encoder {
                 passes &= values.iter().fold(true, |all, &value| all & sum.spans(value));
                 passes &= !any_in_hole(&sum.holes, values);
             }
-            if !passes {
+            if !passes || !self.divisors.is_empty() && values.chunks_exact(rows.width).any(|row| self.reversed_divisor(row).is_some()) {
                 for (row, values) in (first..).zip(values.chunks_exact(rows.width)) {
                     self.unsupported(values).into_iter().for_each(|doubt| each(row, doubt));
                 }
@@ -178,7 +180,13 @@ impl Encoder {
             Some(((self.spec.features()[feature].can_move(height), has_room), doubt))
         };
         let chief = row.iter().enumerate().filter_map(of_feature).min_by_key(|&(hope, _)| hope);
-        chief.map(|(_, doubt)| doubt).or_else(|| self.unsupported_sums(row).next())
+        self.reversed_divisor(row).or(chief.map(|(_, doubt)| doubt)).or_else(|| self.unsupported_sums(row).next())
+    }
+
+    /// No move mends this doubt, as none takes a divisor through zero.
+    pub(crate) fn reversed_divisor(&self, row: &[Value]) -> Option<Doubt> {
+        let divisor = self.divisors.iter().find(|divisor| divisor.is_reversed(self.spec.features(), row))?;
+        Some(Doubt::ReversedDivisor(divisor.feature as u32))
     }
 
     fn unsupported_sums(&self, row: &[Value]) -> impl Iterator<Item = Doubt> {
@@ -248,6 +256,7 @@ impl Encoder {
             Doubt::OutOfRange(feature)
             | Doubt::InHole(feature)
             | Doubt::Unseen(feature)
+            | Doubt::ReversedDivisor(feature)
             | Doubt::NeverMissing(feature) => vec![feature as usize],
             Doubt::SumOutOfRange(sum) | Doubt::SumInHole(sum) => {
                 self.sum_ranges[sum as usize].coordinate.features().to_vec()
@@ -263,6 +272,7 @@ impl Encoder {
             Doubt::InHole(_) | Doubt::SumInHole(_) => "in a gap of the training data",
             Doubt::Unseen(_) => "value not seen in training",
             Doubt::NeverMissing(_) => "never missing in training",
+            Doubt::ReversedDivisor(_) => "a divisor has the unusual sign",
         };
         let names: Vec<_> = self.doubted(doubt).into_iter().map(|at| self.spec.features()[at].name.as_str()).collect();
         format!("{phrase}: {}", names.join(" + "))

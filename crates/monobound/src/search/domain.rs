@@ -53,6 +53,9 @@ impl Grids {
 impl<'a> Domain<'a> {
     /// `None` when no supported point is ordered against the row.
     pub(crate) fn new(encoder: &'a Encoder, grids: &Grids, row: &'a [Value], side: Side, pairs: Pairs) -> Option<Self> {
+        if encoder.reversed_divisor(row).is_some() {
+            return None;
+        }
         let (spec, sign) = (encoder.spec(), side.sign());
         let (mut lists, mut list_of) = (Vec::new(), vec![None; row.len()]);
         for group in spec.groups().iter().filter(|group| group.relation() != Relation::Alone) {

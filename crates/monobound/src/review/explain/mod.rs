@@ -210,6 +210,7 @@ fn causes<'a>(encoder: &'a Encoder, own: &[Value], doubt: Doubt, shapley: &Attri
         Doubt::SumOutOfRange(sum) | Doubt::SumInHole(sum) => {
             encoder.sum_ranges()[sum as usize].coordinate.features().to_vec()
         }
+        Doubt::ReversedDivisor(feature) => vec![feature as usize],
         _ => (0..own.len()).filter(|&at| encoder.unsupported_value(at, own[at]).is_some()).collect(),
     };
     let total = shapley.features.iter().map(|part| part.variance.abs()).sum::<f64>().max(f64::MIN_POSITIVE);
@@ -225,7 +226,7 @@ fn causes<'a>(encoder: &'a Encoder, own: &[Value], doubt: Doubt, shapley: &Attri
             share: supported.then(|| shapley.features[position].variance / total),
             is_in_hole: matches!(own_doubt.unwrap_or(doubt), Doubt::InHole(_) | Doubt::SumInHole(_)),
             profile: &encoder.profiles()[position],
-            movable: feature.can_move(own[position].height()),
+            movable: feature.can_move(own[position].height()) && !matches!(doubt, Doubt::ReversedDivisor(_)),
         }
     };
     uncovered.iter().copied().chain(disputed).map(cause).collect()

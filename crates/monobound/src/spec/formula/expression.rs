@@ -48,7 +48,7 @@ impl Expression {
     }
 
     /// NaN where a column is, or a divisor is zero.
-    pub(super) fn value(&self, column: &impl Fn(usize) -> f64) -> f64 {
+    pub(crate) fn value(&self, column: &impl Fn(usize) -> f64) -> f64 {
         match self {
             Self::Number(number) => *number,
             Self::Column(at) => column(*at),
@@ -60,6 +60,13 @@ impl Expression {
                 (Operator::Divide, left, right) => left / right,
             },
         }
+    }
+
+    /// Every part of it that another is divided by.
+    pub(crate) fn divisors(&self) -> Vec<&Self> {
+        let Self::Operation(operator, sides) = self else { return Vec::new() };
+        let own = (*operator == Operator::Divide).then_some(&sides[1]);
+        sides.iter().flat_map(Self::divisors).chain(own).collect()
     }
 
     /// An interval that holds its value while each column stays in its own.

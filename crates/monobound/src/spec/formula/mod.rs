@@ -74,8 +74,12 @@ impl Formula {
 
     /// Its result in a row, before any cap; NaN when it is missing.
     pub(crate) fn number(&self, features: &[Feature], row: &[Value]) -> f64 {
-        let number = self.expression.value(&|input| self.inputs[input].number(features, row));
-        number.clamp(-limits::MAGNITUDE, limits::MAGNITUDE)
+        self.part(&self.expression, features, row).clamp(-limits::MAGNITUDE, limits::MAGNITUDE)
+    }
+
+    /// The value in a row of a part of its expression.
+    pub(crate) fn part(&self, part: &Expression, features: &[Feature], row: &[Value]) -> f64 {
+        part.value(&|input| self.inputs[input].number(features, row))
     }
 
     /// Whether it is proven that, all the way between two rows, its height rises with that of each input which differs.
