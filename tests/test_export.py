@@ -110,8 +110,9 @@ def test_trees_and_a_champion_agree_with_predict(fit, compare, run, tmp_path, fa
     features = '"late days" = "increasing", income = "decreasing", age = "free", purpose = "categorical"'
     spec = f'target = "y"\ntask = "regression"\nfamily = "{family}"\nfeatures = {{ {features} }}'
     new.loc[:5, "purpose"] = ["yacht", None] * 3
-    for champion in [], ["--champion", tmp_path / "champion.json"]:
-        model = fit(X.assign(y=y), spec, "--members", 20, *champion)
+    X, new = (rows.assign(known=np.sin(rows.index) * (0.1 if family == "gamma" else 30)) for rows in (X, new))
+    for keys, champion in [("", []), ("offset = 'known'\n", []), ("", ["--champion", tmp_path / "champion.json"])]:
+        model = fit(X.assign(y=y), keys + spec, "--members", 20, *champion)
         assert "monotone trees" in run("inspect", model)
         assert compare(model, new, "--threshold", 200)[1] <= 1
 

@@ -21,6 +21,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::monobound.errors.EpsilonWarning
 
 X, y = lenders_book(3000)
 NEW = lenders_book(300, seed=1)[0]
+SOLVENT = NEW[~(NEW.income < 0)]
 PARTS = {"income": "decreasing", "loan": "increasing"}
 INVERSE = {"bernoulli": expit, "fractional": expit, "normal": np.positive, "poisson": np.exp, "gamma": np.exp}
 
@@ -35,9 +36,9 @@ def test_a_formula_over_plain_columns_is_the_column_made_by_hand():
     features["ratio"]["formula"] = "loan / income"
     model = MonotoneClassifier(features, members=16).fit(X[["debt", "loan", "income"]], y)
     options = {"threshold": 0.2, "witness": True, "reasons": 2}
-    scored = model.predict_bounds(NEW, **options)
+    scored = model.predict_bounds(SOLVENT, **options)
     assert scored["lower:ratio"].notna().any() and "ratio" in set(scored.reason_1)
-    assert_same_table(scored, by_hand.predict_bounds(with_ratio(NEW), **options))
+    assert_same_table(scored, by_hand.predict_bounds(with_ratio(SOLVENT), **options))
 
 
 def test_a_formula_over_monotone_features_predicts_as_the_column_made_by_hand_does():
@@ -45,7 +46,30 @@ def test_a_formula_over_monotone_features_predicts_as_the_column_made_by_hand_do
     by_hand = MonotoneClassifier(features, members=16).fit(with_ratio(X)[list(features)], y)
     features["ratio"]["formula"] = "loan / income"
     model = pickle.loads(pickle.dumps(MonotoneClassifier(features, members=16).fit(X[["loan", "income"]], y)))
-    assert_same_table(model.predict_bounds(NEW, bounds=False), by_hand.predict_bounds(with_ratio(NEW), bounds=False))
+    found, due = model.predict_bounds(SOLVENT, bounds=False), by_hand.predict_bounds(with_ratio(SOLVENT), bounds=False)
+    assert_same_table(found, due)
+    np.testing.assert_array_equal(model.predict_proba(NEW), by_hand.predict_proba(with_ratio(NEW)))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("trained_on", [X, X[~(X.income < 0)]], ids=["both signs", "one sign"])
+def test_a_quotient_does_not_approve_a_row_whose_divisor_has_the_unusual_sign(trained_on, sign):
+    def signed(rows):
+        return sign * rows[["loan", "income"]]
+
+    features = {"ratio": {"shape": "increasing", "formula": "loan / income"}}
+    model = MonotoneClassifier(features, members=16).fit(signed(trained_on), y[trained_on.index])
+    scored = model.predict_bounds(signed(NEW), threshold=0.3)
+    assert list(scored.reason.str.contains("a divisor has the unusual sign: ratio", na=False)) == list(NEW.income < 0)
+    insolvent = scored[NEW.income < 0]
+    assert set(insolvent.decision) == {"refer"} and insolvent.upper.isna().all() and insolvent.upper_exact.all()
+    assert "No rule lets a witness change it" in str(model.explain(signed(NEW), int(insolvent.index[0])))
+
+
+def test_a_range_of_monotonicity_lets_a_quotient_learn_the_other_sign():
+    features = {"ratio": {"shape": "increasing", "formula": "loan / income", "within": [0, np.inf]}}
+    model = MonotoneClassifier(features, members=16).fit(X[["loan", "income"]], y | (X.income < 0))
+    assert "above" in set(model.predict_bounds(NEW[NEW.income < 0], threshold=0.3, epsilon=1).decision)
 
 
 def test_a_floor_is_the_column_raised_by_hand():
@@ -69,8 +93,7 @@ def test_a_row_with_the_other_sign_is_not_bounded_through_its_quotient(ratios):
     rows = pd.DataFrame({"loan": [900, 900, 900], "income": [40, -40, 0], "debt": 5.0, "bureau": 0.0})
     scored = monobound.load(ratios).predict_bounds(rows, witness=True)
     assert scored["lower:income"][0] >= 40
-    # Under a negative income, a smaller loan would raise the quotient, and so would crossing zero.
-    assert np.isnan(scored.lower[1]) or (scored["lower:income"][1] < 0 and scored["lower:loan"][1] == 900)
+    assert np.isnan(scored.lower[1]) and np.isnan(scored.upper[1])
     assert scored["lower:income"][2] == 0 and np.isnan(scored["lower:loan_to_income"][2])
 
 
@@ -160,6 +183,53 @@ def test_an_offset_is_an_exposure_under_a_log_link_and_a_difference_under_the_id
     found, due = model.predict_bounds(table, epsilon=9), by_hand.predict_bounds(factors, epsilon=9)
     for column in ("mean", "lower", "upper"):
         np.testing.assert_allclose(found[column] - table.known, due[column], atol=0.01)
+
+
+def corner(rows, seed=0):
+    """A rate that is high only where three features all are, which takes trees; and an offset."""
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(random.random((rows, 3)).round(3), columns=list("abc"))
+    sums = 2.5 * (table > 0.4).all(axis=1) - 2
+    table["known"] = random.normal(0, 0.5, rows)
+    return table, random.poisson(np.exp(sums + table.known))
+
+
+def test_neither_trees_nor_the_form_error_scale_an_offset():
+    (table, claims), features = corner(6000), dict.fromkeys("abc", "increasing")
+    plain = MonotoneRegressor(features, family="poisson").fit(table[list("abc")], claims)
+    model = MonotoneRegressor(features, family="poisson", offset="known").fit(table.assign(known=0), claims)
+    rows, ends = table[:300], ["mean", "lower", "upper"]
+    assert plain.inspect()["trees"]["own"]
+    due = plain.predict_bounds(rows, epsilon=9)[ends].mul(np.exp(rows.known), axis=0)
+    np.testing.assert_allclose(model.predict_bounds(rows, epsilon=9)[ends], due, rtol=1e-4)
+    reasons = model.explain(rows.assign(known=3), 0)["reason_codes"]
+    assert reasons[0]["effect"] == pytest.approx(3, rel=1e-4)
+
+
+def test_a_plan_under_an_offset_is_the_first_step_that_is_approved():
+    table, claims = corner(6000)
+    features = {"a": {"shape": "increasing", "action": {"step": 0.02}}, "b": "increasing", "c": "increasing"}
+    model = MonotoneRegressor(features, family="poisson", offset="known", interactions="none").fit(table, claims)
+    rows, options = table[:300].assign(known=table.known - 4), {"threshold": 0.02, "tolerance": 0, "epsilon": 9}
+    plans, offers = model.recourse(rows, **options), model.offer(rows, "a", **options)
+    is_found = plans.status == "found"
+    assert is_found.sum() > 30 and (offers.offer[plans.status == "none"].fillna(0) < 0.021).all()
+    np.testing.assert_allclose(plans["to:a"][is_found], offers.offer[is_found], atol=0.02)
+
+
+@pytest.mark.parametrize("garble", [np.negative, expit, lambda known: 1.5 * known], ids=["sign", "link", "slope"])
+def test_the_intervals_allow_for_an_offset_that_the_outcomes_contradict(garble):
+    table, outcomes, truth = tariff("bernoulli", 10_000)
+    table["known"] = garble(table.known)
+    scored = MonotoneClassifier(offset="known").fit(table, outcomes).predict_bounds(table)
+    assert ((scored.lower <= truth) & (truth <= scored.upper))[scored.confident].mean() > 0.8
+
+
+def test_a_loaded_model_takes_no_matrix_where_its_offset_could_be_any_column(tmp_path):
+    table = X[["bureau", "loan", "debt"]]
+    MonotoneClassifier(offset="bureau", members=4).fit(table, y).save(tmp_path / "model.json")
+    with pytest.raises(DataError, match="another order"):
+        monobound.load(tmp_path / "model.json").predict(table.to_numpy())
 
 
 def test_an_offset_on_the_wrong_scale_fails_the_fit():

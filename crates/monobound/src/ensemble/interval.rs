@@ -16,7 +16,7 @@ pub(crate) fn normal_quantile(probability: f64) -> f64 {
     -std::f64::consts::SQRT_2 * erfc_inv(2.0 * probability)
 }
 
-/// The mean and the standard deviation of the training rows' sums, each weighted by its information.
+/// The mean and the standard deviation of the training rows' sums less any offset, each weighted by its information.
 ///
 /// A sum far from those is an extrapolation, where an error of form goes unnoticed. So half of that error is taken to lie
 /// in the level of the sums, and half in their slope about this centre, as in the band around a calibration line.
@@ -87,6 +87,12 @@ impl Quantiles {
         self
     }
 
+    /// For one point, whose sums have a `known` part that the slopes are to leave as it is.
+    pub(crate) fn sparing(mut self, known: f64) -> Self {
+        self.offsets.iter_mut().zip(&self.slopes).for_each(|(offset, slope)| *offset += (1.0 - slope) * known);
+        self
+    }
+
     /// The ends for one point. `values` are left in any order.
     pub(crate) fn ends(&self, values: &mut [f64]) -> [f64; 2] {
         for ((value, slope), offset) in values.iter_mut().zip(&self.slopes).zip(&self.offsets) {
@@ -98,9 +104,16 @@ impl Quantiles {
         [between(self.rank, self.rank + 1) - self.margin, between(last, last - 1) + self.margin]
     }
 
-    /// The [`ends`](Self::ends) for up to sixteen points, with a point in each lane. `kept` is working space.
+    /// The [`ends`](Self::ends) for up to sixteen points, with a point in each lane. The slopes leave the `known` part of
+    /// each as it is. `kept` is working space.
     #[inline(always)]
-    pub(super) fn ends_each<S: Simd>(&self, simd: S, points: &[Lanes], kept: &mut Vec<[Lanes; 2]>) -> [f32x16<S>; 2] {
+    pub(super) fn ends_each<S: Simd>(
+        &self,
+        simd: S,
+        points: &[Lanes],
+        known: f32x16<S>,
+        kept: &mut Vec<[Lanes; 2]>,
+    ) -> [f32x16<S>; 2] {
         kept.clear();
         kept.resize(self.rank + 2, [Lanes([f32::INFINITY; LANES]), Lanes([f32::NEG_INFINITY; LANES])]);
         let width = self.offsets.len().div_ceil(LANES);
@@ -111,7 +124,7 @@ impl Quantiles {
             }
             // An insertion sort without branches, which keeps only the few lowest and highest.
             for ((&member, &slope), &offset) in transpose(tile).iter().zip(slopes).zip(offsets) {
-                let [mut low, mut high] = [member * slope as f32 + offset as f32; 2];
+                let [mut low, mut high] = [(member - known) * slope as f32 + offset as f32; 2];
                 for [lowest, highest] in kept.iter_mut() {
                     let (least, greatest) = (lowest.load(simd), highest.load(simd));
                     lowest.store(least.min(low));
@@ -123,8 +136,8 @@ impl Quantiles {
         let ([low, high], [next_low, next_high]) = (kept[self.rank], kept[self.rank + 1]);
         let (own, next, margin) = (1.0 - self.fraction, self.fraction, self.margin as f32);
         [
-            low.load(simd) * own + next_low.load(simd) * next - margin,
-            high.load(simd) * own + next_high.load(simd) * next + margin,
+            low.load(simd) * own + next_low.load(simd) * next - margin + known,
+            high.load(simd) * own + next_high.load(simd) * next + margin + known,
         ]
     }
 }

@@ -123,20 +123,21 @@ impl Output {
         }
     }
 
-    /// Appends the interval of each of many points. With `trees`, its ends are multiplied by a weight, and each point's
-    /// own number is added.
+    /// Appends the interval of each of many points, from the members' `sums` and the part of them that is `known`. With
+    /// `trees`, its ends are multiplied by a weight, and each point's own number is added.
     #[inline(always)]
     pub(crate) fn interval_each<S: Simd>(
         &self,
         simd: S,
-        sums: &[Lanes],
+        (sums, known): (&[Lanes], &[f64]),
         by: &Quantiles,
         trees: Option<(f64, &[f64])>,
         intervals: &mut Vec<[f64; 2]>,
     ) {
         let mut kept = Vec::new();
         for (vector, sums) in sums.chunks(LANES * self.width()).enumerate() {
-            let [mut lower, mut upper] = by.ends_each(simd, sums, &mut kept);
+            let known = f32x16::from_fn(simd, |lane| known[vector * LANES + lane] as f32);
+            let [mut lower, mut upper] = by.ends_each(simd, sums, known, &mut kept);
             if let Some((weight, boosts)) = trees {
                 let boosts = f32x16::from_fn(simd, |lane| boosts[vector * LANES + lane] as f32);
                 (lower, upper) = (lower * weight as f32 + boosts, upper * weight as f32 + boosts);

@@ -316,7 +316,8 @@ impl Ensemble for Model {
         self.for_each_run(points, |sums, first| {
             let boosts = self.boosts(points, first, sums.central.len());
             let trees = boosts.as_ref().map(|boosts| (self.weight_of_terms(), &boosts[..]));
-            dispatch!(self.simd, simd => self.output.interval_each(simd, sums.members, &quantiles, trees, intervals));
+            let members = (&*sums.members, &self.known_sums(points, first, sums.central.len())[..]);
+            dispatch!(self.simd, simd => self.output.interval_each(simd, members, &quantiles, trees, intervals));
             self.add_trees(points, first, boosts, sums.central);
             self.score_run(sums, policy.measure, scores);
         });

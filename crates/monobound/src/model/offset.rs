@@ -1,8 +1,8 @@
 //! The offset as a term: a line of slope one, the same for the central model and every member.
 
-use super::{Axis, Model, Term};
-use crate::encode::Value;
-use crate::ensemble::Output;
+use super::{Axis, Model, RUN, Term};
+use crate::encode::{Rows, Value};
+use crate::ensemble::{Output, Sums};
 use crate::lanes::Lanes;
 use crate::order::Coordinate;
 
@@ -34,6 +34,17 @@ impl Model {
     /// Whether a term is that of the offset.
     pub(crate) fn is_offset(&self, term: &Term) -> bool {
         self.spec().offset().is_some_and(|offset| term.features().eq([offset]))
+    }
+
+    /// The offset's part of the sums of a run of points; zeros where there is none. Its effect is known, so neither the form
+    /// error nor trees scale it.
+    pub(crate) fn known_sums(&self, points: &Rows, first: usize, count: usize) -> [f64; RUN] {
+        let mut sums = [0.0; RUN];
+        if let Some(line) = self.spec().offset().and_then(|_| self.terms.iter().rposition(|term| self.is_offset(term)))
+        {
+            self.add_terms(line..line + 1, points, first, Sums { central: &mut sums[..count], members: &mut [] });
+        }
+        sums
     }
 
     /// What the offset's term is at an offset of zero, without the rounding of a place between knots.

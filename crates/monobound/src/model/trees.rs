@@ -38,7 +38,7 @@ impl Model {
             return Err("it has trees, but no central model".into());
         }
         if let Some(Boosted { weight, forest, .. }) = &mut boosted {
-            if !(0.01..=1.0).contains(weight) || *weight < 1.0 && self.spec().offset().is_some() {
+            if !(0.01..=1.0).contains(weight) {
                 return Err("the weight of its terms is out of range".into());
             }
             forest.certify(self.spec(), LARGEST_VALUE).map_err(|problem| format!("its trees: {problem}"))?;
@@ -86,9 +86,11 @@ impl Model {
         self.boosted().map_or(1.0, |own| own.weight)
     }
 
-    /// What its own trees add to a run of points.
+    /// What its own trees add to a run of points, with the part of an offset that the weight takes off.
     pub(super) fn boosts(&self, points: &Rows, first: usize, count: usize) -> Option<[f64; RUN]> {
-        self.boosted().map(|own| own.forest.sums(self.simd, points, first, count))
+        let Boosted { weight, forest, .. } = self.boosted()?;
+        let (boosts, known) = (forest.sums(self.simd, points, first, count), self.known_sums(points, first, count));
+        Some(std::array::from_fn(|at| boosts[at] + (1.0 - weight) * known[at]))
     }
 
     /// Turns the terms' `sums` for a run of points into those that the model predicts from. Its own trees' `boosts` are

@@ -137,6 +137,7 @@ impl Problem for RowProblem<'_> {
         let others = (0..additive.blocks().len()).filter(|block| !blocks.contains(block));
         let base = add_up(&Vec::from_iter(others.map(Some).chain([None])), &Rows::one(self.row));
         let axes = self.axes.iter().zip(&blocks).map(along).collect();
-        Separable::new((additive.output(), &model.quantiles(policy), policy), (side, threshold), base, axes)
+        let quantiles = model.quantiles(policy).sparing(model.known_sums(&Rows::one(self.row), 0, 1)[0]);
+        Separable::new((additive.output(), &quantiles, policy), (side, threshold), base, axes)
     }
 }

@@ -22,6 +22,8 @@ pub(crate) struct Shares<'a> {
     parts: IndexMap<Vec<usize>, Vec<TermGame<'a>>>,
     /// The trees that predict, and the weight of the terms beside them.
     trees: Option<(forest::ForestGame<'a>, f32)>,
+    /// The weight does not apply to this feature.
+    offset: Option<usize>,
 }
 
 /// Shares that are already worked out, by the values of a list's features. Those are mostly counts, so they recur.
@@ -37,7 +39,7 @@ impl<'a> Shares<'a> {
         let mut parts: IndexMap<_, Vec<_>> = IndexMap::new();
         let game = |trees, unit| forest::ForestGame::new(trees, unit, model.spec(), cohort);
         if let Some(champion) = model.champion() {
-            return Ok(Self { parts, trees: Some((game(champion, model.output().link_unit()), 0.0)) });
+            return Ok(Self { parts, trees: Some((game(champion, model.output().link_unit()), 0.0)), offset: None });
         }
         for term in model.terms().iter().filter(|term| !term.axes.is_empty()) {
             let game = TermGame::new(term, cohort);
@@ -57,7 +59,11 @@ impl<'a> Shares<'a> {
             features.dedup();
             parts.entry(features).or_default().push(game);
         }
-        Ok(Self { parts, trees: model.boosted().map(|own| (game(&own.forest, 1.0), own.weight as f32)) })
+        Ok(Self {
+            parts,
+            trees: model.boosted().map(|own| (game(&own.forest, 1.0), own.weight as f32)),
+            offset: model.spec().offset(),
+        })
     }
 
     /// The shares of a model without trees, spelled out for another program to add up.
@@ -92,10 +98,10 @@ impl<'a> Shares<'a> {
             }
         }
         if let Some((game, weight)) = &self.trees {
-            shares
-                .iter_mut()
-                .for_each(|share| *share = Share { effect: weight * share.effect, alone: weight * share.alone });
             for (row, shares) in rows.iter().zip(shares.chunks_mut(rows.width)) {
+                for (_, share) in shares.iter_mut().enumerate().filter(|&(at, _)| Some(at) != self.offset) {
+                    *share = Share { effect: weight * share.effect, alone: weight * share.alone };
+                }
                 dispatch!(Level::new(), _ => game.add(row, &mut memo.trees, shares));
             }
         }

@@ -85,7 +85,8 @@ impl<'a> Verdict<'a> {
                 let Quantiles { rank, fraction, margin, slopes, offsets } = self.model.quantiles(self.policy);
                 query.doubles("slopes", slopes);
                 query.doubles("offsets", offsets);
-                let shifted = dialect.each("member", members, "sums[member] * slopes[member] + offsets[member]");
+                let tilted = self.scaled("sums[member]", "slopes[member]");
+                let shifted = dialect.each("member", members, &format!("{tilted} + offsets[member]"));
                 query.step("ranked", "The sums in order, with the error of form.", dialect.sorted(&shifted));
                 let end = |outer: usize, inner: usize, margin: f64| {
                     let [own, next] = [1.0 - fraction, fraction].map(|share| number(share.into()));
@@ -121,7 +122,15 @@ impl<'a> Verdict<'a> {
 
     /// A sum of terms, with the model's own trees.
     fn boosted(&self, sum: String) -> String {
-        self.model.boosted().map(|own| format!("({} * {sum} + boost)", number(own.weight))).unwrap_or(sum)
+        self.model.boosted().map(|own| format!("({} + boost)", self.scaled(&sum, &number(own.weight)))).unwrap_or(sum)
+    }
+
+    /// A sum of terms times a factor, which leaves an offset as it is.
+    fn scaled(&self, sum: &str, factor: &str) -> String {
+        match self.model.spec().offset() {
+            Some(_) => format!("({sum} - known) * {factor} + known"),
+            None => format!("{sum} * {factor}"),
+        }
     }
 
     /// What is predicted from a sum.

@@ -29,8 +29,7 @@ pub(super) struct Misspecification {
     found: f64,
     /// The mean square of the residuals, which the error cannot exceed.
     residual: f64,
-    /// `None` with an offset, whose effect is known and must not be tilted.
-    leverage: Option<Leverage>,
+    leverage: Leverage,
     /// Under a log link: the greatest sum, counted as the centre is, and how far it lies below what a member may predict.
     top: Option<[f64; 2]>,
 }
@@ -49,7 +48,7 @@ impl Misspecification {
             found: lack_of_fit::mean_square(pooled, perturber)?,
             // That is their variance as a share of the prediction, which in logarithms is far less when it is large.
             residual: if is_log { libm::log1p(noise) } else { noise },
-            leverage: pooled.encoder.spec().offset().is_none().then(|| leverage(pooled, information)),
+            leverage: leverage(pooled, information),
             top: is_log.then(|| top(pooled)),
         })
     }
@@ -58,7 +57,7 @@ impl Misspecification {
     ///
     /// Trees keep only a share of the terms, and so of the members' spread. Nothing resamples the trees, so the form error
     /// makes up for the rest. They also test the fit, and are taken to leave as much error as they remove.
-    pub(super) fn allowance(&self, trees: Option<&Boosted>) -> (f64, Option<Leverage>) {
+    pub(super) fn allowance(&self, trees: Option<&Boosted>) -> (f64, Leverage) {
         let (share, weight) = trees.map_or((self.probability + self.share_held, 1.0), |trees| (1.0, trees.weight));
         let found = self.found.max(trees.map_or(0.0, |trees| trees.gain * self.residual));
         let bias = (share * self.variance + found).min(self.residual);
@@ -75,21 +74,22 @@ impl Misspecification {
                 _ => Leverage { centre, spread },
             }
         };
-        (error, self.leverage.map(placed))
+        (error, placed(self.leverage))
     }
 }
 
 fn top(Pooled { at, tables, likelihood, .. }: &Pooled<'_>) -> [f64; 2] {
     let greatest = |all: &[f32]| f64::from(all.iter().copied().fold(f32::NEG_INFINITY, f32::max));
-    let (sum, outcome) = (greatest(&at.etas), libm::log(greatest(&likelihood.targets)));
-    [sum - tables.0[0][0], (outcome - sum).max(0.0) + libm::log(HEADROOM.into())]
+    let shortfall = libm::log(greatest(&likelihood.targets)) - greatest(&at.etas);
+    [greatest(&likelihood.learned(&at.etas)) - tables.0[0][0], shortfall.max(0.0) + libm::log(HEADROOM.into())]
 }
 
-fn leverage(Pooled { at, tables, .. }: &Pooled<'_>, information: f64) -> Leverage {
+fn leverage(Pooled { at, tables, likelihood, .. }: &Pooled<'_>, information: f64) -> Leverage {
+    let sums = likelihood.learned(&at.etas);
     let average = |of: &dyn Fn(f64) -> f64| {
-        let rows = at.etas.iter().zip(&at.curvatures);
-        rows.map(|(&eta, &curvature)| f64::from(curvature) * of(eta.into())).sum::<f64>() / information
+        let rows = sums.iter().zip(&at.curvatures);
+        rows.map(|(&sum, &curvature)| f64::from(curvature) * of(sum.into())).sum::<f64>() / information
     };
-    let centre = average(&|eta| eta);
-    Leverage { centre: centre - tables.0[0][0], spread: average(&|eta| (eta - centre).powi(2)).sqrt() }
+    let centre = average(&|sum| sum);
+    Leverage { centre: centre - tables.0[0][0], spread: average(&|sum| (sum - centre).powi(2)).sqrt() }
 }

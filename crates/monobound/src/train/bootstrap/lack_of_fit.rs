@@ -45,12 +45,12 @@ pub(super) fn mean_square(pooled: &Pooled<'_>, perturber: &Perturber<'_>) -> Res
     let variance = replicates.iter().map(|own| (own - chance).powi(2)).sum::<f64>() / (REPLICATES - 1) as f64;
     let excess = (real - chance - CLEAR * variance.sqrt()).max(0.0) / size.max(1e-100);
     // With one or two inputs, the cuts leave little to vary within a cell.
-    Ok(excess / SHARED.max((inputs.len() as f64).powi(-2)))
+    Ok(excess / SHARED.max((cutter.columns.len() as f64).powi(-2)))
 }
 
 /// Makes random partitions of the rows.
 struct Cutter {
-    /// Each row's place along each input.
+    /// Each row's place along each input, and its offset.
     columns: Vec<Vec<f32>>,
     /// Draws an input: half of the time by the size of its effect, as errors mostly go with those that matter most.
     inputs: WeightedIndex<f64>,
@@ -75,10 +75,16 @@ impl Cutter {
         let places = |input: &Input| {
             input.margin().rows(0..vectors.len()).map(|(cell, fraction)| cell as f32 + fraction).collect()
         };
-        let columns = inputs.par_iter().map(places).collect();
-        let sizes = inputs.iter().map(|input| input.importance.max(1e-12).sqrt());
-        let average = sizes.clone().sum::<f64>() / inputs.len() as f64;
-        let inputs = WeightedIndex::new(sizes.map(|size| size + average)).ok();
+        let mut columns: Vec<_> = inputs.par_iter().map(places).collect();
+        let mut sizes = Vec::from_iter(inputs.iter().map(|input| input.importance.max(1e-12).sqrt()));
+        // Nothing is fitted along an offset, so only this test can find that it has the wrong sign or scale.
+        if likelihood.offsets.windows(2).any(|pair| pair[0] != pair[1]) {
+            let squares = likelihood.offsets.iter().map(|&offset| f64::from(offset).powi(2));
+            sizes.push((squares.sum::<f64>() / vectors.len() as f64).sqrt());
+            columns.push(likelihood.offsets.clone());
+        }
+        let average = sizes.iter().sum::<f64>() / sizes.len() as f64;
+        let inputs = WeightedIndex::new(sizes.iter().map(|size| size + average)).ok();
         let rows = WeightedIndex::new(curvatures.into_iter().map(f64::from)).ok();
         Ok(inputs.zip(rows).map(|(inputs, rows)| Self { columns, inputs, rows, vectors }))
     }

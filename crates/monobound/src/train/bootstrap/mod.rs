@@ -67,5 +67,5 @@ pub(super) fn fit(
     let weight = boosted.as_ref().map_or(1.0, |own| own.weight);
     balance::balance(&mut terms[0], weight, boosted_sums.as_ref().unwrap_or(sums), target, resampler.wild(), output);
     let (form_error, leverage) = form.allowance(boosted.as_ref());
-    Ok(Fitted { terms, boosted, form_error, leverage })
+    Ok(Fitted { terms, boosted, form_error, leverage: Some(leverage) })
 }

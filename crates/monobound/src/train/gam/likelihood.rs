@@ -29,7 +29,7 @@ pub(in crate::train) struct Likelihood<'a> {
     /// The best η for a model with no features.
     pub constant: f64,
     /// Each row's offset, less the mean one and in units of η. Empty when there is none.
-    offsets: Vec<f32>,
+    pub offsets: Vec<f32>,
     pub dispersion: f64,
     /// That of a model with no features.
     null_dispersion: f64,
@@ -70,6 +70,13 @@ impl<'a> Likelihood<'a> {
         let mut etas = vec![self.constant as f32; self.targets.len()];
         etas.iter_mut().zip(&self.offsets).for_each(|(eta, offset)| *eta += offset);
         self.expand(etas)
+    }
+
+    /// What the terms make of each row's η: all of it but the offset.
+    pub(crate) fn learned(&self, etas: &[f32]) -> Vec<f32> {
+        let mut sums = etas.to_vec();
+        sums.iter_mut().zip(&self.offsets).for_each(|(sum, offset)| *sum -= offset);
+        sums
     }
 
     pub(crate) fn expand(&self, etas: Vec<f32>) -> Expansion {

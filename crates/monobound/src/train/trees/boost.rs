@@ -9,6 +9,9 @@ use super::inputs::Inputs;
 use crate::model::forest::{Forest, Tree};
 use crate::train::gam::Likelihood;
 
+/// The share of the additive sums, less any offset, that boosting starts from. Trees that rise cannot flatten a curve in
+/// one region, but they can restore it in the others.
+pub(super) const KEPT: f64 = 0.5;
 const DEPTH: usize = 6;
 /// The share of the rows, and of the inputs, that each tree sees.
 const SAMPLED: f64 = 0.7;
@@ -30,16 +33,11 @@ pub(super) struct Booster<'a> {
 }
 
 impl<'a> Booster<'a> {
-    /// Starts from a share of the additive sums that is `kept`. Each tree takes a `rate` of its Newton steps.
-    pub(super) fn new(
-        inputs: &'a Inputs,
-        likelihood: Likelihood<'a>,
-        additive: Vec<f32>,
-        kept: f64,
-        rate: f64,
-    ) -> Self {
-        let base = (1.0 - kept) * likelihood.constant;
-        let sums = additive.iter().map(|&sum| (kept * f64::from(sum) + base) as f32).collect();
+    /// Each tree takes a `rate` of its Newton steps.
+    pub(super) fn new(inputs: &'a Inputs, likelihood: Likelihood<'a>, additive: Vec<f32>, rate: f64) -> Self {
+        let base = (1.0 - KEPT) * likelihood.constant;
+        let start = |(&sum, learned): (&f32, f32)| (f64::from(sum) - (1.0 - KEPT) * f64::from(learned) + base) as f32;
+        let sums = additive.iter().zip(likelihood.learned(&additive)).map(start).collect();
         let cases = likelihood.weights.iter().copied().map(f64::from).sum();
         // The central model is a property of the table, so it does not draw on the members' seed.
         Self {

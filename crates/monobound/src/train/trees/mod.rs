@@ -16,7 +16,7 @@ use crate::lanes::EXP_LIMIT;
 use crate::model::Boosted;
 use crate::progress::Meter;
 use crate::{Error, Family, Result};
-use boost::Booster;
+use boost::{Booster, KEPT};
 use inputs::Inputs;
 
 /// Trees must take this share off the held-out loss, and so many standard errors.
@@ -97,7 +97,7 @@ impl<'a> Trial<'a> {
             return Ok(None);
         }
 
-        let mut booster = Booster::new(&inputs, self.likelihood.clone(), self.sums.to_vec(), self.kept(), RATE);
+        let mut booster = Booster::new(&inputs, self.likelihood.clone(), self.sums.to_vec(), RATE);
         // More rows bear more trees.
         for _ in 0..trees * FOLDS / (FOLDS - 1) {
             self.meter.advance(0)?;
@@ -107,13 +107,7 @@ impl<'a> Trial<'a> {
         let mut forest = booster.into_forest();
         forest.base *= 1.0 - blend;
         forest.trees.iter_mut().for_each(|tree| tree.scale(1.0 - blend));
-        Ok(Some((Boosted { weight: 1.0 - (1.0 - blend) * (1.0 - self.kept()), gain, forest }, sums)))
-    }
-
-    /// The share of the additive sums that boosting starts from. Trees that rise cannot flatten a curve in one region, but
-    /// they can restore it in the others. An offset is one of the terms, though, and must keep its slope of one.
-    fn kept(&self) -> f64 {
-        if self.encoder.spec().offset().is_some() { 1.0 } else { 0.5 }
+        Ok(Some((Boosted { weight: 1.0 - (1.0 - blend) * (1.0 - KEPT), gain, forest }, sums)))
     }
 
     /// The likelihood without these shares of the rows.
@@ -126,7 +120,7 @@ impl<'a> Trial<'a> {
     fn fold<'b>(&'b self, inputs: &'b Inputs, shares: &[f32], additive: Vec<f32>, rate: f64) -> Fold<'b> {
         let weights = self.likelihood.weights.iter().zip(shares).map(|(weight, share)| weight * share);
         let held_out = weights.enumerate().filter(|&(_, weight)| weight > 0.0).collect();
-        Fold { booster: Booster::new(inputs, self.without(shares), additive, self.kept(), rate), held_out }
+        Fold { booster: Booster::new(inputs, self.without(shares), additive, rate), held_out }
     }
 
     /// Boosts the folds in step until their held-out loss stops falling.
