@@ -37,6 +37,13 @@ def changed(rows, plans):
     return rows.loc[plans.index].assign(**{name[3:]: plans[name] for name in plans if name.startswith("to:")})
 
 
+def test_a_row_without_an_offer_is_told_why(planner, applicants):
+    offers = planner.offer(applicants, "income", threshold=0.15)
+    assert list(offers["reason"].notna()) == list(offers["offer"].isna())
+    assert offers["reason"][1] == "no value mends this (value not seen in training: purpose)"
+    assert "no value was found that the model is sure of and approves" in set(offers["reason"])
+
+
 def test_python_the_command_and_the_service_agree(planner, applicants, files, run, command):
     plans = planner.recourse(applicants, threshold=0.15, plans=2)
     assert set(plans["status"]) == {"approved", "found", "none"}

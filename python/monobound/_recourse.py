@@ -57,7 +57,7 @@ class Advising(Bounded):
         -------
         table
             `offer`, and `mean`, `lower` and `upper` at it, with one row for each of `X`. They are empty where there is
-            no offer.
+            no offer, and `reason` then says why.
         """
         frame, options = self._frame(X), self._options(settings, threshold=threshold)
         name = _spec.column_name(feature, list(self.spec_["features"]))

@@ -93,7 +93,7 @@ fn schemas(spec: &Spec) -> Value {
             "type": "object",
             "properties": {
                 "offer": { "type": ["number", "string", "null"] }, "mean": number, "lower": number, "upper": number,
-                "fingerprint": word,
+                "reason": text, "fingerprint": word,
             },
             "required": ["offer", "fingerprint"],
         },

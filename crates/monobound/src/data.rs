@@ -1,5 +1,6 @@
 //! Tables as the library sees them: borrowed columns in, owned columns out.
 
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -119,6 +120,15 @@ pub enum Series {
         /// The texts that occur.
         labels: Vec<String>,
     },
+}
+
+impl Series {
+    /// A column of text, with `None` for an empty cell.
+    pub(crate) fn texts(cells: impl Iterator<Item = Option<String>>) -> Self {
+        let mut labels = IndexSet::new();
+        let codes = cells.map(|cell| cell.map_or(NO_LABEL, |text| labels.insert_full(text).0 as u32)).collect();
+        Self::Text { codes, labels: labels.into_iter().collect() }
+    }
 }
 
 pub(crate) const MISSING_WORDS: [&str; 10] = ["", "NA", "N/A", "?", "null", "\\N", ".", "#N/A", "NaN", "<NA>"];

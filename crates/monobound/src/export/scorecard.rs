@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 use std::f64::consts::LN_2;
 
-use indexmap::IndexSet;
 use monobound_support::words::rounded;
 
-use crate::data::{NO_LABEL, Series};
+use crate::data::Series;
 use crate::encode::{Decoded, Encoder, Rows, Value};
 use crate::ensemble::{Additive, Ensemble, Policy, Quantiles};
 use crate::family::Link;
@@ -91,12 +90,7 @@ pub fn scorecard(
     let lines = lines(model, Predictor::new(model, &options)?.policy(), &base_row(model, base)?);
 
     let numbers = |of: &dyn Fn(&Line) -> f64| Series::Numbers(lines.iter().map(of).collect());
-    let texts = |of: &dyn Fn(&Line) -> Option<String>| {
-        let mut labels = IndexSet::new();
-        let codes =
-            lines.iter().map(|line| of(line).map_or(NO_LABEL, |text| labels.insert_full(text).0 as u32)).collect();
-        Series::Text { codes, labels: labels.into_iter().collect() }
-    };
+    let texts = |of: &dyn Fn(&Line) -> Option<String>| Series::texts(lines.iter().map(of));
     let mut columns = vec![("term".to_owned(), Series::Counts(lines.iter().map(|line| line.term as u64).collect()))];
     for at in 0..lines.iter().map(|line| line.inputs.len()).fold(1, usize::max) {
         let name = |stem: &str| if at == 0 { stem.to_owned() } else { format!("{stem}_{}", at + 1) };

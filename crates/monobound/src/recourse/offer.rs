@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::Approval;
 use super::ladder::{Ladder, quantity, span, written};
 use crate::data::{Batch, Series};
-use crate::encode::{Decoded, Rows, Source, Value, is_beyond, series};
+use crate::encode::{Decoded, Doubt, Rows, Source, Value, is_beyond, series};
 use crate::ensemble::Ensemble;
 use crate::lanes::LANES;
 use crate::order::Side;
@@ -37,6 +37,9 @@ pub struct Offerer<'a> {
     /// The quantities of its grid, in order toward approval.
     grid: Vec<f64>,
 }
+
+/// A row's offer; or, if it has none, the doubt that no value of the feature could mend.
+type Offer = std::result::Result<(f64, Scored), Option<Doubt>>;
 
 /// What is known of where a row's approval begins.
 struct Bracket<'a> {
@@ -81,14 +84,14 @@ impl<'a> Offerer<'a> {
     }
 
     /// The columns `offer`, and `mean`, `lower` and `upper` at the offer, on the current rayon thread pool. They are empty
-    /// where there is none. A row's answer does not depend on the other rows.
+    /// where there is none, and `reason` then says why. A row's answer does not depend on the other rows.
     ///
     /// # Errors
     /// Those of [`Predictor::predict`](crate::Predictor::predict).
     pub fn offers(&self, batch: &Batch<'_>, progress: &dyn Progress) -> Result<Vec<(String, Series)>> {
         let encoder = self.approval.ensemble.encoder();
         let (source, chunk) = (encoder.read(batch)?, chunk_size(self.approval.ensemble));
-        let (meter, mut offers) = (Meter::new(progress, source.rows()), vec![None; source.rows()]);
+        let (meter, mut offers) = (Meter::new(progress, source.rows()), vec![Err(None); source.rows()]);
         offers.par_chunks_mut(chunk).enumerate().try_for_each(|(index, offers)| {
             self.offer_each(&source, index * chunk, offers, &meter)?;
             meter.advance(offers.len())
@@ -98,23 +101,22 @@ impl<'a> Offerer<'a> {
         let numbers = |of: fn(Scored) -> f64| {
             Series::Numbers(offers.iter().map(|offer| offer.map_or(f64::NAN, |(_, scored)| of(scored))).collect())
         };
+        let reason = |doubt: Option<Doubt>| match doubt {
+            Some(doubt) => format!("no value mends this ({})", encoder.describe(doubt)),
+            None => "no value was found that the model is sure of and approves".into(),
+        };
         let columns = [
             ("offer", series(feature, cells)),
             ("mean", numbers(|scored| scored.score.mean)),
             ("lower", numbers(|scored| scored.interval[0])),
             ("upper", numbers(|scored| scored.interval[1])),
+            ("reason", Series::texts(offers.iter().map(|offer| offer.err().map(reason)))),
         ];
         Ok(columns.map(|(name, series)| (name.to_owned(), series)).into())
     }
 
     /// The rows from `first` on take their steps together, so that each call to the ensemble has many points.
-    fn offer_each(
-        &self,
-        source: &Source<'_>,
-        first: usize,
-        offers: &mut [Option<(f64, Scored)>],
-        meter: &Meter<'_>,
-    ) -> Result<()> {
+    fn offer_each(&self, source: &Source<'_>, first: usize, offers: &mut [Offer], meter: &Meter<'_>) -> Result<()> {
         let (mut rows, encoder) = (Rows::new(1), self.approval.ensemble.encoder());
         source.encode_into(first..first + offers.len(), &mut rows);
         let has_step = encoder.spec().features()[self.at].action.is_some_and(|action| action.step.is_some());
@@ -155,9 +157,15 @@ impl<'a> Offerer<'a> {
                 Some((edge, ..)) => self.first_confident(row, &ladder, edge..ladder.len, meter)?,
                 None => None,
             };
-            *offer = found.map(|(position, scored)| (ladder.number(position), scored));
+            *offer = found
+                .map(|(position, scored)| (ladder.number(position), scored))
+                .ok_or_else(|| self.lasting_doubt(row));
         }
         Ok(())
+    }
+
+    fn lasting_doubt(&self, row: &[Value]) -> Option<Doubt> {
+        self.approval.ensemble.encoder().lasting_doubt(row, |feature| feature == self.at)
     }
 
     /// By how much a point is approved, or if negative is not.
@@ -177,7 +185,7 @@ impl<'a> Offerer<'a> {
         mut open: Range<usize>,
         meter: &Meter<'_>,
     ) -> Result<Option<(usize, Scored)>> {
-        if self.approval.ensemble.encoder().lasting_doubt(row, |feature| feature == self.at).is_some() {
+        if self.lasting_doubt(row).is_some() {
             return Ok(None);
         }
         meter.advance(0)?;

@@ -1,6 +1,5 @@
 //! The cheapest changes after which a row is confident, and its whole interval is on the favourable side.
 
-use indexmap::IndexSet;
 use rayon::prelude::*;
 
 use super::Approval;
@@ -8,7 +7,7 @@ use super::ladder::{quantity, written};
 use super::lever::Lever;
 use super::problem::{Axis, RowProblem};
 use crate::choice::choice;
-use crate::data::{Batch, NO_LABEL, Series};
+use crate::data::{Batch, Series};
 use crate::encode::{Decoded, Source, series};
 use crate::ensemble::Ensemble;
 use crate::order::Side;
@@ -254,10 +253,7 @@ impl Plans<'_> {
             };
             columns.push((format!("to:{}", feature.name), series(feature, lines().map(cell))));
         }
-        let mut reasons = IndexSet::new();
-        let code = |line: &Plan| line.reason.clone().map_or(NO_LABEL, |reason| reasons.insert_full(reason).0 as u32);
-        let codes = lines().map(code).collect();
-        columns.push(("reason".into(), Series::Text { codes, labels: reasons.into_iter().collect() }));
+        columns.push(("reason".into(), Series::texts(lines().map(|line| line.reason.clone()))));
         columns
     }
 }
